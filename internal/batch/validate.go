@@ -1,0 +1,56 @@
+package batch
+
+import (
+	"fmt"
+	"math"
+)
+
+// sizeAllowance is how far a batch may exceed its topic's record size limit.
+const sizeAllowance = MaxSize - MaxRecordSize
+
+// Validate checks everything about a batch fresh from a producer, down to each
+// record, so that whatever is stored can be read. It returns ErrMalformed or
+// ErrTooLarge.
+func (b Batch) Validate(maxRecordSize int) error {
+	maxSize := maxRecordSize + sizeAllowance
+	if len(b) > maxSize {
+		return fmt.Errorf("%w: a batch has %d bytes, and the topic's max-record-size allows %d", ErrTooLarge, len(b), maxSize)
+	}
+	if err := b.Verify(); err != nil {
+		return err
+	}
+	if err := b.validateHeader(); err != nil {
+		return err
+	}
+
+	reader := b.reader(maxSize)
+	offset, latest := b.BaseOffset(), int64(math.MinInt64)
+	for record := (Record{}); reader.Next(&record); offset++ {
+		if record.Offset != offset {
+			return malformed("its records are not numbered in order")
+		}
+		if err := record.CheckSize(maxRecordSize); err != nil {
+			return err
+		}
+		latest = max(latest, record.Timestamp)
+	}
+	if err := reader.Err(); err != nil {
+		return err
+	}
+	if latest != b.MaxTimestamp() {
+		return malformed("its latest timestamp is %d, not %d", latest, b.MaxTimestamp())
+	}
+	return nil
+}
+
+func (b Batch) validateHeader() error {
+	switch covered := b.NextOffset() - b.BaseOffset(); {
+	case b.int16(atAttributes)&^compressionMask != 0:
+		return malformed("transactions, control records and log-append time are not supported")
+	case b.Count() < 1 || int64(b.Count()) != covered:
+		return malformed("%d records claim %d offsets", b.Count(), covered)
+	case b.ProducerID() != NoProducer && (b.ProducerID() < 0 || b.ProducerEpoch() < 0 || b.BaseSequence() < 0):
+		return malformed("a negative producer ID, epoch or sequence")
+	}
+	return nil
+}
