@@ -1,0 +1,183 @@
+version: "2"
+
+run:
+  build-tags: [interop]
+
+formatters:
+  enable: [gofmt, goimports]
+  settings:
+    goimports:
+      local-prefixes: [github.com/leatstream/leat]
+
+linters:
+  default: standard
+  enable:
+    - bodyclose
+    - copyloopvar
+    - depguard
+    - errorlint
+    - gocritic
+    - intrange
+    - misspell
+    - modernize
+    - nolintlint
+    - revive
+    - unconvert
+    - unparam
+    - usestdlibvars
+    - wastedassign
+  exclusions:
+    presets: [std-error-handling]
+  settings:
+    errorlint:
+      errorf: false # %v is how an error's cause is kept out of errors.Is
+    nolintlint:
+      require-explanation: true
+      require-specific: true
+    depguard:
+      # Who may import whom; docs/architecture.md has the reasons. Tests are free.
+      rules:
+        smartmodule:
+          files: ["${base-path}/smartmodule/**", "!$test"]
+          list-mode: strict
+          allow: [$gostd, github.com/leatstream/leat/smartmodule]
+        cmd:
+          files: ["${base-path}/cmd/leat/*.go", "!$test"]
+          list-mode: lax
+          deny: &the-rest [{pkg: github.com/leatstream/leat/, desc: it is not among this package's imports in docs/architecture.md}]
+          allow:
+            - github.com/leatstream/leat/internal/cli
+        batch:
+          files: ["${base-path}/internal/batch/*.go", "!$test"]
+          list-mode: lax
+          deny: *the-rest
+          allow:
+            - github.com/leatstream/leat/proto
+            - github.com/leatstream/leat/internal/config
+        wire:
+          files: ["${base-path}/internal/wire/*.go", "!$test"]
+          list-mode: lax
+          deny: *the-rest
+          allow:
+            - github.com/leatstream/leat/proto
+            - github.com/leatstream/leat/internal/config
+        config:
+          files: ["${base-path}/internal/config/*.go", "!$test"]
+          list-mode: lax
+          deny: *the-rest
+          allow:
+            - github.com/leatstream/leat/proto
+            - github.com/leatstream/leat/internal/config
+        auth:
+          files: ["${base-path}/internal/auth/*.go", "!$test"]
+          list-mode: lax
+          deny: *the-rest
+          allow:
+            - github.com/leatstream/leat/proto
+            - github.com/leatstream/leat/internal/config
+            - github.com/leatstream/leat/internal/wire
+        storage:
+          files: ["${base-path}/storage/**", "!$test"]
+          list-mode: lax
+          deny: *the-rest
+          allow:
+            - github.com/leatstream/leat/proto
+            - github.com/leatstream/leat/internal/config
+            - github.com/leatstream/leat/storage
+            - github.com/leatstream/leat/internal/batch
+        sc:
+          files: ["${base-path}/sc/**", "!$test"]
+          list-mode: lax
+          deny: *the-rest
+          allow:
+            - github.com/leatstream/leat/proto
+            - github.com/leatstream/leat/internal/config
+            - github.com/leatstream/leat/sc/
+            - github.com/leatstream/leat/internal/auth
+            - github.com/leatstream/leat/internal/wire
+        spu:
+          files: ["${base-path}/spu/**", "!$test"]
+          list-mode: lax
+          deny: *the-rest
+          allow:
+            - github.com/leatstream/leat/proto
+            - github.com/leatstream/leat/internal/config
+            - github.com/leatstream/leat/storage
+            - github.com/leatstream/leat/internal/transform$
+            - github.com/leatstream/leat/internal/auth
+            - github.com/leatstream/leat/internal/batch
+            - github.com/leatstream/leat/internal/wire
+        client:
+          files: ["${base-path}/client/*.go", "!$test"]
+          list-mode: lax
+          deny: *the-rest
+          allow:
+            - github.com/leatstream/leat/proto
+            - github.com/leatstream/leat/internal/config
+            - github.com/leatstream/leat/internal/batch
+            - github.com/leatstream/leat/internal/wire
+        transform:
+          files: ["${base-path}/internal/transform/**", "!$test"]
+          list-mode: lax
+          deny: *the-rest
+          allow:
+            - github.com/leatstream/leat/proto
+            - github.com/leatstream/leat/internal/config
+            - github.com/leatstream/leat/internal/transform
+            - github.com/leatstream/leat/smartmodule/abi
+            - github.com/leatstream/leat/internal/batch
+        recordio:
+          files: ["${base-path}/internal/recordio/*.go", "!$test"]
+          list-mode: lax
+          deny: *the-rest
+          allow:
+            - github.com/leatstream/leat/proto
+            - github.com/leatstream/leat/internal/config
+            - github.com/leatstream/leat/client
+            - github.com/leatstream/leat/internal/batch
+            - github.com/leatstream/leat/internal/wire
+        localcluster:
+          files: ["${base-path}/internal/localcluster/*.go", "!$test"]
+          list-mode: lax
+          deny: *the-rest
+          allow:
+            - github.com/leatstream/leat/proto
+            - github.com/leatstream/leat/internal/config
+            - github.com/leatstream/leat/client
+            - github.com/leatstream/leat/internal/batch
+            - github.com/leatstream/leat/internal/wire
+        load:
+          files: ["${base-path}/internal/load/*.go", "!$test"]
+          list-mode: lax
+          deny: *the-rest
+          allow:
+            - github.com/leatstream/leat/proto
+            - github.com/leatstream/leat/internal/config
+            - github.com/leatstream/leat/client
+            - github.com/leatstream/leat/internal/batch
+            - github.com/leatstream/leat/internal/wire
+        node:
+          files: ["${base-path}/internal/node/*.go", "!$test"]
+          list-mode: lax
+          deny: *the-rest
+          allow:
+            - github.com/leatstream/leat/proto
+            - github.com/leatstream/leat/internal/config
+            - github.com/leatstream/leat/sc
+            - github.com/leatstream/leat/spu
+            - github.com/leatstream/leat/storage
+            - github.com/leatstream/leat/internal/transform
+            - github.com/leatstream/leat/internal/auth
+            - github.com/leatstream/leat/internal/batch
+            - github.com/leatstream/leat/internal/wire
+        leattest:
+          files: ["${base-path}/leattest/*.go", "!$test"]
+          list-mode: lax
+          deny: *the-rest
+          allow:
+            - github.com/leatstream/leat/proto
+            - github.com/leatstream/leat/internal/config
+            - github.com/leatstream/leat/client
+            - github.com/leatstream/leat/internal/node
+            - github.com/leatstream/leat/internal/transform
+            - github.com/leatstream/leat/internal/wire

@@ -1,0 +1,85 @@
+// Package auth says who is calling, and decides what they may do.
+package auth
+
+import (
+	"context"
+	"path"
+	"slices"
+
+	"github.com/leatstream/leat/internal/wire"
+)
+
+// A Principal is the caller of an operation, with its rights.
+type Principal struct {
+	Name string
+	// Node marks a member of the cluster, which may do anything.
+	Node bool
+	// Admin may do anything but pose as a node.
+	Admin bool
+	// Read and Write are glob patterns of topic names.
+	Read, Write []string
+}
+
+// Anyone is the caller on a node that asks for no credentials. Such a node
+// cannot tell callers apart, so all have every right.
+func Anyone() Principal { return Principal{Name: "anyone", Node: true} }
+
+// An Action is something that needs a right.
+type Action string
+
+// The first three concern a topic; the rest concern the cluster.
+const (
+	Describe Action = "describe"
+	Read     Action = "read"
+	Write    Action = "write"
+	Inspect  Action = "list nodes and modules"
+	Manage   Action = "manage the cluster"
+	RunCode  Action = "run a module that is not stored"
+	Peer     Action = "act as a node"
+)
+
+type principalKey struct{}
+
+// WithPrincipal returns a context for a call by p.
+func WithPrincipal(ctx context.Context, p Principal) context.Context {
+	return context.WithValue(ctx, principalKey{}, p)
+}
+
+// Authorize returns a wire.Denied error unless the caller may take the action.
+// The topic is empty for an action on the cluster.
+func Authorize(ctx context.Context, action Action, topic string) error {
+	p, known := ctx.Value(principalKey{}).(Principal)
+	switch {
+	case !known:
+		return wire.Denied.Errorf("the caller is not known")
+	case p.may(action, topic):
+		return nil
+	case topic == "":
+		return wire.Denied.Errorf("%s may not %s", p.Name, action)
+	default:
+		return wire.Denied.Errorf("%s may not %s topic %q", p.Name, action, topic)
+	}
+}
+
+func (p Principal) may(action Action, topic string) bool {
+	if p.Node || p.Admin && action != Peer {
+		return true
+	}
+	switch action {
+	case Describe:
+		return matches(p.Read, topic) || matches(p.Write, topic)
+	case Read:
+		return matches(p.Read, topic)
+	case Write:
+		return matches(p.Write, topic)
+	default:
+		return action == Inspect
+	}
+}
+
+func matches(patterns []string, topic string) bool {
+	return slices.ContainsFunc(patterns, func(pattern string) bool {
+		matched, _ := path.Match(pattern, topic) // a bad pattern matches nothing
+		return matched
+	})
+}

@@ -1,0 +1,104 @@
+package wire
+
+import (
+	"bytes"
+	"fmt"
+	"slices"
+
+	"google.golang.org/grpc/mem"
+	"google.golang.org/protobuf/encoding/protowire"
+	"google.golang.org/protobuf/proto"
+)
+
+// batchesField is the number of the field that holds a message's batches.
+const batchesField = 15
+
+// Outgoing is a message whose batches are sent from where they lie. On the wire
+// it is plain protobuf, as if Batches were the message's field of that name.
+//
+// SendMsg takes over one reference to each buffer, and may still be reading it
+// after it has returned.
+type Outgoing struct {
+	Message proto.Message
+	Batches mem.BufferSlice
+}
+
+// Incoming receives a message, with its batches copied once instead of twice.
+type Incoming struct {
+	Message proto.Message
+	Batches []byte
+	// Pool, if set, lends the memory behind Batches until Release is called.
+	Pool mem.BufferPool
+
+	lent *[]byte
+}
+
+// Release ends the life of Batches.
+func (in *Incoming) Release() {
+	if in.lent != nil {
+		in.Pool.Put(in.lent)
+	}
+	in.lent, in.Batches = nil, nil
+}
+
+// codec is protobuf, with a short cut for Outgoing and Incoming.
+type codec struct{}
+
+func (codec) Name() string { return "proto" }
+
+func (codec) Marshal(v any) (mem.BufferSlice, error) {
+	switch v := v.(type) {
+	case *Outgoing:
+		head, err := proto.Marshal(v.Message)
+		head = protowire.AppendTag(head, batchesField, protowire.BytesType)
+		head = protowire.AppendVarint(head, uint64(v.Batches.Len()))
+		return append(mem.BufferSlice{mem.SliceBuffer(head)}, v.Batches...), err
+	case proto.Message:
+		data, err := proto.Marshal(v)
+		return mem.BufferSlice{mem.SliceBuffer(data)}, err
+	default:
+		return nil, fmt.Errorf("cannot encode a %T", v)
+	}
+}
+
+func (codec) Unmarshal(data mem.BufferSlice, v any) error {
+	switch v := v.(type) {
+	case *Incoming:
+		if v.Pool == nil {
+			return v.split(join(data))
+		}
+		v.lent = v.Pool.Get(data.Len())
+		data.CopyTo(*v.lent)
+		return v.split(*v.lent)
+	case proto.Message:
+		return proto.Unmarshal(join(data), v)
+	default:
+		return fmt.Errorf("cannot decode into a %T", v)
+	}
+}
+
+// join is BufferSlice.Materialize without the cost of zeroing the new memory.
+func join(data mem.BufferSlice) []byte {
+	pieces := make([][]byte, len(data))
+	for i, buffer := range data {
+		pieces[i] = buffer.ReadOnlyData()
+	}
+	return bytes.Join(pieces, nil)
+}
+
+// split points Batches at its field within data, and decodes the other fields.
+func (in *Incoming) split(data []byte) error {
+	for rest := data; len(rest) > 0; {
+		number, kind, size := protowire.ConsumeField(rest)
+		if size < 0 {
+			return protowire.ParseError(size)
+		}
+		if number == batchesField && kind == protowire.BytesType {
+			_, _, tagSize := protowire.ConsumeTag(rest)
+			in.Batches, _ = protowire.ConsumeBytes(rest[tagSize:])
+			return proto.Unmarshal(slices.Concat(data[:len(data)-len(rest)], rest[size:]), in.Message)
+		}
+		rest = rest[size:]
+	}
+	return proto.Unmarshal(data, in.Message)
+}

@@ -1,0 +1,79 @@
+// Package wire is how leat speaks gRPC: its codec, buffer pool, connection
+// settings, errors and retries.
+package wire
+
+import (
+	"context"
+	"net"
+	"time"
+
+	"google.golang.org/grpc"
+	"google.golang.org/grpc/backoff"
+	"google.golang.org/grpc/credentials/insecure"
+	"google.golang.org/grpc/experimental"
+	"google.golang.org/grpc/keepalive"
+	"google.golang.org/grpc/mem"
+)
+
+const (
+	// MaxMessageSize fits the largest batch, its envelope and, in a transformed
+	// reply, an accumulator as large again.
+	MaxMessageSize = 192 << 20
+	// MaxRequestSize fits the largest batch and its envelope.
+	MaxRequestSize = 66 << 20
+	// MaxStreams is how many calls one connection may have open.
+	MaxStreams = 4096
+
+	// windowSize is also what a stream that is not being read can hold.
+	windowSize       = 4 << 20
+	socketBufferSize = 256 << 10
+
+	pingInterval = 10 * time.Second // the least that gRPC allows a client
+	pingTimeout  = 10 * time.Second
+)
+
+// A Dialer opens a connection to a node's gRPC port.
+type Dialer func(ctx context.Context, address string) (net.Conn, error)
+
+// DialTCP is the Dialer of real networks.
+func DialTCP(ctx context.Context, address string) (net.Conn, error) {
+	return new(net.Dialer).DialContext(ctx, "tcp", address)
+}
+
+// Dial returns a connection to a node. It connects when first used, and again
+// whenever it has to.
+func Dial(address string, dial Dialer, pool mem.BufferPool, more ...grpc.DialOption) (*grpc.ClientConn, error) {
+	return grpc.NewClient("passthrough:///"+address, append(more,
+		grpc.WithContextDialer(dial),
+		grpc.WithTransportCredentials(insecure.NewCredentials()),
+		grpc.WithDefaultCallOptions(grpc.ForceCodecV2(codec{}), grpc.MaxCallRecvMsgSize(MaxMessageSize)),
+		experimental.WithBufferPool(pool),
+		grpc.WithStaticStreamWindowSize(windowSize),
+		grpc.WithStaticConnWindowSize(4*windowSize),
+		grpc.WithReadBufferSize(socketBufferSize),
+		grpc.WithWriteBufferSize(socketBufferSize),
+		grpc.WithDisableRetry(),
+		grpc.WithKeepaliveParams(keepalive.ClientParameters{Time: pingInterval, Timeout: pingTimeout}),
+		grpc.WithConnectParams(grpc.ConnectParams{
+			Backoff:           backoff.Config{BaseDelay: 20 * time.Millisecond, Multiplier: 1.5, Jitter: 0.2, MaxDelay: 500 * time.Millisecond},
+			MinConnectTimeout: 2 * time.Second,
+		}),
+	)...)
+}
+
+// NewServer returns a server whose Stop waits for its handlers.
+func NewServer(pool mem.BufferPool, more ...grpc.ServerOption) *grpc.Server {
+	return grpc.NewServer(append(more,
+		grpc.ForceServerCodecV2(codec{}),
+		grpc.MaxRecvMsgSize(MaxRequestSize),
+		grpc.MaxConcurrentStreams(MaxStreams),
+		experimental.BufferPool(pool),
+		grpc.StaticStreamWindowSize(windowSize),
+		grpc.StaticConnWindowSize(4*windowSize),
+		grpc.ReadBufferSize(socketBufferSize),
+		grpc.WriteBufferSize(socketBufferSize),
+		grpc.KeepaliveParams(keepalive.ServerParameters{Time: 6 * pingInterval, Timeout: 6 * pingTimeout}),
+		grpc.KeepaliveEnforcementPolicy(keepalive.EnforcementPolicy{MinTime: pingInterval / 2, PermitWithoutStream: true}),
+		grpc.WaitForHandlers(true),
+	)...)
+}
