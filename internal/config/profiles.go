@@ -1,0 +1,98 @@
+package config
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+)
+
+// DefaultAddress is where a node listens, and a client looks, unless told otherwise.
+const DefaultAddress = "127.0.0.1:9003"
+
+// Profiles is the content of the profiles file.
+type Profiles struct {
+	// Current names the profile in use, if there is one.
+	Current string             `yaml:"current,omitempty"`
+	ByName  map[string]Profile `yaml:"profiles"`
+}
+
+// A Profile says how to reach one cluster.
+type Profile struct {
+	Addresses []string `yaml:"addresses,flow"`
+}
+
+// ClusterAddresses returns the addresses in LEAT_CLUSTER, else those of the
+// current profile, else DefaultAddress.
+func ClusterAddresses() ([]string, error) {
+	if list := os.Getenv("LEAT_CLUSTER"); list != "" {
+		addresses, err := ParseAddresses(list)
+		if err != nil {
+			return nil, fmt.Errorf("LEAT_CLUSTER: %w", err)
+		}
+		return addresses, nil
+	}
+	profiles, err := LoadProfiles()
+	switch {
+	case errors.Is(err, errNoHome), err == nil && profiles.Current == "":
+		return []string{DefaultAddress}, nil
+	case err != nil:
+		return nil, err
+	}
+	profile, err := profiles.Find(profiles.Current)
+	return profile.Addresses, err
+}
+
+var errNoHome = errors.New("there is no home folder; set LEAT_HOME to a folder for leat's files")
+
+// Home returns the absolute path of LEAT_HOME, by default ~/.leat. It may not exist yet.
+func Home() (string, error) {
+	if home := os.Getenv("LEAT_HOME"); home != "" {
+		return filepath.Abs(home)
+	}
+	home, err := os.UserHomeDir()
+	if err != nil {
+		return "", errNoHome
+	}
+	return filepath.Join(home, ".leat"), nil
+}
+
+// ProfilesPath returns the path of the profiles file.
+func ProfilesPath() (string, error) {
+	home, err := Home()
+	return filepath.Join(home, "profiles.yaml"), err
+}
+
+// LoadProfiles reads the profiles file. Without one there are no profiles.
+func LoadProfiles() (Profiles, error) {
+	path, err := ProfilesPath()
+	if err != nil {
+		return Profiles{}, err
+	}
+	var profiles Profiles
+	if err := ReadYAML(path, &profiles); err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return Profiles{}, err
+	}
+	if profiles.ByName == nil {
+		profiles.ByName = map[string]Profile{}
+	}
+	return profiles, nil
+}
+
+// Find returns the profile with a name, if it exists and can be used.
+func (p Profiles) Find(name string) (Profile, error) {
+	profile, ok := p.ByName[name]
+	if !ok {
+		return Profile{}, fmt.Errorf("there is no profile %q; see `leat profile list`", name)
+	}
+	if len(profile.Addresses) == 0 {
+		return Profile{}, fmt.Errorf("profile %q has no addresses; give it one with `leat profile add %s HOST:PORT`", name, name)
+	}
+	for _, address := range profile.Addresses {
+		if err := CheckAddress(address); err != nil {
+			return Profile{}, fmt.Errorf("profile %q: %w", name, err)
+		}
+	}
+	return profile, nil
+}

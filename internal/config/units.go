@@ -1,0 +1,33 @@
+package config
+
+import (
+	"fmt"
+	"math"
+	"regexp"
+	"strings"
+	"time"
+
+	"github.com/dustin/go-humanize"
+	"github.com/xhit/go-str2duration/v2"
+)
+
+// ParseSize reads a number of bytes such as 16384, 64KiB or "44.0 MB". MB is
+// decimal and MiB binary. A comma is refused, since 1,5 could be 1.5 or 15.
+func ParseSize(text string) (int64, error) {
+	size, err := humanize.ParseBytes(strings.TrimSpace(text))
+	if err != nil || size > math.MaxInt64 || strings.Contains(text, ",") {
+		return 0, fmt.Errorf("%q is not a size, such as 16384, 64KiB or 1.5GB", text)
+	}
+	return int64(size), nil
+}
+
+// ParseDuration reads a length of time such as 1ms, 7d, "1h 30m" or "7 days".
+func ParseDuration(text string) (time.Duration, error) {
+	short := regexp.MustCompile(`([smhdw])(?:ec|econd|in|inute|r|our|ay|eek)s?`).ReplaceAllString(text, "$1")
+	splitNumber := regexp.MustCompile(`[\d.]\s+[\d.]`).MatchString(text)
+	duration, err := str2duration.ParseDuration(strings.Join(strings.Fields(short), ""))
+	if err != nil || duration < 0 || splitNumber {
+		return 0, fmt.Errorf("%q is not a duration, such as 150ms, 7d or '1h 30m'", text)
+	}
+	return duration, nil
+}

@@ -1,0 +1,62 @@
+package config
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"regexp"
+	"strings"
+
+	"go.yaml.in/yaml/v3"
+)
+
+// ReadYAML decodes a file into out. It refuses unknown keys, repeated keys and
+// a second document, and its errors name the file and the line. An empty file
+// leaves out as it was.
+func ReadYAML(path string, out any) error {
+	text, err := os.ReadFile(path)
+	if err != nil {
+		return err
+	}
+	if err := decodeYAML(text, out); err != nil {
+		return fmt.Errorf("%s: %s", path, explain(err))
+	}
+	return nil
+}
+
+func decodeYAML(text []byte, out any) error {
+	decoder := yaml.NewDecoder(bytes.NewReader(text))
+	decoder.KnownFields(true)
+	err := decoder.Decode(out)
+	for err == nil {
+		var next yaml.Node
+		if err = decoder.Decode(&next); err == nil && next.Content[0].ShortTag() != "!!null" {
+			return fmt.Errorf("line %d: a second document begins, but only one is expected", next.Line)
+		}
+	}
+	if errors.Is(err, io.EOF) {
+		return nil
+	}
+	return err
+}
+
+// explain words the decoder's first complaint in terms of the file, not of Go's types.
+func explain(err error) string {
+	var mismatches *yaml.TypeError
+	if !errors.As(err, &mismatches) {
+		return strings.TrimPrefix(err.Error(), "yaml: ")
+	}
+	message := mismatches.Errors[0]
+	for _, rewording := range [][2]string{
+		{`field (.*) not found in type .*`, `unknown key "$1"`},
+		{`mapping key (.*) already defined at`, `key $1 is already set on`},
+		{`(?s)cannot unmarshal .* into \[\].*`, `expected a list, such as [a, b]`},
+		{`(?s)cannot unmarshal .* into (map\[|\w+\.).*`, `expected keys and values, written as "key: value"`},
+		{`cannot unmarshal !!(map|seq) into .*`, `expected a single value`},
+	} {
+		message = regexp.MustCompile(rewording[0]).ReplaceAllString(message, rewording[1])
+	}
+	return message
+}
