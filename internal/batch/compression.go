@@ -44,10 +44,10 @@ func (c Compression) String() string {
 	return compressionNames[c]
 }
 
-// Compress returns an uncompressed batch with its records compressed, in the
-// same memory, or as it is if that would not make it smaller. Seal it afterwards.
+// Compress returns the batch with its records compressed, in the same memory, or
+// as it is if that would not make it smaller. Seal it afterwards.
 func (b Batch) Compress(c Compression) Batch {
-	if c == None {
+	if c == None || b.Compression() != None {
 		return b
 	}
 	scratch := scratchBuffers.Get().(*bytes.Buffer)

@@ -35,6 +35,12 @@ func (r *Record) Size() int {
 	return size
 }
 
+// MaxEncodedSize is at least the bytes that the record takes in a batch.
+func (r *Record) MaxEncodedSize() int {
+	const framing, headerFraming = 32, 10
+	return r.Size() + framing + headerFraming*len(r.Headers)
+}
+
 // CheckSize returns an ErrTooLarge unless a topic with the given record size
 // limit can take the record.
 func (r *Record) CheckSize(limit int) error {

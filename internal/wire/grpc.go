@@ -21,6 +21,8 @@ const (
 	MaxMessageSize = 192 << 20
 	// MaxRequestSize fits the largest batch and its envelope.
 	MaxRequestSize = 66 << 20
+	// MaxModuleSize is the largest SmartModule that a request may carry.
+	MaxModuleSize = 16 << 20
 	// MaxStreams is how many calls one connection may have open.
 	MaxStreams = 4096
 

@@ -1,0 +1,163 @@
+// Package client produces to, consumes from and manages a leat cluster.
+//
+// It is pure Go. A Client is safe to share, and makes any number of producers
+// and consumers. They find their partitions' leaders, and reconnect and resume
+// by themselves.
+package client
+
+import (
+	"context"
+	"errors"
+	"net"
+	"strings"
+	"sync"
+	"time"
+
+	"google.golang.org/grpc"
+	"google.golang.org/grpc/mem"
+
+	"github.com/leatstream/leat/internal/config"
+	"github.com/leatstream/leat/internal/wire"
+	leatv1 "github.com/leatstream/leat/proto/leat/v1"
+)
+
+const (
+	// connectTimeout is shared among the addresses that Connect tries.
+	connectTimeout = 2500 * time.Millisecond
+	defaultTimeout = 30 * time.Second
+)
+
+// A Client is a set of connections to one cluster.
+type Client struct {
+	seeds   []string
+	dial    wire.Dialer
+	timeout time.Duration
+	pool    mem.BufferPool
+
+	// life ends at Close, and with it every goroutine in workers.
+	life    context.Context
+	end     context.CancelCauseFunc
+	workers sync.WaitGroup
+
+	mu    sync.Mutex
+	conns map[string]*grpc.ClientConn
+	seed  int // the seed to call next
+}
+
+// An Option configures a Client.
+type Option func(*Client)
+
+// Addresses names nodes of the cluster, as HOST:PORT. Any one is enough.
+func Addresses(addresses ...string) Option {
+	return func(c *Client) { c.seeds = addresses }
+}
+
+// Dialer replaces the function that opens connections.
+func Dialer(dial func(ctx context.Context, address string) (net.Conn, error)) Option {
+	return func(c *Client) { c.dial = dial }
+}
+
+// Timeout is how long a call, or a producer's partition, keeps trying without
+// an answer before it fails. The default is 30 seconds.
+func Timeout(d time.Duration) Option {
+	return func(c *Client) { c.timeout = d }
+}
+
+// Connect returns a client once a node has answered, or ErrUnavailable within
+// three seconds. Without Addresses it uses LEAT_CLUSTER, else the current profile.
+func Connect(ctx context.Context, options ...Option) (*Client, error) {
+	c := &Client{dial: wire.DialTCP, timeout: defaultTimeout, pool: new(wire.Pool), conns: map[string]*grpc.ClientConn{}}
+	for _, option := range options {
+		option(c)
+	}
+	if c.timeout <= 0 {
+		return nil, wire.Invalid.Errorf("the timeout must be above zero, not %s", c.timeout)
+	}
+	if len(c.seeds) == 0 {
+		var err error
+		if c.seeds, err = config.ClusterAddresses(); err != nil {
+			return nil, err
+		}
+	}
+	c.life, c.end = context.WithCancelCause(context.Background())
+	if err := c.findNode(ctx); err != nil {
+		return nil, errors.Join(err, c.Close())
+	}
+	return c, nil
+}
+
+func (c *Client) findNode(ctx context.Context) error {
+	for range c.seeds {
+		attempt, cancel := context.WithTimeout(ctx, connectTimeout/time.Duration(len(c.seeds)))
+		err := c.callSeed(attempt, func(ctx context.Context, to target) error {
+			_, err := to.admin.ListNodes(ctx, &leatv1.ListNodesRequest{})
+			return err
+		})
+		cancel()
+		switch {
+		case ctx.Err() != nil:
+			return context.Cause(ctx)
+		case !wire.Passing(err) && !isDeadline(err):
+			return err
+		}
+	}
+	return c.unreachable()
+}
+
+func (c *Client) unreachable() error {
+	return wire.Unavailable.Errorf("no leat cluster answers at %s", strings.Join(c.seeds, ", "))
+}
+
+// Close ends the client's producers and consumers, without flushing them, and
+// closes its connections.
+func (c *Client) Close() error {
+	c.end(ErrClosed)
+	c.mu.Lock()
+	conns := c.conns
+	c.conns = nil
+	c.mu.Unlock()
+
+	c.workers.Wait()
+	var err error
+	for _, conn := range conns {
+		err = errors.Join(err, conn.Close())
+	}
+	return err
+}
+
+// spawn runs work until stop is called or the client is closed. Stop waits for it.
+func (c *Client) spawn(work func(ctx context.Context)) (stop func()) {
+	ctx, cancel := context.WithCancelCause(c.life)
+	done := make(chan struct{})
+	run := func() {
+		defer close(done)
+		work(ctx)
+	}
+	c.mu.Lock()
+	if c.conns == nil {
+		defer run() // ctx has ended, so this only cleans up
+	} else {
+		c.workers.Go(run)
+	}
+	c.mu.Unlock()
+	return func() {
+		cancel(ErrClosed)
+		<-done
+	}
+}
+
+func (c *Client) conn(address string) (*grpc.ClientConn, error) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.conns == nil {
+		return nil, ErrClosed
+	}
+	if conn, ok := c.conns[address]; ok {
+		return conn, nil
+	}
+	conn, err := wire.Dial(address, c.dial, c.pool)
+	if err == nil {
+		c.conns[address] = conn
+	}
+	return conn, err
+}

@@ -1,0 +1,55 @@
+package client
+
+import (
+	"cmp"
+	"time"
+
+	"github.com/leatstream/leat/internal/batch"
+	"github.com/leatstream/leat/internal/wire"
+)
+
+// A delivery is batches from one partition, of which the records with offsets
+// in [from, below) are wanted.
+type delivery struct {
+	partition   int
+	from, below int64
+	batches     []byte
+	cost        int64 // in credit
+}
+
+// A cursor decodes a delivery as the application asks for its records.
+type cursor struct {
+	delivery
+	reader batch.Reader
+	err    error
+}
+
+func (c *cursor) next(out *Record) bool {
+	for record := (batch.Record{}); c.err == nil; {
+		switch {
+		case !c.reader.Next(&record):
+			if !c.nextBatch() {
+				return false
+			}
+		case record.Offset >= c.from && record.Offset < c.below:
+			out.Key, out.Value, out.Headers = record.Key, record.Value, record.Headers
+			out.Time, out.Partition, out.Offset = time.UnixMilli(record.Timestamp), c.partition, record.Offset
+			return true
+		}
+	}
+	return false
+}
+
+// nextBatch reports false at the end of the delivery, or if it is damaged.
+func (c *cursor) nextBatch() bool {
+	if c.reader.Err() == nil && len(c.batches) == 0 {
+		return false
+	}
+	next, rest, err := batch.Cut(c.batches)
+	if err = cmp.Or(c.reader.Err(), err, next.Verify()); err != nil {
+		c.err = wire.Corrupt.Errorf("partition %d sent damaged records between offsets %d and %d: %v", c.partition, c.from, c.below-1, err)
+		return false
+	}
+	c.reader, c.batches = next.Reader(), rest
+	return true
+}

@@ -1,0 +1,106 @@
+package client
+
+import (
+	"errors"
+	"fmt"
+
+	"github.com/leatstream/leat/internal/wire"
+)
+
+// Test for these with errors.Is. The errors returned have fuller messages.
+var (
+	// ErrUnavailable means that the cluster, or a partition's leader, did not answer in time.
+	ErrUnavailable error = wire.Unavailable
+	// ErrOutcomeUnknown means that a write may or may not have taken effect. A
+	// failed write whose error is not this one has had no effect, and will have none.
+	ErrOutcomeUnknown error = wire.OutcomeUnknown
+	// ErrInvalid means that a name or setting breaks a rule.
+	ErrInvalid error = wire.Invalid
+	// ErrDenied means that the caller lacks a right.
+	ErrDenied error = wire.Denied
+	// ErrTopicNotFound means that a topic never existed, or has been deleted.
+	ErrTopicNotFound error = wire.TopicNotFound
+	// ErrTopicExists means that a new topic's name is taken.
+	ErrTopicExists error = wire.TopicExists
+	// ErrModuleNotFound means that no SmartModule has the name.
+	ErrModuleNotFound error = wire.ModuleNotFound
+	// ErrModuleExists means that a new SmartModule's name is taken.
+	ErrModuleExists error = wire.ModuleExists
+	// ErrInvalidModule means that bytes are not a SmartModule, or not of the kind asked for.
+	ErrInvalidModule error = wire.InvalidModule
+	// ErrTooLarge means that a record or module is over a size limit.
+	ErrTooLarge error = wire.TooLarge
+	// ErrDiskFull means that a node refuses writes until it has room again.
+	ErrDiskFull error = wire.DiskFull
+	// ErrProducerExpired means that a partition has forgotten a producer that was still retrying.
+	ErrProducerExpired error = wire.UnknownProducer
+	// ErrCorrupt means that the next records are damaged.
+	ErrCorrupt error = wire.Corrupt
+	// ErrOffsetOutOfRange means that a consumer asked for an offset outside the partition.
+	ErrOffsetOutOfRange error = wire.OffsetOutOfRange
+	// ErrDiverged means that a partition no longer holds the records that a consumer has read.
+	ErrDiverged error = wire.Diverged
+	// ErrTransformFailed means that a SmartModule refused a record, trapped or passed a limit.
+	ErrTransformFailed error = wire.TransformFailed
+	// ErrClosed means that the client, producer or consumer has been closed.
+	ErrClosed = errors.New("closed")
+)
+
+// A DeliveryError says that records which a producer had accepted were not
+// acknowledged. It is an ErrOutcomeUnknown if any of them may have been stored.
+type DeliveryError struct {
+	// NotStored counts the records that certainly are not in the topic.
+	NotStored int
+	// Unknown counts the records that may be.
+	Unknown int
+	// Cause is the first thing that went wrong.
+	Cause error
+}
+
+func (e *DeliveryError) Error() string {
+	what := fmt.Sprintf("%d records were", e.NotStored+e.Unknown)
+	if e.NotStored+e.Unknown == 1 {
+		what = "1 record was"
+	}
+	if e.Unknown == 0 {
+		return fmt.Sprintf("%s not stored: %v", what, e.Cause)
+	}
+	return fmt.Sprintf("%s not acknowledged, of which %d may be stored: %v", what, e.Unknown, e.Cause)
+}
+
+func (e *DeliveryError) Unwrap() []error {
+	if e.Unknown == 0 {
+		return []error{e.Cause}
+	}
+	return []error{e.Cause, ErrOutcomeUnknown}
+}
+
+// A RecordError is a SmartModule's own refusal of a record. It is an
+// ErrTransformFailed.
+type RecordError struct {
+	Module    string
+	Partition int
+	Offset    int64
+	Reason    string
+}
+
+func (e *RecordError) Error() string {
+	return fmt.Sprintf("smartmodule %q failed at offset %d of partition %d: %s", e.Module, e.Offset, e.Partition, e.Reason)
+}
+
+func (e *RecordError) Unwrap() error { return ErrTransformFailed }
+
+func unknown(cause error) error {
+	if errors.Is(cause, ErrOutcomeUnknown) {
+		return cause
+	}
+	return fmt.Errorf("%w: %w", ErrOutcomeUnknown, cause)
+}
+
+// gaveUp is why retries ended, with what the last attempt ran into.
+func gaveUp(cause, last error) error {
+	if last == nil || errors.Is(last, cause) {
+		return cause
+	}
+	return fmt.Errorf("%w (%v)", cause, last)
+}

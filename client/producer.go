@@ -1,0 +1,279 @@
+package client
+
+import (
+	"cmp"
+	"context"
+	"math/rand/v2"
+	"sync"
+	"time"
+
+	"github.com/leatstream/leat/internal/batch"
+	"github.com/leatstream/leat/internal/wire"
+)
+
+const defaultBufferSize = 32 << 20
+
+// A Producer writes records to a topic. It is safe to share.
+//
+// Batching needs no tuning: a record goes at once if its partition has nothing
+// in flight, and otherwise joins those that wait for the next acknowledgement.
+// Retries write no duplicates and keep each partition's order.
+//
+// Once a record has failed, the producer refuses new ones with the same error,
+// so that a partition never has a gap in the middle of what was sent to it.
+type Producer struct {
+	client        *Client
+	router        *router
+	stop          func()
+	compression   Compression
+	bufferSize    int
+	partition     *int // of every record, if set
+	maxRecordSize int
+
+	streams sync.WaitGroup
+
+	mu       sync.Mutex // also guards every queue and produceStream
+	queues   []*queue   // by partition
+	leaders  map[string]*produceStream
+	turn     int           // the partition of the next record without a key
+	buffered int           // bytes held by unsettled batches
+	room     chan struct{} // closed when buffered falls; nil if nobody waits
+	failure  *DeliveryError
+	ended    error // why no more records are taken
+}
+
+// A ProducerOption configures a Producer.
+type ProducerOption func(*Producer)
+
+// Compress has each batch compressed, unless that would not make it smaller.
+func Compress(c Compression) ProducerOption {
+	return func(p *Producer) { p.compression = c }
+}
+
+// BufferSize is how many bytes may await acknowledgement before Send blocks.
+// The default is 32 MiB. A larger record goes alone.
+func BufferSize(bytes int) ProducerOption {
+	return func(p *Producer) { p.bufferSize = bytes }
+}
+
+// ToPartition sends every record to one partition. Otherwise a key picks its
+// partition as in Kafka, and records without one take turns.
+func ToPartition(partition int) ProducerOption {
+	return func(p *Producer) { p.partition = &partition }
+}
+
+// Producer returns a producer for an existing topic. Close it when done.
+func (c *Client) Producer(ctx context.Context, topic string, options ...ProducerOption) (*Producer, error) {
+	l, err := c.layout(ctx, topic)
+	if err != nil {
+		return nil, err
+	}
+	p := &Producer{
+		client:        c,
+		bufferSize:    defaultBufferSize,
+		maxRecordSize: int(l.GetTopic().GetConfig().GetMaxRecordBytes()),
+		leaders:       map[string]*produceStream{},
+		turn:          rand.IntN(len(l.GetPartitions())), // or short-lived producers would all fill the first
+	}
+	for _, option := range options {
+		option(p)
+	}
+	if p.compression > Zstd {
+		return nil, wire.Invalid.Errorf("unknown %s", p.compression)
+	}
+	if p.partition != nil {
+		if err := l.checkPartition(*p.partition); err != nil {
+			return nil, err
+		}
+	}
+	for _, partition := range l.allPartitions() {
+		p.queues = append(p.queues, &queue{owner: p, partition: partition, identity: newIdentity()})
+	}
+	p.router = &router{client: c, layout: l, assign: p.assign, wake: newSignal()}
+	p.stop = c.spawn(p.run)
+	return p, nil
+}
+
+// MaxRecordSize is the most bytes that the topic allows in a record's key,
+// value and headers together.
+func (p *Producer) MaxRecordSize() int { return p.maxRecordSize }
+
+// Send queues a copy of the record. It blocks only while the buffer is full.
+// If it returns an error, this record was not queued.
+func (p *Producer) Send(ctx context.Context, record Record) error {
+	_, err := p.Submit(ctx, record)
+	return err
+}
+
+// Submit is Send, with a receipt to learn the record's own fate from.
+func (p *Producer) Submit(ctx context.Context, record Record) (Receipt, error) {
+	if record.Time.IsZero() {
+		record.Time = time.Now()
+	}
+	encoded := batch.Record{Timestamp: record.Time.UnixMilli(), Key: record.Key, Value: record.Value, Headers: record.Headers}
+	if err := encoded.CheckSize(p.maxRecordSize); err != nil {
+		return Receipt{}, wire.TooLarge.Errorf("%v", err)
+	}
+
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	q := p.queueFor(record.Key)
+	for {
+		if err := cmp.Or(p.errLocked(), p.ended, ctx.Err()); err != nil {
+			return Receipt{}, err
+		}
+		if receipt, ok := q.add(&encoded); ok {
+			return receipt, nil
+		}
+		p.awaitRoomLocked(ctx)
+	}
+}
+
+func (p *Producer) queueFor(key []byte) *queue {
+	switch {
+	case p.partition != nil:
+		return p.queues[*p.partition]
+	case len(p.queues) == 1:
+		return p.queues[0]
+	case key != nil:
+		return p.queues[partitionOf(key, len(p.queues))]
+	}
+	p.turn = (p.turn + 1) % len(p.queues)
+	return p.queues[p.turn]
+}
+
+// reserveLocked takes bytes of the buffer, if they are free or it is empty.
+func (p *Producer) reserveLocked(bytes int) bool {
+	if p.buffered > 0 && p.buffered+bytes > p.bufferSize {
+		return false
+	}
+	p.buffered += bytes
+	return true
+}
+
+func (p *Producer) releaseLocked(bytes int) {
+	p.buffered -= bytes
+	if p.room != nil {
+		close(p.room)
+		p.room = nil
+	}
+}
+
+func (p *Producer) awaitRoomLocked(ctx context.Context) {
+	if p.room == nil {
+		p.room = make(chan struct{})
+	}
+	room := p.room
+	p.mu.Unlock()
+	defer p.mu.Lock()
+	_ = await(ctx, room) // the caller looks at ctx again
+}
+
+// Flush waits for every record queued before it. Nil means that all records so
+// far are acknowledged; otherwise the error is a *DeliveryError. If ctx ends
+// first, the records stay queued and count as Unknown.
+func (p *Producer) Flush(ctx context.Context) error {
+	interrupted := p.drain(ctx)
+
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if interrupted == nil {
+		return p.errLocked()
+	}
+	report := *cmp.Or(p.failure, &DeliveryError{Cause: interrupted})
+	for _, q := range p.queues {
+		for _, b := range q.batches {
+			report.Unknown += b.count
+		}
+	}
+	if report.Unknown+report.NotStored == 0 {
+		return nil
+	}
+	return &report
+}
+
+// drain waits until the batches that are queued now have been settled.
+func (p *Producer) drain(ctx context.Context) error {
+	var newest []*pendingBatch
+	p.mu.Lock()
+	for _, q := range p.queues {
+		if len(q.batches) > 0 {
+			newest = append(newest, q.batches[len(q.batches)-1])
+		}
+	}
+	p.mu.Unlock()
+	for _, b := range newest {
+		if err := await(ctx, b.settled); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// Close flushes, gives up on whatever is left when ctx ends, and frees the
+// producer. Nil means that every record was acknowledged; otherwise the error
+// is a *DeliveryError.
+func (p *Producer) Close(ctx context.Context) error {
+	p.mu.Lock()
+	p.ended = cmp.Or(p.ended, ErrClosed)
+	p.mu.Unlock()
+	if err := p.drain(ctx); err != nil {
+		p.end(err)
+	}
+	p.stop()
+
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	return p.errLocked()
+}
+
+func (p *Producer) errLocked() error {
+	if p.failure == nil {
+		return nil
+	}
+	return new(*p.failure) // the counts may yet grow
+}
+
+// run is the producer's life in the background.
+func (p *Producer) run(ctx context.Context) {
+	ctx, cancel := context.WithCancel(ctx)
+	p.streams.Go(func() { p.expireStalled(ctx) })
+	p.end(p.router.run(ctx, p.router.layout.allPartitions()))
+	cancel()
+	p.streams.Wait()
+}
+
+// end fails every queued record, and all later ones.
+func (p *Producer) end(cause error) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.ended = cmp.Or(p.ended, cause)
+	for _, q := range p.queues {
+		q.fail(cause)
+	}
+}
+
+// expireStalled fails each queue that gets nowhere for the client's timeout.
+func (p *Producer) expireStalled(ctx context.Context) {
+	timeout := p.client.timeout
+	for wait := timeout; ; {
+		select {
+		case <-time.After(wait):
+		case <-ctx.Done():
+			return
+		}
+		wait = timeout
+		p.mu.Lock()
+		for _, q := range p.queues {
+			if len(q.batches) == 0 {
+				continue
+			}
+			if left := timeout - time.Since(q.movedAt); left > 0 {
+				wait = min(wait, left)
+			} else {
+				q.fail(gaveUp(wire.Unavailable.Errorf("partition %d did not answer for %s", q.partition, timeout), q.setback))
+			}
+		}
+		p.mu.Unlock()
+	}
+}

@@ -1,0 +1,198 @@
+package client
+
+import (
+	"errors"
+	"math/bits"
+	"slices"
+	"time"
+
+	"github.com/leatstream/leat/internal/batch"
+	"github.com/leatstream/leat/internal/wire"
+	leatv1 "github.com/leatstream/leat/proto/leat/v1"
+)
+
+// A partition's batches grow and shrink between these sizes with its traffic.
+const (
+	minBatchSize = 2 << 10
+	maxBatchSize = 512 << 10
+)
+
+// A queue is one partition's unsettled batches, oldest first. They are sent and
+// settled in that order. All its methods need the producer's lock.
+type queue struct {
+	owner     *Producer
+	partition int
+	identity  batch.Producer // of the next batch to close
+	nextSize  int            // the capacity of the next batch to open
+
+	batches []*pendingBatch // only the last can be open
+	sent    int             // how many of them are out on stream
+	halted  bool            // one of those has failed, so no more follow it
+
+	stream *produceStream // nil while the router looks for the leader
+	listed bool           // among the stream's ready queues
+
+	movedAt time.Time // when the queue last got anywhere
+	setback error     // the latest obstacle since then
+}
+
+// add puts a record in the open batch or a new one, and reports false if the
+// producer's buffer has no room.
+func (q *queue) add(record *batch.Record) (Receipt, bool) {
+	size := record.MaxEncodedSize()
+	if n := len(q.batches); n == 0 || !q.batches[n-1].hasRoomFor(size) {
+		if !q.openBatch(size) {
+			return Receipt{}, false
+		}
+	}
+	b := q.batches[len(q.batches)-1]
+	record.Offset = int64(b.count)
+	b.builder.Add(record)
+	b.count++
+	return Receipt{Partition: q.partition, batch: b, index: b.count - 1}, true
+}
+
+func (q *queue) openBatch(firstRecordSize int) bool {
+	defer q.offer()
+	if n := len(q.batches); n > 0 {
+		q.closeBatch(q.batches[n-1])
+	} else {
+		q.movedAt = time.Now()
+	}
+	capacity := max(q.nextSize, minBatchSize, batch.HeaderSize+firstRecordSize)
+	if !q.owner.reserveLocked(capacity) {
+		return false
+	}
+	q.batches = append(q.batches, newPendingBatch(q.owner.client.pool, capacity))
+	return true
+}
+
+func (q *queue) closeBatch(b *pendingBatch) {
+	if b.payload != nil {
+		return
+	}
+	*b.memory = b.builder.Finish()
+	b.payload = newPayload(b.memory, q.owner.client.pool, q.owner.compression, advance(&q.identity, b.count))
+	roomy := 1 << bits.Len(uint(len(*b.memory)*3/2))
+	q.nextSize = min(max(roomy, q.nextSize/2), maxBatchSize)
+}
+
+// sendable reports whether the next batch should go now. An open one waits
+// until nothing is in flight, gathering records meanwhile.
+func (q *queue) sendable() bool {
+	if q.halted || q.sent == len(q.batches) || q.sent == batch.MaxInFlight {
+		return false
+	}
+	return q.sent == 0 || q.batches[q.sent].payload != nil
+}
+
+// offer lets the stream know if there is something to send.
+func (q *queue) offer() {
+	if q.stream != nil && !q.listed && q.sendable() {
+		q.listed = true
+		q.stream.ready = append(q.stream.ready, q)
+		q.stream.wake.raise()
+	}
+}
+
+// takeNext marks the next batch as in flight.
+func (q *queue) takeNext() *pendingBatch {
+	b := q.batches[q.sent]
+	q.closeBatch(b)
+	q.sent++
+	if b.firstSent.IsZero() {
+		b.firstSent = time.Now()
+	}
+	return b
+}
+
+// answered takes in the leader's answer for a batch in flight. A refusal can
+// overtake the acknowledgements of earlier batches, so it is acted on only when
+// every answer is in.
+func (q *queue) answered(b *pendingBatch, answer *leatv1.AppendResult) {
+	b.answer = answer
+	q.halted = q.halted || !stored(answer)
+	for q.sent > 0 && stored(q.batches[0].answer) {
+		q.sent--
+		q.movedAt, q.setback = time.Now(), nil
+		q.settleOldest(q.batches[0].answer.GetBaseOffset(), nil)
+	}
+	if q.halted && !slices.ContainsFunc(q.batches[:q.sent], func(b *pendingBatch) bool { return b.answer == nil }) {
+		q.recover(refusal(q.batches[0].answer))
+	}
+	q.offer()
+}
+
+// recover deals with the reason why the oldest batch was not acknowledged.
+func (q *queue) recover(cause error) {
+	q.recall()
+	q.setback = cause
+	switch {
+	case errors.Is(cause, wire.UnknownProducer) && !slices.ContainsFunc(q.batches, func(b *pendingBatch) bool { return b.maybeStored }):
+		q.renumber()
+	case !wire.Passing(cause):
+		q.fail(cause)
+	}
+	q.stream, q.listed = nil, false
+	q.owner.router.reroute(q.partition)
+}
+
+// recall ends the present attempt at every batch in flight.
+func (q *queue) recall() {
+	for _, b := range q.batches[:q.sent] {
+		if b.answer.GetError() == nil || errors.Is(refusal(b.answer), wire.OutcomeUnknown) {
+			b.maybeStored = true
+		}
+		b.answer = nil
+	}
+	q.sent, q.halted = 0, false
+}
+
+// renumber starts afresh on a partition that has forgotten this producer. That
+// is safe only while none of the batches can have been stored.
+func (q *queue) renumber() {
+	q.identity = newIdentity()
+	for _, b := range q.batches {
+		if b.payload != nil {
+			b.payload = b.payload.renumbered(advance(&q.identity, b.count))
+		}
+	}
+}
+
+// fail settles every batch as refused or unknown.
+func (q *queue) fail(cause error) {
+	q.recall()
+	p := q.owner
+	for len(q.batches) > 0 {
+		if p.failure == nil {
+			p.failure = &DeliveryError{Cause: cause}
+		}
+		if b := q.batches[0]; b.maybeStored {
+			p.failure.Unknown += b.count
+			q.settleOldest(-1, unknown(cause))
+		} else {
+			p.failure.NotStored += b.count
+			q.settleOldest(-1, cause)
+		}
+	}
+}
+
+func (q *queue) settleOldest(baseOffset int64, err error) {
+	b := q.batches[0]
+	q.batches = slices.Delete(q.batches, 0, 1)
+	b.settle(baseOffset, err)
+	q.owner.releaseLocked(b.capacity)
+}
+
+// stored is true only of an explicit acknowledgement, never of an empty answer.
+func stored(answer *leatv1.AppendResult) bool {
+	_, ok := answer.GetOutcome().(*leatv1.AppendResult_BaseOffset)
+	return ok
+}
+
+func refusal(answer *leatv1.AppendResult) error {
+	if answer.GetError() == nil {
+		return wire.OutcomeUnknown.Errorf("the leader's answer was empty")
+	}
+	return wire.FromProto(answer.GetError())
+}

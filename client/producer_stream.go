@@ -1,0 +1,132 @@
+package client
+
+import (
+	"context"
+	"time"
+
+	"google.golang.org/grpc"
+
+	"github.com/leatstream/leat/internal/wire"
+	leatv1 "github.com/leatstream/leat/proto/leat/v1"
+)
+
+// A produceStream carries a producer's batches for all the partitions that one
+// node leads. Its fields are guarded by the producer's lock.
+type produceStream struct {
+	owner *Producer
+	wake  signal
+
+	route    *leatv1.Route
+	ready    []*queue
+	lastID   uint64
+	inFlight map[uint64]attempt
+}
+
+// An attempt is one sending of a batch.
+type attempt struct {
+	queue *queue
+	batch *pendingBatch
+}
+
+// assign puts a partition on the stream to its leader, starting one if need be.
+func (p *Producer) assign(ctx context.Context, partition int, address string, route *leatv1.Route) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	s, ok := p.leaders[address]
+	if !ok {
+		s = &produceStream{owner: p, wake: newSignal(), inFlight: map[uint64]attempt{}}
+		p.leaders[address] = s
+		p.streams.Go(func() { s.lost(address, p.client.converse(ctx, address, s)) })
+	}
+	s.route = route
+	p.queues[partition].stream = s
+	p.queues[partition].offer()
+}
+
+// lost has the partitions of a stream that has ended find their leader again.
+func (s *produceStream) lost(address string, cause error) {
+	p := s.owner
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	delete(p.leaders, address)
+	for _, q := range p.queues {
+		if q.stream == s {
+			q.recover(cause)
+		}
+	}
+}
+
+func (s *produceStream) open(ctx context.Context, data leatv1.DataClient) (grpc.ClientStream, error) {
+	return data.Produce(ctx)
+}
+
+func (s *produceStream) send(ctx context.Context, stream grpc.ClientStream) error {
+	for {
+		if err := s.wake.wait(ctx); err != nil {
+			return err
+		}
+		for request, payloads := s.gather(); len(payloads) > 0; request, payloads = s.gather() {
+			out := &wire.Outgoing{Message: request}
+			for i, payload := range payloads {
+				size := payload.seal()
+				request.Appends[i].SizeBytes = uint32(size)
+				out.Batches = append(out.Batches, payload.buffer.Slice(0, size))
+				payload.buffer.Free()
+			}
+			if err := stream.SendMsg(out); err != nil {
+				return err
+			}
+		}
+	}
+}
+
+// gather takes about one full batch's worth of bytes from the ready queues, in
+// turn, and a reference to each payload.
+func (s *produceStream) gather() (*leatv1.ProduceRequest, []*payload) {
+	s.owner.mu.Lock()
+	defer s.owner.mu.Unlock()
+	request := &leatv1.ProduceRequest{Route: s.route}
+	var payloads []*payload
+	for size := 0; size < maxBatchSize/2 && len(s.ready) > 0; {
+		q := s.ready[0]
+		s.ready = s.ready[1:]
+		if q.stream != s {
+			continue
+		}
+		if q.listed = false; !q.sendable() {
+			continue
+		}
+		b := q.takeNext()
+		q.offer()
+
+		s.lastID++
+		s.inFlight[s.lastID] = attempt{q, b}
+		entry := &leatv1.Append{Id: s.lastID, Partition: int32(q.partition)}
+		if b.maybeStored {
+			entry.ResentAfterMs = uint64(time.Since(b.firstSent).Milliseconds()) + 1
+		}
+		request.Appends = append(request.Appends, entry)
+		b.payload.buffer.Ref()
+		payloads = append(payloads, b.payload)
+		size += b.payload.buffer.Len()
+	}
+	return request, payloads
+}
+
+func (s *produceStream) receive(stream grpc.ClientStream) error {
+	for {
+		var response leatv1.ProduceResponse
+		if err := stream.RecvMsg(&response); err != nil {
+			return err
+		}
+		s.owner.mu.Lock()
+		for _, result := range response.GetResults() {
+			// A batch that has timed out meanwhile is settled, and has no payload.
+			if a, ok := s.inFlight[result.GetId()]; ok && a.batch.payload != nil {
+				a.queue.answered(a.batch, result)
+			}
+			delete(s.inFlight, result.GetId())
+		}
+		s.owner.mu.Unlock()
+	}
+}

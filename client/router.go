@@ -1,0 +1,158 @@
+package client
+
+import (
+	"context"
+	"sync"
+	"time"
+
+	"github.com/leatstream/leat/internal/wire"
+	leatv1 "github.com/leatstream/leat/proto/leat/v1"
+)
+
+// A layout is where a topic's partitions were at one moment.
+type layout struct {
+	*leatv1.DescribeTopicResponse
+}
+
+func (c *Client) layout(ctx context.Context, topic string) (l layout, err error) {
+	err = c.retry(ctx, func(ctx context.Context) (err error) {
+		l, err = c.layoutOnce(ctx, topic)
+		return err
+	})
+	return l, err
+}
+
+func (c *Client) layoutOnce(ctx context.Context, topic string) (l layout, err error) {
+	err = c.callSeed(ctx, func(ctx context.Context, to target) (err error) {
+		l.DescribeTopicResponse, err = to.admin.DescribeTopic(ctx, &leatv1.DescribeTopicRequest{Name: topic})
+		// A lone node may be behind a mapped port, unaware of the address that works.
+		if addresses := l.GetAddresses(); len(addresses) == 1 {
+			for id := range addresses {
+				addresses[id] = to.address
+			}
+		}
+		return err
+	})
+	return l, err
+}
+
+// refresh returns a newer layout of the same topic, and never of a namesake.
+func (c *Client) refresh(ctx context.Context, old layout) (layout, error) {
+	name := old.GetTopic().GetName()
+	l, err := c.layoutOnce(ctx, name)
+	if err == nil && l.GetTopic().GetId() != old.GetTopic().GetId() {
+		err = wire.TopicNotFound.Errorf("topic %q has been deleted", name)
+	}
+	return l, err
+}
+
+func (l layout) route() *leatv1.Route {
+	return &leatv1.Route{TopicId: l.GetTopic().GetId(), Revision: l.GetRevision()}
+}
+
+// leader returns the address of a partition's leader.
+func (l layout) leader(partition int) (string, error) {
+	address, ok := l.GetAddresses()[l.GetPartitions()[partition].GetLeader()]
+	if !ok {
+		return "", wire.Unavailable.Errorf("partition %d of topic %q has no leader", partition, l.GetTopic().GetName())
+	}
+	return address, nil
+}
+
+func (l layout) allPartitions() []int {
+	all := make([]int, len(l.GetPartitions()))
+	for i := range all {
+		all[i] = i
+	}
+	return all
+}
+
+func (l layout) checkPartition(partition int) error {
+	if count := len(l.GetPartitions()); partition < 0 || partition >= count {
+		return wire.Invalid.Errorf("topic %q has no partition %d: its partitions are 0 to %d", l.GetTopic().GetName(), partition, count-1)
+	}
+	return nil
+}
+
+const (
+	// calmAfter is how long without a stray partition resets a router's backoff.
+	calmAfter = time.Second
+	// lookupTimeout moves a router on from a node that accepts calls and says nothing.
+	lookupTimeout = 2 * time.Second
+)
+
+// A router finds leaders for a producer's or a consumer's partitions. Each
+// partition is either with the router, as a stray, or with one leader's stream.
+type router struct {
+	client *Client
+	layout layout
+	// assign hands a partition to its leader. Streams that it starts end with ctx.
+	assign func(ctx context.Context, partition int, address string, route *leatv1.Route)
+	// patience, unless zero, is how long the cluster may stay out of reach.
+	patience time.Duration
+
+	wake   signal
+	mu     sync.Mutex
+	strays []int
+}
+
+// reroute takes a partition back from a stream that can no longer serve it.
+func (r *router) reroute(partition int) {
+	r.mu.Lock()
+	r.strays = append(r.strays, partition)
+	r.mu.Unlock()
+	r.wake.raise()
+}
+
+// run routes the partitions, and then each stray, until ctx ends or the topic is gone.
+func (r *router) run(ctx context.Context, partitions []int) error {
+	r.place(ctx, partitions)
+	var backoff wire.Backoff
+	for {
+		idleSince := time.Now()
+		if err := r.wake.wait(ctx); err != nil {
+			return err
+		}
+		if time.Since(idleSince) > calmAfter {
+			backoff.Reset()
+		}
+		if err := r.lookUp(ctx, &backoff); err != nil {
+			return err
+		}
+		r.mu.Lock()
+		strays := r.strays
+		r.strays = nil
+		r.mu.Unlock()
+		r.place(ctx, strays)
+	}
+}
+
+func (r *router) place(ctx context.Context, partitions []int) {
+	route := r.layout.route()
+	for _, partition := range partitions {
+		if address, err := r.layout.leader(partition); err == nil {
+			r.assign(ctx, partition, address, route)
+		} else {
+			r.reroute(partition)
+		}
+	}
+}
+
+func (r *router) lookUp(ctx context.Context, backoff *wire.Backoff) error {
+	for began := time.Now(); backoff.Wait(ctx); {
+		attempt, cancel := context.WithTimeout(ctx, lookupTimeout)
+		fresh, err := r.client.refresh(attempt, r.layout)
+		unanswered := wire.Passing(err) || isDeadline(err)
+		cancel()
+		switch {
+		case err == nil:
+			r.layout = fresh
+			return nil
+		case !unanswered:
+			return err
+		case r.patience > 0 && time.Since(began) > r.patience:
+			return r.client.unreachable()
+		}
+	}
+	return context.Cause(ctx)
+}
