@@ -1,0 +1,72 @@
+package sc
+
+import (
+	"context"
+
+	"github.com/leatstream/leat/internal/auth"
+	"github.com/leatstream/leat/internal/wire"
+	leatv1 "github.com/leatstream/leat/proto/leat/v1"
+	"github.com/leatstream/leat/sc/policy"
+	"github.com/leatstream/leat/sc/store"
+)
+
+func (a admin) CreateModule(ctx context.Context, req *leatv1.CreateModuleRequest) (*leatv1.CreateModuleResponse, error) {
+	if err := auth.Authorize(ctx, auth.Manage, ""); err != nil {
+		return nil, err
+	}
+	upload, err := policy.NewUpload(req, func(wasm []byte) (string, error) { return a.cfg.InspectModule(ctx, wasm) })
+	if err != nil {
+		return nil, err
+	}
+	if err := a.takeModuleTurn(ctx); err != nil {
+		return nil, err
+	}
+	defer a.moduleTurn.Release(1)
+	for {
+		module, err := update(ctx, a.Controller, func(txn *store.Txn) (*leatv1.Module, error) {
+			return policy.CreateModule(txn, upload)
+		})
+		if err != nil {
+			_ = a.sweepPieces(a.open) // ctx may have ended; if this fails too, the next start sweeps
+			return nil, err
+		}
+		if module != nil {
+			return &leatv1.CreateModuleResponse{Module: module}, nil
+		}
+	}
+}
+
+func (a admin) ListModules(ctx context.Context, _ *leatv1.ListModulesRequest) (*leatv1.ListModulesResponse, error) {
+	if err := auth.Authorize(ctx, auth.Inspect, ""); err != nil {
+		return nil, err
+	}
+	return &leatv1.ListModulesResponse{Modules: policy.Modules(a.store.View())}, nil
+}
+
+func (a admin) DeleteModule(ctx context.Context, req *leatv1.DeleteModuleRequest) (*leatv1.DeleteModuleResponse, error) {
+	if err := auth.Authorize(ctx, auth.Manage, ""); err != nil {
+		return nil, err
+	}
+	if err := a.takeModuleTurn(ctx); err != nil {
+		return nil, err
+	}
+	defer a.moduleTurn.Release(1)
+	if err := a.store.Update(ctx, func(txn *store.Txn) error { return policy.DeleteModule(txn, req) }); err != nil {
+		return nil, err
+	}
+	return new(leatv1.DeleteModuleResponse), nil
+}
+
+func (c *Controller) takeModuleTurn(ctx context.Context) error {
+	if err := c.moduleTurn.Acquire(ctx, 1); err != nil {
+		return wire.Unavailable.Errorf("the call ended while it waited for another change to modules: %v", err)
+	}
+	return nil
+}
+
+func (c *Controller) sweepPieces(ctx context.Context) error {
+	return c.store.Update(ctx, func(txn *store.Txn) error {
+		policy.SweepPieces(txn)
+		return nil
+	})
+}

@@ -1,0 +1,56 @@
+package policy
+
+import (
+	"slices"
+	"strings"
+
+	"google.golang.org/protobuf/proto"
+
+	leatv1 "github.com/leatstream/leat/proto/leat/v1"
+	"github.com/leatstream/leat/sc/store"
+)
+
+// Assignments returns what a change means for a node: its partitions that changed,
+// each with its topic, and the topics whose data it has to remove.
+func Assignments(change store.Change, node int32) *leatv1.WatchAssignmentsResponse {
+	view := change.View
+	update := &leatv1.WatchAssignmentsResponse{Revision: view.Revision()}
+	var lastTopic uint64
+	for _, p := range changed(partitions, change, "") { // a topic's partitions are together
+		if !slices.Contains(p.GetReplicas(), node) {
+			continue
+		}
+		if p.GetTopicId() != lastTopic {
+			lastTopic = p.GetTopicId()
+			update.Topics = append(update.Topics, topicByID(view, lastTopic))
+		}
+		update.Partitions = append(update.Partitions, p)
+	}
+	for _, id := range changed(tombstones, change, nodeName(node)) {
+		update.DeletedTopicIds = append(update.DeletedTopicIds, id.GetValue())
+	}
+	return update
+}
+
+// changed returns the resources with a prefix that a change may have written, and
+// that still exist, by name.
+func changed[T proto.Message](kind store.Kind[T], change store.Change, prefix string) (values []T) {
+	if change.Resync {
+		return kind.List(change.View, prefix)
+	}
+	for _, key := range change.Keys {
+		if key.Kind != string(kind) || !strings.HasPrefix(key.Name, prefix) {
+			continue
+		}
+		if value, ok := kind.Get(change.View, key.Name); ok {
+			values = append(values, value)
+		}
+	}
+	return values
+}
+
+func topicByID(r store.Reader, id uint64) *leatv1.Topic {
+	name, _ := topicNames.Get(r, topicIDName(id))
+	topic, _ := topics.Get(r, name.GetValue())
+	return topic
+}

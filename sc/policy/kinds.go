@@ -1,0 +1,48 @@
+// Package policy is the controller's decisions: plain functions that read
+// resources and fill in a transaction. They use no clock, chance, disk or network,
+// and their errors are wire errors, fit for the caller of an RPC.
+package policy
+
+import (
+	"fmt"
+
+	"google.golang.org/protobuf/types/known/wrapperspb"
+
+	leatv1 "github.com/leatstream/leat/proto/leat/v1"
+	scv1 "github.com/leatstream/leat/sc/proto/leat/sc/v1"
+	"github.com/leatstream/leat/sc/store"
+)
+
+// Every kind of resource, with what names it. These are part of the format on disk.
+const (
+	nodes    store.Kind[*leatv1.Node]            = "node"    // nodeName
+	loads    store.Kind[*scv1.Load]              = "load"    // nodeName
+	renewals store.Kind[*wrapperspb.StringValue] = "renewal" // nodeName; the partition at which Register goes on
+
+	topics     store.Kind[*leatv1.Topic]           = "topic"      // its name
+	topicNames store.Kind[*wrapperspb.StringValue] = "topic-name" // topicIDName
+	partitions store.Kind[*leatv1.Partition]       = "partition"  // partitionName
+	tombstones store.Kind[*wrapperspb.UInt64Value] = "tombstone"  // tombstoneName; the topic's ID
+
+	modules store.Kind[*leatv1.Module]         = "module" // its name
+	pieces  store.Kind[*wrapperspb.BytesValue] = "piece"  // pieceName
+
+	receipts     store.Kind[*wrapperspb.BytesValue]  = "receipt"      // a digest of the request; its result
+	receiptSlots store.Kind[*wrapperspb.StringValue] = "receipt-slot" // a place in the ring; the receipt there
+	counters     store.Kind[*wrapperspb.UInt64Value] = "counter"      // what is counted
+)
+
+// Numbers in names are padded, so that names sort as the numbers do.
+
+func nodeName(id int32) string     { return fmt.Sprintf("%010d", id) }
+func topicIDName(id uint64) string { return fmt.Sprintf("%016x", id) }
+
+func partitionName(p *leatv1.Partition) string {
+	return fmt.Sprintf("%s/%06d", topicIDName(p.GetTopicId()), p.GetIndex())
+}
+
+func tombstoneName(node int32, topicID uint64) string {
+	return nodeName(node) + "/" + topicIDName(topicID)
+}
+
+func pieceName(hash string, index int) string { return fmt.Sprintf("%s/%03d", hash, index) }

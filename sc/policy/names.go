@@ -1,0 +1,44 @@
+package policy
+
+import (
+	"fmt"
+	"regexp"
+	"strconv"
+
+	"github.com/leatstream/leat/internal/wire"
+)
+
+// MaxNameLength bounds the name of a topic or a module.
+const MaxNameLength = 249
+
+var (
+	topicPattern  = regexp.MustCompile(`^[\w.-]+$`)
+	modulePattern = regexp.MustCompile(`^(\w[\w.-]*/)?\w[\w.-]*(@\w[\w.+-]*)?$`)
+)
+
+// CheckTopicName refuses a name that no topic may have.
+func CheckTopicName(name string) error {
+	switch {
+	case len(name) > MaxNameLength || !topicPattern.MatchString(name):
+		return wire.Invalid.Errorf("topic %s is not a valid name: use up to %d of A-Z a-z 0-9 . _ -", quote(name), MaxNameLength)
+	case name == "." || name == "..":
+		return wire.Invalid.Errorf(`topic %q is not a valid name: "." and ".." are reserved`, name)
+	}
+	return nil
+}
+
+func checkModuleName(name string) error {
+	if len(name) > MaxNameLength || !modulePattern.MatchString(name) {
+		return wire.Invalid.Errorf("smartmodule %s is not a valid name: use NAME or GROUP/NAME@VERSION, "+
+			"up to %d of A-Z a-z 0-9 . _ - with no part starting with . or -", quote(name), MaxNameLength)
+	}
+	return nil
+}
+
+// quote returns a caller's text for a message, cut short if no name is that long.
+func quote(text string) string {
+	if len(text) > MaxNameLength {
+		return fmt.Sprintf("%.32q... (%d bytes)", text, len(text))
+	}
+	return strconv.Quote(text)
+}

@@ -1,0 +1,161 @@
+package store
+
+import (
+	"fmt"
+	"path"
+	"runtime/debug"
+	"strconv"
+
+	"github.com/hashicorp/raft"
+
+	"github.com/leatstream/leat/internal/wire"
+)
+
+// Stores are where raft keeps its state. The store adds its checksums to whatever
+// it puts in them.
+type Stores struct {
+	Log       raft.LogStore
+	Stable    raft.StableStore
+	Snapshots raft.SnapshotStore
+}
+
+// Keys of the stable store. The first three are raft's.
+const (
+	termKey      = "CurrentTerm"
+	voteTermKey  = "LastVoteTerm"
+	candidateKey = "LastVoteCand"
+	ownerKey     = "Owner"
+)
+
+// A backing is raft's stores behind their checksums.
+type backing struct {
+	log           *checkedLog
+	snapshots     checkedSnapshots
+	snapshotsName string
+	close         func() error
+}
+
+func openBacking(cfg Config, stop func(error)) (*backing, error) {
+	if cfg.Stores == nil {
+		return openDisk(cfg, stop)
+	}
+	return &backing{
+		log:           &checkedLog{LogStore: cfg.Stores.Log, stable: cfg.Stores.Stable, name: "the raft log", stop: stop},
+		snapshots:     checkedSnapshots{cfg.Stores.Snapshots},
+		snapshotsName: "snapshots",
+		close:         func() error { return nil },
+	}, nil
+}
+
+func (cfg Config) owner() string {
+	return fmt.Sprintf("node %d of cluster %s", cfg.NodeID, cfg.ClusterID)
+}
+
+func (cfg Config) server() raft.Server {
+	id := strconv.Itoa(int(cfg.NodeID))
+	return raft.Server{ID: raft.ServerID(id), Address: raft.ServerAddress(id)}
+}
+
+// found makes the node the sole voter of a new cluster. Unlike raft's own
+// bootstrap it can be repeated after a crash, as only its last write counts.
+func found(cfg Config, log *checkedLog) error {
+	if err := log.Set([]byte(ownerKey), []byte(cfg.owner())); err != nil {
+		return err
+	}
+	if err := log.setNumber([]byte(termKey), 1); err != nil {
+		return err
+	}
+	members := raft.EncodeConfiguration(raft.Configuration{Servers: []raft.Server{cfg.server()}})
+	return log.StoreLog(&raft.Log{Index: 1, Term: 1, Type: raft.LogConfiguration, Data: members})
+}
+
+func metadataLost(name string) error {
+	return wire.Corrupt.Errorf("the cluster's metadata is lost, as %s is missing or empty: restore the data folder from a copy", name)
+}
+
+// load restores the newest snapshot into the machine, and checks all else that
+// raft will read. Raft would pass over a bad snapshot and panic at a bad entry.
+func (b *backing) load(cfg Config, m *machine) (err error) {
+	defer catchDamage(b.log.name, &err)()
+	covered, err := b.restoreNewest(m)
+	if err != nil {
+		return err
+	}
+	last, err := b.log.LastIndex()
+	switch {
+	case err != nil:
+		return err
+	case last == 0 && covered == 0 && cfg.Found:
+		return found(cfg, b.log)
+	case last == 0 && covered == 0:
+		return metadataLost(b.log.name)
+	}
+	if err := b.checkStable(cfg); err != nil {
+		return err
+	}
+	return b.checkEntries(covered, last)
+}
+
+// restoreNewest returns the last entry that the snapshot covers, if there is one.
+func (b *backing) restoreNewest(m *machine) (uint64, error) {
+	all, err := b.snapshots.List()
+	if err != nil || len(all) == 0 {
+		return 0, err
+	}
+	_, contents, err := b.snapshots.Open(all[0].ID)
+	if err == nil {
+		defer contents.Close()
+		err = m.Restore(contents)
+	}
+	if err != nil {
+		return 0, damaged(path.Join(b.snapshotsName, all[0].ID), err)
+	}
+	return all[0].Index, nil
+}
+
+func (b *backing) checkStable(cfg Config) error {
+	values := map[string]string{}
+	for _, key := range []string{termKey, voteTermKey, candidateKey, ownerKey} {
+		value, err := b.log.Get([]byte(key))
+		if err != nil {
+			return damaged(b.log.name, fmt.Sprintf("%s: %v", key, err))
+		}
+		values[key] = string(value)
+	}
+	switch owner := values[ownerKey]; {
+	case owner == "" || values[termKey] == "":
+		return damaged(b.log.name, "its term or its owner is missing")
+	case owner != cfg.owner():
+		return wire.WrongIdentity.Errorf("%s belongs to %s, not to %s", b.log.name, owner, cfg.owner())
+	}
+	return nil
+}
+
+func (b *backing) checkEntries(covered, last uint64) error {
+	first, err := b.log.FirstIndex()
+	if err != nil {
+		return err
+	}
+	if first > covered+1 {
+		return damaged(b.snapshotsName+" or "+b.log.name, fmt.Sprintf("entries %d to %d are in neither", covered+1, first-1))
+	}
+	// Raft reads the last entry even if the snapshot covers it.
+	for index := max(1, min(covered+1, last)); index <= last; index++ {
+		if err := b.log.GetLog(index, new(raft.Log)); err != nil {
+			return damaged(b.log.name, fmt.Sprintf("entry %d: %v", index, err))
+		}
+	}
+	return nil
+}
+
+// catchDamage returns a function to defer. It turns the panics and memory faults
+// with which bbolt meets a damaged page into an error.
+func catchDamage(name string, err *error) func() {
+	was := debug.SetPanicOnFault(true)
+	return func() {
+		debug.SetPanicOnFault(was)
+		if cause := recover(); cause != nil {
+			*err = damaged(name, cause)
+		}
+	}
+}

@@ -1,0 +1,113 @@
+package store
+
+import (
+	"bytes"
+	"encoding/binary"
+	"fmt"
+	"hash/crc32"
+	"runtime"
+	"slices"
+	"sync/atomic"
+
+	"github.com/hashicorp/raft"
+)
+
+// A checkedLog adds checksums to raft's log and stable stores, and writes nothing
+// more once a write has failed: after a failed sync, a later one can succeed
+// with the data unwritten.
+type checkedLog struct {
+	raft.LogStore
+	stable raft.StableStore
+	name   string
+	stop   func(error)
+	failed atomic.Pointer[error]
+}
+
+func entrySum(e *raft.Log) []byte { return checksum(e.Data, e.Index, e.Term, uint64(e.Type)).Sum(nil) }
+
+func (l *checkedLog) GetLog(index uint64, entry *raft.Log) error {
+	if err := l.LogStore.GetLog(index, entry); err != nil {
+		return err // unwrapped, since raft compares it with ErrLogNotFound
+	}
+	if entry.Index != index || !bytes.Equal(entry.Extensions, entrySum(entry)) {
+		return errChecksum
+	}
+	entry.Extensions = nil
+	return nil
+}
+
+func (l *checkedLog) StoreLog(entry *raft.Log) error { return l.StoreLogs([]*raft.Log{entry}) }
+
+func (l *checkedLog) StoreLogs(entries []*raft.Log) error {
+	sealed := make([]*raft.Log, len(entries))
+	for i, entry := range entries {
+		sealed[i] = new(*entry)
+		sealed[i].Extensions = entrySum(entry)
+	}
+	return l.write(func() error { return l.LogStore.StoreLogs(sealed) })
+}
+
+func (l *checkedLog) DeleteRange(first, last uint64) error {
+	return l.write(func() error { return l.LogStore.DeleteRange(first, last) })
+}
+
+// Get returns nil for a key that was never set.
+func (l *checkedLog) Get(key []byte) ([]byte, error) {
+	sealed, err := l.stable.Get(key)
+	switch {
+	case err != nil && err.Error() != "not found": // raft's convention; there is no sentinel
+		return nil, err
+	case len(sealed) == 0:
+		return nil, nil
+	}
+	value := sealed[:max(0, len(sealed)-crc32.Size)]
+	if !bytes.Equal(sealed, seal(key, value)) {
+		return nil, errChecksum
+	}
+	return value, nil
+}
+
+// Set saves the syncs of a write that changes nothing, as raft makes at each start.
+func (l *checkedLog) Set(key, value []byte) error {
+	if old, err := l.Get(key); err == nil && bytes.Equal(old, value) {
+		return nil
+	}
+	return l.write(func() error { return l.stable.Set(key, seal(key, value)) })
+}
+
+func seal(key, value []byte) []byte {
+	return checksum(slices.Concat(key, value)).Sum(slices.Clone(value))
+}
+
+func (l *checkedLog) GetUint64(key []byte) (uint64, error) {
+	value, err := l.Get(key)
+	n, _ := binary.Uvarint(value)
+	return n, err
+}
+
+// SetUint64 is how raft saves its term. Raft must not go on if that fails, and
+// would panic at an error. The store has been stopped by then, so it is enough
+// to end the goroutine, and the process can report the failure in words.
+func (l *checkedLog) SetUint64(key []byte, n uint64) error {
+	if err := l.setNumber(key, n); err != nil {
+		runtime.Goexit()
+	}
+	return nil
+}
+
+func (l *checkedLog) setNumber(key []byte, n uint64) error {
+	return l.Set(key, binary.AppendUvarint(nil, n))
+}
+
+func (l *checkedLog) write(do func() error) error {
+	if failed := l.failed.Load(); failed != nil {
+		return *failed
+	}
+	err := do()
+	if err != nil {
+		err = fmt.Errorf("cannot write %s: %w", l.name, err)
+		l.failed.Store(&err)
+		l.stop(err)
+	}
+	return err
+}
