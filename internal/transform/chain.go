@@ -1,0 +1,160 @@
+package transform
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/leatstream/leat/internal/batch"
+)
+
+// intakeBytes is how much input a chain takes at a time, unless one record is larger.
+const intakeBytes = 256 << 10
+
+var errClosed = errors.New("the chain is closed")
+
+// Chain runs one stream of records through a list of steps. It is not safe for
+// concurrent use.
+//
+// Steps may keep state, so none may see a record twice. Yet an early step often
+// gets further than a later one, which may stop at a bad record or a large result.
+// What lies between them waits in the chain, and goes first in the next call.
+type Chain struct {
+	stages []runningStage
+	// parcels[i] waits for stages[i], and the last one waits for the caller.
+	parcels    []parcel
+	consumed   int   // inputs, since Open
+	nextOffset int64 // of the first input that is taken but not consumed
+	ended      error
+
+	intake  []Record
+	results []batch.Record
+}
+
+// Result is what became of the first Consumed inputs of a call to Apply.
+type Result struct {
+	// Records holds all their outputs, in order, each with the offset, timestamp
+	// and headers of its source. It may share memory with the inputs, and is valid
+	// until the next call. Their MaxEncodedSize adds up to at most
+	// batch.MaxRecordSize.
+	Records  []batch.Record
+	Consumed int
+	// Failure is set if a module's own code rejected the last of those inputs.
+	// It has no outputs, though the steps before that one have seen it.
+	Failure *StepError
+}
+
+// Open starts a fresh instance of each stage's module.
+func Open(ctx context.Context, stages []Stage) (*Chain, error) {
+	c := &Chain{parcels: make([]parcel, len(stages)+1)}
+	for _, stage := range stages {
+		step, err := stage.Module.Open(ctx, stage.Params)
+		if err != nil {
+			c.Close()
+			return nil, fmt.Errorf("SmartModule %q could not start: %w", stage.Name, err)
+		}
+		c.stages = append(c.stages, runningStage{
+			name:       stage.Name,
+			aggregates: stage.Module.Kind() == Aggregate,
+			step:       step,
+			out:        Output{accumulator: slices.Clone(stage.Accumulator)},
+		})
+	}
+	return c, nil
+}
+
+// Apply runs a non-empty prefix of in, as much as keeps the result bounded. The
+// next call must go on with the first record that was not consumed. Tombstones
+// bypass the steps and keep their place.
+//
+// An error comes with the results that precede it, and ends the chain. It is a
+// *StepError if a step trapped, passed a limit or gave bad output, and ctx's error
+// if ctx ended.
+func (c *Chain) Apply(ctx context.Context, in []batch.Record) (Result, error) {
+	if c.ended != nil || len(in) == 0 {
+		return Result{}, c.ended
+	}
+	first := c.furthestPending()
+	if first < 0 {
+		first, c.parcels[0] = 0, c.take(in)
+	} else if c.nextOffset != unknownOffset && in[0].Offset != c.nextOffset {
+		c.ended = fmt.Errorf("the chain stopped before offset %d and cannot go on at %d", c.nextOffset, in[0].Offset)
+		return Result{}, c.ended
+	}
+	for i := first; i < len(c.stages); i++ {
+		c.parcels[i+1] = c.stages[i].turn(ctx, &c.parcels[i])
+	}
+
+	var result Result
+	result, c.ended = c.deliver(in)
+	c.pause(in[result.Consumed:])
+	return result, c.ended
+}
+
+// Accumulators returns a copy of each stage's accumulator as of the inputs consumed
+// so far, for Stage.Accumulator. It is nil for stages that are not aggregates.
+func (c *Chain) Accumulators() [][]byte {
+	accumulators := make([][]byte, len(c.stages))
+	for i := range c.stages {
+		if s := &c.stages[i]; s.aggregates {
+			accumulators[i] = append([]byte{}, s.out.accumulator...)
+		}
+	}
+	return accumulators
+}
+
+// Close frees the instances at once. It may be called more than once.
+func (c *Chain) Close() {
+	if errors.Is(c.ended, errClosed) {
+		return
+	}
+	c.ended = errClosed
+	for i := range c.stages {
+		c.stages[i].step.Close()
+	}
+}
+
+// furthestPending returns the index of the parcel that holds the oldest work, or -1.
+func (c *Chain) furthestPending() int {
+	for i := len(c.parcels) - 1; i >= 0; i-- {
+		if c.parcels[i].pending {
+			return i
+		}
+	}
+	return -1
+}
+
+// take makes the first parcel from a prefix of in.
+func (c *Chain) take(in []batch.Record) parcel {
+	c.intake = c.intake[:0]
+	end, bytes := c.consumed, 0
+	for i := range in {
+		r := Record{Offset: in[i].Offset, Timestamp: in[i].Timestamp, Key: in[i].Key, Value: in[i].Value, source: end}
+		if bytes += r.size(); bytes > intakeBytes && i > 0 {
+			break
+		}
+		if r.Value != nil {
+			c.intake = append(c.intake, r)
+		}
+		end++
+	}
+	return parcel{pending: true, records: c.intake, end: end}
+}
+
+// unknownOffset is Chain.nextOffset when the last call did not show what comes next.
+const unknownOffset = -1
+
+// pause readies the chain to wait for the next call, which should bring rest again.
+func (c *Chain) pause(rest []batch.Record) {
+	for i := range c.stages {
+		c.stages[i].commit(c.consumed)
+	}
+	for i := range c.parcels {
+		c.parcels[i].own()
+	}
+	c.nextOffset = unknownOffset
+	if len(rest) > 0 {
+		c.nextOffset = rest[0].Offset
+	}
+}

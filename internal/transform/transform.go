@@ -1,0 +1,69 @@
+// Package transform runs records through chains of SmartModules.
+//
+// An [Engine] turns bytes into a [Module], a Module opens a [Step] for each
+// stream, and a [Chain] feeds the steps in order. The package knows nothing of
+// WebAssembly: engines and native modules are handed in.
+package transform
+
+import (
+	"context"
+	"errors"
+)
+
+// Kind says what a module does to a record.
+type Kind string
+
+// The kinds of module.
+const (
+	Filter    Kind = "filter"     // keeps it or drops it
+	Map       Kind = "map"        // replaces it
+	FilterMap Kind = "filter-map" // replaces it or drops it
+	ArrayMap  Kind = "array-map"  // replaces it with any number of records
+	Aggregate Kind = "aggregate"  // folds it into an accumulator, which becomes its value
+)
+
+// ErrExhausted means that the streams already running hold all the memory set
+// aside for modules. The module itself may be sound.
+var ErrExhausted = errors.New("the memory set aside for SmartModules is used up")
+
+// Engine compiles uploaded modules. It is safe for concurrent use.
+type Engine interface {
+	// Compile checks and compiles a module, once for each content hash however
+	// many callers ask at once. Its errors say why the bytes are not a SmartModule.
+	Compile(ctx context.Context, wasm []byte) (Module, error)
+	// Cached returns the module with this hex SHA-256 if it is already compiled.
+	Cached(hash string) (Module, bool)
+}
+
+// Module is a transform that is ready to run. It is safe for concurrent use.
+type Module interface {
+	Kind() Kind
+	// Open returns a fresh instance, or an error if the module refuses params.
+	Open(ctx context.Context, params map[string]string) (Step, error)
+}
+
+// Step is one instance of a module. It may keep state, so it serves one stream
+// and is given each record once, in order.
+type Step interface {
+	// Run transforms the first done records of in and adds their results to out.
+	// Without an error, done is at least 1. An error is about in[done]: after a
+	// *Rejection the step goes on with the next record, and any other ends it.
+	Run(ctx context.Context, in []Record, out *Output) (done int, err error)
+	// Close frees the instance.
+	Close()
+}
+
+// Record is a record on its way through a chain. Its Value is never nil, and its
+// headers wait at the chain's end.
+type Record struct {
+	Offset     int64
+	Timestamp  int64 // Unix ms
+	Key, Value []byte
+
+	source int // how many inputs the chain took before the one that this came from
+}
+
+// recordOverheadBytes is what a record counts for beyond its contents.
+const recordOverheadBytes = 32
+
+func (r *Record) size() int { return recordOverheadBytes + len(r.Key) + len(r.Value) }

@@ -1,0 +1,195 @@
+//go:build cgo
+
+package wasm
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/leatstream/leat/internal/transform"
+	"github.com/leatstream/leat/smartmodule/abi"
+)
+
+const (
+	// minBatch is the fewest records that are worth a history.
+	minBatch = 64
+	// callBytes is how much input goes into one call, unless one record is larger.
+	callBytes = 128 << 10
+	// resultBytes is about what the host and its chain spend on keeping track of a result.
+	resultBytes = 256
+	// maxIdleBytes is the most that a step's own buffers keep between calls.
+	maxIdleBytes = 4 << 20
+)
+
+// step feeds records to a guest in one of two ways.
+//
+// Singly, each record is an input of its own. Whatever goes wrong, it is then clear
+// which record was to blame, and the results before it are safe. An array-map always
+// runs so, since its results do not say where they came from.
+//
+// A batch, many records in one input, is several times faster. But a guest that
+// traps in one leaves no results and no clue, and its state is lost. So a batch is
+// sent only when the step's history can undo it. After a failure the step rewinds
+// the guest and sends the same records singly.
+type step struct {
+	module  *module
+	guest   *instance
+	history history
+	window  window
+	suspect int // how many more records are from a batch that failed
+
+	input  abi.Input
+	inputs inputs
+	answer answer
+}
+
+func newStep(guest *instance, params abi.Params) *step {
+	s := &step{module: guest.module, guest: guest, window: minWindow, answer: answer{kind: guest.module.kind}}
+	if s.module.version == abi.Legacy {
+		s.input.Params = params // the oldest modules have no init, and read them from every input
+	}
+	return s
+}
+
+func (s *step) Close() { s.guest.close() }
+
+func (s *step) Run(ctx context.Context, in []transform.Record, out *transform.Output) (done int, err error) {
+	in = in[:min(len(in), int(s.window))]
+	if n := s.batchLen(in); n >= minBatch && s.history.secure(s.guest) {
+		done, err = s.runBatch(ctx, in[:n], out)
+	} else {
+		done, err = s.runSingly(ctx, in, out)
+	}
+	if err == nil || isRejection(err) {
+		if exhausted := s.settle(); exhausted != nil {
+			done, err = 0, exhausted
+		}
+	}
+	if err != nil && !isRejection(err) {
+		s.Close()
+	}
+	return done, err
+}
+
+// batchLen returns how many records at the front of in can share an input.
+func (s *step) batchLen(in []transform.Record) int {
+	if s.module.kind.wire == abi.ArrayMap || s.suspect > 0 {
+		return 1
+	}
+	fits := func(delta int64) bool { return -abi.MaxDelta <= delta && delta <= abi.MaxDelta }
+	// Where records may be dropped, only their offsets tell them apart.
+	mustRise := !s.module.kind.oneToOne()
+	bytes := 0
+	for i := range in {
+		r := &in[i]
+		bytes += len(r.Key) + len(r.Value)
+		if i > 0 && (bytes > callBytes || !fits(r.Offset-in[0].Offset) || !fits(r.Timestamp-in[0].Timestamp) ||
+			mustRise && r.Offset <= in[i-1].Offset) {
+			return i
+		}
+	}
+	return len(in)
+}
+
+func (s *step) runBatch(ctx context.Context, in []transform.Record, out *transform.Output) (int, error) {
+	s.inputs = s.appendInput(s.inputs[:0], in, out)
+	call, err := s.call(ctx, out)
+	if err == nil {
+		unread := call.replies
+		err = s.answer.read(unread.next(), in)
+	}
+	if err != nil {
+		return s.retrySingly(ctx, in, out, err)
+	}
+	done, err := s.answer.deliver(in, out)
+	s.learn(call, done, err)
+	return done, err
+}
+
+func (s *step) runSingly(ctx context.Context, in []transform.Record, out *transform.Output) (done int, err error) {
+	if s.module.kind.wire == abi.Aggregate {
+		in = in[:1] // the next input needs this one's result
+	}
+	s.inputs = s.inputs[:0]
+	for i := 0; i < len(in) && len(s.inputs) < callBytes; i++ {
+		s.inputs = s.appendInput(s.inputs, in[i:i+1], out)
+	}
+	call, callErr := s.call(ctx, out)
+	for unread := call.replies; len(unread) > 0; done++ {
+		record := in[done : done+1]
+		if err = s.answer.read(unread.next(), record); err == nil {
+			_, err = s.answer.deliver(record, out)
+		}
+		if err != nil {
+			break // the driver has stopped here too, unless the step is over
+		}
+	}
+	err = cmp.Or(err, callErr)
+	s.learn(call, done, err)
+	return done, err
+}
+
+// retrySingly undoes the batch that failed, and starts on its records again.
+func (s *step) retrySingly(ctx context.Context, in []transform.Record, out *transform.Output, failure error) (int, error) {
+	s.guest.close()
+	guest, err := s.history.rewind(ctx, s.module)
+	if err != nil {
+		return 0, cmp.Or(ctx.Err(), fmt.Errorf("%w (on this record or a later one, up to offset %d)", failure, in[len(in)-1].Offset))
+	}
+	s.guest, s.suspect = guest, len(in)
+	return s.runSingly(ctx, in, out)
+}
+
+func (s *step) appendInput(dst inputs, records []transform.Record, out *transform.Output) inputs {
+	input := &s.input
+	input.BaseOffset, input.BaseTimestamp, input.Accumulator = records[0].Offset, records[0].Timestamp, out.Accumulator()
+	input.Records = slices.Grow(input.Records[:0], len(records))[:len(records)]
+	for i := range records {
+		from, to := &records[i], &input.Records[i]
+		to.OffsetDelta, to.TimestampDelta = from.Offset-input.BaseOffset, from.Timestamp-input.BaseTimestamp
+		to.Key, to.Value = from.Key, from.Value
+	}
+	return dst.add(func(dst []byte) []byte { return input.Append(dst, s.module.kind.wire, s.module.version) })
+}
+
+// finishedCall is what came of one run of the driver.
+type finishedCall struct {
+	answered inputs
+	replies  replies
+	elapsed  time.Duration
+}
+
+// call runs s.inputs. Replies that will become results are copied into out.
+func (s *step) call(ctx context.Context, out *transform.Output) (finishedCall, error) {
+	answered, replies, err := s.guest.call(ctx, entryTransform, s.module.version, s.inputs)
+	if s.module.kind.wire != abi.Filter {
+		replies = out.Copy(replies)
+	}
+	return finishedCall{answered, replies, s.guest.elapsed}, err
+}
+
+// learn notes a call that got through done records before err.
+func (s *step) learn(call finishedCall, done int, err error) {
+	s.history.record(call.answered, call.replies, call.elapsed)
+	s.window.adapt(done, len(call.replies), call.elapsed, err != nil)
+	s.suspect = max(s.suspect-done, 0)
+}
+
+// settle charges the engine's budget for the step, and lets go of what one large
+// record made it allocate.
+func (s *step) settle() error {
+	results := cap(s.answer.sources) * resultBytes
+	if cap(s.inputs)+results > maxIdleBytes {
+		s.inputs, s.answer = nil, answer{kind: s.module.kind}
+	}
+	return s.guest.settle(s.history.size() + results)
+}
+
+func isRejection(err error) bool {
+	_, ok := errors.AsType[*transform.Rejection](err)
+	return ok
+}

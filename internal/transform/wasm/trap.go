@@ -1,0 +1,70 @@
+//go:build cgo
+
+package wasm
+
+import (
+	"errors"
+	"fmt"
+	"regexp"
+	"strings"
+	"time"
+
+	"github.com/bytecodealliance/wasmtime-go/v48"
+	"github.com/dustin/go-humanize"
+
+	"github.com/leatstream/leat/internal/transform"
+)
+
+// interruptCause is how wasmtime names the trap at a deadline.
+const interruptCause = "interrupt"
+
+// A guest that is refused memory dies of the same trap as one that panics. These
+// are the signs of each in its stack trace or its log.
+var (
+	signsOfNoMemory = regexp.MustCompile(`alloc_error|rust_oom|raw_vec.*handle_error|out of memory|memory allocation of`)
+	signsOfPanic    = regexp.MustCompile(`rust_panic|panicking|panic: `)
+)
+
+// explain puts the failure of a call, which was allowed this long, into plain words.
+func (i *instance) explain(failure error, allowed time.Duration) error {
+	trace, log := failure.Error(), i.state.log.excerpt()
+	var err error
+	switch cause, evidence := rootCause(trace), trace+log; {
+	case cause == interruptCause:
+		err = fmt.Errorf("it ran past the time limit of %v", allowed)
+	case signsOfNoMemory.MatchString(evidence):
+		err = i.outOfMemory()
+	case signsOfPanic.MatchString(evidence):
+		err = errors.New("it panicked")
+	case i.guestBytes() > i.memoryLimit/2:
+		err = fmt.Errorf("it trapped (%s), probably because %w", cause, i.outOfMemory())
+	default:
+		err = fmt.Errorf("it trapped (%s)", cause)
+	}
+	if exit, ok := errors.AsType[*wasmtime.Error](failure); ok {
+		if status, exited := exit.ExitStatus(); exited && !signsOfNoMemory.MatchString(log) {
+			err = fmt.Errorf("it exited with status %d", status)
+		}
+	}
+	if log != "" {
+		return fmt.Errorf("%w; its log says: %s", err, log)
+	}
+	return err
+}
+
+func (i *instance) outOfMemory() error {
+	if i.memoryLimit < i.module.host.limits.MemoryBytes {
+		return transform.ErrExhausted
+	}
+	return fmt.Errorf("it reached the memory limit of %s", humanize.IBytes(uint64(i.memoryLimit)))
+}
+
+// causeNumber matches what wasmtime puts before the last of a list of causes.
+var causeNumber = regexp.MustCompile(`^\s*(\d+: )?(wasm trap: )?`)
+
+// rootCause returns the last line of one of wasmtime's errors, without its context
+// or stack trace.
+func rootCause(message string) string {
+	message = strings.TrimSpace(message)
+	return oneLine(causeNumber.ReplaceAllString(message[strings.LastIndexByte(message, '\n')+1:], ""))
+}
