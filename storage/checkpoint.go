@@ -1,0 +1,69 @@
+package storage
+
+import "fmt"
+
+const checkpointFailed = "a checkpoint failed"
+
+// Checkpoint flushes every log and empties the journal. The store does this by
+// itself whenever the journal fills up. A log that fails to flush goes offline,
+// which is not an error here.
+func (s *Store) Checkpoint() error {
+	defer func() { notify(s.openLogs()) }()
+	s.checkpointMu.Lock()
+	defer s.checkpointMu.Unlock()
+	s.logsMu.RLock()
+	defer s.logsMu.RUnlock()
+	if s.closed {
+		return ErrClosed
+	}
+	return s.checkpointLocked(true)
+}
+
+func (s *Store) requestCheckpoint() { s.checkpoints.add(struct{}{}) }
+
+func (s *Store) checkpointJob() {
+	// Requests go on arriving until the checkpoint that they ask for has begun.
+	s.journal.mu.Lock()
+	wanted := s.journal.wantsCheckpointLocked()
+	s.journal.mu.Unlock()
+	if !wanted && !s.files.crowded() {
+		return
+	}
+	if err := s.Checkpoint(); err != nil {
+		s.warner.warn(checkpointFailed, err)
+	}
+}
+
+// checkpointLocked retires the journal's active file, flushes the logs, saves
+// the catalog, and only then lets go of the files that nothing needs. Unless the
+// store is going on, it leaves the journal without an active file.
+func (s *Store) checkpointLocked(goingOn bool) error {
+	var next *journalFile
+	if goingOn {
+		var err error
+		if next, err = s.journal.prepare(); err != nil {
+			// Logs can sync without a journal, and the next checkpoint may find a spare.
+			s.warner.warn("could not start a journal file", err)
+		}
+	}
+	firstFrame := s.journal.switchTo(next)
+
+	logs := s.openLogs()
+	_ = s.scheduler.forEach(logs, func(l *Log) error { return l.flush(cacheLagAtCheckpoint) }) // See unflushed.
+	unflushed := sortedIDs(s.unusable)
+	for _, l := range logs {
+		if l.wentOffline() {
+			unflushed = append(unflushed, l.id)
+		}
+	}
+
+	needed, free := s.journal.sortOut(next, unflushed)
+	s.catalog.update(func(state *catalogState) {
+		state.checkpoint, state.journals = firstFrame, needed
+		state.nextFrame = max(state.nextFrame, firstFrame)
+	})
+	if err := s.catalog.save(); err != nil {
+		return fmt.Errorf("checkpoint: %w", err)
+	}
+	return s.journal.recycle(free, goingOn)
+}

@@ -1,0 +1,159 @@
+package storage
+
+import (
+	"container/list"
+	"fmt"
+	"math"
+	"slices"
+	"time"
+
+	"github.com/leatstream/leat/internal/batch"
+)
+
+const (
+	// A log forgets its least recent producers beyond this number or this age.
+	maxProducers   = 10_000
+	maxProducerAge = 7 * 24 * time.Hour
+	// resendSlack allows for a resent batch's time in transit, and for the
+	// difference between the clocks of two leaders.
+	resendSlack = 30 * time.Second
+)
+
+// producers remembers each producer's latest batches, to keep its order and
+// spot its retries.
+type producers struct {
+	byID   map[int64]*list.Element
+	recent list.List // of *producer, the one that wrote last at the back
+	// forgotten is the latest time, in Unix milliseconds, at which a producer
+	// that is no longer remembered may have written.
+	forgotten int64
+}
+
+type producer struct {
+	id        int64
+	epoch     int16
+	lastWrite int64          // Unix milliseconds
+	batches   []writtenBatch // never empty; the latest last
+}
+
+type writtenBatch struct {
+	sequence, nextSequence int32
+	base                   int64
+}
+
+func newProducers() *producers {
+	return &producers{byID: map[int64]*list.Element{}, forgotten: math.MinInt64}
+}
+
+// check says whether b may be appended, or else was appended before.
+func (ps *producers) check(b batch.Batch, now time.Time, resentAfter time.Duration) (original Span, duplicate bool, err error) {
+	id, sequence := b.ProducerID(), b.BaseSequence()
+	if id == batch.NoProducer {
+		return Span{}, false, nil
+	}
+	element, known := ps.byID[id]
+	if !known {
+		return Span{}, false, ps.checkUnknown(b, now, resentAfter)
+	}
+	p := element.Value.(*producer)
+	var expected int32
+	switch {
+	case b.ProducerEpoch() < p.epoch:
+		return Span{}, false, fmt.Errorf("%w: producer %d has epoch %d, not %d", ErrProducerFenced, id, p.epoch, b.ProducerEpoch())
+	case b.ProducerEpoch() == p.epoch:
+		expected = p.batches[len(p.batches)-1].nextSequence
+		for _, written := range p.batches {
+			if sequence != expected && written.sequence == sequence && written.nextSequence == b.NextSequence() {
+				return Span{Base: written.base, End: written.base + b.NextOffset() - b.BaseOffset()}, true, nil
+			}
+		}
+	}
+	if sequence != expected {
+		return Span{}, false, fmt.Errorf("%w: producer %d is at sequence %d, not %d", ErrSequenceGap, id, expected, sequence)
+	}
+	return Span{}, false, nil
+}
+
+func (ps *producers) checkUnknown(b batch.Batch, now time.Time, resentAfter time.Duration) error {
+	if b.BaseSequence() != 0 {
+		return fmt.Errorf("%w: producer %d starts at sequence %d, not 0", ErrUnknownProducer, b.ProducerID(), b.BaseSequence())
+	}
+	if resentAfter > 0 && ps.forgotten >= now.Add(-resentAfter).Add(-resendSlack).UnixMilli() {
+		return fmt.Errorf("%w: producer %d may have been forgotten since it first sent this batch", ErrUnknownProducer, b.ProducerID())
+	}
+	return nil
+}
+
+// record notes a batch that is in the log.
+func (ps *producers) record(b batch.Batch, now time.Time) {
+	if b.ProducerID() == batch.NoProducer {
+		return
+	}
+	element, known := ps.byID[b.ProducerID()]
+	if !known {
+		element = ps.add(&producer{id: b.ProducerID()})
+	}
+	ps.recent.MoveToBack(element)
+	p := element.Value.(*producer)
+	if p.epoch != b.ProducerEpoch() {
+		p.epoch, p.batches = b.ProducerEpoch(), nil
+	}
+	if len(p.batches) == batch.MaxInFlight {
+		p.batches = slices.Delete(p.batches, 0, 1)
+	}
+	p.batches = append(p.batches, writtenBatch{b.BaseSequence(), b.NextSequence(), b.BaseOffset()})
+	p.lastWrite = now.UnixMilli()
+	ps.expire(now)
+}
+
+func (ps *producers) add(p *producer) *list.Element {
+	element := ps.recent.PushBack(p)
+	ps.byID[p.id] = element
+	return element
+}
+
+func (ps *producers) expire(now time.Time) {
+	for ps.recent.Len() > 0 {
+		oldest := ps.recent.Front().Value.(*producer)
+		lastWrite := time.UnixMilli(oldest.lastWrite)
+		if ps.recent.Len() <= maxProducers && now.Sub(lastWrite) <= maxProducerAge {
+			return
+		}
+		ps.recent.Remove(ps.recent.Front())
+		delete(ps.byID, oldest.id)
+		ps.noteForgotten(lastWrite)
+	}
+}
+
+// noteForgotten notes that a batch written at that time may not be remembered.
+func (ps *producers) noteForgotten(written time.Time) {
+	ps.forgotten = max(ps.forgotten, written.UnixMilli())
+}
+
+func (ps *producers) encode(e *encoder) {
+	e.ints(ps.forgotten)
+	e.count(ps.recent.Len())
+	for element := ps.recent.Front(); element != nil; element = element.Next() {
+		p := element.Value.(*producer)
+		e.ints(p.id, int64(p.epoch), p.lastWrite)
+		e.count(len(p.batches))
+		for _, written := range p.batches {
+			e.ints(int64(written.sequence), int64(written.nextSequence), written.base)
+		}
+	}
+}
+
+func decodeProducers(d *decoder) *producers {
+	ps := newProducers()
+	ps.forgotten = d.int()
+	for range d.count() {
+		p := &producer{id: d.int(), epoch: int16(d.int()), lastWrite: d.int()}
+		p.batches = decodeList(d, func(d *decoder) writtenBatch { return writtenBatch{int32(d.int()), int32(d.int()), d.int()} })
+		if len(p.batches) == 0 {
+			d.fail()
+			break
+		}
+		ps.add(p)
+	}
+	return ps
+}

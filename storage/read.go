@@ -1,0 +1,159 @@
+package storage
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"slices"
+
+	"github.com/leatstream/leat/internal/batch"
+)
+
+// Read returns whole, verified batches back to back, starting with the one that
+// holds offset from. They all end at or before below, come from one segment,
+// and add up to at most maxBytes unless there is only one. The result is empty
+// if from is not less than below.
+//
+// Read calls alloc at most once, and returns a prefix of the slice that it gets.
+// It stops before a damaged batch, and returns a [*CorruptError] only if that
+// batch is the first.
+func (l *Log) Read(from, below int64, maxBytes int, alloc func(size int) []byte) ([]byte, error) {
+	ends, err := l.lockForRead()
+	if err != nil {
+		return nil, err
+	}
+	defer l.filesMu.RUnlock()
+	if from >= below {
+		return nil, nil
+	}
+	if from < ends.Start || from > ends.Appended {
+		return nil, fmt.Errorf("%w: %d is not between %d and %d", ErrOutOfRange, from, ends.Start, ends.Appended)
+	}
+	if from == ends.Appended {
+		return nil, nil
+	}
+	data, _, err := l.read(from, min(below, ends.Appended), maxBytes, alloc)
+	return data, err
+}
+
+// lockForRead takes filesMu for reading, unless the log is closed.
+func (l *Log) lockForRead() (Offsets, error) {
+	l.filesMu.RLock()
+	if err := l.Err(); errors.Is(err, ErrClosed) {
+		l.filesMu.RUnlock()
+		return Offsets{}, err
+	}
+	return l.Offsets(), nil
+}
+
+// read is Read for offsets that are in the segments. It also returns the
+// position after the batches.
+func (l *Log) read(from, below int64, maxBytes int, alloc func(int) []byte) ([]byte, position, error) {
+	v, err := l.view(from)
+	if err != nil {
+		return nil, position{}, err
+	}
+	if from >= v.index.tip.offset {
+		return nil, position{}, l.damaged(v.segment, Span{v.index.tip.offset, v.end}, errMissing)
+	}
+	first, last := v.window(from, below, maxBytes)
+	size := int(last.at - first.at)
+	buf, err := l.readSegment(v.segment, alloc(size)[:size], first.at)
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil, position{}, l.damaged(v.segment, Span{v.segment.base, v.end}, err)
+	}
+	if err != nil {
+		return nil, position{}, err
+	}
+
+	wanted, offset := skipBelow(buf, first.offset, from)
+	taken := 0
+	for offset < last.offset {
+		b, _, err := batch.Cut(wanted[taken:])
+		if err == nil && taken > 0 && taken+len(b) > maxBytes {
+			break
+		}
+		if err == nil {
+			err = verify(b, offset, v.epochs)
+		}
+		if err != nil && taken == 0 {
+			return nil, position{}, l.damaged(v.segment, v.lostSpan(wanted, offset, from, last), err)
+		}
+		if err != nil || b.NextOffset() > below {
+			break
+		}
+		taken, offset = taken+len(b), b.NextOffset()
+	}
+
+	skipped := len(buf) - len(wanted)
+	end := position{offset: offset, segment: v.segment.base, bytes: first.at + int64(skipped+taken)}
+	if taken > 0 {
+		l.mu.Lock()
+		l.cursors.add(indexEntry{offset: end.offset, at: end.bytes})
+		l.mu.Unlock()
+	}
+	if skipped > 0 {
+		copy(buf, wanted[:taken])
+	}
+	return buf[:taken], end, nil
+}
+
+var errMissing = errors.New("the file is missing, cut short or overwritten")
+
+// skipBelow drops the batches that end at or before from, given the offset of
+// the first. They are not verified: if one misleads, the batch that it leads to
+// will not have the offset that is returned.
+func skipBelow(data []byte, offset, from int64) ([]byte, int64) {
+	for {
+		b, rest, err := batch.Cut(data)
+		if err != nil {
+			return data, offset
+		}
+		next := offset + b.NextOffset() - b.BaseOffset()
+		if next <= offset || next > from {
+			return data, offset
+		}
+		data, offset = rest, next
+	}
+}
+
+// lostSpan returns the offsets that cannot be read because of the damaged batch
+// that data begins with. They are the batch's own if what follows agrees with
+// its header, and otherwise reach to the next index entry.
+func (v *segmentView) lostSpan(data []byte, offset, from int64, last indexEntry) Span {
+	if b, rest, err := batch.Cut(data); err == nil {
+		end, following := offset+b.NextOffset()-b.BaseOffset(), last.offset
+		if len(rest) >= batch.HeaderSize {
+			following = batch.Batch(rest).BaseOffset()
+		}
+		if end == following && from < end && end <= last.offset {
+			return Span{offset, end}
+		}
+	}
+	_, next := v.index.aroundOffset(from)
+	return Span{offset, next.offset}
+}
+
+// visit shows each batch, from the one that holds from up to below, to a
+// function, until that returns false. The batch is only lent.
+func (l *Log) visit(from, below int64, each func(batch.Batch) bool) error {
+	var buf []byte
+	reuse := func(size int) []byte {
+		buf = slices.Grow(buf[:0], size)
+		return buf
+	}
+	for from < below {
+		data, end, err := l.read(from, below, 2*indexInterval, reuse)
+		if len(data) == 0 {
+			return err
+		}
+		for len(data) > 0 {
+			var b batch.Batch
+			if b, data, err = batch.Cut(data); err != nil || !each(b) {
+				return err
+			}
+		}
+		from = end.offset
+	}
+	return nil
+}

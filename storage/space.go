@@ -1,0 +1,69 @@
+package storage
+
+import (
+	"fmt"
+	"log/slog"
+	"sync"
+	"time"
+)
+
+const (
+	maxDefaultReserve = 256 << 20
+	// spaceCheckBytes is how much is appended between two looks at the disk.
+	spaceCheckBytes = 4 << 20
+	warningInterval = time.Minute
+)
+
+// A spaceGuard stops appends while some of the disk is still free.
+type spaceGuard struct {
+	fs      FS
+	dir     string
+	reserve int64 // see Options.ReserveBytes
+
+	mu        sync.Mutex
+	allowance int64 // what may be appended before the next look
+}
+
+// take returns ErrDiskFull unless there is room for size more bytes.
+func (g *spaceGuard) take(size int64) error {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	if size <= g.allowance {
+		g.allowance -= size
+		return nil
+	}
+	free, total, err := g.fs.Space(g.dir)
+	if err != nil {
+		return err
+	}
+	reserve := max(g.reserve, 0)
+	if g.reserve == 0 {
+		reserve = min(maxDefaultReserve, total/20)
+	}
+	// Some network file systems report no size at all.
+	if total > 0 && free-size < reserve {
+		return fmt.Errorf("%w: %s has %d bytes free, and %d are kept in reserve", ErrDiskFull, g.dir, free, reserve)
+	}
+	// Journalled bytes are written twice, and padded.
+	g.allowance = min((free-size-reserve)/4, spaceCheckBytes)
+	return nil
+}
+
+// A warner logs each kind of warning at a bounded rate, since a full or failing
+// disk repeats itself with every append.
+type warner struct {
+	logger *slog.Logger
+	now    func() time.Time
+
+	mu   sync.Mutex
+	last map[string]time.Time
+}
+
+func (w *warner) warn(message string, err error) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	if last, ok := w.last[message]; !ok || w.now().Sub(last) >= warningInterval {
+		w.last[message] = w.now()
+		w.logger.Warn(message, "error", err)
+	}
+}
