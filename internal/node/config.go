@@ -1,0 +1,71 @@
+package node
+
+import (
+	"context"
+	"log/slog"
+	"net"
+
+	"google.golang.org/grpc/mem"
+
+	"github.com/leatstream/leat/internal/auth"
+	"github.com/leatstream/leat/internal/transform"
+	"github.com/leatstream/leat/internal/transform/wasm"
+	"github.com/leatstream/leat/internal/wire"
+	"github.com/leatstream/leat/sc"
+	"github.com/leatstream/leat/storage"
+)
+
+// Config is everything that a node touches. It has no globals, so many nodes
+// can share a process and tests can hand in faulty parts.
+type Config struct {
+	// ID, if set, must be that of the data folder. A new folder's default is 1.
+	ID      int32
+	DataDir string
+	// Listen and HTTP are the HOST:PORT of the gRPC and HTTP ports. Port 0 picks
+	// a free one.
+	Listen, HTTP string
+	// Advertise is where others reach the gRPC port, if not at Listen.
+	Advertise string
+	// Insecure allows addresses that other machines can reach.
+	Insecure bool
+
+	// The rest default to the real thing.
+
+	Logger *slog.Logger
+	// FS holds the identity file and the logs. The lock is always a real file.
+	FS storage.FS
+	// RaftStores take the place of the controller's files.
+	RaftStores *sc.Stores
+	// Listener opens a port.
+	Listener func(network, address string) (net.Listener, error)
+	Dialer   wire.Dialer
+	Pool     mem.BufferPool
+	Engine   transform.Engine
+	// Authenticate says who is making a gRPC call.
+	Authenticate func(context.Context) (auth.Principal, error)
+}
+
+func (c Config) withDefaults() Config {
+	if c.Logger == nil {
+		c.Logger = slog.New(slog.DiscardHandler)
+	}
+	if c.FS == nil {
+		c.FS = storage.OS()
+	}
+	if c.Listener == nil {
+		c.Listener = net.Listen
+	}
+	if c.Dialer == nil {
+		c.Dialer = wire.DialTCP
+	}
+	if c.Pool == nil {
+		c.Pool = new(wire.Pool)
+	}
+	if c.Engine == nil {
+		c.Engine = wasm.New(wasm.Limits{})
+	}
+	if c.Authenticate == nil {
+		c.Authenticate = func(context.Context) (auth.Principal, error) { return auth.Anyone(), nil }
+	}
+	return c
+}

@@ -1,0 +1,64 @@
+package node
+
+import (
+	"context"
+	"net"
+	"sync"
+
+	"google.golang.org/grpc"
+	"google.golang.org/grpc/health"
+	"google.golang.org/grpc/health/grpc_health_v1"
+	"google.golang.org/grpc/reflection"
+
+	"github.com/leatstream/leat/internal/auth"
+	"github.com/leatstream/leat/internal/wire"
+	leatv1 "github.com/leatstream/leat/proto/leat/v1"
+	"github.com/leatstream/leat/sc"
+)
+
+func (n *Node) serveGRPC(port net.Listener, controller *sc.Controller, data leatv1.DataServer) {
+	server := wire.NewServer(n.cfg.Pool, grpc.UnaryInterceptor(n.identifyCall), grpc.StreamInterceptor(n.identifyStream))
+	leatv1.RegisterAdminServer(server, controller.Admin())
+	leatv1.RegisterPeerServer(server, controller.Peer())
+	leatv1.RegisterDataServer(server, data)
+	grpc_health_v1.RegisterHealthServer(server, health.NewServer())
+	reflection.Register(server)
+
+	var serving sync.WaitGroup
+	serving.Go(func() {
+		if err := server.Serve(port); err != nil {
+			n.ready.Store(false)
+			n.cfg.Logger.Error("the gRPC port has failed", "error", err)
+		}
+	})
+	// Streams never end by themselves, so there is nothing to wait for. Clients
+	// repeat what was cut short, and that is safe.
+	n.onClose(func() error {
+		server.Stop()
+		serving.Wait()
+		return nil
+	})
+}
+
+func (n *Node) identifyCall(ctx context.Context, request any, _ *grpc.UnaryServerInfo, handle grpc.UnaryHandler) (any, error) {
+	principal, err := n.cfg.Authenticate(ctx)
+	if err != nil {
+		return nil, err
+	}
+	return handle(auth.WithPrincipal(ctx, principal), request)
+}
+
+func (n *Node) identifyStream(service any, stream grpc.ServerStream, _ *grpc.StreamServerInfo, handle grpc.StreamHandler) error {
+	principal, err := n.cfg.Authenticate(stream.Context())
+	if err != nil {
+		return err
+	}
+	return handle(service, identifiedStream{stream, auth.WithPrincipal(stream.Context(), principal)})
+}
+
+type identifiedStream struct {
+	grpc.ServerStream
+	ctx context.Context
+}
+
+func (s identifiedStream) Context() context.Context { return s.ctx }

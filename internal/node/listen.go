@@ -1,0 +1,45 @@
+package node
+
+import (
+	"errors"
+	"fmt"
+	"net"
+	"os"
+)
+
+// listen opens a port, which only this machine can reach unless the config says otherwise.
+func (n *Node) listen(address string) (net.Listener, error) {
+	resolved, err := net.ResolveTCPAddr("tcp", address)
+	if err != nil {
+		return nil, fmt.Errorf("cannot listen on %q: %w", address, err)
+	}
+	if !resolved.IP.IsLoopback() && !n.cfg.Insecure {
+		return nil, fmt.Errorf("%q would let other machines in without credentials: use a loopback address, or --insecure", address)
+	}
+	listener, err := n.cfg.Listener("tcp", resolved.String())
+	if err != nil {
+		return nil, err
+	}
+	n.onClose(func() error {
+		if err := listener.Close(); !errors.Is(err, net.ErrClosed) {
+			return err
+		}
+		return nil // its server has closed it
+	})
+	return listener, nil
+}
+
+// advertised is the address that others are told to dial.
+func advertised(chosen string, bound net.Addr) (string, error) {
+	if chosen != "" {
+		if _, _, err := net.SplitHostPort(chosen); err != nil {
+			return "", fmt.Errorf("cannot advertise %q: %w", chosen, err)
+		}
+		return chosen, nil
+	}
+	host, port, err := net.SplitHostPort(bound.String())
+	if err == nil && net.ParseIP(host).IsUnspecified() {
+		host, err = os.Hostname()
+	}
+	return net.JoinHostPort(host, port), err
+}

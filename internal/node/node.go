@@ -1,0 +1,140 @@
+// Package node wires a controller, an SPU and a transform engine into a running
+// node with a data folder and two ports.
+package node
+
+import (
+	"context"
+	"errors"
+	"net"
+	"slices"
+	"sync"
+	"sync/atomic"
+
+	"github.com/leatstream/leat/internal/wire"
+	leatv1 "github.com/leatstream/leat/proto/leat/v1"
+	"github.com/leatstream/leat/sc"
+	"github.com/leatstream/leat/spu"
+	"github.com/leatstream/leat/storage"
+)
+
+// A Node is one running member of a cluster.
+type Node struct {
+	cfg            Config
+	addr, httpAddr string
+	ready          atomic.Bool
+
+	closers []func() error // run last to first
+	close   func() error
+}
+
+// Start returns once the node serves clients.
+func Start(ctx context.Context, cfg Config) (*Node, error) {
+	n := &Node{cfg: cfg.withDefaults()}
+	n.close = sync.OnceValue(func() (err error) {
+		n.ready.Store(false)
+		for _, closer := range slices.Backward(n.closers) {
+			err = errors.Join(err, closer())
+		}
+		return err
+	})
+	if err := n.start(ctx); err != nil {
+		_ = n.close() // what stopped the start says more
+		return nil, err
+	}
+	n.ready.Store(true)
+	return n, nil
+}
+
+// Addr is where clients reach the gRPC port.
+func (n *Node) Addr() string { return n.addr }
+
+// HTTPAddr is the address of the HTTP port.
+func (n *Node) HTTPAddr() string { return n.httpAddr }
+
+// Close ends every call, syncs the logs and unlocks the data folder.
+func (n *Node) Close() error { return n.close() }
+
+func (n *Node) onClose(closer func() error) { n.closers = append(n.closers, closer) }
+
+func (n *Node) start(ctx context.Context) error {
+	folder, err := lockFolder(n.cfg)
+	if err != nil {
+		return err
+	}
+	n.onClose(folder.unlock)
+
+	grpcPort, err := n.listen(n.cfg.Listen)
+	if err != nil {
+		return err
+	}
+	httpPort, err := n.listen(n.cfg.HTTP)
+	if err != nil {
+		return err
+	}
+	if n.addr, err = advertised(n.cfg.Advertise, grpcPort.Addr()); err != nil {
+		return err
+	}
+	n.httpAddr = httpPort.Addr().String()
+	n.serveHTTP(httpPort) // early, so that probes are answered during a long recovery
+
+	if err := folder.beginIncarnation(); err != nil {
+		return err
+	}
+	if err := n.startRoles(ctx, folder, grpcPort); err != nil {
+		return err
+	}
+	return folder.markFounded()
+}
+
+func (n *Node) startRoles(ctx context.Context, folder *folder, port net.Listener) error {
+	controller, err := sc.Open(ctx, sc.Config{
+		NodeID:        folder.NodeID,
+		ClusterID:     folder.ClusterID,
+		Dir:           folder.path(controllerDir),
+		Found:         !folder.Founded,
+		Stores:        n.cfg.RaftStores,
+		Logger:        n.cfg.Logger,
+		InspectModule: n.inspectModule,
+	})
+	if err != nil {
+		return err
+	}
+	n.onClose(controller.Close)
+
+	store, err := storage.Open(folder.path(logsDir), storage.Options{FS: n.cfg.FS, Logger: n.cfg.Logger})
+	if err != nil {
+		return err
+	}
+	n.onClose(store.Close)
+
+	// The SPU meets the controller over gRPC, as it would on another machine.
+	conn, err := wire.Dial(port.Addr().String(), n.cfg.Dialer, n.cfg.Pool)
+	if err != nil {
+		return err
+	}
+	n.onClose(conn.Close)
+	peer := leatv1.NewPeerClient(conn)
+	unit := spu.New(spu.Config{NodeID: folder.NodeID, Controller: peer, Store: store, Engine: n.cfg.Engine, Pool: n.cfg.Pool, Logger: n.cfg.Logger})
+	n.onClose(func() error { unit.Close(); return nil })
+	n.serveGRPC(port, controller, unit)
+
+	if _, err := peer.Register(ctx, &leatv1.RegisterRequest{ClusterId: folder.ClusterID, Node: &leatv1.Node{
+		Id:          folder.NodeID,
+		Address:     n.addr,
+		HttpAddress: n.httpAddr,
+		Roles:       []leatv1.Role{leatv1.Role_ROLE_SC, leatv1.Role_ROLE_SPU},
+		FolderId:    folder.FolderID,
+		Incarnation: folder.Incarnation,
+	}}); err != nil {
+		return wire.FromStatus(ctx, err)
+	}
+	return unit.Start(ctx)
+}
+
+func (n *Node) inspectModule(ctx context.Context, wasm []byte) (kind string, err error) {
+	module, err := n.cfg.Engine.Compile(ctx, wasm)
+	if err != nil {
+		return "", wire.InvalidModule.Errorf("%v", err)
+	}
+	return string(module.Kind()), nil
+}

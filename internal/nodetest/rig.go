@@ -1,0 +1,155 @@
+// Package nodetest runs a real node on a simulated disk and a faulty network,
+// for leat's own tests.
+package nodetest
+
+import (
+	"context"
+	"log/slog"
+	"sync"
+	"testing"
+	"time"
+
+	"google.golang.org/grpc"
+
+	"github.com/leatstream/leat/client"
+	"github.com/leatstream/leat/internal/node"
+	"github.com/leatstream/leat/internal/transform/wasm"
+	"github.com/leatstream/leat/internal/wire"
+	"github.com/leatstream/leat/storage/simdisk"
+)
+
+// hangGuard is far longer than any test needs.
+const hangGuard = 90 * time.Second
+
+var sharedEngine = sync.OnceValue(func() *wasm.Engine { return wasm.New(wasm.Limits{}) })
+
+// A Rig is a node that a test can stop, crash and start again. Its methods fail
+// the test on any error.
+type Rig struct {
+	// Ctx ends with the test, or if that hangs.
+	Ctx context.Context
+	// Config is for the next start.
+	Config node.Config
+	// Disk holds the logs. The controller's files are real.
+	Disk *simdisk.Disk
+	// Network lies between the node and the rig's clients.
+	Network *Network
+	// Node is nil while stopped.
+	Node *node.Node
+
+	t testing.TB
+}
+
+// Start returns a running rig, after each option has had its way with it.
+func Start(t testing.TB, options ...func(*Rig)) *Rig {
+	t.Helper()
+	ctx, cancel := context.WithTimeout(t.Context(), hangGuard)
+	t.Cleanup(cancel)
+	r := &Rig{t: t, Ctx: ctx, Disk: simdisk.New(1), Network: &Network{}, Config: node.Config{
+		DataDir: t.TempDir(),
+		Listen:  "127.0.0.1:0",
+		HTTP:    "127.0.0.1:0",
+		Logger:  slog.New(slog.NewTextHandler(t.Output(), &slog.HandlerOptions{Level: slog.LevelWarn})),
+		Pool:    new(PoisonPool),
+		Engine:  sharedEngine(),
+	}}
+	for _, option := range options {
+		option(r)
+	}
+	t.Cleanup(r.crash)
+	r.Resume()
+	return r
+}
+
+// Must fails the test if there is an error.
+func (r *Rig) Must(err error) {
+	r.t.Helper()
+	if err != nil {
+		r.t.Fatal(err)
+	}
+}
+
+// Resume starts the stopped node. It gets new ports, which Network follows.
+func (r *Rig) Resume() {
+	r.t.Helper()
+	r.Must(r.TryResume())
+}
+
+// TryResume is Resume for a start that may fail.
+func (r *Rig) TryResume() (err error) {
+	r.Config.FS = r.Disk
+	if r.Node, err = node.Start(r.Ctx, r.Config); err == nil {
+		r.Network.point(r.Node.Addr())
+	}
+	return err
+}
+
+// Stop stops the node cleanly.
+func (r *Rig) Stop() {
+	r.t.Helper()
+	r.Network.point("")
+	r.Must(r.Node.Close())
+	r.Node = nil
+}
+
+// Kill stops the node as kill -9 would: what is unsynced stays, but at risk.
+func (r *Rig) Kill() {
+	r.Disk = r.Disk.Kill()
+	r.crash()
+}
+
+// PowerCut stops the node, and loses some of what it had not synced.
+func (r *Rig) PowerCut() {
+	r.Disk = r.Disk.PowerCut()
+	r.crash()
+}
+
+func (r *Rig) crash() {
+	r.Network.point("")
+	if r.Node != nil {
+		_ = r.Node.Close() // its disk may be gone
+		r.Node = nil
+	}
+}
+
+// Client returns a new client, which reaches the node through Network.
+func (r *Rig) Client(options ...client.Option) *client.Client {
+	r.t.Helper()
+	c, err := client.Connect(r.Ctx, append(options, client.Addresses(address), client.Dialer(r.Network.dial))...)
+	r.Must(err)
+	r.t.Cleanup(func() { r.Must(c.Close()) })
+	return c
+}
+
+// Conn returns a connection for calling the gRPC API directly.
+func (r *Rig) Conn() *grpc.ClientConn {
+	r.t.Helper()
+	conn, err := wire.Dial(address, r.Network.dial, new(PoisonPool), grpc.WithDefaultCallOptions(grpc.WaitForReady(true)))
+	r.Must(err)
+	r.t.Cleanup(func() { r.Must(conn.Close()) })
+	return conn
+}
+
+// Until returns once the condition holds.
+func (r *Rig) Until(what string, condition func() bool) {
+	r.t.Helper()
+	for backoff := (wire.Backoff{}); !condition(); {
+		if !backoff.Wait(r.Ctx) {
+			r.t.Fatalf("gave up waiting until %s", what)
+		}
+	}
+}
+
+// A PoisonPool overwrites each buffer that it gets back, so that any later use shows.
+type PoisonPool struct{ wire.Pool }
+
+// Put implements mem.BufferPool.
+func (p *PoisonPool) Put(buf *[]byte) {
+	if whole := (*buf)[:cap(*buf)]; len(whole) > 0 {
+		whole[0] = 0xdb
+		for done := 1; done < len(whole); done *= 2 {
+			copy(whole[done:], whole[:done])
+		}
+	}
+	p.Pool.Put(buf)
+}

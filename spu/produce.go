@@ -1,0 +1,142 @@
+package spu
+
+import (
+	"context"
+	"errors"
+	"io"
+	"math"
+	"sync"
+	"time"
+
+	"github.com/leatstream/leat/internal/auth"
+	"github.com/leatstream/leat/internal/batch"
+	"github.com/leatstream/leat/internal/wire"
+	leatv1 "github.com/leatstream/leat/proto/leat/v1"
+)
+
+// maxUnanswered is how many of a stream's batches may await their result. A
+// batch's bytes are let go once written, so each holds only a hundred bytes or so.
+const maxUnanswered = 1 << 15
+
+// Produce appends batches as they arrive, without waiting for earlier ones to be
+// committed. When storage falls behind it stops reading, which holds the client back.
+func (s *SPU) Produce(stream leatv1.Data_ProduceServer) error {
+	ctx, cancel := context.WithCancel(stream.Context())
+	results := &outbox{places: make(limiter, maxUnanswered)}
+	var sending sync.WaitGroup
+	sending.Go(func() {
+		defer cancel()
+		results.run(ctx, stream)
+	})
+	defer sending.Wait()
+
+	for {
+		request := &leatv1.ProduceRequest{}
+		in := &wire.Incoming{Message: request, Pool: s.cfg.Pool}
+		err := stream.RecvMsg(in)
+		if err == nil {
+			err = s.appendAll(ctx, request, in.Batches, results)
+		}
+		in.Release()
+		if err != nil {
+			results.close() // what was appended is still answered
+			if errors.Is(err, io.EOF) {
+				return nil
+			}
+			return err
+		}
+	}
+}
+
+func (s *SPU) appendAll(ctx context.Context, request *leatv1.ProduceRequest, batches []byte, results *outbox) error {
+	var total uint64
+	for _, entry := range request.GetAppends() {
+		total += uint64(entry.GetSizeBytes())
+	}
+	if total != uint64(len(batches)) {
+		return wire.MalformedBatch.Errorf("a request lists %d bytes of batches, and has %d", total, len(batches))
+	}
+
+	s.catchUp(ctx, request.GetRoute())
+	for _, entry := range request.GetAppends() {
+		b := batch.Batch(batches[:entry.GetSizeBytes()])
+		batches = batches[len(b):]
+		answer, err := results.expect(ctx, entry.GetId())
+		if err != nil {
+			return err
+		}
+		p, err := s.lookUp(ctx, auth.Write, request.GetRoute(), entry.GetPartition())
+		if err == nil {
+			err = s.validate(ctx, p, b)
+		}
+		if err != nil {
+			answer(0, err)
+			continue
+		}
+		p.append(ctx, b, time.Duration(min(entry.GetResentAfterMs(), math.MaxInt32))*time.Millisecond, answer)
+	}
+	return nil
+}
+
+func (s *SPU) validate(ctx context.Context, p *partition, b batch.Batch) error {
+	if len(b) >= batch.HeaderSize && b.Compression() != batch.None {
+		if err := s.expanding.enter(ctx); err != nil {
+			return err
+		}
+		defer s.expanding.leave()
+	}
+	return p.explain(b.Validate(int(p.topic.GetConfig().GetMaxRecordBytes())))
+}
+
+// An outbox gathers a produce stream's results as they come, in any order, and
+// sends all that it has in each response.
+type outbox struct {
+	places limiter // one for each batch whose result has not been sent
+
+	mu      sync.Mutex
+	results []*leatv1.AppendResult
+	closed  bool
+	changed broadcast
+}
+
+// expect makes room for a batch's result, and returns the function that gives it.
+func (o *outbox) expect(ctx context.Context, id uint64) (func(baseOffset int64, err error), error) {
+	return func(baseOffset int64, err error) {
+		result := &leatv1.AppendResult{Id: id, Outcome: &leatv1.AppendResult_BaseOffset{BaseOffset: baseOffset}}
+		if err != nil {
+			result.Outcome = &leatv1.AppendResult_Error{Error: wire.ToProto(err)}
+		}
+		o.mu.Lock()
+		defer o.mu.Unlock()
+		o.results = append(o.results, result)
+		o.changed.wake()
+	}, o.places.enter(ctx)
+}
+
+// close says that no more results will be expected.
+func (o *outbox) close() {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	o.closed = true
+	o.changed.wake()
+}
+
+// run sends results until the last has gone, or the stream has broken.
+func (o *outbox) run(ctx context.Context, stream leatv1.Data_ProduceServer) {
+	for {
+		o.mu.Lock()
+		results, closed, changed := o.results, o.closed, o.changed.next()
+		o.results = nil
+		o.mu.Unlock()
+
+		if len(results) > 0 && stream.Send(&leatv1.ProduceResponse{Results: results}) != nil {
+			return
+		}
+		for range results {
+			o.places.leave()
+		}
+		if closed && len(o.places) == 0 || await(ctx, changed) != nil {
+			return
+		}
+	}
+}

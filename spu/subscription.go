@@ -1,0 +1,151 @@
+package spu
+
+import (
+	"context"
+	"math"
+
+	"google.golang.org/grpc/mem"
+	"google.golang.org/protobuf/proto"
+
+	"github.com/leatstream/leat/internal/auth"
+	"github.com/leatstream/leat/internal/batch"
+	"github.com/leatstream/leat/internal/wire"
+	leatv1 "github.com/leatstream/leat/proto/leat/v1"
+)
+
+const (
+	// readSize is about the most that one read of the log returns.
+	readSize = 512 << 10
+	// responseOverhead is charged for the memory that any response takes up in a
+	// client's queue, so that credit bounds that too.
+	responseOverhead = 256
+)
+
+// A subscription sends one partition's committed records to a consumer.
+type subscription struct {
+	stream *consumeStream
+	spec   *leatv1.Subscription
+	cancel context.CancelFunc
+	credit credit
+
+	partition *partition
+	offset    int64 // the next to send
+	hasTurn   bool  // it holds a place in the stream's reading
+}
+
+// run returns nil on reaching the offset that the consumer asked to stop at.
+func (s *subscription) run(ctx context.Context) (err error) {
+	s.stream.spu.catchUp(ctx, s.spec.GetRoute())
+	if s.partition, err = s.stream.spu.lookUp(ctx, auth.Read, s.spec.GetRoute(), s.spec.GetPartition()); err != nil {
+		return err
+	}
+	if err := s.checkPosition(); err != nil {
+		return err
+	}
+
+	deliver := s.sendStored
+	if len(s.stream.stages) > 0 {
+		t := &transformer{subscription: s}
+		defer t.close()
+		deliver = t.sendTransformed
+	}
+	for s.offset < s.below() {
+		committed, err := s.partition.awaitCommitted(ctx, s.offset+1)
+		if err != nil {
+			return err
+		}
+		if err := s.readAndDeliver(ctx, committed, deliver); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (s *subscription) below() int64 {
+	if s.spec.BelowOffset == nil {
+		return math.MaxInt64
+	}
+	return s.spec.GetBelowOffset()
+}
+
+// checkPosition refuses a start that is not in this log. One between the
+// committed offset and the log's end is, and waits.
+func (s *subscription) checkPosition() error {
+	p, from := s.partition, s.spec.GetFrom()
+	offsets := p.log.Offsets()
+	if s.offset < offsets.Start || s.offset > offsets.Appended {
+		return p.errorf(wire.OffsetOutOfRange, "offset %d is outside the range %d to %d", s.offset, offsets.Start, offsets.Appended)
+	}
+	if from != nil && from.LeaderEpoch != nil && s.offset > offsets.Start && p.log.EpochAt(s.offset-1) != from.GetLeaderEpoch() {
+		return p.errorf(wire.Diverged, "the record at offset %d is not the one that was read before", s.offset-1)
+	}
+	return nil
+}
+
+func (s *subscription) readAndDeliver(ctx context.Context, committed int64, deliver func(context.Context, mem.Buffer) error) error {
+	if err := s.awaitTurn(ctx); err != nil {
+		return err
+	}
+	defer s.endTurn()
+
+	pool := s.stream.spu.cfg.Pool
+	memory := new([]byte)
+	stored, err := s.partition.log.Read(s.offset, committed, int(min(s.credit.left(), readSize)), func(size int) []byte {
+		memory = pool.Get(size)
+		return *memory
+	})
+	if err != nil {
+		pool.Put(memory)
+		return s.partition.explain(err)
+	}
+	*memory = stored
+	return deliver(ctx, mem.NewBuffer(memory, pool))
+}
+
+// awaitTurn returns once the subscription has both credit and a turn. It never
+// keeps its turn from others while it waits for credit.
+func (s *subscription) awaitTurn(ctx context.Context) error {
+	if s.hasTurn && s.credit.left() > 0 {
+		return ctx.Err()
+	}
+	s.endTurn()
+	if err := s.credit.await(ctx); err != nil {
+		return err
+	}
+	err := s.stream.reading.enter(ctx)
+	s.hasTurn = err == nil
+	return err
+}
+
+func (s *subscription) endTurn() {
+	if s.hasTurn {
+		s.hasTurn = false
+		s.stream.reading.leave()
+	}
+}
+
+// sendStored passes batches on as they lie on disk.
+func (s *subscription) sendStored(_ context.Context, stored mem.Buffer) error {
+	var last batch.Batch
+	for rest := stored.ReadOnlyData(); len(rest) > 0; {
+		var err error
+		if last, rest, err = batch.Cut(rest); err != nil {
+			return s.partition.explain(err)
+		}
+	}
+	return s.send(&leatv1.ConsumeResponse{Next: s.positionAt(last.NextOffset())}, stored)
+}
+
+func (s *subscription) positionAt(offset int64) *leatv1.Position {
+	offset = min(offset, s.below())
+	return &leatv1.Position{Offset: offset, LeaderEpoch: new(s.partition.log.EpochAt(offset - 1))}
+}
+
+// send charges for a response, and moves on to its position.
+func (s *subscription) send(response *leatv1.ConsumeResponse, batches mem.Buffer) error {
+	response.Subscription = s.spec.GetId()
+	response.CostBytes = int64(responseOverhead + proto.Size(response) + batches.Len())
+	s.credit.add(-response.GetCostBytes())
+	s.offset = response.GetNext().GetOffset()
+	return s.stream.send(response, batches)
+}
