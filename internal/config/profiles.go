@@ -84,7 +84,7 @@ func LoadProfiles() (Profiles, error) {
 func (p Profiles) Find(name string) (Profile, error) {
 	profile, ok := p.ByName[name]
 	if !ok {
-		return Profile{}, fmt.Errorf("there is no profile %q; see `leat profile list`", name)
+		return Profile{}, noProfile(name)
 	}
 	if len(profile.Addresses) == 0 {
 		return Profile{}, fmt.Errorf("profile %q has no addresses; give it one with `leat profile add %s HOST:PORT`", name, name)
@@ -95,4 +95,36 @@ func (p Profiles) Find(name string) (Profile, error) {
 		}
 	}
 	return profile, nil
+}
+
+// Rename gives a profile a name that is free.
+func (p *Profiles) Rename(from, to string) error {
+	if _, taken := p.ByName[to]; taken {
+		return fmt.Errorf("profile %q already exists; delete it first, or choose another name", to)
+	}
+	profile, wasCurrent := p.ByName[from], p.Current == from
+	if err := p.Delete(from); err != nil {
+		return err
+	}
+	p.ByName[to] = profile
+	if wasCurrent {
+		p.Current = to
+	}
+	return nil
+}
+
+// Delete removes a profile. If it was the current one, none is.
+func (p *Profiles) Delete(name string) error {
+	if _, ok := p.ByName[name]; !ok {
+		return noProfile(name)
+	}
+	delete(p.ByName, name)
+	if p.Current == name {
+		p.Current = ""
+	}
+	return nil
+}
+
+func noProfile(name string) error {
+	return fmt.Errorf("there is no profile %q; see `leat profile list`", name)
 }

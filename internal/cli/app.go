@@ -1,0 +1,95 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/leatstream/leat/client"
+	"github.com/leatstream/leat/internal/config"
+)
+
+const defaultTimeout = 30 * time.Second
+
+// app is what all commands share: the standard streams and the global flags.
+type app struct {
+	stdin, stdout, stderr *os.File
+
+	cluster []string
+	profile string
+	timeout time.Duration // zero unless given
+}
+
+func (a *app) addGlobalFlags(root *cobra.Command) {
+	flags := root.PersistentFlags()
+	flags.Var(parsed(&a.cluster, config.ParseAddresses), "cluster", "talk to the cluster at `HOST:PORT[,...]`, whatever LEAT_CLUSTER or the profile says")
+	flags.StringVarP(&a.profile, "profile", "P", "", "talk to the cluster of the profile `NAME`")
+	flags.Var(parsed(&a.timeout, parseTimeout), "timeout", "give up on a cluster that stops answering for this `DURATION` (default 30s)")
+	completeFlag(root, "profile", completeProfiles)
+}
+
+func parseTimeout(text string) (time.Duration, error) {
+	timeout, err := config.ParseDuration(text)
+	if err == nil && timeout == 0 {
+		err = errors.New("it must be above zero")
+	}
+	return timeout, err
+}
+
+// addresses returns the cluster that the flags, the environment or the profile name.
+func (a *app) addresses() ([]string, error) {
+	switch {
+	case a.cluster != nil && a.profile != "":
+		return nil, conflict("cluster", "profile")
+	case a.cluster != nil:
+		return a.cluster, nil
+	case a.profile == "":
+		return config.ClusterAddresses()
+	}
+	profiles, err := config.LoadProfiles()
+	if err != nil {
+		return nil, err
+	}
+	profile, err := profiles.Find(a.profile)
+	return profile.Addresses, err
+}
+
+// connect returns a client of the chosen cluster, for the caller to close.
+func (a *app) connect(ctx context.Context) (*client.Client, error) {
+	addresses, err := a.addresses()
+	if err != nil {
+		return nil, err
+	}
+	c, err := client.Connect(ctx, client.Addresses(addresses...), client.Timeout(a.patience()))
+	if errors.Is(err, client.ErrUnavailable) {
+		err = advise(err, adviceOnUnreachable(addresses))
+	}
+	return c, err
+}
+
+func (a *app) patience() time.Duration { return cmp.Or(a.timeout, defaultTimeout) }
+
+// An adminAction is the body of a command that only makes administrative calls.
+type adminAction func(ctx context.Context, admin *client.Admin, args []string) error
+
+// withAdmin returns a RunE that connects, and then runs the action.
+func (a *app) withAdmin(action adminAction) func(*cobra.Command, []string) error {
+	return func(cmd *cobra.Command, args []string) error {
+		c, err := a.connect(cmd.Context())
+		if err != nil {
+			return err
+		}
+		defer c.Close()
+		return action(cmd.Context(), c.Admin(), args)
+	}
+}
+
+// say writes a line for the user, as opposed to data.
+func (a *app) say(format string, args ...any) {
+	fmt.Fprintf(a.stderr, format+"\n", args...)
+}

@@ -1,0 +1,92 @@
+package cli
+
+import (
+	"cmp"
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/leatstream/leat/client"
+	"github.com/leatstream/leat/internal/config"
+)
+
+// spanFlags choose which records to consume. A nil pointer is a flag not given.
+type spanFlags struct {
+	beginning              bool
+	head, tail, start, end *int64
+	since                  *time.Time
+	stopAtEnd              bool
+	partitions             []int
+}
+
+func (s *spanFlags) addFlags(cmd *cobra.Command) {
+	flags := cmd.Flags()
+	flags.BoolVarP(&s.beginning, "beginning", "B", false, "start at the oldest record")
+	flags.VarP(optional(&s.head, parseOffset), "head", "H", "start `N` records after the oldest")
+	flags.VarP(optional(&s.tail, parseOffset), "tail", "T", "start `N` records before the end")
+	flags.VarP(optional(&s.start, parseOffset), "start", "o", "start at this `OFFSET`")
+	flags.Var(optional(&s.since, parseTime), "since", "start at this `TIME`: 2026-03-13T09:15:00Z, 2026-03-13, or how long ago, as in 1h")
+	flags.Var(optional(&s.end, parseOffset), "end", "stop after this `OFFSET`")
+	flags.BoolVarP(&s.stopAtEnd, "disable-continuous", "d", false, "stop at the end that the topic has now")
+	flags.VarP(each(parsePartition, func(p int) { s.partitions = append(s.partitions, p) }), "partition", "p", "read only partition `N`; may be repeated")
+	flags.BoolP("all-partitions", "A", false, "read every partition, as is the default")
+}
+
+func (s *spanFlags) check(cmd *cobra.Command) error {
+	if s.start != nil && s.end != nil && *s.end < *s.start {
+		return usageErrorf("--end %d is before --start %d", *s.end, *s.start)
+	}
+	return cmp.Or(atMostOne(cmd, "beginning", "head", "tail", "start", "since"), atMostOne(cmd, "partition", "all-partitions"))
+}
+
+// origin is where to start, and that in words.
+func (s *spanFlags) origin() (client.ConsumerOption, string) {
+	switch {
+	case s.beginning:
+		return client.FromBeginning(), "from the beginning of log"
+	case s.head != nil:
+		return client.FromHead(*s.head), fmt.Sprintf("%d from the beginning of log", *s.head)
+	case s.tail != nil:
+		return client.FromEnd(*s.tail), fmt.Sprintf("%d from the end of log", *s.tail)
+	case s.start != nil:
+		return client.FromOffset(*s.start), fmt.Sprintf("at offset %d", *s.start)
+	case s.since != nil:
+		return client.FromTime(*s.since), "at " + s.since.Format(time.RFC3339)
+	}
+	return client.FromEnd(0), "at the end of log (-B starts at the beginning)"
+}
+
+func (s *spanFlags) options() []client.ConsumerOption {
+	origin, _ := s.origin()
+	options := []client.ConsumerOption{origin, client.OnlyPartitions(s.partitions...)}
+	if s.end != nil {
+		options = append(options, client.StopAfter(*s.end))
+	}
+	if s.stopAtEnd {
+		options = append(options, client.StopAtEnd())
+	}
+	return options
+}
+
+func (s *spanFlags) describe() string {
+	_, origin := s.origin()
+	if s.end != nil {
+		return fmt.Sprintf("starting %s until offset %d (inclusive)", origin, *s.end)
+	}
+	return "starting " + origin
+}
+
+// parseTime reads a moment, in local time unless it has a zone, or how long ago it was.
+func parseTime(text string) (time.Time, error) {
+	for _, layout := range []string{time.RFC3339, "2006-01-02T15:04:05", "2006-01-02T15:04", time.DateOnly} {
+		if moment, err := time.ParseInLocation(layout, strings.Replace(text, " ", "T", 1), time.Local); err == nil {
+			return moment, nil
+		}
+	}
+	if ago, err := config.ParseDuration(text); err == nil {
+		return time.Now().Add(-ago), nil
+	}
+	return time.Time{}, fmt.Errorf("%q is not a time, such as 2026-03-13T09:15:00Z or 2026-03-13, nor how long ago, such as 1h", text)
+}

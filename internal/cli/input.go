@@ -1,0 +1,63 @@
+package cli
+
+import (
+	"context"
+	"io"
+	"os"
+	"time"
+
+	"golang.org/x/sys/unix"
+)
+
+// quietAfter is how long an input has nothing to read before it counts as quiet.
+const quietAfter = time.Second
+
+// An input reads a file, pipe or terminal, and stops waiting for it when ctx ends.
+type input struct {
+	ctx  context.Context
+	file *os.File
+	// onQuiet, if set, is called when the input goes quiet. Its error fails the read.
+	onQuiet func() error
+	// copyTo, if set, is shown what is read.
+	copyTo io.Writer
+	// readAt is when the last read returned.
+	readAt time.Time
+}
+
+func (in *input) Read(p []byte) (int, error) {
+	if err := in.await(); err != nil {
+		return 0, err
+	}
+	n, err := in.file.Read(p)
+	in.readAt = time.Now()
+	if in.copyTo != nil && n > 0 {
+		return in.copyTo.Write(p[:n])
+	}
+	return n, cannotRead(err)
+}
+
+func (in *input) await() error {
+	if in.onQuiet != nil {
+		if ready, err := awaitFile(in.ctx, in.file, unix.POLLIN, quietAfter); ready || err != nil {
+			return err
+		}
+		if err := in.onQuiet(); err != nil {
+			return err
+		}
+	}
+	_, err := awaitFile(in.ctx, in.file, unix.POLLIN, forever)
+	return err
+}
+
+// size returns the bytes left in a regular file, else unknownTotal.
+func (in *input) size() int64 {
+	info, err := in.file.Stat()
+	if err != nil || !info.Mode().IsRegular() {
+		return unknownTotal
+	}
+	position, err := in.file.Seek(0, io.SeekCurrent)
+	if err != nil {
+		return unknownTotal
+	}
+	return info.Size() - position
+}

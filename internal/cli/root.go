@@ -1,0 +1,79 @@
+// Package cli is the leat command line, with a file for each noun.
+//
+// A command is a function of the app that returns a cobra.Command. Its Use line
+// declares its arguments. Data goes to app.stdout and all else to app.stderr.
+// An error from its RunE exits with status 1, unless it is a usageError.
+package cli
+
+import (
+	"context"
+	"os"
+	"os/signal"
+	"strings"
+	"syscall"
+
+	"github.com/spf13/cobra"
+)
+
+// Main runs the command that the process's arguments name, and returns its exit status.
+func Main() int {
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	defer stop()
+	context.AfterFunc(ctx, stop) // a second signal ends the process at once
+
+	a := &app{stdin: os.Stdin, stdout: os.Stdout, stderr: os.Stderr}
+	root := newRootCommand(a)
+	root.SetArgs(expandLeadingCluster(os.Args[1:]))
+	return a.report(root.ExecuteContext(ctx))
+}
+
+func newRootCommand(a *app) *cobra.Command {
+	root := &cobra.Command{
+		Use:   "leat",
+		Short: "A streaming broker with durable logs and WebAssembly transforms",
+		Example: `  leat cluster start
+  leat topic create greetings
+  echo hello | leat produce greetings
+  leat consume greetings -B -d`,
+		Version:       version(),
+		SilenceErrors: true,
+		SilenceUsage:  true,
+	}
+	root.SetVersionTemplate("{{.Version}}\n")
+	a.addGlobalFlags(root)
+	root.AddCommand(
+		newClusterCommand(a),
+		newConsumeCommand(a),
+		newPartitionCommand(a),
+		newProduceCommand(a),
+		newProfileCommand(a),
+		newServerCommand(a),
+		newSmartModuleCommand(a),
+		newTopicCommand(a),
+		newVersionCommand(a),
+	)
+	addCompletionCommand(root)
+	root.SetFlagErrorFunc(explainFlagError)
+	applyConventions(root)
+	return root
+}
+
+// expandLeadingCluster spells out a -c that comes before the command, where it
+// is short for --cluster. After the command, -c has other meanings.
+func expandLeadingCluster(args []string) []string {
+	if len(args) == 0 || !strings.HasPrefix(args[0], "-c") {
+		return args
+	}
+	flag := "--cluster"
+	if attached := args[0][len("-c"):]; attached != "" {
+		flag += "=" + strings.TrimPrefix(attached, "=")
+	}
+	return append([]string{flag}, args[1:]...)
+}
+
+// group returns a command that only holds others.
+func group(name, short string, commands ...*cobra.Command) *cobra.Command {
+	cmd := &cobra.Command{Use: name, Short: short}
+	cmd.AddCommand(commands...)
+	return cmd
+}

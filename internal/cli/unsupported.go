@@ -1,0 +1,85 @@
+package cli
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/spf13/cobra"
+)
+
+// unsupported lists what users may expect of a command, from Fluvio or from
+// leat's design, and it lacks. Such words are refused as that, not as mistakes.
+// A flag's spellings are joined by a slash.
+func unsupported(cmd *cobra.Command) (commands, flags []string) {
+	const (
+		tls      = " --tls --enable-client-cert --domain --ca-cert --client-cert --client-key"
+		chains   = " -t/--transforms --transforms-file --transforms-line --transform --on-error --initial"
+		oneStep  = " --smartmodule --sm --smartmodule-path --sm_path -e/--params --filter --map --filter-map --array-map --aggregate --aggregate-initial --a-init"
+		services = " --connector-dir --files-dir"
+	)
+	words := map[string]string{
+		"leat":         "agent backup cloud connector consumer home hub node remote schema secret spg table-format tf token",
+		"leat cluster": "cert check diagnostics init recover spg spu upgrade",
+		"leat cluster start": "--data-dir --log-dir --sc-pub-addr --sc-priv-addr --skip-profile-creation --skip-checks --rust-log" +
+			" --local --k8 --local-k8 --read-only" + services,
+		"leat consume": "-c/--consumer --group --avro --truncate --suppress-unknown --table-format -b/--maxbytes -m/--mirror" +
+			" --join --join-topic --derived-stream" + chains,
+		"leat partition":      "elect move rebalance",
+		"leat partition list": "-s/--system",
+		"leat produce": "--avro -v/--verbose -m/--mirror --linger --batch-size --max-request-size --isolation --delivery-semantic" +
+			chains + oneStep,
+		"leat profile":            "delete-cluster export sync",
+		"leat server":             "--roles --peers --join --credentials" + services,
+		"leat smartmodule":        "build describe download new test watch",
+		"leat smartmodule create": "--package",
+		"leat smartmodule list":   "--filter",
+		"leat smartmodule load":   "--package-path --dry-run",
+		"leat topic":              "add-partition alter truncate",
+		"leat topic create": "--compact --schema --retention-time --max-partition-size --compression-type -c/--config -d/--dry-run" +
+			" --dedup --dedup-count --dedup-age -i/--ignore-rack-assignment -f/--replica-assignment --mirror -m/--mirror-apply --home-to-remote",
+		"leat topic delete": "-s/--system",
+		"leat topic list":   "-s/--system",
+	}[cmd.CommandPath()]
+
+	for word := range strings.FieldsSeq(words + tls) {
+		if strings.HasPrefix(word, "-") {
+			flags = append(flags, word)
+		} else {
+			commands = append(commands, word)
+		}
+	}
+	return commands, flags
+}
+
+func notSupported(what string) error {
+	return usageErrorf("%s is not supported by this version of leat", what)
+}
+
+func addUnsupportedCommands(parent *cobra.Command) {
+	if !parent.HasSubCommands() {
+		return
+	}
+	names, _ := unsupported(parent)
+	for _, name := range names {
+		parent.AddCommand(&cobra.Command{
+			Use:                name,
+			Short:              "Not supported by this version of leat",
+			Hidden:             true,
+			DisableFlagParsing: true,
+			RunE: func(cmd *cobra.Command, _ []string) error {
+				return notSupported("`" + cmd.CommandPath() + "`")
+			},
+		})
+	}
+}
+
+// refuseUnsupportedFlag returns nil for a flag that is not in the list.
+func refuseUnsupportedFlag(cmd *cobra.Command, flag string) error {
+	_, flags := unsupported(cmd)
+	for _, spellings := range flags {
+		if slices.Contains(strings.Split(spellings, "/"), flag) {
+			return notSupported("`" + cmd.CommandPath() + " " + spellings + "`")
+		}
+	}
+	return nil
+}
