@@ -27,18 +27,7 @@ func start(t *testing.T, options ...client.TopicOption) (*nodetest.Rig, *client.
 	return r, r.CreateTopic(options...)
 }
 
-// wantError checks an error's kind, and that its message has each of the phrases.
-func wantError(t *testing.T, err, kind error, phrases ...string) {
-	t.Helper()
-	if !errors.Is(err, kind) {
-		t.Fatalf("got %v, want an error of kind %q", err, kind)
-	}
-	for _, phrase := range phrases {
-		if !strings.Contains(err.Error(), phrase) {
-			t.Fatalf("%q does not mention %q", err, phrase)
-		}
-	}
-}
+var wantError = nodetest.WantError
 
 func soon(t *testing.T) context.Context {
 	ctx, cancel := context.WithTimeout(t.Context(), 100*time.Millisecond)

@@ -8,6 +8,7 @@ import (
 	"io"
 	"math"
 	"runtime"
+	"slices"
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
@@ -154,7 +155,7 @@ func TestRecordLimits(t *testing.T) {
 
 // claiming returns a batch that says that body is one compressed record.
 func claiming(compression batch.Compression, body []byte) batch.Batch {
-	b := append(build(batch.None, batch.Record{})[:batch.HeaderSize], body...)
+	b := slices.Concat(build(batch.None, batch.Record{})[:batch.HeaderSize], body)
 	b[22] = byte(compression)
 	return withChecksum(b)
 }

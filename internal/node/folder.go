@@ -27,14 +27,16 @@ const (
 // An identity says whose data a folder holds, so that a wiped, foreign or
 // out-of-date one is not taken for what it is not.
 type identity struct {
-	Format      int    `json:"format"`
-	ClusterID   string `json:"cluster_id"`
-	NodeID      int32  `json:"node_id"`
-	FolderID    string `json:"folder_id"`
-	Incarnation int64  `json:"incarnation"`
-	// Founded is set after the first full start. From then on, missing data is a loss.
-	Founded bool `json:"founded"`
+	Format    int    `json:"format"`
+	ClusterID string `json:"cluster_id"`
+	NodeID    int32  `json:"node_id"`
+	FolderID  string `json:"folder_id"`
+	// Incarnation counts the starts that got as far as serving.
+	Incarnation int64 `json:"incarnation"`
 }
+
+// founded reports whether the node has ever served. If so, missing data is a loss.
+func (i identity) founded() bool { return i.Incarnation > 0 }
 
 // A folder is a locked data folder.
 type folder struct {
@@ -98,23 +100,24 @@ func (f *folder) identify(nodeID int32) error {
 		return fmt.Errorf("%s is damaged: restore that file", identityFile)
 	case nodeID != 0 && nodeID != f.NodeID:
 		return fmt.Errorf("it belongs to node %d, not to node %d", f.NodeID, nodeID)
-	case f.Founded && !f.has(logsDir):
+	case f.founded() && !f.has(logsDir):
 		return fmt.Errorf("its %s folder is missing, and with it every record: restore it", logsDir)
 	}
 	return nil
 }
 
-// beginIncarnation records this start, before anything depends on it.
-func (f *folder) beginIncarnation() error {
-	f.Incarnation++
+// claim writes a new folder's identity, before anything else is put in it.
+func (f *folder) claim() error {
+	if f.founded() {
+		return nil
+	}
 	return f.save()
 }
 
-func (f *folder) markFounded() error {
-	if f.Founded {
-		return nil
-	}
-	f.Founded = true
+// beginIncarnation records a start that the controller has accepted. Were it
+// recorded sooner, an out-of-date copy could catch up by being refused.
+func (f *folder) beginIncarnation() error {
+	f.Incarnation++
 	return f.save()
 }
 

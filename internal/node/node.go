@@ -77,13 +77,10 @@ func (n *Node) start(ctx context.Context) error {
 	n.httpAddr = httpPort.Addr().String()
 	n.serveHTTP(httpPort) // early, so that probes are answered during a long recovery
 
-	if err := folder.beginIncarnation(); err != nil {
+	if err := folder.claim(); err != nil {
 		return err
 	}
-	if err := n.startRoles(ctx, folder, grpcPort); err != nil {
-		return err
-	}
-	return folder.markFounded()
+	return n.startRoles(ctx, folder, grpcPort)
 }
 
 func (n *Node) startRoles(ctx context.Context, folder *folder, port net.Listener) error {
@@ -91,7 +88,7 @@ func (n *Node) startRoles(ctx context.Context, folder *folder, port net.Listener
 		NodeID:        folder.NodeID,
 		ClusterID:     folder.ClusterID,
 		Dir:           folder.path(controllerDir),
-		Found:         !folder.Founded,
+		Found:         !folder.founded(),
 		Stores:        n.cfg.RaftStores,
 		Logger:        n.cfg.Logger,
 		InspectModule: n.inspectModule,
@@ -124,9 +121,12 @@ func (n *Node) startRoles(ctx context.Context, folder *folder, port net.Listener
 		HttpAddress: n.httpAddr,
 		Roles:       []leatv1.Role{leatv1.Role_ROLE_SC, leatv1.Role_ROLE_SPU},
 		FolderId:    folder.FolderID,
-		Incarnation: folder.Incarnation,
+		Incarnation: folder.Incarnation + 1,
 	}}); err != nil {
 		return wire.FromStatus(ctx, err)
+	}
+	if err := folder.beginIncarnation(); err != nil {
+		return err
 	}
 	return unit.Start(ctx)
 }

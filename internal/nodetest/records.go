@@ -1,9 +1,12 @@
 package nodetest
 
 import (
+	"errors"
 	"slices"
 	"strconv"
+	"strings"
 	"sync"
+	"testing"
 
 	"github.com/leatstream/leat/client"
 	"github.com/leatstream/leat/storage/simdisk"
@@ -84,6 +87,19 @@ func (r *Rig) Want(want ...string) func(got []string, err error) {
 		}
 		r.t.Fatalf("got %d values, want %d; after the first %d, got %.40q, want %.40q",
 			len(got), len(want), same, got[same:min(same+3, len(got))], want[same:min(same+3, len(want))])
+	}
+}
+
+// WantError checks an error's kind, and that its message has each of the phrases.
+func WantError(t testing.TB, err, kind error, phrases ...string) {
+	t.Helper()
+	if !errors.Is(err, kind) {
+		t.Fatalf("got %v, want an error of kind %q", err, kind)
+	}
+	for _, phrase := range phrases {
+		if !strings.Contains(err.Error(), phrase) {
+			t.Fatalf("%q does not mention %q", err, phrase)
+		}
 	}
 }
 

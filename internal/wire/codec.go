@@ -3,7 +3,6 @@ package wire
 import (
 	"bytes"
 	"fmt"
-	"slices"
 
 	"google.golang.org/grpc/mem"
 	"google.golang.org/protobuf/encoding/protowire"
@@ -88,17 +87,19 @@ func join(data mem.BufferSlice) []byte {
 
 // split points Batches at its field within data, and decodes the other fields.
 func (in *Incoming) split(data []byte) error {
-	for rest := data; len(rest) > 0; {
-		number, kind, size := protowire.ConsumeField(rest)
+	var others []byte
+	for len(data) > 0 {
+		number, kind, size := protowire.ConsumeField(data)
 		if size < 0 {
 			return protowire.ParseError(size)
 		}
 		if number == batchesField && kind == protowire.BytesType {
-			_, _, tagSize := protowire.ConsumeTag(rest)
-			in.Batches, _ = protowire.ConsumeBytes(rest[tagSize:])
-			return proto.Unmarshal(slices.Concat(data[:len(data)-len(rest)], rest[size:]), in.Message)
+			_, _, tagSize := protowire.ConsumeTag(data)
+			in.Batches, _ = protowire.ConsumeBytes(data[tagSize:])
+		} else {
+			others = append(others, data[:size]...)
 		}
-		rest = rest[size:]
+		data = data[size:]
 	}
-	return proto.Unmarshal(data, in.Message)
+	return proto.Unmarshal(others, in.Message)
 }

@@ -1,0 +1,136 @@
+package leattest_test
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"net"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"go.uber.org/goleak"
+
+	"github.com/leatstream/leat/client"
+	"github.com/leatstream/leat/leattest"
+)
+
+func TestMain(m *testing.M) {
+	if topic := os.Getenv("CHILD_CREATES"); topic != "" {
+		c, err := client.Connect(context.Background())
+		check(err)
+		check(c.Admin().CreateTopic(context.Background(), topic))
+		return
+	}
+	goleak.VerifyTestMain(m)
+}
+
+// roundTrip returns what a consumer with the options reads after one record was produced.
+func roundTrip(t testing.TB, c *client.Client, value string, options ...client.ConsumerOption) (got []string) {
+	t.Helper()
+	ctx := t.Context()
+	must := func(err error) {
+		t.Helper()
+		if err != nil {
+			t.Fatal(err)
+		}
+	}
+	must(c.Admin().CreateTopic(ctx, "t"))
+	p, err := c.Producer(ctx, "t")
+	must(err)
+	must(errors.Join(p.Send(ctx, client.Record{Value: []byte(value)}), p.Close(ctx)))
+	consumer, err := c.Consumer(ctx, "t", append(options, client.FromBeginning(), client.StopAtEnd())...)
+	must(err)
+	for record, err := range consumer.Records(ctx) {
+		must(err)
+		got = append(got, string(record.Value))
+	}
+	return got
+}
+
+func TestParallelClustersAreSeparateAndSmall(t *testing.T) {
+	for i := range 8 {
+		t.Run(fmt.Sprint(i), func(t *testing.T) {
+			t.Parallel()
+			cluster := leattest.Start(t)
+			if got := roundTrip(t, cluster.Client(), t.Name()); len(got) != 1 || got[0] != t.Name() {
+				t.Errorf("got %q", got)
+			}
+			var size int64
+			err := filepath.Walk(cluster.DataDir(), func(_ string, info fs.FileInfo, err error) error {
+				if err == nil {
+					size += info.Size()
+				}
+				return err
+			})
+			if err != nil || size > 5e6 {
+				t.Errorf("%d bytes on disk, %v", size, err)
+			}
+		})
+	}
+}
+
+func TestNothingIsLeftBehind(t *testing.T) {
+	before := goleak.IgnoreCurrent()
+	var cluster *leattest.Cluster
+	t.Run("user", func(t *testing.T) {
+		cluster = leattest.Start(t)
+		roundTrip(t, cluster.Client(), "its consumer is never closed")
+	})
+	goleak.VerifyNone(t, before)
+	if _, err := os.Stat(cluster.DataDir()); !errors.Is(err, fs.ErrNotExist) {
+		t.Errorf("the data folder is still there: %v", err)
+	}
+	for _, address := range []string{cluster.Addr(), cluster.HTTPAddr()} {
+		if conn, err := net.Dial("tcp", address); err == nil {
+			conn.Close()
+			t.Errorf("%s is still open", address)
+		}
+	}
+}
+
+func TestAChildProcessFindsTheCluster(t *testing.T) {
+	t.Parallel()
+	cluster := leattest.Start(t)
+	child := exec.CommandContext(t.Context(), os.Args[0])
+	child.Env = append(cluster.Env(), "CHILD_CREATES=from-child")
+	if output, err := child.CombinedOutput(); err != nil {
+		t.Fatalf("%v: %s", err, output)
+	}
+	if _, err := cluster.Client().Admin().Topic(t.Context(), "from-child"); err != nil {
+		t.Error(err)
+	}
+}
+
+func TestLoadModule(t *testing.T) {
+	t.Parallel()
+	cluster := leattest.Start(t)
+	if err := cluster.LoadModule(t.Context(), "missing", "./missing"); err == nil || !strings.Contains(err.Error(), "building ./missing") {
+		t.Errorf("got %v", err)
+	}
+	if err := cluster.LoadModule(t.Context(), "xml", "../examples/smartmodules/xml"); err != nil {
+		t.Fatal(err)
+	}
+	stations, err := os.ReadFile("../examples/smartmodules/xml/stations.xml")
+	if err != nil {
+		t.Fatal(err)
+	}
+	got := roundTrip(t, cluster.Client(), string(stations), client.Transform("xml", nil))
+	if len(got) != strings.Count(string(stations), "<Id>") || !strings.HasPrefix(got[0], `{"BikesCount":`) {
+		t.Errorf("got %q", got)
+	}
+}
+
+func BenchmarkStartToFirstRecord(b *testing.B) {
+	for b.Loop() {
+		cluster, err := leattest.New(b.Context())
+		check(err)
+		roundTrip(b, cluster.Client(), "first")
+		b.StopTimer()
+		check(cluster.Close())
+		b.StartTimer()
+	}
+}
