@@ -3,7 +3,6 @@ package store
 import (
 	"fmt"
 	"path"
-	"runtime/debug"
 	"strconv"
 
 	"github.com/hashicorp/raft"
@@ -146,16 +145,4 @@ func (b *backing) checkEntries(covered, last uint64) error {
 		}
 	}
 	return nil
-}
-
-// catchDamage returns a function to defer. It turns the panics and memory faults
-// with which bbolt meets a damaged page into an error.
-func catchDamage(name string, err *error) func() {
-	was := debug.SetPanicOnFault(true)
-	return func() {
-		debug.SetPanicOnFault(was)
-		if cause := recover(); cause != nil {
-			*err = damaged(name, cause)
-		}
-	}
 }

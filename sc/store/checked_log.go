@@ -99,15 +99,19 @@ func (l *checkedLog) setNumber(key []byte, n uint64) error {
 	return l.Set(key, binary.AppendUvarint(nil, n))
 }
 
-func (l *checkedLog) write(do func() error) error {
+func (l *checkedLog) write(do func() error) (err error) {
 	if failed := l.failed.Load(); failed != nil {
 		return *failed
 	}
-	err := do()
-	if err != nil {
-		err = fmt.Errorf("cannot write %s: %w", l.name, err)
-		l.failed.Store(&err)
-		l.stop(err)
+	defer func() {
+		if err != nil {
+			l.failed.Store(&err)
+			l.stop(err)
+		}
+	}()
+	defer catchDamage(l.name, &err)()
+	if err := do(); err != nil {
+		return fmt.Errorf("cannot write %s: %w", l.name, err)
 	}
-	return err
+	return nil
 }

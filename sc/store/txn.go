@@ -4,7 +4,7 @@ import (
 	"errors"
 
 	"github.com/dustin/go-humanize"
-	"github.com/klauspost/compress/s2"
+	"github.com/klauspost/compress/snappy"
 	"google.golang.org/protobuf/proto"
 
 	"github.com/leatstream/leat/internal/wire"
@@ -57,7 +57,7 @@ func (t *Txn) encode() ([]byte, error) {
 	if err != nil {
 		return nil, unencodable(err)
 	}
-	entry := append([]byte{format}, s2.Encode(nil, plain)...)
+	entry := append([]byte{format}, snappy.Encode(nil, plain)...)
 	if len(entry) > MaxEntryBytes {
 		return nil, wire.TooLarge.Errorf("the change takes %s of metadata, and one change may take %s",
 			humanize.IBytes(uint64(len(entry))), humanize.IBytes(MaxEntryBytes))
@@ -75,7 +75,7 @@ func decodeEntry(entry []byte) (*scv1.Transaction, error) {
 	if len(entry) == 0 || entry[0] != format {
 		return nil, errUnknownFormat
 	}
-	plain, err := s2.Decode(nil, entry[1:])
+	plain, err := snappy.Decode(nil, entry[1:])
 	if err != nil {
 		return nil, err
 	}

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"hash"
 	"hash/crc32"
+	"runtime/debug"
 
 	"github.com/leatstream/leat/internal/wire"
 )
@@ -23,4 +24,16 @@ func checksum(data []byte, numbers ...uint64) hash.Hash {
 
 func damaged(what string, cause any) error {
 	return wire.Corrupt.Errorf("%s is damaged (%v): restore the data folder from a copy", what, cause)
+}
+
+// catchDamage returns a function to defer. It turns the panics and memory faults
+// with which bbolt meets a damaged page into an error.
+func catchDamage(name string, err *error) func() {
+	was := debug.SetPanicOnFault(true)
+	return func() {
+		debug.SetPanicOnFault(was)
+		if cause := recover(); cause != nil {
+			*err = damaged(name, cause)
+		}
+	}
 }
