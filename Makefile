@@ -1,0 +1,37 @@
+.PHONY: build demo test interop lint fuzz bench proto clean
+
+FUZZTIME ?= 20s
+
+build: ## bin/leat
+	go build -trimpath -o bin/leat ./cmd/leat
+
+demo: build ## the main job, on a cluster of its own
+	PATH="$(CURDIR)/bin:$$PATH" bash examples/demo.sh
+
+test: ## needs only Go and a C compiler; RACE=1 adds the race detector
+	go test $(if $(RACE),-race) ./...
+
+interop: ## the tests that need Rust, Redis or ../shared/data
+	go test -tags interop -run '^TestInterop' $$(grep -rl '^//go:build.*interop' --include='*_test.go' --exclude-dir=bench . | xargs dirname | sort -u)
+	cd bench && go test -tags interop ./...
+
+lint:
+	go vet -tags interop ./...
+	CGO_ENABLED=0 go vet ./...
+	golangci-lint run
+	cd bench && go vet -tags interop ./... && golangci-lint run
+	buf lint && buf format --diff --exit-code
+	shellcheck .ci/* examples/*.sh
+
+fuzz: ## each fuzz test in turn, for FUZZTIME
+	@set -e; grep -r '^func Fuzz' --include='*_test.go' . | sed -E 's|/[^/]*:func ([A-Za-z0-9_]+).*| \1|' | \
+		while read -r dir name; do go test -run '^$$' -fuzz "^$$name$$" -fuzztime $(FUZZTIME) "$$dir"; done
+
+bench: ## leat against its peers; ONLY=REGEX picks rows, JSON=1 prints JSON lines
+	cd bench && go run . -only '$(value ONLY)' $(if $(JSON),-json)
+
+proto: ## needs buf, protoc-gen-go and protoc-gen-go-grpc
+	buf generate
+
+clean:
+	rm -rf bin
