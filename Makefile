@@ -1,6 +1,7 @@
 .PHONY: build demo test interop lint fuzz bench proto clean
 
 FUZZTIME ?= 20s
+PROTO_DIRS = proto sc/proto
 
 build: ## bin/leat
 	go build -trimpath -o bin/leat ./cmd/leat
@@ -20,7 +21,7 @@ lint:
 	CGO_ENABLED=0 go vet ./...
 	golangci-lint run
 	cd bench && go vet -tags interop ./... && golangci-lint run
-	buf lint && buf format --diff --exit-code
+	for dir in $(PROTO_DIRS); do buf lint $$dir && buf format --diff --exit-code $$dir || exit; done
 	shellcheck .ci/* examples/*.sh
 
 fuzz: ## each fuzz test in turn, for FUZZTIME
@@ -31,7 +32,7 @@ bench: ## leat against its peers; ONLY=REGEX picks rows, JSON=1 prints JSON line
 	cd bench && go run . -only '$(value ONLY)' $(if $(JSON),-json)
 
 proto: ## needs buf, protoc-gen-go and protoc-gen-go-grpc
-	buf generate
+	for dir in $(PROTO_DIRS); do (cd $$dir && buf generate) || exit; done
 
 clean:
 	rm -rf bin

@@ -96,7 +96,15 @@ func (n *Node) startRoles(ctx context.Context, folder *folder, port net.Listener
 	if err != nil {
 		return err
 	}
-	n.onClose(controller.Close)
+	var watching sync.WaitGroup
+	watching.Go(func() {
+		<-controller.Done()
+		n.ready.Store(false)
+	})
+	n.onClose(func() error {
+		defer watching.Wait()
+		return controller.Close()
+	})
 
 	store, err := storage.Open(folder.path(logsDir), storage.Options{FS: n.cfg.FS, Logger: n.cfg.Logger})
 	if err != nil {

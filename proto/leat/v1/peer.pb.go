@@ -153,8 +153,8 @@ func (x *WatchAssignmentsRequest) GetNodeId() int32 {
 	return 0
 }
 
-// WatchAssignmentsResponse brings a node up to a revision. One is sent for every
-// revision that a client can learn, even if it is empty for this node.
+// WatchAssignmentsResponse brings a node up to a revision. The node reaches or
+// passes every revision that a client can learn, even if nothing in it concerns it.
 type WatchAssignmentsResponse struct {
 	state    protoimpl.MessageState `protogen:"open.v1"`
 	Revision uint64                 `protobuf:"varint,1,opt,name=revision,proto3" json:"revision,omitempty"`
