@@ -11,8 +11,8 @@ import (
 
 const streamBatchBytes = 512 << 10
 
-// A benchLog is a log on the real disk whose syncs can be awaited.
-type benchLog struct {
+// An awaitedLog is a log whose syncs can be awaited.
+type awaitedLog struct {
 	*storage.Log
 	synced chan struct{}
 }
@@ -24,7 +24,7 @@ func openBenchStore(b *testing.B, dir string) *storage.Store {
 	return store
 }
 
-func openBenchLog(tb testing.TB, store *storage.Store, partition int, segmentBytes int64) benchLog {
+func openAwaitedLog(tb testing.TB, store *storage.Store, partition int, segmentBytes int64) awaitedLog {
 	synced := make(chan struct{}, 1)
 	l, err := store.OpenLog(logID(int32(partition)), storage.LogConfig{SegmentBytes: segmentBytes, OnSync: func() {
 		select {
@@ -33,10 +33,10 @@ func openBenchLog(tb testing.TB, store *storage.Store, partition int, segmentByt
 		}
 	}})
 	must(tb, err)
-	return benchLog{l, synced}
+	return awaitedLog{l, synced}
 }
 
-func (l benchLog) await(end int64) error {
+func (l awaitedLog) await(end int64) error {
 	for l.Offsets().Synced < end {
 		if err := l.Err(); err != nil {
 			return err
@@ -47,9 +47,9 @@ func (l benchLog) await(end int64) error {
 }
 
 // pipeline appends to the logs in turn, with a bounded number unsynced in all.
-func pipeline(b *testing.B, logs []benchLog, data batch.Batch, inFlight int) {
+func pipeline(b *testing.B, logs []awaitedLog, data batch.Batch, inFlight int) {
 	type pending struct {
-		log benchLog
+		log awaitedLog
 		end int64
 	}
 	window := make([]pending, inFlight)
@@ -77,9 +77,9 @@ func pipeline(b *testing.B, logs []benchLog, data batch.Batch, inFlight int) {
 
 func benchmarkAppend(b *testing.B, logCount, valueSize, inFlight int) {
 	store := openBenchStore(b, b.TempDir())
-	logs := make([]benchLog, logCount)
+	logs := make([]awaitedLog, logCount)
 	for i := range logs {
-		logs[i] = openBenchLog(b, store, i, 0)
+		logs[i] = openAwaitedLog(b, store, i, 0)
 	}
 	pipeline(b, logs, newBatch(batch.Anonymous(), 1, valueSize, 0), inFlight)
 }
@@ -128,16 +128,16 @@ func BenchmarkDiskOverwrite(b *testing.B) {
 }
 
 // filledLog returns a reopened log of batches with rising timestamps.
-func filledLog(b *testing.B, batches, valueSize int, segmentBytes int64) benchLog {
+func filledLog(b *testing.B, batches, valueSize int, segmentBytes int64) awaitedLog {
 	dir := b.TempDir()
 	store := openBenchStore(b, dir)
-	l := openBenchLog(b, store, 0, segmentBytes)
+	l := openAwaitedLog(b, store, 0, segmentBytes)
 	for i := range int64(batches) {
 		_, err := l.Append(b.Context(), newBatch(batch.Anonymous(), 1, valueSize, i), 0, 0)
 		must(b, err)
 	}
 	must(b, store.Close())
-	return openBenchLog(b, openBenchStore(b, dir), 0, segmentBytes)
+	return openAwaitedLog(b, openBenchStore(b, dir), 0, segmentBytes)
 }
 
 func BenchmarkRead(b *testing.B) {
@@ -181,9 +181,9 @@ func BenchmarkStart(b *testing.B) {
 			data := newBatch(batch.Anonymous(), 1, 128, 0)
 			for b.Loop() {
 				store := openBenchStore(b, filepath.Join(b.TempDir(), "logs"))
-				logs := make([]benchLog, count)
+				logs := make([]awaitedLog, count)
 				for i := range logs {
-					logs[i] = openBenchLog(b, store, i, 0)
+					logs[i] = openAwaitedLog(b, store, i, 0)
 					_, err := logs[i].Append(b.Context(), data, 0, 0)
 					must(b, err)
 				}

@@ -49,7 +49,7 @@ func (s *Store) checkpointLocked(goingOn bool) error {
 	firstFrame := s.journal.switchTo(next)
 
 	logs := s.openLogs()
-	_ = s.scheduler.forEach(logs, func(l *Log) error { return l.flush(cacheLagAtCheckpoint) }) // See unflushed.
+	s.scheduler.forEach(len(logs), func(i int) error { return logs[i].flush(cacheLagAtCheckpoint) })
 	unflushed := sortedIDs(s.unusable)
 	for _, l := range logs {
 		if l.wentOffline() {

@@ -89,32 +89,6 @@ func (l *Log) Err() error {
 	return l.err
 }
 
-// Damage returns the earliest [*CorruptError] that opening or reading the log
-// has come across, or nil. Cutting the damage off the log clears it.
-func (l *Log) Damage() error {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	if l.damage == nil || l.damage.Lost.End <= l.start {
-		return nil
-	}
-	return l.damage
-}
-
-// damaged records that offsets of a segment cannot be read, and returns the error.
-func (l *Log) damaged(seg *segment, lost Span, cause error) error {
-	err := &CorruptError{Path: seg.file.path, Lost: lost, Cause: cause}
-	l.mu.Lock()
-	earliest := lost.End > l.start && (l.damage == nil || l.damage.Lost.End <= l.start || lost.Base < l.damage.Lost.Base)
-	if earliest {
-		l.damage = err
-	}
-	l.mu.Unlock()
-	if earliest {
-		l.store.opts.Logger.Error("a log is damaged; its other records can still be read", "error", err)
-	}
-	return err
-}
-
 // advanceLocked notes that the log is durable up to end.
 func (l *Log) advanceLocked(end position) {
 	if l.err == nil && end.offset > l.synced.offset {

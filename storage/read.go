@@ -98,8 +98,6 @@ func (l *Log) read(from, below int64, maxBytes int, alloc func(int) []byte) ([]b
 	return buf[:taken], end, nil
 }
 
-var errMissing = errors.New("the file is missing, cut short or overwritten")
-
 // skipBelow drops the batches that end at or before from, given the offset of
 // the first. They are not verified: if one misleads, the batch that it leads to
 // will not have the offset that is returned.
@@ -115,23 +113,6 @@ func skipBelow(data []byte, offset, from int64) ([]byte, int64) {
 		}
 		data, offset = rest, next
 	}
-}
-
-// lostSpan returns the offsets that cannot be read because of the damaged batch
-// that data begins with. They are the batch's own if what follows agrees with
-// its header, and otherwise reach to the next index entry.
-func (v *segmentView) lostSpan(data []byte, offset, from int64, last indexEntry) Span {
-	if b, rest, err := batch.Cut(data); err == nil {
-		end, following := offset+b.NextOffset()-b.BaseOffset(), last.offset
-		if len(rest) >= batch.HeaderSize {
-			following = batch.Batch(rest).BaseOffset()
-		}
-		if end == following && from < end && end <= last.offset {
-			return Span{offset, end}
-		}
-	}
-	_, next := v.index.aroundOffset(from)
-	return Span{offset, next.offset}
 }
 
 // visit shows each batch, from the one that holds from up to below, to a

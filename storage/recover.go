@@ -114,10 +114,12 @@ func (l *Log) saveAside(segments []*segment, end position) {
 	var total int64
 	at := end.bytes
 	for _, seg := range segments {
-		size := max(seg.size-at, 0)
-		// What cannot be read cannot be saved, and is cut all the same.
-		data, _ := l.readSegment(seg, make([]byte, min(size, maxSavedAside-int64(len(cut)))), at)
-		cut, total, at = append(cut, data...), total+size, 0
+		if size := seg.size - at; size > 0 {
+			// What cannot be read cannot be saved, and is cut all the same.
+			data, _ := l.readSegment(seg, make([]byte, min(size, maxSavedAside-int64(len(cut)))), at)
+			cut, total = append(cut, data...), total+size
+		}
+		at = 0
 	}
 	if total == 0 {
 		return
@@ -132,90 +134,3 @@ func (l *Log) saveAside(segments []*segment, end position) {
 
 // maxSavedAside is more than a log can have unsynced.
 const maxSavedAside = maxUnsyncedBytes + batch.MaxSize
-
-// install makes the log what state says, out of the given segments: it durably
-// cuts off everything after the end, and loads what is derived from the rest.
-// The caller has the log to itself.
-func (l *Log) install(segments []*segment, state logState) error {
-	end := state.end
-	n := findSegment(segments, end.segment) + 1
-	kept, cut := slices.Clone(segments[:n]), segments[n:]
-	if n == 0 || kept[n-1].base != end.segment {
-		kept = append(kept, l.newSegment(end.segment))
-	}
-	n = findSegment(kept, state.start)
-	trimmed, kept := kept[:n], kept[n:]
-	active := kept[len(kept)-1]
-	size := min(active.size, end.bytes)
-
-	l.mu.Lock()
-	l.start, l.epochs, l.replayFrom = state.start, state.epochs, state.replayFrom
-	l.appended, l.synced, l.recorded = end, end, end.offset
-	l.segments, l.cursors, l.damage, l.producers = kept, cursors{}, nil, newProducers()
-	active.size, active.newest, active.named = size, nil, size > 0
-	l.countBytesLocked()
-	l.mu.Unlock()
-	if !l.named {
-		return l.activate(active, end) // There is no folder.
-	}
-
-	if err := l.removeSegments(slices.Concat(trimmed, cut)); err != nil {
-		return err
-	}
-	// This is done even if there seems to be nothing to cut: a process that
-	// died here may have left its cuts visible but not durable.
-	err := l.withFile(active, func(file File) error { return errors.Join(file.Truncate(size), file.Sync()) })
-	if err != nil && !errors.Is(err, fs.ErrNotExist) {
-		return err
-	}
-	if err := l.activate(active, end); err != nil {
-		return err
-	}
-	return l.store.opts.FS.SyncDir(l.dir)
-}
-
-// activate indexes the last segment and loads the producers. If the segment
-// falls short of end, it stays as it is and appends go to a new one, so that no
-// offset is used twice.
-func (l *Log) activate(active *segment, end position) error {
-	x, scanned, err := l.loadIndex(segmentView{segment: active, size: active.size, end: end.offset, epochs: l.epochs})
-	if err != nil {
-		return err
-	}
-	l.mu.Lock()
-	active.index, l.cacheLag = x, scanned
-	if end.offset > end.segment && (x.tip.offset != end.offset || active.size != end.bytes) {
-		l.rollLocked(end.offset)
-		l.synced = l.appended
-	}
-	l.mu.Unlock()
-	if err := l.checkSealedSegments(active); err != nil {
-		return err
-	}
-	return l.loadProducers()
-}
-
-// checkSealedSegments finds the damage that shows without reading much: an empty
-// or missing file, and a cut in the segment that was active.
-func (l *Log) checkSealedSegments(wasActive *segment) error {
-	for i, seg := range l.segments[:len(l.segments)-1] {
-		end := l.segments[i+1].base
-		if seg.size == 0 {
-			_ = l.damaged(seg, Span{seg.base, end}, errMissing) // For Damage.
-		} else if seg == wasActive {
-			last, _ := seg.index.around(func(e indexEntry) bool { return e.at > seg.size })
-			err := l.visit(min(last.offset, end-1), end, func(batch.Batch) bool { return true })
-			if err != nil && !errors.Is(err, ErrCorrupt) {
-				return err
-			}
-		}
-	}
-	return nil
-}
-
-func (l *Log) countBytesLocked() {
-	l.bytes = 0
-	for _, seg := range l.segments {
-		l.bytes += seg.size
-	}
-}

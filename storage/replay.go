@@ -32,8 +32,9 @@ func (s *Store) replayJournal(files []DirEntry) error {
 	}
 	// Skip the number that a torn frame may bear.
 	s.journal.nextFrame++
-	for _, id := range sortedIDs(pending) {
-		if err := s.replayLog(id, pending[id]); err != nil {
+	ids := sortedIDs(pending)
+	for i, err := range s.scheduler.forEach(len(ids), func(i int) error { return s.replayLog(ids[i], pending[ids[i]]) }) {
+		if id := ids[i]; err != nil {
 			s.unusable[id] = fmt.Errorf("%w: replay the journal into %s: %v", ErrOffline, s.logDir(id), err)
 			s.opts.Logger.Error("a log could not be recovered", "error", s.unusable[id])
 		}

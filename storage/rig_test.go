@@ -75,6 +75,13 @@ func closed(r *rig) {
 	r.disk = r.disk.PowerCut()
 }
 
+// shutDown is like closed, but what was not worth a sync survives too.
+func shutDown(r *rig) {
+	r.t.Helper()
+	must(r.t, r.store.Close())
+	killed(r)
+}
+
 func killed(r *rig)   { r.disk = r.disk.Kill() }
 func powerCut(r *rig) { r.disk = r.disk.PowerCut() }
 
@@ -151,7 +158,8 @@ func (r *rig) wantIntact(partition int32) {
 	must(r.t, r.log(partition).Damage())
 }
 
-// wantLost checks that reading each lost offset fails, and that all others are right.
+// wantLost checks that the first lost offset cannot be read, that those outside
+// the span can, and that no read gives wrong bytes.
 func (r *rig) wantLost(partition int32, lost storage.Span) {
 	r.t.Helper()
 	l := r.log(partition)
@@ -159,7 +167,7 @@ func (r *rig) wantLost(partition int32, lost storage.Span) {
 	equal(r.t, "end", ends.Appended, int64(len(r.written[partition])))
 	for offset := ends.Start; offset < ends.Appended; offset++ {
 		got, err := l.Read(offset, ends.Appended, 1, allocate)
-		if offset < lost.Base || offset >= lost.End {
+		if offset < lost.Base || offset >= lost.End || offset > lost.Base && err == nil {
 			must(r.t, err)
 			if !bytes.Equal(got, r.written[partition][offset]) {
 				r.t.Fatalf("offset %d has the wrong bytes", offset)

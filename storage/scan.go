@@ -56,23 +56,3 @@ func verify(b batch.Batch, offset int64, epochs epochTable) error {
 	}
 	return b.Verify()
 }
-
-// extendIndex adds the rest of a segment to x. It steps over a damaged batch if
-// its length leads to a whole one.
-func (l *Log) extendIndex(x *index, v segmentView) error {
-	return l.scan(v.segment, x.tip.at, v.size, func(b batch.Batch, at int64) bool {
-		offset, afterDamage := x.tip.offset, at > x.tip.at
-		if afterDamage {
-			offset = max(offset+1, b.BaseOffset())
-		}
-		if verify(b, offset, v.epochs) != nil || b.NextOffset() > v.end {
-			return true
-		}
-		if afterDamage {
-			_ = l.damaged(v.segment, Span{x.tip.offset, offset}, errors.New("no whole batch holds them")) // For Damage.
-			x.skipTo(offset, at)
-		}
-		x.add(b)
-		return true
-	})
-}

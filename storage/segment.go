@@ -79,3 +79,10 @@ func (l *Log) removeSegments(segments []*segment) error {
 	}
 	return err
 }
+
+func (l *Log) countBytesLocked() {
+	l.bytes = 0
+	for _, seg := range l.segments {
+		l.bytes += seg.size
+	}
+}

@@ -124,8 +124,8 @@ func (s *Store) Close() error {
 	}
 	s.closed = true
 	logs = s.openLogs()
-	err := s.scheduler.forEach(logs, (*Log).flushAndClose)
-	return errors.Join(err, s.checkpointLocked(false))
+	errs := s.scheduler.forEach(len(logs), func(i int) error { return logs[i].flushAndClose() })
+	return errors.Join(append(errs, s.checkpointLocked(false))...)
 }
 
 // OpenLog opens a log, which is empty if the store has never had it. A log can

@@ -1,11 +1,6 @@
 package storage
 
-import (
-	"errors"
-	"sync"
-
-	"golang.org/x/sync/errgroup"
-)
+import "sync"
 
 // parallelSyncs is how many logs flush at once. Disks and file systems merge
 // syncs that overlap.
@@ -23,18 +18,17 @@ type scheduler struct {
 
 func (s *scheduler) start(job func()) {
 	run := func() {
-		if s.admit() {
-			defer s.running.Done()
-			job()
-		}
+		defer s.running.Done()
+		job()
 	}
 	if s.custom != nil {
-		s.custom(run)
+		s.custom(func() {
+			if s.admit() {
+				run()
+			}
+		})
 	} else if s.admit() {
-		go func() {
-			defer s.running.Done()
-			job()
-		}()
+		go run()
 	}
 }
 
@@ -55,22 +49,24 @@ func (s *scheduler) stop() {
 	s.running.Wait()
 }
 
-// forEach calls do for every log, several at a time, and joins the errors.
-func (s *scheduler) forEach(logs []*Log, do func(*Log) error) error {
-	errs := make([]error, len(logs))
-	var group errgroup.Group
-	group.SetLimit(parallelSyncs)
-	for i, l := range logs {
+// forEach calls do with 0 to n-1, several at a time, and returns the results.
+func (s *scheduler) forEach(n int, do func(i int) error) []error {
+	errs := make([]error, n)
+	slots := make(chan struct{}, parallelSyncs)
+	var running sync.WaitGroup
+	for i := range n {
 		if s.custom != nil {
-			errs[i] = do(l)
+			errs[i] = do(i)
 			continue
 		}
-		group.Go(func() error {
-			errs[i] = do(l)
-			return nil
+		slots <- struct{}{}
+		running.Go(func() {
+			errs[i] = do(i)
+			<-slots
 		})
 	}
-	return errors.Join(group.Wait(), errors.Join(errs...))
+	running.Wait()
+	return errs
 }
 
 // A workQueue hands waiting items to a bounded number of jobs. An item waits at

@@ -32,7 +32,7 @@ const (
 	Sync     Kind = "sync"
 )
 
-// ErrSkip, from a fault, makes an operation report success without being done.
+// ErrSkip from a fault makes an operation report success without being done.
 // It is for Sync and SyncDir, to show that a test would notice their absence.
 var ErrSkip = errors.New("skip this operation")
 

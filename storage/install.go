@@ -1,0 +1,79 @@
+package storage
+
+import (
+	"errors"
+	"io/fs"
+	"slices"
+)
+
+// install makes the log what state says, out of the given segments: it durably
+// cuts off everything after the end, and loads what is derived from the rest.
+// The caller has the log to itself.
+func (l *Log) install(segments []*segment, state logState) error {
+	end := state.end
+	n := findSegment(segments, end.segment) + 1
+	kept, cut := slices.Clone(segments[:n]), segments[n:]
+	if n == 0 || kept[n-1].base != end.segment {
+		kept = append(kept, l.newSegment(end.segment))
+	}
+	n = findSegment(kept, state.start)
+	trimmed, kept := kept[:n], kept[n:]
+	active := kept[len(kept)-1]
+	size, tooLong := min(active.size, end.bytes), active.size > end.bytes
+
+	l.mu.Lock()
+	l.start, l.epochs, l.replayFrom = state.start, state.epochs, state.replayFrom
+	l.appended, l.synced, l.recorded = end, end, end.offset
+	l.segments, l.cursors = kept, cursors{}
+	if l.damage != nil && l.damage.Lost.Base >= end.offset {
+		l.damage = nil
+	}
+	active.size, active.newest, active.named = size, nil, size > 0
+	l.countBytesLocked()
+	l.mu.Unlock()
+	if !l.named {
+		return l.activate(active, end) // There is no folder.
+	}
+
+	if err := l.removeSegments(slices.Concat(trimmed, cut)); err != nil {
+		return err
+	}
+	// The syncs are due even if there seems to be nothing to cut: a process that
+	// died here may have left its cuts visible but not durable.
+	err := l.withFile(active, func(file File) error {
+		if tooLong {
+			if err := file.Truncate(size); err != nil {
+				return err
+			}
+		}
+		return file.Sync()
+	})
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return err
+	}
+	if err := l.activate(active, end); err != nil {
+		return err
+	}
+	return l.store.opts.FS.SyncDir(l.dir)
+}
+
+// activate indexes the last segment and loads the producers. If the segment
+// falls short of end, it stays as it is and appends go to a new one, so that no
+// offset is used twice.
+func (l *Log) activate(active *segment, end position) error {
+	x, scanned, err := l.loadIndex(segmentView{segment: active, size: active.size, end: end.offset, epochs: l.epochs})
+	if err != nil {
+		return err
+	}
+	l.mu.Lock()
+	active.index, l.cacheLag = x, scanned
+	if end.offset > end.segment && (x.tip.offset != end.offset || active.size != end.bytes) {
+		l.rollLocked(end.offset)
+		l.synced = l.appended
+	}
+	l.mu.Unlock()
+	if err := l.checkSealedSegments(active); err != nil {
+		return err
+	}
+	return l.loadProducers()
+}
