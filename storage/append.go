@@ -131,26 +131,32 @@ func (l *Log) write(b batch.Batch, now time.Time) error {
 		}
 		return err
 	}
-
-	l.mu.Lock()
-	if slices.Contains(l.dirty, seg) {
+	wasDirty := l.written(seg, b, now)
+	if wasDirty {
 		l.store.files.release(&seg.file)
-	} else {
+	}
+	l.store.noteAppend(int64(len(b)), !wasDirty)
+	return nil
+}
+
+// written makes a batch that is in its segment part of the log. A segment that
+// was not dirty before keeps the caller's hold on its file.
+func (l *Log) written(seg *segment, b batch.Batch, now time.Time) (wasDirty bool) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if wasDirty = slices.Contains(l.dirty, seg); !wasDirty {
 		l.dirty = append(l.dirty, seg)
 	}
 	size := int64(len(b))
-	seg.size, l.bytes, l.cacheLag = seg.size+size, l.bytes+size, l.cacheLag+size
+	seg.size += size
+	l.bytes += size
+	l.cacheLag += size
 	seg.index.add(b)
 	l.appended = position{offset: b.NextOffset(), segment: seg.base, bytes: seg.size}
 	l.epochs = l.epochs.with(b.LeaderEpoch(), b.BaseOffset())
 	l.producers.record(b, now)
 	l.scheduleLocked()
-	l.mu.Unlock()
-
-	if l.store.files.crowded() {
-		l.store.requestCheckpoint()
-	}
-	return nil
+	return wasDirty
 }
 
 // placeFor returns where b goes, which may be in a new segment.

@@ -197,3 +197,21 @@ func BenchmarkStart(b *testing.B) {
 		})
 	}
 }
+
+func BenchmarkReopen1000Logs(b *testing.B) {
+	dir, data := b.TempDir(), newBatch(batch.Anonymous(), 1, 128, 0)
+	for b.Loop() {
+		store := openBenchStore(b, dir)
+		logs := make([]awaitedLog, 1000)
+		for i := range logs {
+			logs[i] = openAwaitedLog(b, store, i, 0)
+		}
+		b.StopTimer()
+		for _, l := range logs {
+			_, err := l.Append(b.Context(), data, 0, 0)
+			must(b, err)
+		}
+		must(b, store.Close())
+		b.StartTimer()
+	}
+}

@@ -2,11 +2,15 @@ package storage
 
 import "fmt"
 
+// checkpointBytes is how much may be appended between checkpoints, even if none
+// of it is journalled. It bounds what a start has to scan after a crash.
+const checkpointBytes = 256 << 20
+
 const checkpointFailed = "a checkpoint failed"
 
 // Checkpoint flushes every log and empties the journal. The store does this by
-// itself whenever the journal fills up. A log that fails to flush goes offline,
-// which is not an error here.
+// itself as often as it needs to. A log that fails to flush goes offline, which
+// is not an error here.
 func (s *Store) Checkpoint() error {
 	defer func() { notify(s.openLogs()) }()
 	s.checkpointMu.Lock()
@@ -21,12 +25,19 @@ func (s *Store) Checkpoint() error {
 
 func (s *Store) requestCheckpoint() { s.checkpoints.add(struct{}{}) }
 
+// noteAppend asks for a checkpoint if one is due after an append.
+func (s *Store) noteAppend(size int64, pinnedFile bool) {
+	if s.sinceCheckpoint.Add(size) >= checkpointBytes || pinnedFile && s.files.crowded() {
+		s.requestCheckpoint()
+	}
+}
+
 func (s *Store) checkpointJob() {
 	// Requests go on arriving until the checkpoint that they ask for has begun.
 	s.journal.mu.Lock()
 	wanted := s.journal.wantsCheckpointLocked()
 	s.journal.mu.Unlock()
-	if !wanted && !s.files.crowded() {
+	if !wanted && !s.files.crowded() && s.sinceCheckpoint.Load() < checkpointBytes {
 		return
 	}
 	if err := s.Checkpoint(); err != nil {
@@ -47,6 +58,7 @@ func (s *Store) checkpointLocked(goingOn bool) error {
 		}
 	}
 	firstFrame := s.journal.switchTo(next)
+	s.sinceCheckpoint.Store(0)
 
 	logs := s.openLogs()
 	s.scheduler.forEach(len(logs), func(i int) error { return logs[i].flush(cacheLagAtCheckpoint) })

@@ -52,7 +52,7 @@ func (s *Store) gatherLocked(logs []*Log) (owners []*Log, entries []journalEntry
 			// Reading back from the page cache spares each log a buffer.
 			buf = slices.Grow(buf, size)[:len(buf)+size]
 			entry.data = buf[len(buf)-size:]
-			if n, err := l.readSegment(from, entry.data, entry.end.bytes-int64(size)); err != nil || len(n) < size {
+			if got, err := l.readSegment(from, entry.data, entry.end.bytes-int64(size)); err != nil || len(got) < size {
 				l.requestFlush()
 				continue
 			}

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"errors"
 	"fmt"
+	"os"
 	"path/filepath"
 	"slices"
 	"syscall"
@@ -375,4 +376,19 @@ func TestS2BatchesAfterAZeroedPageAreServed(t *testing.T) {
 		})
 	})
 	r.wantWritesResume(0, storage.Span{Base: 1, End: 3})
+}
+
+func TestS7UnknownSegmentsAreNotCut(t *testing.T) {
+	dir := t.TempDir()
+	store, err := storage.Open(dir, storage.Options{})
+	must(t, err)
+	stray := filepath.Join(dir, logID(0).String(), "00000000000000000500.log")
+	must(t, os.Mkdir(filepath.Dir(stray), 0o700))
+	must(t, os.WriteFile(stray, nil, 0o600))
+	must(t, os.Truncate(stray, 1<<30))
+
+	_, err = store.OpenLog(logID(0), storage.LogConfig{})
+	wantError(t, err, storage.ErrCorrupt)
+	_, err = os.Stat(stray)
+	must(t, errors.Join(err, store.Close()))
 }

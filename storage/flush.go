@@ -1,14 +1,15 @@
 package storage
 
 import (
+	"math"
 	"slices"
 )
 
 // A flush also saves the log's index and producers if they lag by this many
-// bytes, which is then the most that the next start has to scan.
+// bytes. The next start has to scan what they lag by.
 const (
-	cacheLagAtFlush      = 64 << 20
-	cacheLagAtCheckpoint = 4 << 20
+	anyCacheLag          = math.MaxInt64
+	cacheLagAtCheckpoint = 1 << 20
 	cacheLagAtClose      = 64 << 10
 	noCacheLag           = 1
 )
@@ -47,7 +48,7 @@ func (l *Log) requestFlushLocked() {
 }
 
 func (l *Log) flushJob() {
-	_ = l.flush(cacheLagAtFlush) // Its waiters hear of a failure from Err.
+	_ = l.flush(anyCacheLag) // Its waiters hear of a failure from Err.
 	l.mu.Lock()
 	l.flushing = false
 	l.scheduleLocked()

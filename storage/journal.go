@@ -55,8 +55,8 @@ func (j *journal) path(f *journalFile) string {
 	return filepath.Join(j.dir, journalKind.name(f.number))
 }
 
-// appendLocked makes entries durable. It returns errNoJournalRoom if it could not write
-// them, and any other error if the sync failed. It clears their data.
+// appendLocked makes entries durable, and clears their data. It returns
+// errNoJournalRoom if it could not write them, or another error if the sync failed.
 func (j *journal) appendLocked(entries []journalEntry) error {
 	active := j.active
 	if active == nil || active.used >= 2*j.checkpointAt {

@@ -2,12 +2,17 @@ package storage
 
 import (
 	"errors"
+	"fmt"
 	"io/fs"
+	"log/slog"
 	"maps"
 	"slices"
 
 	"github.com/leatstream/leat/internal/batch"
 )
+
+// maxTornBytes is more than a log can have unsynced.
+const maxTornBytes = maxUnsyncedBytes + batch.MaxSize
 
 // recover opens the log, given what is known to have been synced.
 func (l *Log) recover(state logState) (err error) {
@@ -81,8 +86,7 @@ func (l *Log) adoptTail(segments []*segment, state logState) (logState, error) {
 			return state, err
 		}
 	}
-	l.saveAside(tail[findSegment(tail, state.end.segment):], state.end)
-	return state, nil
+	return state, l.saveAside(tail[findSegment(tail, state.end.segment):], state.end)
 }
 
 // adoptBatches writes each batch that it adopts again, and syncs them: after a
@@ -109,28 +113,31 @@ func (l *Log) adoptBatches(seg *segment, state logState) (logState, error) {
 
 // saveAside copies the bytes from end on, which are about to be cut. They were
 // never synced, unless a power cut came before that could be recorded.
-func (l *Log) saveAside(segments []*segment, end position) {
-	var cut []byte
-	var total int64
-	at := end.bytes
+func (l *Log) saveAside(segments []*segment, end position) error {
+	total := -min(end.bytes, segments[0].size)
 	for _, seg := range segments {
-		if size := seg.size - at; size > 0 {
+		total += seg.size
+	}
+	if total == 0 {
+		return nil
+	}
+	if total > maxTornBytes {
+		return fmt.Errorf("%w: %d bytes in %s do not follow on from offset %d, and are too many for a torn tail", ErrCorrupt, total, l.dir, end.offset)
+	}
+	cut, at := make([]byte, 0, total), end.bytes
+	for _, seg := range segments {
+		if seg.size > at {
 			// What cannot be read cannot be saved, and is cut all the same.
-			data, _ := l.readSegment(seg, make([]byte, min(size, maxSavedAside-int64(len(cut)))), at)
-			cut, total = append(cut, data...), total+size
+			data, _ := l.readSegment(seg, cut[len(cut):][:seg.size-at], at)
+			cut = cut[:len(cut)+len(data)]
 		}
 		at = 0
 	}
-	if total == 0 {
-		return
-	}
 	path := l.path(cutKind, end.offset)
-	report := []any{"file", segments[0].file.path, "offset", end.offset, "bytes", total, "saved_in", path}
+	saved := slog.String("saved_in", path)
 	if err := WriteFile(l.store.opts.FS, path, cut); err != nil {
-		report = append(report[:len(report)-2], "not_saved", err)
+		saved = slog.Any("not_saved", err)
 	}
-	l.store.opts.Logger.Warn("cut a torn tail off a log", report...)
+	l.store.opts.Logger.Warn("cut a torn tail off a log", "file", segments[0].file.path, "offset", end.offset, "bytes", total, saved)
+	return nil
 }
-
-// maxSavedAside is more than a log can have unsynced.
-const maxSavedAside = maxUnsyncedBytes + batch.MaxSize

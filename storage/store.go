@@ -7,6 +7,7 @@ import (
 	"path/filepath"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	lru "github.com/hashicorp/golang-lru/v2"
@@ -29,7 +30,9 @@ type Store struct {
 	checkpoints *workQueue[struct{}]
 	commitBuf   []byte // guarded by journal.mu
 
-	checkpointMu sync.Mutex
+	sinceCheckpoint atomic.Int64 // bytes appended
+	checkpointMu    sync.Mutex
+
 	// logsMu is held for writing to close logs, and for reading to keep that
 	// from happening.
 	logsMu sync.RWMutex
@@ -129,8 +132,8 @@ func (s *Store) Close() error {
 }
 
 // OpenLog opens a log, which is empty if the store has never had it. A log can
-// be opened once. An error concerns this log alone, and damage is not one: see
-// [Log.Damage].
+// be opened once. An error concerns this log alone. Damage to known offsets is
+// not an error: see [Log.Damage].
 func (s *Store) OpenLog(id LogID, cfg LogConfig) (*Log, error) {
 	s.logsMu.RLock()
 	defer s.logsMu.RUnlock()

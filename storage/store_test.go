@@ -242,3 +242,17 @@ func wantSynced(t *testing.T, dir string, opts storage.Options, synced []atomic.
 	}
 	must(t, store.Close())
 }
+
+func TestRestartAfterACrashScansOnlyTheLatestBytes(t *testing.T) {
+	r := newRig(t, 1)
+	r.produce(0, 100, large)
+	must(t, r.store.Checkpoint())
+	r.produce(0, 2, large)
+	powerCut(r)
+	reads := r.count(is(simdisk.Read, ".log"))
+	must(t, r.open())
+	equal(t, "end", r.log(0).Offsets().Synced, 102)
+	if *reads > 4 {
+		t.Errorf("the segment was read %d times", *reads)
+	}
+}

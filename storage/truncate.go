@@ -2,7 +2,6 @@ package storage
 
 import (
 	"fmt"
-	"math"
 	"slices"
 
 	"github.com/leatstream/leat/internal/batch"
@@ -25,7 +24,7 @@ func (l *Log) TruncateTail(offset int64) error {
 	if offset < ends.Start {
 		return fmt.Errorf("%w: cannot cut at %d, below the log's start, %d", ErrOutOfRange, offset, ends.Start)
 	}
-	if err := l.flushLocked(math.MaxInt64); err != nil {
+	if err := l.flushLocked(anyCacheLag); err != nil {
 		return err
 	}
 	l.filesMu.Lock()

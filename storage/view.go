@@ -34,7 +34,7 @@ func (l *Log) view(offset int64) (segmentView, error) {
 		return segmentView{}, err
 	}
 	if v.index = *x; scanned > 0 {
-		l.saveIndex(v.index, v.epochs)
+		l.saveIndex(v.index, v.epochs, overwrite)
 	}
 	l.cacheIndex(seg, v.index)
 	return v, nil
