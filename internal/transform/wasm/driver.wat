@@ -19,7 +19,8 @@
   (import "guest" "init" (func $init (param i32 i32 i32) (result i32)))
   (import "guest" "transform" (func $transform (param i32 i32 i32) (result i32)))
 
-  (memory $own (export "memory") 1)
+  ;; Not "memory", the name by which a WASI function finds its caller's.
+  (memory $own (export "own_memory") 1)
   (export "_initialize" (func $initialize))
 
   ;; What run returns.

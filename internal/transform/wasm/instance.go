@@ -89,7 +89,7 @@ func (i *instance) link(ctx context.Context) error {
 		return fmt.Errorf("an export has the wrong type (%s)", oneLine(err.Error()))
 	}
 	i.guestMemory = i.guest.GetExport(i.store, "memory").Memory()
-	i.driverMemory = i.driver.GetExport(i.store, "memory").Memory()
+	i.driverMemory = i.driver.GetExport(i.store, "own_memory").Memory()
 	i.run = i.driver.GetFunc(i.store, "run")
 	i.yield = (*atomic.Uint32)(i.driverMemory.Data(i.store)) // a 32-bit memory grows in place
 	return nil

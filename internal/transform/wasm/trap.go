@@ -27,33 +27,42 @@ var (
 
 // explain puts the failure of a call, which was allowed this long, into plain words.
 func (i *instance) explain(failure error, allowed time.Duration) error {
-	trace, log := failure.Error(), i.state.log.excerpt()
-	var err error
-	switch cause, evidence := rootCause(trace), trace+log; {
-	case cause == interruptCause:
-		err = fmt.Errorf("it ran past the time limit of %v", allowed)
-	case signsOfNoMemory.MatchString(evidence):
-		err = i.outOfMemory()
-	case signsOfPanic.MatchString(evidence):
-		err = errors.New("it panicked")
-	case i.guestBytes() > i.memoryLimit/2:
-		err = fmt.Errorf("it trapped (%s), probably because %w", cause, i.outOfMemory())
-	default:
-		err = fmt.Errorf("it trapped (%s)", cause)
-	}
-	if exit, ok := errors.AsType[*wasmtime.Error](failure); ok {
-		if status, exited := exit.ExitStatus(); exited && !signsOfNoMemory.MatchString(log) {
-			err = fmt.Errorf("it exited with status %d", status)
-		}
-	}
+	log := i.state.log.excerpt()
+	err := i.diagnose(failure, log, allowed)
 	if log != "" {
 		return fmt.Errorf("%w; its log says: %s", err, log)
 	}
 	return err
 }
 
+func (i *instance) diagnose(failure error, log string, allowed time.Duration) error {
+	trace := failure.Error()
+	cause := rootCause(trace)
+	switch {
+	case cause == interruptCause:
+		return fmt.Errorf("it ran past the time limit of %v", allowed)
+	case signsOfNoMemory.MatchString(trace + log):
+		return i.outOfMemory()
+	case signsOfPanic.MatchString(trace + log):
+		return errors.New("it panicked")
+	}
+	if notTrap, ok := errors.AsType[*wasmtime.Error](failure); ok {
+		if status, exited := notTrap.ExitStatus(); exited {
+			return fmt.Errorf("it exited with status %d", status)
+		}
+		return fmt.Errorf("it was stopped (%s)", cause)
+	}
+	if i.squeezed() || i.guestBytes() > i.memoryLimit/2 {
+		return fmt.Errorf("it trapped (%s), perhaps because %w", cause, i.outOfMemory())
+	}
+	return fmt.Errorf("it trapped (%s)", cause)
+}
+
+// squeezed reports whether other instances left this one less than its own limit.
+func (i *instance) squeezed() bool { return i.memoryLimit < i.module.host.limits.MemoryBytes }
+
 func (i *instance) outOfMemory() error {
-	if i.memoryLimit < i.module.host.limits.MemoryBytes {
+	if i.squeezed() {
 		return transform.ErrExhausted
 	}
 	return fmt.Errorf("it reached the memory limit of %s", humanize.IBytes(uint64(i.memoryLimit)))

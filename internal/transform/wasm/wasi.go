@@ -95,7 +95,7 @@ type linearMemory []byte
 func callerMemory(caller *wasmtime.Caller) linearMemory {
 	export := caller.GetExport("memory")
 	if export == nil {
-		return nil // the caller is not a WebAssembly instance
+		return nil // the caller is the driver, to which a guest has passed the function on
 	}
 	defer export.Close()
 	return export.Memory().UnsafeData(caller)

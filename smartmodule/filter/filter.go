@@ -1,0 +1,30 @@
+// Package filter makes a SmartModule that keeps or drops each record.
+// See [smartmodule] for how to build one.
+package filter
+
+import (
+	"github.com/leatstream/leat/smartmodule"
+	"github.com/leatstream/leat/smartmodule/internal/guest"
+)
+
+// Func reports whether to keep r.
+type Func func(r smartmodule.Record) (keep bool, err error)
+
+// Register makes fn the module's function. Call it once, from init.
+func Register(fn Func) {
+	RegisterWithParams(func(smartmodule.Params) (Func, error) { return fn, nil })
+}
+
+// RegisterWithParams is Register for a function that depends on parameters. Build
+// runs when a stream opens, and its error keeps the stream from opening.
+func RegisterWithParams(build func(smartmodule.Params) (Func, error)) { guest.Register(build, adapt) }
+
+func adapt(fn Func) guest.Handler {
+	return func(r smartmodule.Record, results *guest.Results) error {
+		keep, err := fn(r)
+		if keep && err == nil {
+			results.Emit(r.Key, r.Value)
+		}
+		return err
+	}
+}

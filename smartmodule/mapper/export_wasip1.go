@@ -1,0 +1,13 @@
+package mapper
+
+import (
+	"unsafe"
+
+	"github.com/leatstream/leat/smartmodule/abi"
+	"github.com/leatstream/leat/smartmodule/internal/guest"
+)
+
+//go:wasmexport map
+func serve(ptr unsafe.Pointer, size, version int32) int32 {
+	return guest.Serve(abi.Map, ptr, size, version)
+}
