@@ -13,11 +13,7 @@ import (
 // addCompletionCommand adds cobra's, under Fluvio's name for it too.
 func addCompletionCommand(root *cobra.Command) {
 	root.InitDefaultCompletionCmd()
-	for _, cmd := range root.Commands() {
-		if cmd.Name() == "completion" {
-			cmd.Aliases = []string{"completions"}
-		}
-	}
+	builtIn(root, "completion").Aliases = []string{"completions"}
 }
 
 func completeFlag(cmd *cobra.Command, flag string, complete cobra.CompletionFunc) {

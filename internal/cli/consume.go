@@ -52,7 +52,7 @@ partition and wait for new records until Ctrl-C. Offsets apply to each partition
 		ctx, stop := whileRead(cmd.Context(), a.stdout)
 		defer stop()
 		err = c.run(ctx, args[0])
-		if errors.Is(err, context.Canceled) || errors.Is(err, syscall.EPIPE) {
+		if ctx.Err() != nil && errors.Is(err, context.Canceled) || errors.Is(err, syscall.EPIPE) {
 			return nil // the user, or the reader of the output, has had enough
 		}
 		return err

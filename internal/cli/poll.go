@@ -65,7 +65,8 @@ func whileRead(ctx context.Context, out *os.File) (_ context.Context, stop func(
 	}
 }
 
+// isPipe counts a socket too, which is what some shells and runtimes make pipes of.
 func isPipe(file *os.File) bool {
 	info, err := file.Stat()
-	return err == nil && info.Mode()&fs.ModeNamedPipe != 0
+	return err == nil && info.Mode()&(fs.ModeNamedPipe|fs.ModeSocket) != 0
 }

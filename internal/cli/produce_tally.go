@@ -28,7 +28,7 @@ type tally struct {
 }
 
 func (t tally) String() string {
-	total := english.Plural(t.read, "record", "")
+	total := fmt.Sprint(t.read, " ", english.PluralWord(t.read, "record", ""))
 	if t.partial {
 		total = "the first " + total
 	}

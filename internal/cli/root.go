@@ -9,6 +9,7 @@ import (
 	"context"
 	"os"
 	"os/signal"
+	"slices"
 	"strings"
 	"syscall"
 
@@ -53,6 +54,7 @@ func newRootCommand(a *app) *cobra.Command {
 		newVersionCommand(a),
 	)
 	addCompletionCommand(root)
+	addHelpCommand(root)
 	root.SetFlagErrorFunc(explainFlagError)
 	applyConventions(root)
 	return root
@@ -76,4 +78,19 @@ func group(name, short string, commands ...*cobra.Command) *cobra.Command {
 	cmd := &cobra.Command{Use: name, Short: short}
 	cmd.AddCommand(commands...)
 	return cmd
+}
+
+// addHelpCommand adds cobra's, made to refuse a command that does not exist.
+func addHelpCommand(root *cobra.Command) {
+	root.InitDefaultHelpCmd()
+	builtIn(root, "help").Args = func(_ *cobra.Command, args []string) error {
+		cmd, unknown, _ := root.Find(args) // what it cannot find is in unknown
+		return refuseUnknownCommand(cmd, unknown)
+	}
+}
+
+// builtIn returns a command that cobra has added.
+func builtIn(root *cobra.Command, name string) *cobra.Command {
+	commands := root.Commands()
+	return commands[slices.IndexFunc(commands, func(cmd *cobra.Command) bool { return cmd.Name() == name })]
 }

@@ -23,7 +23,7 @@ func applyServerSettings(cmd *cobra.Command) error {
 	if path == "" {
 		return nil
 	}
-	return cannotRead(config.ReadSettings(path, newLayer(cmd).setKey))
+	return cannotRead(config.ReadSettings(path, configKeys{newLayer(cmd), map[string]bool{}}))
 }
 
 // A layer is one source of settings. It yields to those applied before it.
@@ -31,11 +31,10 @@ type layer struct {
 	cmd     *cobra.Command
 	names   []string        // of the flags that are settings
 	settled map[string]bool // by earlier layers
-	seen    map[string]bool // in this one
 }
 
 func newLayer(cmd *cobra.Command) *layer {
-	l := &layer{cmd: cmd, settled: map[string]bool{}, seen: map[string]bool{}}
+	l := &layer{cmd: cmd, settled: map[string]bool{}}
 	cmd.LocalFlags().VisitAll(func(flag *pflag.Flag) {
 		if !flag.Hidden && flag.Name != "help" {
 			l.names = append(l.names, flag.Name)
@@ -47,6 +46,17 @@ func newLayer(cmd *cobra.Command) *layer {
 		l.settled["data-dir"], l.settled["ephemeral"] = true, true
 	}
 	return l
+}
+
+func (l *layer) set(name, value string) error {
+	if l.settled[name] {
+		return nil
+	}
+	err := l.cmd.Flags().Set(name, value)
+	if invalid, ok := errors.AsType[*pflag.InvalidValueError](err); ok {
+		return explainValue(invalid)
+	}
+	return err
 }
 
 func applyEnvironment(l *layer) error {
@@ -69,32 +79,31 @@ func applyEnvironment(l *layer) error {
 	return nil
 }
 
-// setKey applies a key of the config file, in which _ does as well as -.
-func (l *layer) setKey(key, value string) error {
-	name := strings.ReplaceAll(key, "_", "-")
-	keys := slices.DeleteFunc(slices.Clone(l.names), func(name string) bool { return name == "config" })
-	switch {
-	case refuseUnsupportedFlag(l.cmd, "--"+name) != nil:
+// configKeys makes a layer the config.Settings of a file, in which _ does as well as -.
+type configKeys struct {
+	*layer
+	seen map[string]bool
+}
+
+func flagOfKey(key string) string { return strings.ReplaceAll(key, "_", "-") }
+
+func (c configKeys) CheckKey(key string) error {
+	keys := slices.DeleteFunc(slices.Clone(c.names), func(name string) bool { return name == "config" })
+	switch name := flagOfKey(key); {
+	case refuseUnsupportedFlag(c.cmd, "--"+name) != nil:
 		return notSupported(fmt.Sprintf("key %q", key))
 	case !slices.Contains(keys, name):
 		return fmt.Errorf("unknown key %q; the keys are %s", key, strings.Join(keys, ", "))
-	case l.seen[name]:
-		return fmt.Errorf("key %q is already set", name)
-	}
-	l.seen[name] = true
-	if err := l.set(name, value); err != nil {
-		return fmt.Errorf("%s: %w", key, err)
+	case c.seen[name]:
+		return fmt.Errorf("key %q is already set", key)
 	}
 	return nil
 }
 
-func (l *layer) set(name, value string) error {
-	if l.settled[name] {
-		return nil
+func (c configKeys) Set(key, value string) error {
+	c.seen[flagOfKey(key)] = true
+	if err := c.set(flagOfKey(key), value); err != nil {
+		return fmt.Errorf("%s: %w", key, err)
 	}
-	err := l.cmd.Flags().Set(name, value)
-	if invalid, ok := errors.AsType[*pflag.InvalidValueError](err); ok {
-		return explainValue(invalid)
-	}
-	return err
+	return nil
 }

@@ -2,6 +2,7 @@ package cli
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"os"
 
@@ -97,6 +98,8 @@ func (u *upload) run(a *app, cmd *cobra.Command, name string) error {
 	progress.stop()
 	if err == nil {
 		a.say("smartmodule %q has been created.", name)
+	} else if errors.Is(err, client.ErrInvalidModule) {
+		err = fmt.Errorf("%s: %w", u.path, err)
 	}
 	return err
 }

@@ -74,6 +74,9 @@ func LoadProfiles() (Profiles, error) {
 	if err := ReadYAML(path, &profiles); err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return Profiles{}, err
 	}
+	if _, ok := profiles.ByName[profiles.Current]; !ok && profiles.Current != "" {
+		return Profiles{}, fmt.Errorf("%s: current is %q, but no profile has that name; correct or remove that line", path, profiles.Current)
+	}
 	if profiles.ByName == nil {
 		profiles.ByName = map[string]Profile{}
 	}

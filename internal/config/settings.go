@@ -1,36 +1,49 @@
 package config
 
 import (
-	"cmp"
 	"fmt"
-	"maps"
 	"slices"
 
 	"go.yaml.in/yaml/v3"
 )
 
-// ReadSettings reads a YAML file of keys with single values, and calls set for
-// each, in the file's order. It adds the file and line to an error from set.
-func ReadSettings(path string, set func(key, value string) error) error {
-	var nodes map[string]yaml.Node
-	if err := ReadYAML(path, &nodes); err != nil {
+// Settings take in the keys of a file.
+type Settings interface {
+	// CheckKey refuses a key that is not a setting, whatever its value.
+	CheckKey(key string) error
+	Set(key, value string) error
+}
+
+// ReadSettings reads a YAML file of keys with single values, in the file's
+// order. It adds the file and line to an error from settings.
+func ReadSettings(path string, settings Settings) error {
+	var file settingsFile
+	if err := ReadYAML(path, &file); err != nil {
 		return err
 	}
-	byPosition := func(a, b string) int {
-		return cmp.Or(nodes[a].Line-nodes[b].Line, nodes[a].Column-nodes[b].Column)
-	}
-	for _, key := range slices.SortedFunc(maps.Keys(nodes), byPosition) {
-		node := nodes[key]
-		var value *string
-		err := node.Decode(&value)
-		if err != nil || value == nil {
-			err = fmt.Errorf("key %q needs a single value", key)
-		} else {
-			err = set(key, *value)
-		}
-		if err != nil {
-			return fmt.Errorf("%s: line %d: %w", path, node.Line, err)
+	for pair := range slices.Chunk(file.keysAndValues, 2) {
+		if err := apply(settings, pair[0].Value, pair[1]); err != nil {
+			return fmt.Errorf("%s: line %d: %w", path, pair[0].Line, err)
 		}
 	}
 	return nil
+}
+
+func apply(settings Settings, key string, node *yaml.Node) error {
+	if err := settings.CheckKey(key); err != nil {
+		return err
+	}
+	var value *string
+	if err := node.Decode(&value); err != nil || value == nil {
+		return fmt.Errorf("key %q needs a single value", key)
+	}
+	return settings.Set(key, *value)
+}
+
+// A settingsFile keeps the order and lines of its keys, which a map would lose.
+type settingsFile struct{ keysAndValues []*yaml.Node }
+
+func (f *settingsFile) UnmarshalYAML(node *yaml.Node) error {
+	f.keysAndValues = node.Content
+	return node.Decode(new(map[string]any)) // refuses repeated keys, and all but a mapping
 }

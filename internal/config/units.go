@@ -23,7 +23,7 @@ func ParseSize(text string) (int64, error) {
 
 // ParseDuration reads a length of time such as 1ms, 7d, "1h 30m" or "7 days".
 func ParseDuration(text string) (time.Duration, error) {
-	short := regexp.MustCompile(`([smhdw])(?:ec|econd|in|inute|r|our|ay|eek)s?`).ReplaceAllString(text, "$1")
+	short := regexp.MustCompile(`([smhdw])(?:econd|ec|inute|in|r|our|ay|eek)s?`).ReplaceAllString(text, "$1")
 	splitNumber := regexp.MustCompile(`[\d.]\s+[\d.]`).MatchString(text)
 	duration, err := str2duration.ParseDuration(strings.Join(strings.Fields(short), ""))
 	if err != nil || duration < 0 || splitNumber {

@@ -46,7 +46,7 @@ func decodeYAML(text []byte, out any) error {
 func explain(err error) string {
 	var mismatches *yaml.TypeError
 	if !errors.As(err, &mismatches) {
-		return strings.TrimPrefix(err.Error(), "yaml: ")
+		return strings.Replace(err.Error(), "yaml: ", "not valid YAML: ", 1)
 	}
 	message := mismatches.Errors[0]
 	for _, rewording := range [][2]string{
