@@ -1,0 +1,60 @@
+package main
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"os"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/leatstream/leat/internal/load"
+)
+
+// A lab is what all trials share: the settings, the programs and a folder.
+type lab struct {
+	settings
+	tools    tools
+	dir      string
+	progress io.Writer
+}
+
+func newLab(s settings, progress io.Writer) (*lab, error) {
+	var fs unix.Statfs_t
+	if err := unix.Statfs(s.dataRoot, &fs); err != nil {
+		return nil, fmt.Errorf("%s: %w", s.dataRoot, err)
+	}
+	if fs.Type == unix.TMPFS_MAGIC || fs.Type == unix.RAMFS_MAGIC {
+		return nil, fmt.Errorf("%s is in memory, where a sync costs nothing; name a folder on a disk with -dir", s.dataRoot)
+	}
+	dir, err := os.MkdirTemp(s.dataRoot, "leat-bench-")
+	return &lab{settings: s, tools: tools{}, dir: dir, progress: progress}, err
+}
+
+func (l *lab) close() {
+	if err := os.RemoveAll(l.dir); err != nil {
+		l.logf("%v", err)
+	}
+}
+
+func (l *lab) logf(format string, args ...any) { fmt.Fprintf(l.progress, format+"\n", args...) }
+
+// workload is a run of full length.
+func (l *lab) workload(size recordSize) load.Workload {
+	w := workloadOf(l.runBytes, size)
+	w.Duration = l.duration
+	return w
+}
+
+// workloadOf writes so many bytes, however long that takes.
+func workloadOf(bytes int64, size recordSize) load.Workload {
+	return load.Workload{RecordSize: int(size), Count: max(bytes/int64(size), 1)}
+}
+
+func inNewFolder(parent string, work func(dir string) error) error {
+	dir, err := os.MkdirTemp(parent, "")
+	if err != nil {
+		return err
+	}
+	return errors.Join(work(dir), os.RemoveAll(dir))
+}

@@ -1,0 +1,52 @@
+package main
+
+import (
+	"context"
+	"time"
+
+	"github.com/leatstream/leat/internal/load"
+)
+
+// latency writes one record at a time, and takes the median wait.
+func (l *lab) latency(s shape) scenario {
+	sc := scenario{rows: []row{{name: s.name("latency"), unit: microseconds}}}
+	for _, sys := range l.systems() {
+		sc.trials = append(sc.trials, trial{sys.name, func(ctx context.Context, dir string) ([]float64, error) {
+			b, err := sys.oneAtATime.start(ctx, dir, s)
+			if err != nil {
+				return nil, err
+			}
+			defer b.close()
+			manifest, median, err := l.medianLatency(ctx, b, s.size)
+			if err != nil {
+				return nil, err
+			}
+			_, err = load.Consume(ctx, b, manifest)
+			return []float64{median}, err
+		}})
+	}
+	sc.trials = append(sc.trials, trial{limitColumn, func(ctx context.Context, dir string) ([]float64, error) {
+		bare, err := l.startBareServer(ctx, dir)
+		if err != nil {
+			return nil, err
+		}
+		defer bare.kill()
+		_, median, err := l.medianLatency(ctx, bare, s.size)
+		return []float64{median}, err
+	}})
+	return sc
+}
+
+// medianLatency is in microseconds.
+func (l *lab) medianLatency(ctx context.Context, sink load.Sink, size recordSize) (*load.Manifest, float64, error) {
+	if err := l.settle(); err != nil {
+		return nil, 0, err
+	}
+	w := l.workload(size)
+	w.Duration /= 3 // still thousands of samples
+	manifest, latencies, err := load.Latency(ctx, sink, w)
+	if err != nil {
+		return nil, 0, err
+	}
+	return manifest, float64(latencies.Percentile(50)) / float64(time.Microsecond), nil
+}

@@ -1,0 +1,113 @@
+package main
+
+import (
+	"context"
+	"strings"
+	"syscall"
+	"time"
+
+	"github.com/dustin/go-humanize"
+
+	"github.com/leatstream/leat/client"
+	"github.com/leatstream/leat/internal/load"
+)
+
+// bulk is the shape of the records that fill a node.
+var bulk = shape{1 << 10, 1, synced}
+
+// restingMB is a node's resident memory after a moment with nothing to do.
+func (l *lab) restingMB(ctx context.Context, node *leatNode) (float64, error) {
+	select {
+	case <-time.After(l.duration / 3):
+		return node.server.residentMB()
+	case <-ctx.Done():
+		return 0, context.Cause(ctx)
+	}
+}
+
+// idleNode has one empty topic and one connected client.
+func (l *lab) idleNode() scenario {
+	idle := l.withLeat(bulk, func(ctx context.Context, _ string, node *leatNode) (float64, error) {
+		return l.restingMB(ctx, node)
+	})
+	return scenario{rows: []row{{name: "memory/idle", unit: megabytes}}, trials: []trial{{leatColumn, idle}}}
+}
+
+// stalledConsumer writes past a consumer that is connected and reads nothing.
+func (l *lab) stalledConsumer() scenario {
+	write := func(ctx context.Context, _ string, node *leatNode) (float64, error) {
+		if _, _, err := l.produce(ctx, node, workloadOf(l.runBytes/4, bulk.size)); err != nil {
+			return 0, err
+		}
+		return l.restingMB(ctx, node)
+	}
+	stallAndWrite := func(ctx context.Context, dir string, node *leatNode) (float64, error) {
+		consumer, err := node.Client.Consumer(ctx, topicName, client.FromBeginning())
+		if err != nil {
+			return 0, err
+		}
+		defer consumer.Close()
+		return write(ctx, dir, node)
+	}
+	return scenario{
+		rows:   []row{{name: "memory/stalled-consumer", unit: megabytes, baseline: "no consumer"}},
+		trials: []trial{{leatColumn, l.withLeat(bulk, stallAndWrite)}, {baselineColumn, l.withLeat(bulk, write)}},
+	}
+}
+
+// fullNode compares a node that stores a lot with one that stores a hundredth of it.
+func (l *lab) fullNode() scenario {
+	little := l.storedBytes / 100
+	stored := strings.NewReplacer(".0 ", "", " ", "").Replace(humanize.Bytes(uint64(l.storedBytes))) + "-stored"
+	baseline := humanize.Bytes(uint64(little)) + " stored"
+	return scenario{
+		rows: []row{
+			{name: "memory/" + stored, unit: megabytes, baseline: baseline},
+			{name: "restart/" + stored, unit: milliseconds, baseline: baseline},
+			{name: "memory/" + stored + "/restarted", unit: megabytes, baseline: baseline},
+		},
+		trials: []trial{{leatColumn, l.fillAndRestart(l.storedBytes)}, {baselineColumn, l.fillAndRestart(little)}},
+		once:   true,
+	}
+}
+
+func (l *lab) fillAndRestart(bytes int64) trialFunc {
+	return func(ctx context.Context, dir string) ([]float64, error) {
+		manifest, filledMB, err := l.fill(ctx, dir, bytes)
+		if err != nil {
+			return nil, err
+		}
+		start := time.Now()
+		node, err := l.startLeatNode(ctx, dir)
+		if err != nil {
+			return nil, err
+		}
+		defer node.close()
+		if _, err := node.Stored(ctx); err != nil { // it answers once the partition is open
+			return nil, err
+		}
+		restartMS := float64(time.Since(start)) / float64(time.Millisecond)
+		restartedMB, err := l.restingMB(ctx, node)
+		if err != nil {
+			return nil, err
+		}
+		_, err = load.Consume(ctx, node, manifest)
+		return []float64{filledMB, restartMS, restartedMB}, err
+	}
+}
+
+// fill starts a node, writes to it, measures its memory and shuts it down.
+func (l *lab) fill(ctx context.Context, dir string, bytes int64) (manifest *load.Manifest, residentMB float64, err error) {
+	node, err := l.startLeat(ctx, dir, bulk)
+	if err != nil {
+		return nil, 0, err
+	}
+	defer node.close()
+	if manifest, _, err = load.Produce(ctx, node, workloadOf(bytes, bulk.size)); err != nil {
+		return nil, 0, err
+	}
+	if residentMB, err = l.restingMB(ctx, node); err != nil {
+		return nil, 0, err
+	}
+	return manifest, residentMB, node.server.end(syscall.SIGTERM)
+}

@@ -1,0 +1,124 @@
+package main
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"net"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"syscall"
+	"time"
+)
+
+// startTimeout is how long a server has to become ready.
+const startTimeout = time.Minute
+
+// command returns a command that dies with ctx, or with this process. It has a
+// process group of its own, so Ctrl-C reaches it only through ctx.
+func command(ctx context.Context, path string, args ...string) *exec.Cmd {
+	cmd := exec.CommandContext(ctx, path, args...)
+	cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true, Pdeathsig: syscall.SIGKILL}
+	cmd.Cancel = func() error { return syscall.Kill(-cmd.Process.Pid, syscall.SIGKILL) }
+	return cmd
+}
+
+// runCommand runs cmd to its end. An error includes what it complained of.
+func runCommand(cmd *exec.Cmd) error {
+	var stderr bytes.Buffer
+	cmd.Stderr = &stderr
+	if err := cmd.Run(); err != nil {
+		return fmt.Errorf("%s: %w\n%s", cmd, err, bytes.TrimSpace(stderr.Bytes()))
+	}
+	return nil
+}
+
+// A server is a process that runs until it is stopped.
+type server struct {
+	cmd    *exec.Cmd
+	exited chan struct{}
+	err    error // set before exited is closed
+}
+
+// startServer starts a tool in dir, and returns the first line that it prints
+// with ready in it.
+func (l *lab) startServer(ctx context.Context, dir string, t tool, ready string, args ...string) (s *server, line string, err error) {
+	path, err := l.tools.path(ctx, t)
+	if err != nil {
+		return nil, "", err
+	}
+	log, err := os.Create(filepath.Join(dir, t.name+".out"))
+	if err != nil {
+		return nil, "", err
+	}
+	defer log.Close()
+	s = &server{cmd: command(ctx, path, args...), exited: make(chan struct{})}
+	s.cmd.Dir, s.cmd.Stdout, s.cmd.Stderr = dir, log, log
+	if err := s.cmd.Start(); err != nil {
+		return nil, "", err
+	}
+	go func() {
+		s.err = s.cmd.Wait()
+		close(s.exited)
+	}()
+	if line, err = s.awaitLine(log.Name(), ready); err != nil {
+		s.kill()
+		return nil, "", fmt.Errorf("%s did not start: %w", t.name, err)
+	}
+	return s, line, nil
+}
+
+func (s *server) awaitLine(log, ready string) (string, error) {
+	for timeout := time.After(startTimeout); ; {
+		var failure error
+		select {
+		case <-time.After(time.Millisecond):
+		case <-s.exited:
+			failure = errors.New(s.cmd.ProcessState.String())
+		case <-timeout:
+			failure = fmt.Errorf("still not ready after %s", startTimeout)
+		}
+		printed, err := os.ReadFile(log)
+		if err = errors.Join(failure, err); err != nil {
+			return "", fmt.Errorf("%w\n%s", err, bytes.TrimSpace(printed))
+		}
+		for line := range strings.Lines(string(printed)) {
+			if strings.Contains(line, ready) && strings.HasSuffix(line, "\n") {
+				return line, nil
+			}
+		}
+	}
+}
+
+// kill ends the server at once. Its data is about to be deleted anyway.
+func (s *server) kill() { _ = s.end(syscall.SIGKILL) }
+
+// end signals the server, and returns how it exited.
+func (s *server) end(signal os.Signal) error {
+	_ = s.cmd.Process.Signal(signal) // fails only if it has exited already
+	<-s.exited
+	return s.err
+}
+
+// residentMB is the memory that the server has in RAM, its code included.
+func (s *server) residentMB() (float64, error) {
+	statm, err := os.ReadFile(fmt.Sprintf("/proc/%d/statm", s.cmd.Process.Pid))
+	if err != nil {
+		return 0, err
+	}
+	var pages, residentPages int
+	_, err = fmt.Sscan(string(statm), &pages, &residentPages)
+	return float64(residentPages*os.Getpagesize()) / 1e6, err
+}
+
+// freePort is for servers that cannot pick a port themselves.
+func freePort() (int, error) {
+	listener, err := net.Listen("tcp", "127.0.0.1:0")
+	if err != nil {
+		return 0, err
+	}
+	return listener.Addr().(*net.TCPAddr).Port, listener.Close()
+}

@@ -1,0 +1,98 @@
+package main
+
+import (
+	"encoding/json"
+	"fmt"
+	"io"
+	"maps"
+	"slices"
+	"strconv"
+	"strings"
+	"unicode/utf8"
+
+	"github.com/dustin/go-humanize"
+)
+
+func writeJSON(w io.Writer, r result) error { return json.NewEncoder(w).Encode(r) }
+
+// writeTable writes Markdown that is as easy to read before it is rendered.
+func writeTable(w io.Writer, results []result) error {
+	if len(results) == 0 {
+		return nil
+	}
+	var peers []string
+	for _, r := range results {
+		peers = slices.AppendSeq(peers, maps.Keys(r.Peers))
+	}
+	slices.Sort(peers)
+	peers = slices.Compact(peers)
+
+	lines := [][]string{slices.Concat([]string{"row", "unit", "leat"}, peers, []string{"ratio", "limit", "of limit", "baseline"})}
+	for _, r := range results {
+		lines = append(lines, r.cells(peers))
+	}
+	_, err := io.WriteString(w, markdown(lines))
+	return err
+}
+
+func (r result) cells(peers []string) []string {
+	cells := []string{r.Row, string(r.Unit), cell(r.Leat, formatFigure)}
+	for _, peer := range peers {
+		if figure, ok := r.Peers[peer]; ok {
+			cells = append(cells, formatFigure(figure))
+		} else {
+			cells = append(cells, "")
+		}
+	}
+	return append(cells,
+		cell(r.Ratio, formatRatio),
+		cell(r.Limit, formatFigure),
+		cell(r.Unit.ratio(r.Leat, r.Limit), func(share float64) string { return fmt.Sprintf("%.0f%%", share*100) }),
+		cell(r.Baseline, func(b baseline) string {
+			return strings.TrimSpace(fmt.Sprintf("%s: %s %s", b.Name, formatFigure(b.Value), cell(b.Ratio, func(ratio float64) string {
+				return "(" + formatRatio(ratio) + ")"
+			})))
+		}),
+	)
+}
+
+func cell[T any](value *T, format func(T) string) string {
+	if value == nil {
+		return ""
+	}
+	return format(*value)
+}
+
+// formatFigure keeps three significant digits, which is more than repeats agree on.
+func formatFigure(figure float64) string {
+	rounded, _ := strconv.ParseFloat(strconv.FormatFloat(figure, 'g', 3, 64), 64) // it was just printed
+	return humanize.Commaf(rounded)
+}
+
+func formatRatio(ratio float64) string { return fmt.Sprintf("%.2fx", ratio) }
+
+// markdown lays out a header and its rows. The first two columns and the last
+// are text, and the rest are numbers.
+func markdown(lines [][]string) string {
+	widths := make([]int, len(lines[0]))
+	for _, line := range lines {
+		for i, text := range line {
+			widths[i] = max(widths[i], utf8.RuneCountInString(text))
+		}
+	}
+	rule := make([]string, len(widths))
+	for i, width := range widths {
+		rule[i] = strings.Repeat("-", width-1) + ":"
+		if i < 2 || i == len(widths)-1 {
+			rule[i], widths[i] = strings.Repeat("-", width), -width // fmt pads on the right
+		}
+	}
+	var table strings.Builder
+	for _, line := range slices.Insert(lines, 1, rule) {
+		for i, text := range line {
+			fmt.Fprintf(&table, "| %*s ", widths[i], text)
+		}
+		table.WriteString("|\n")
+	}
+	return table.String()
+}
