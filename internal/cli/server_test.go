@@ -65,7 +65,7 @@ func TestServerNamesAPortThatIsTaken(t *testing.T) {
 	newShell(t).serverCommand("--ephemeral", "--listen", taken).start().wantExit(1, taken+".*in use; choose another with --listen")
 }
 
-// S9 of the failure catalogue.
+// S9: two processes on one folder.
 func TestASecondServerLeavesABusyDataFolderAlone(t *testing.T) {
 	t.Parallel()
 	s := newShell(t)
