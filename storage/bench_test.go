@@ -1,6 +1,7 @@
 package storage_test
 
 import (
+	"errors"
 	"path/filepath"
 	"strconv"
 	"testing"
@@ -98,10 +99,10 @@ func BenchmarkDiskStream(b *testing.B) {
 	file, err := storage.OS().Create(filepath.Join(b.TempDir(), "file"))
 	must(b, err)
 	defer file.Close()
-	data := make([]byte, streamBatchBytes)
-	b.SetBytes(streamBatchBytes)
+	data := newBatch(batch.Anonymous(), 1, streamBatchBytes, 0)
+	b.SetBytes(int64(len(data)))
 	for i := range b.N {
-		_, err := file.WriteAt(data, int64(i)*streamBatchBytes)
+		_, err := file.WriteAt(data, int64(i*len(data)))
 		must(b, err)
 		if (i+1)%batch.MaxInFlight == 0 || i+1 == b.N {
 			must(b, file.Sync())
@@ -127,8 +128,8 @@ func BenchmarkDiskOverwrite(b *testing.B) {
 	}
 }
 
-// filledLog returns a reopened log of batches with rising timestamps.
-func filledLog(b *testing.B, batches, valueSize int, segmentBytes int64) awaitedLog {
+// fill returns the folder of a closed store with a log of rising timestamps.
+func fill(b *testing.B, batches, valueSize int, segmentBytes int64) string {
 	dir := b.TempDir()
 	store := openBenchStore(b, dir)
 	l := openAwaitedLog(b, store, 0, segmentBytes)
@@ -137,7 +138,7 @@ func filledLog(b *testing.B, batches, valueSize int, segmentBytes int64) awaited
 		must(b, err)
 	}
 	must(b, store.Close())
-	return openAwaitedLog(b, openBenchStore(b, dir), 0, segmentBytes)
+	return dir
 }
 
 func BenchmarkRead(b *testing.B) {
@@ -150,7 +151,7 @@ func BenchmarkRead(b *testing.B) {
 		{"one small batch at a time", 64 << 10, 128, 1},
 	} {
 		b.Run(c.name, func(b *testing.B) {
-			l := filledLog(b, c.batches, c.valueSize, 0)
+			l := openAwaitedLog(b, openBenchStore(b, fill(b, c.batches, c.valueSize, 0)), 0, 0)
 			buf, end := make([]byte, 2<<20), int64(c.batches)
 			reuse := func(size int) []byte { return buf[:size] }
 			b.SetBytes(l.Bytes() / end * int64(c.perRead))
@@ -166,7 +167,7 @@ func BenchmarkRead(b *testing.B) {
 
 func BenchmarkOffsetAt(b *testing.B) {
 	const batches = 64 << 10
-	l := filledLog(b, batches, 1<<10, 1<<20)
+	l := openAwaitedLog(b, openBenchStore(b, fill(b, batches, 1<<10, 1<<20)), 0, 0)
 	for at := int64(0); b.Loop(); at = (at + 7919) % batches {
 		if offset, err := l.OffsetAt(at); offset != at || err != nil {
 			b.Fatal(offset, err)
@@ -212,6 +213,23 @@ func BenchmarkReopen1000Logs(b *testing.B) {
 			must(b, err)
 		}
 		must(b, store.Close())
+		b.StartTimer()
+	}
+}
+
+// BenchmarkFirstOffsetAt has to look at the index file of every segment of 1 GiB.
+func BenchmarkFirstOffsetAt(b *testing.B) {
+	const batches = 32 << 10
+	dir := fill(b, batches, 32<<10, 0)
+	for b.Loop() {
+		b.StopTimer()
+		store := openBenchStore(b, dir)
+		l := openAwaitedLog(b, store, 0, 0)
+		b.StartTimer()
+		offset, err := l.OffsetAt(batches - 1)
+		b.StopTimer()
+		must(b, errors.Join(err, store.Close()))
+		equal(b, "offset", offset, batches-1)
 		b.StartTimer()
 	}
 }

@@ -303,3 +303,40 @@ func TestS5FullJournalFallsBackOnSegments(t *testing.T) {
 	r.restart(powerCut)
 	r.wantIntact(0)
 }
+
+func TestS5FailedWriteStaysUndoneAfterAPowerCut(t *testing.T) {
+	for seed := range uint64(1000) { // Some write the whole batch before failing.
+		r := newRig(t, seed)
+		r.produce(0, 1, 0)
+		r.disk.SetFault(func(op simdisk.Op) error {
+			if op.Kind == simdisk.Write {
+				return syscall.EIO
+			}
+			if op.Kind == simdisk.Size { // A sync slips in before the undoing.
+				r.disk.SetFault(nil)
+				must(t, r.store.Checkpoint())
+			}
+			return nil
+		})
+		wantError(t, r.tryAppend(0, 0), syscall.EIO)
+		r.restart(powerCut)
+		r.wantIntact(0)
+	}
+}
+
+func TestS10CatalogCopiesNeverTearTogether(t *testing.T) {
+	for seed := range uint64(50) {
+		r := newRig(t, seed)
+		for partition := range int32(200) { // Enough for several sectors.
+			r.log(partition)
+		}
+		r.failOnce(is(simdisk.Sync, "catalog.copy"), syscall.EIO)
+		wantError(t, r.store.Checkpoint(), syscall.EIO)
+		r.produce(0, 1, small)
+		killed(r)
+		r.failOnce(is(simdisk.Sync, "catalog"), simdisk.ErrHalted)
+		wantError(t, r.open(), simdisk.ErrHalted)
+		r.restart(powerCut)
+		r.wantIntact(0)
+	}
+}

@@ -132,9 +132,9 @@ func (d *decoder) logID() LogID { return LogID{Topic: uint64(d.int()), Partition
 
 // decodeList reads a count and then that many items.
 func decodeList[T any](d *decoder, item func(*decoder) T) []T {
-	var items []T
-	for n := d.count(); n > 0 && !d.failed; n-- {
-		items = append(items, item(d))
+	items := make([]T, d.count())
+	for i := range items {
+		items[i] = item(d)
 	}
 	return items
 }

@@ -77,19 +77,21 @@ func (x *index) aroundOffset(offset int64) (before, after indexEntry) {
 	return x.around(func(e indexEntry) bool { return e.offset > offset })
 }
 
+// encode puts the tip first, where it can be read without the rest.
 func (x *index) encode(e *encoder) {
+	e.ints(x.tip.offset, x.tip.at, x.tip.newest)
 	e.count(len(x.entries))
 	for _, entry := range x.entries {
 		e.ints(entry.offset, entry.at, entry.newest)
 	}
-	e.ints(x.tip.offset, x.tip.at, x.tip.newest)
 }
 
 func decodeIndex(d *decoder) *index {
-	decodeEntry := func(d *decoder) indexEntry { return indexEntry{d.int(), d.int(), d.int()} }
-	x := &index{entries: decodeList(d, decodeEntry), tip: decodeEntry(d)}
+	x := &index{tip: decodeIndexEntry(d), entries: decodeList(d, decodeIndexEntry)}
 	if len(x.entries) == 0 {
 		d.fail()
 	}
 	return x
 }
+
+func decodeIndexEntry(d *decoder) indexEntry { return indexEntry{d.int(), d.int(), d.int()} }

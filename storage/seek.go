@@ -2,6 +2,7 @@ package storage
 
 import (
 	"errors"
+	"math"
 
 	"github.com/leatstream/leat/internal/batch"
 )
@@ -16,12 +17,10 @@ func (l *Log) OffsetAt(unixMilli int64) (int64, error) {
 	}
 	defer l.filesMu.RUnlock()
 	offset := ends.Start
-	for found := false; !found; {
-		if offset = l.skipOlderSegments(offset, unixMilli); offset >= ends.Appended {
-			offset = ends.Appended
-			break
-		}
-		if offset, found, err = l.searchSegment(offset, unixMilli); err != nil {
+	for found := false; !found && offset < ends.Appended; {
+		if newest, end := l.newestInSegment(offset); newest < unixMilli {
+			offset = end
+		} else if offset, found, err = l.searchSegment(offset, unixMilli); err != nil {
 			return 0, err
 		}
 	}
@@ -31,14 +30,29 @@ func (l *Log) OffsetAt(unixMilli int64) (int64, error) {
 	return offset, nil
 }
 
-// skipOlderSegments moves offset past segments known to be wholly before a time.
-func (l *Log) skipOlderSegments(offset, unixMilli int64) int64 {
+// newestInSegment returns a time that no record in offset's segment is after,
+// and that segment's end, without loading an index.
+func (l *Log) newestInSegment(offset int64) (newest, end int64) {
+	l.mu.Lock()
+	i := findSegment(l.segments, offset)
+	seg, end, epochs := l.segments[i], l.endOfSegmentLocked(i), l.epochs
+	known := seg.newest
+	if seg.index != nil {
+		known = new(seg.index.tip.newest)
+	}
+	l.mu.Unlock()
+	if known != nil {
+		return *known, end
+	}
+	d, _, err := l.readCache(l.path(indexKind, seg.base), indexTag, end, epochs)
+	tip := decodeIndexEntry(d)
+	if err != nil || d.failed || tip.offset != end {
+		return math.MaxInt64, end
+	}
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	for i := findSegment(l.segments, offset); l.segments[i].newest != nil && *l.segments[i].newest < unixMilli; i++ {
-		offset = l.endOfSegmentLocked(i)
-	}
-	return offset
+	seg.newest = &tip.newest
+	return tip.newest, end
 }
 
 // searchSegment looks from an offset to the end of its segment for a record that

@@ -256,3 +256,17 @@ func TestRestartAfterACrashScansOnlyTheLatestBytes(t *testing.T) {
 		t.Errorf("the segment was read %d times", *reads)
 	}
 }
+
+func TestFileHelpersOnTheRealDisk(t *testing.T) {
+	fsys, dir := storage.OS(), filepath.Join(t.TempDir(), "a", "b")
+	path := filepath.Join(dir, "file")
+	must(t, storage.MakeDir(fsys, dir))
+	_, err := storage.ReadFile(fsys, path)
+	wantError(t, err, fs.ErrNotExist)
+	for _, want := range []string{"the old one", "new", ""} {
+		must(t, storage.WriteFile(fsys, path, []byte(want)))
+		got, err := storage.ReadFile(fsys, path)
+		must(t, err)
+		equal(t, "contents", string(got), want)
+	}
+}
