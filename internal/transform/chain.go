@@ -117,8 +117,8 @@ func (c *Chain) Close() {
 
 // furthestPending returns the index of the parcel that holds the oldest work, or -1.
 func (c *Chain) furthestPending() int {
-	for i := len(c.parcels) - 1; i >= 0; i-- {
-		if c.parcels[i].pending {
+	for i, p := range slices.Backward(c.parcels) {
+		if p.pending {
 			return i
 		}
 	}

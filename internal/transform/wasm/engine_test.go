@@ -10,6 +10,7 @@ import (
 	"runtime"
 	"sync"
 	"testing"
+	"time"
 
 	"github.com/leatstream/leat/internal/transform"
 	"github.com/leatstream/leat/internal/transform/wasm"
@@ -104,4 +105,29 @@ func TestEvictionDisturbsNoUser(t *testing.T) {
 	runtime.GC()
 	run(t, running, records("a")).wantSummary(t, "0:a")
 	run(t, open(t, evicted), records("b")).wantSummary(t, "0:b")
+}
+
+// Whatever compiles must run to an end, and what it delivers must come from its inputs.
+func FuzzCompile(f *testing.F) {
+	f.Add(wasmtest.KeepAll())
+	f.Add(wasmtest.FloodLog())
+	f.Add(wasmtest.Filter{Fields: `(global (mut i64) (i64.const -1)) (global f32 (f32.const 1)) (global (mut f64) (f64.const 1))`}.Wasm())
+	e := wasm.New(wasm.Limits{CallTime: 50 * time.Millisecond, MemoryBytes: 8 << 20})
+	f.Fuzz(func(t *testing.T, binary []byte) {
+		module, err := e.Compile(t.Context(), binary)
+		if err != nil {
+			return
+		}
+		chain, err := transform.Open(t.Context(), []transform.Stage{{Module: module}})
+		if err != nil {
+			return
+		}
+		defer chain.Close()
+		got := run(t, chain, numbersWith(300, wasmtest.Trigger))
+		for _, r := range got.records {
+			if r.Offset < firstOffset || r.Offset >= int64(firstOffset+got.consumed) {
+				t.Fatalf("got offset %d after %d inputs", r.Offset, got.consumed)
+			}
+		}
+	})
 }

@@ -22,10 +22,10 @@ const timeLimit = "it ran past the time limit of 500ms"
 
 func TestT1EndlessCall(t *testing.T) {
 	t.Parallel()
+	wantFault(t, strict, wasmtest.Loop(), timeLimit)
 	for name, binary := range map[string][]byte{
-		"loop":  wasmtest.Loop(),
 		"sleep": wasmtest.Sleep(),
-		// With no loop or call of its own, the guest never looks at the epoch.
+		// These two have no loop or call of their own, where epochs are usually checked.
 		"host calls": wasmtest.Filter{
 			Imports: `(import "wasi_snapshot_preview1" "random_get" (func $random (param i32 i32) (result i32)))`,
 			OnTrigger: `(drop (memory.grow (i32.const 512)))` +
@@ -36,7 +36,9 @@ func TestT1EndlessCall(t *testing.T) {
 				strings.Repeat(`(memory.fill (i32.const 0x100000) (i32.const 1) (i32.const 0x2800000))`, 2000),
 		}.Wasm(),
 	} {
-		t.Run(name, func(t *testing.T) { wantFault(t, strict, binary, timeLimit) })
+		t.Run(name, func(t *testing.T) {
+			run(t, open(t, stage(t, strict, binary)), numbersWith(3, wasmtest.Trigger)).wantEnd(t, 3, timeLimit)
+		})
 	}
 }
 
@@ -227,18 +229,20 @@ func TestT3RandomGuestIsNotRewound(t *testing.T) {
 	}
 }
 
+// wantCounts checks that an unruly guest saw each record once, with its offset and timestamp.
+func wantCounts(t *testing.T, got outcome) {
+	t.Helper()
+	for _, r := range got.records {
+		inflated := len(r.Value) > 1<<20
+		if want := fmt.Sprint(r.Offset-firstOffset+1, r.Offset, r.Timestamp); string(r.Value) != want && !inflated {
+			t.Fatalf("got %q, want %q", r.Value, want)
+		}
+	}
+}
+
 func TestGoGuestFaults(t *testing.T) {
 	t.Parallel()
 	unruly := stage(t, strict, wasmtest.Unruly(t))
-	// wantCounts checks that the guest saw each record once, with its offset and timestamp.
-	wantCounts := func(t *testing.T, got outcome) {
-		t.Helper()
-		for _, r := range got.records {
-			if want := fmt.Sprint(r.Offset-firstOffset+1, r.Offset, r.Timestamp); string(r.Value) != want && len(r.Value) < 1<<20 {
-				t.Fatalf("got %q, want %q", r.Value, want)
-			}
-		}
-	}
 	for command, reason := range map[string]string{
 		"sleep": timeLimit,                                        // T1
 		"hoard": "it reached the memory limit of 48 MiB",          // T2

@@ -20,9 +20,11 @@ type guests struct {
 	substring, upper, halve, repeat, sum func(testing.TB) []byte
 }
 
+var goGuests = guests{wasmtest.Substring, wasmtest.Upper, wasmtest.Halve, wasmtest.Repeat, wasmtest.Sum}
+
 func TestGoGuests(t *testing.T) {
 	t.Parallel()
-	testGuests(t, guests{wasmtest.Substring, wasmtest.Upper, wasmtest.Halve, wasmtest.Repeat, wasmtest.Sum})
+	testGuests(t, goGuests)
 }
 
 // testGuests is what modules must do, whatever their language.

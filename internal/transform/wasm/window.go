@@ -8,7 +8,7 @@ const (
 	minWindow = 16
 	maxWindow = 4096
 
-	// A call that passes either of these had too many records.
+	// A window holds no more records than would fill either of these.
 	comfortableTime  = 50 * time.Millisecond
 	comfortableBytes = 1 << 20
 )
@@ -19,10 +19,13 @@ const (
 // since the records behind a rejected one were sent for nothing.
 type window int
 
+// adapt follows a call that got through done records.
 func (w *window) adapt(done, replyBytes int, elapsed time.Duration, rejected bool) {
-	if rejected || replyBytes > comfortableBytes || elapsed > comfortableTime {
-		*w = window(max(done/2, minWindow))
-	} else if done == int(*w) {
-		*w = min(2**w, maxWindow)
+	size := min(int(*w)+done, maxWindow,
+		done*comfortableBytes/max(replyBytes, 1),
+		done*int(comfortableTime)/max(int(elapsed), 1))
+	if rejected {
+		size = min(size, done/2)
 	}
+	*w = window(max(size, minWindow))
 }

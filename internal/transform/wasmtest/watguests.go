@@ -106,11 +106,14 @@ func Announce(ptr, size uint32) []byte { return Filter{OnTrigger: announce(ptr, 
 
 // Reply returns a filter that, at Trigger, answers with this status and output.
 func Reply(status int32, output []byte) []byte {
-	data := ""
+	var escaped []byte
 	for _, b := range output {
-		data += fmt.Sprintf(`\%02x`, b)
+		escaped = fmt.Appendf(escaped, `\%02x`, b)
 	}
-	return Filter{Fields: `(data (i32.const 0) "` + data + `")`, OnTrigger: announce(0, uint32(len(output)), status)}.Wasm()
+	return Filter{
+		Fields:    fmt.Sprintf(`(data (i32.const 0) "%s")`, escaped),
+		OnTrigger: announce(0, uint32(len(output)), status),
+	}.Wasm()
 }
 
 // MisstateOutput returns a filter whose output, at Trigger, claims a record longer
