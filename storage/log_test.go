@@ -5,6 +5,7 @@ import (
 	"context"
 	"slices"
 	"testing"
+	"testing/synctest"
 
 	"pgregory.net/rapid"
 
@@ -48,21 +49,39 @@ func TestAppendReturnsBeforeTheSync(t *testing.T) {
 }
 
 func TestAppendWaitsWhileTooMuchIsUnsynced(t *testing.T) {
-	r := newRig(t, 1)
-	for range 32 {
-		r.append(0, 1<<20)
-	}
-	b := newBatch(batch.Anonymous(), 1, small, 0)
-	ended, cancel := context.WithCancel(t.Context())
-	cancel()
-	_, err := r.log(0).Append(ended, b, 5, 0)
-	wantError(t, err, context.Canceled)
-	r.append(1, small) // Other logs are not held up.
+	synctest.Test(t, func(t *testing.T) {
+		r := newRig(t, 1, segmentsOf(1024))
+		for range 32 {
+			r.append(0, 1<<20)
+		}
+		for range 64 {
+			r.append(1, 1024)
+		}
+		r.append(2, small) // Other logs are not held up.
 
-	r.settle()
-	span, err := r.log(0).Append(ended, b, 5, 0)
-	must(t, err)
-	equal(t, "base", span.Base, 32)
+		results := make(chan error, 3)
+		appendLater := func(ctx context.Context, l *storage.Log) {
+			go func() {
+				_, err := l.Append(ctx, newBatch(batch.Anonymous(), 1, small, 0), 5, 0)
+				results <- err
+			}()
+			synctest.Wait()
+			equal(t, "appends that did not wait", len(results), 0)
+		}
+		ctx, cancel := context.WithCancel(t.Context())
+		appendLater(ctx, r.log(0))
+		cancel()
+		wantError(t, <-results, context.Canceled)
+
+		appendLater(t.Context(), r.log(1))
+		must(t, r.store.RemoveLog(logID(1)))
+		wantError(t, <-results, storage.ErrClosed)
+
+		appendLater(t.Context(), r.log(0))
+		must(t, r.store.Checkpoint())
+		must(t, <-results)
+		equal(t, "end", r.log(0).Offsets().Appended, 33)
+	})
 }
 
 func TestReadsAgreeWithWhatWasWritten(t *testing.T) {

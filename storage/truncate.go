@@ -90,6 +90,7 @@ func (l *Log) TrimHead(offset int64) error {
 	if err != nil {
 		return err
 	}
+	l.store.journal.barrier() // A commit may still be reading them.
 	// These need no sync: should they return, recovery deletes them again.
 	return l.removeSegments(trimmed)
 }
