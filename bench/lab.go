@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"time"
 
 	"golang.org/x/sys/unix"
 
@@ -45,6 +46,9 @@ func (l *lab) workload(size recordSize) load.Workload {
 	w.Duration = l.duration
 	return w
 }
+
+// briefly is how long to measure something that has no write-back to wait for.
+func (l *lab) briefly() time.Duration { return l.duration / 3 }
 
 // workloadOf writes so many bytes, however long that takes.
 func workloadOf(bytes int64, size recordSize) load.Workload {

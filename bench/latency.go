@@ -43,7 +43,7 @@ func (l *lab) medianLatency(ctx context.Context, sink load.Sink, size recordSize
 		return nil, 0, err
 	}
 	w := l.workload(size)
-	w.Duration /= 3 // still thousands of samples
+	w.Duration = l.briefly() // still thousands of samples
 	manifest, latencies, err := load.Latency(ctx, sink, w)
 	if err != nil {
 		return nil, 0, err

@@ -81,7 +81,7 @@ func (l *lab) wireLimit(ctx context.Context, dir string) (float64, error) {
 	}
 
 	start, received := time.Now(), 0
-	for in := (wire.Incoming{Message: new(leatv1.ConsumeResponse), Pool: pool}); time.Since(start) < l.duration/3; in.Release() {
+	for in := (wire.Incoming{Message: new(leatv1.ConsumeResponse), Pool: pool}); time.Since(start) < l.briefly(); in.Release() {
 		if err := stream.RecvMsg(&in); err != nil {
 			return 0, err
 		}

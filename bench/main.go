@@ -35,7 +35,7 @@ func main() {
 	flag.TextVar(s.rows, "only", s.rows, "run the rows whose names match this `regexp`")
 	flag.TextVar(s.columns, "columns", s.columns, "measure only what matches this `regexp`, of leat, nats, redis, limit and baseline")
 	flag.IntVar(&s.repetitions, "repetitions", 3, "how many runs a median is taken of")
-	flag.DurationVar(&s.duration, "duration", 3*time.Second, "the longest that a run writes")
+	flag.DurationVar(&s.duration, "duration", 2500*time.Millisecond, "the longest that a run writes")
 	flag.Func("bytes", "the most that a run writes, as a `size` (default 4GiB)", sizeFlag(&s.runBytes))
 	flag.Func("stored", "the `size` of a full node's records (default 10GB)", sizeFlag(&s.storedBytes))
 	flag.StringVar(&s.dataRoot, "dir", defaultDataRoot, "a `folder` on the disk to measure")

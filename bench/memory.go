@@ -18,7 +18,7 @@ var bulk = shape{1 << 10, 1, synced}
 // restingMB is a node's resident memory after a moment with nothing to do.
 func (l *lab) restingMB(ctx context.Context, node *leatNode) (float64, error) {
 	select {
-	case <-time.After(l.duration / 3):
+	case <-time.After(l.briefly()):
 		return node.server.residentMB()
 	case <-ctx.Done():
 		return 0, context.Cause(ctx)

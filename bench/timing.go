@@ -31,13 +31,13 @@ func (l *lab) consume(ctx context.Context, source load.Source, manifest *load.Ma
 }
 
 // readRate returns the records a second of a pass over a topic. One pass can be
-// over in a blink, so it is repeated until a third of a run's duration is spent.
+// over in a blink, so it is repeated until a brief run's time is spent.
 func (l *lab) readRate(pass func() (load.Throughput, error)) (float64, error) {
 	if err := l.settle(); err != nil {
 		return 0, err
 	}
 	var total load.Throughput
-	for total.Elapsed <= l.duration/3 {
+	for total.Elapsed <= l.briefly() {
 		one, err := pass()
 		if err != nil {
 			return 0, err
