@@ -73,7 +73,7 @@ func (q *queue) closeBatch(b *pendingBatch) {
 	}
 	*b.memory = b.builder.Finish()
 	b.payload = newPayload(b.memory, q.owner.client.pool, q.owner.compression, advance(&q.identity, b.count))
-	roomy := 1 << bits.Len(uint(len(*b.memory)*3/2))
+	roomy := 2 << bits.Len(uint(len(*b.memory)-1)) // the power of two that fits it twice
 	q.nextSize = min(max(roomy, q.nextSize/2), maxBatchSize)
 }
 
