@@ -79,7 +79,7 @@ func newClusterResumeCommand(a *app) *cobra.Command {
 }
 
 func (a *app) bringUp(ctx context.Context, local *localcluster.Cluster, ports localcluster.Ports) error {
-	progress := a.showProgress("Starting the local cluster", unknownTotal)
+	progress := a.showSpinner("Starting the local cluster")
 	started, err := local.Start(ctx, ports)
 	progress.stop()
 	switch addresses := strings.Join(local.Addresses(), ", "); {
@@ -103,7 +103,7 @@ func newClusterShutdownCommand(a *app) *cobra.Command {
 				a.say("there is no local cluster")
 				return nil
 			}
-			progress := a.showProgress("Stopping the local cluster", unknownTotal)
+			progress := a.showSpinner("Stopping the local cluster")
 			killed, err := local.Shutdown(ctx, a.patience())
 			progress.stop()
 			if err != nil {
@@ -144,7 +144,7 @@ func (a *app) deleteCluster(ctx context.Context, local *localcluster.Cluster) er
 		return nil
 	}
 	addresses := local.Addresses()
-	progress := a.showProgress("Deleting the local cluster", unknownTotal)
+	progress := a.showSpinner("Deleting the local cluster")
 	err := local.Delete(ctx)
 	progress.stop()
 	if err != nil {

@@ -26,7 +26,7 @@ func TestAMisbehavingModuleEndsOnlyItsOwnStream(t *testing.T) {
 			faulty, plain := s.command("consume", "t", "-B", "--sm", name).start(), s.command("consume", "t", "-B", "-n", "3").start()
 			faulty.stdout.await("a\n")
 
-			s.produce(wasmtest.Trigger+"\n")
+			s.produce(wasmtest.Trigger + "\n")
 			plain.stdout.await(wasmtest.Trigger)
 			faulty.wantExit(1, `"`+name+`".*offset 1\b`)
 			wantText(t, faulty.stdout.String(), "a\n")
@@ -39,7 +39,7 @@ func TestAMisbehavingModuleEndsOnlyItsOwnStream(t *testing.T) {
 func TestTheMemoryOfAGreedyModuleComesBack(t *testing.T) {
 	t.Parallel()
 	s := newShellWithTopic(t)
-	s.produce(wasmtest.Trigger+"\n")
+	s.produce(wasmtest.Trigger + "\n")
 	grow := s.file(string(wasmtest.HoardMemory()))
 	for range 10 {
 		s.command("consume", "t", "-B", "--smartmodule-path", grow).start().wantExit(1, "offset 0.*memory")

@@ -29,15 +29,12 @@ type tally struct {
 
 func (t tally) String() string {
 	total := fmt.Sprint(t.read, " ", english.PluralWord(t.read, "record", ""))
-	if t.partial {
-		total = "the first " + total
-	}
 	text := fmt.Sprintf("%d of %s went unacknowledged", t.read-t.acknowledged, total)
 	if t.maybeStored > 0 {
 		text += fmt.Sprintf(" (%d may be stored)", t.maybeStored)
 	}
 	if t.partial {
-		text += ", and the rest were not sent"
+		text += ", and the rest of the input was not read"
 	}
 	return text
 }

@@ -23,14 +23,29 @@ type progress struct {
 	drawing sync.WaitGroup
 }
 
-// showProgress begins a bar of total bytes, or a spinner for unknownTotal. Stop
-// it before writing anything else.
+// showProgress begins a bar of total bytes, or a count for unknownTotal. Stop it
+// before writing anything else.
 func (a *app) showProgress(label string, total int64) *progress {
+	return a.beginProgress(label, total, progressbar.OptionShowBytes(true), progressbar.OptionShowCount(), progressbar.OptionUseIECUnits(true))
+}
+
+// showSpinner is showProgress for work that has no bytes to count.
+func (a *app) showSpinner(label string) *progress { return a.beginProgress(label, unknownTotal) }
+
+func (a *app) beginProgress(label string, total int64, options ...progressbar.Option) *progress {
 	ctx, cancel := context.WithCancel(context.Background())
 	p := &progress{cancel: cancel}
-	if total != 0 && isTerminal(a.stderr) {
-		p.drawing.Go(func() { p.draw(ctx, a, label, total) })
+	if total == 0 || !isTerminal(a.stderr) {
+		return p
 	}
+	bar := progressbar.NewOptions64(total, append(options,
+		progressbar.OptionSetWriter(a.stderr),
+		progressbar.OptionSetDescription(label),
+		progressbar.OptionSetWidth(15),
+		progressbar.OptionSetSpinnerChangeInterval(0), // it turns when drawn, with no goroutine
+	)...)
+	bar.StartWithoutRender()
+	p.drawing.Go(func() { p.draw(ctx, bar, total) })
 	return p
 }
 
@@ -45,22 +60,18 @@ func (p *progress) stop() {
 	p.drawing.Wait()
 }
 
-func (p *progress) draw(ctx context.Context, a *app, label string, total int64) {
-	if !pause(ctx, progressDelay) {
-		return
-	}
-	bar := progressbar.NewOptions64(total,
-		progressbar.OptionSetWriter(a.stderr),
-		progressbar.OptionSetDescription(label),
-		progressbar.OptionSetWidth(20),
-		progressbar.OptionShowBytes(p.bytes.Load() > 0),
-		progressbar.OptionUseIECUnits(true),
-		progressbar.OptionSetSpinnerChangeInterval(0), // it turns when told to, with no goroutine
-		progressbar.OptionSetRenderBlankState(true),
-	)
-	// A terminal that cannot be drawn on is no reason to fail the work.
-	for ok := true; ok; ok = pause(ctx, progressInterval) {
-		_ = bar.Set64(p.bytes.Load())
+// draw drops errors: a terminal that cannot be drawn on is no reason to fail the work.
+func (p *progress) draw(ctx context.Context, bar *progressbar.ProgressBar, total int64) {
+	for wait := progressDelay; pause(ctx, wait); wait = progressInterval {
+		bytes := p.bytes.Load()
+		if total != unknownTotal {
+			bytes = min(bytes, total-1) // the work goes on after the last byte, and a full bar cannot be erased
+		}
+		if bytes > 0 {
+			_ = bar.Set64(bytes)
+		} else {
+			_ = bar.RenderBlank()
+		}
 	}
 	_ = bar.Clear()
 }

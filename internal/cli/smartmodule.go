@@ -93,7 +93,7 @@ func (u *upload) run(a *app, cmd *cobra.Command, name string) error {
 	}
 	defer c.Close()
 
-	progress := a.showProgress("Compiling "+name, unknownTotal)
+	progress := a.showSpinner("Compiling " + name)
 	err = c.Admin().CreateModule(cmd.Context(), name, wasm, u.options()...)
 	progress.stop()
 	if err == nil {

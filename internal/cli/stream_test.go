@@ -138,7 +138,7 @@ func TestInterruptedProduceCountsWhatIsUnacknowledged(t *testing.T) {
 	check(t, syscall.Kill(s.node().PID, syscall.SIGSTOP))
 	write(t, in, sequence(100_000)) // more than a pipe holds, so some has been read
 	producer.signal(os.Interrupt)
-	producer.wantExit(1, `10000[01] of the first 100001 records went unacknowledged \(\d+ may be stored\), and the rest were not sent: interrupted`)
+	producer.wantExit(1, `10000[01] of 100001 records went unacknowledged \(\d+ may be stored\), and the rest of the input was not read: interrupted`)
 }
 
 func TestProduceFromAQuietPipeNoticesThatTheClusterIsGone(t *testing.T) {
@@ -147,7 +147,7 @@ func TestProduceFromAQuietPipeNoticesThatTheClusterIsGone(t *testing.T) {
 	producer, in := startProducing(s, "--timeout", "2s")
 	s.run("cluster", "shutdown")
 	write(t, in, "2\n3\n")
-	producer.wantExit(1, `[23] of the first 3 records went unacknowledged`)
+	producer.wantExit(1, `[23] of 3 records went unacknowledged`)
 }
 
 func TestAnEndlessRecordIsRefusedWithoutWaitingForItsEnd(t *testing.T) {
