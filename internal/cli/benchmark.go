@@ -66,7 +66,7 @@ them, and deletes the topic. A fast disk takes gigabytes a second.`,
 			return err
 		}
 		defer c.Close()
-		progress := a.showProgress("measuring", unknownTotal)
+		progress := a.showSpinner("Measuring")
 		result, err := b.run(cmd.Context(), c, measure)
 		progress.stop()
 		if err != nil {
