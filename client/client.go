@@ -34,6 +34,8 @@ type Client struct {
 	timeout time.Duration
 	pool    mem.BufferPool
 
+	headroom headroom
+
 	// life ends at Close, and with it every goroutine in workers.
 	life    context.Context
 	end     context.CancelCauseFunc

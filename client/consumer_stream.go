@@ -146,6 +146,7 @@ func (s *consumeStream) receive(stream grpc.ClientStream) error {
 		if err := stream.RecvMsg(in); err != nil {
 			return err
 		}
+		s.owner.client.headroom.received(len(in.Batches))
 		if err := s.take(response, in.Batches); err != nil {
 			return err
 		}

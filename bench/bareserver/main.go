@@ -6,6 +6,7 @@ package main
 import (
 	"bufio"
 	"bytes"
+	"context"
 	"encoding/binary"
 	"fmt"
 	"io"
@@ -34,7 +35,7 @@ func main() {
 }
 
 func listen() net.Listener {
-	listener, err := net.Listen("tcp", "127.0.0.1:0")
+	listener, err := wire.ListenTCP(context.Background(), "127.0.0.1:0")
 	if err != nil {
 		log.Fatal(err)
 	}

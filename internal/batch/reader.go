@@ -101,7 +101,19 @@ func (r *Reader) field() []byte {
 	return r.data[start:r.at:r.at]
 }
 
+// varint takes a short cut for the one- and two-byte numbers that most are.
 func (r *Reader) varint() int64 {
+	if r.at+1 < len(r.data) {
+		low, high := int64(r.data[r.at]), int64(r.data[r.at+1])
+		switch {
+		case low < 0x80:
+			r.at++
+			return unzigzag(low)
+		case high < 0x80:
+			r.at += 2
+			return unzigzag(low&0x7f | high<<7)
+		}
+	}
 	v, n := binary.Varint(r.data[min(r.at, len(r.data)):])
 	if n <= 0 {
 		r.fail("the records end too soon")
@@ -111,6 +123,8 @@ func (r *Reader) varint() int64 {
 	r.at += n
 	return v
 }
+
+func unzigzag(v int64) int64 { return v>>1 ^ -(v & 1) }
 
 // fail keeps the first fault, since later ones follow from it.
 func (r *Reader) fail(why string) {

@@ -6,9 +6,7 @@ import (
 	"errors"
 	"io"
 	"math"
-	"os"
 	"os/signal"
-	"runtime/debug"
 	"syscall"
 
 	"github.com/spf13/cobra"
@@ -50,7 +48,6 @@ partition and wait for new records until Ctrl-C. Offsets apply to each partition
 		if err := cmp.Or(c.span.check(cmd), err, c.chain.check(cmd)); err != nil {
 			return err
 		}
-		collectGarbageLessOften()
 		signal.Ignore(syscall.SIGPIPE)
 		ctx, stop := whileRead(cmd.Context(), a.stdout)
 		defer stop()
@@ -72,14 +69,6 @@ func checkConsumeArguments(cmd *cobra.Command, args []string) error {
 		}
 	}
 	return checkArguments(cmd, args)
-}
-
-// collectGarbageLessOften saves a third of consume's time. It keeps a few
-// megabytes while gigabytes pass through, so by default it collects all the time.
-func collectGarbageLessOften() {
-	if os.Getenv("GOGC") == "" {
-		debug.SetGCPercent(400)
-	}
 }
 
 // A consumption is one run of consume.

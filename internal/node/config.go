@@ -37,7 +37,7 @@ type Config struct {
 	// RaftStores take the place of the controller's files.
 	RaftStores *sc.Stores
 	// Listener opens a port.
-	Listener func(network, address string) (net.Listener, error)
+	Listener func(ctx context.Context, address string) (net.Listener, error)
 	Dialer   wire.Dialer
 	Pool     mem.BufferPool
 	Engine   transform.Engine
@@ -53,7 +53,7 @@ func (c Config) withDefaults() Config {
 		c.FS = storage.OS()
 	}
 	if c.Listener == nil {
-		c.Listener = net.Listen
+		c.Listener = wire.ListenTCP
 	}
 	if c.Dialer == nil {
 		c.Dialer = wire.DialTCP

@@ -1,6 +1,7 @@
 package node
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"net"
@@ -8,7 +9,7 @@ import (
 )
 
 // listen opens a port, which only this machine can reach unless the config says otherwise.
-func (n *Node) listen(address string) (net.Listener, error) {
+func (n *Node) listen(ctx context.Context, address string) (net.Listener, error) {
 	resolved, err := net.ResolveTCPAddr("tcp", address)
 	if err != nil {
 		return nil, fmt.Errorf("cannot listen on %q: %w", address, err)
@@ -16,7 +17,7 @@ func (n *Node) listen(address string) (net.Listener, error) {
 	if !resolved.IP.IsLoopback() && !n.cfg.Insecure {
 		return nil, fmt.Errorf("%q would let other machines in without credentials: use a loopback address, or --insecure", address)
 	}
-	listener, err := n.cfg.Listener("tcp", resolved.String())
+	listener, err := n.cfg.Listener(ctx, resolved.String())
 	if err != nil {
 		return nil, err
 	}

@@ -63,11 +63,11 @@ func (n *Node) start(ctx context.Context) error {
 	}
 	n.onClose(folder.unlock)
 
-	grpcPort, err := n.listen(n.cfg.Listen)
+	grpcPort, err := n.listen(ctx, n.cfg.Listen)
 	if err != nil {
 		return err
 	}
-	httpPort, err := n.listen(n.cfg.HTTP)
+	httpPort, err := n.listen(ctx, n.cfg.HTTP)
 	if err != nil {
 		return err
 	}

@@ -3,8 +3,6 @@
 package wire
 
 import (
-	"context"
-	"net"
 	"time"
 
 	"google.golang.org/grpc"
@@ -28,19 +26,11 @@ const (
 
 	// windowSize is also what a stream that is not being read can hold.
 	windowSize       = 4 << 20
-	socketBufferSize = 256 << 10
+	socketBufferSize = 512 << 10
 
 	pingInterval = 10 * time.Second // the least that gRPC allows a client
 	pingTimeout  = 10 * time.Second
 )
-
-// A Dialer opens a connection to a node's gRPC port.
-type Dialer func(ctx context.Context, address string) (net.Conn, error)
-
-// DialTCP is the Dialer of real networks.
-func DialTCP(ctx context.Context, address string) (net.Conn, error) {
-	return new(net.Dialer).DialContext(ctx, "tcp", address)
-}
 
 // Dial returns a connection to a node. It connects when first used, and again
 // whenever it has to.
