@@ -11,7 +11,12 @@ import (
 	"github.com/leatstream/leat/internal/wire"
 )
 
-const defaultBufferSize = 32 << 20
+// The default buffer grows with the partitions, since each fills batches of its
+// own. More than they need would only push the batches out of the CPU's cache.
+const (
+	bufferPerPartition = 8 << 20
+	maxDefaultBuffer   = 64 << 20
+)
 
 // A Producer writes records to a topic. It is safe to share.
 //
@@ -51,7 +56,7 @@ func Compress(c Compression) ProducerOption {
 }
 
 // BufferSize is how many bytes may await acknowledgement before Send blocks.
-// The default is 32 MiB. A larger record goes alone.
+// The default is 8 MiB for each partition, up to 64 MiB. A larger record goes alone.
 func BufferSize(bytes int) ProducerOption {
 	return func(p *Producer) { p.bufferSize = bytes }
 }
@@ -70,7 +75,7 @@ func (c *Client) Producer(ctx context.Context, topic string, options ...Producer
 	}
 	p := &Producer{
 		client:        c,
-		bufferSize:    defaultBufferSize,
+		bufferSize:    min(len(l.GetPartitions()), maxDefaultBuffer/bufferPerPartition) * bufferPerPartition,
 		maxRecordSize: int(l.GetTopic().GetConfig().GetMaxRecordBytes()),
 		leaders:       map[string]*produceStream{},
 		turn:          rand.IntN(len(l.GetPartitions())), // or short-lived producers would all fill the first
