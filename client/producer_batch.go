@@ -48,6 +48,7 @@ type pendingBatch struct {
 	// While it is open, records are built in memory. After that it has a payload.
 	builder batch.Builder
 	memory  *[]byte
+	warmed  int // how far memory has been brought into the CPU's cache
 	payload *payload
 
 	firstSent   time.Time
@@ -67,6 +68,22 @@ func newPendingBatch(pool mem.BufferPool, capacity int) *pendingBatch {
 
 func (b *pendingBatch) hasRoomFor(size int) bool {
 	return b.payload == nil && b.builder.Size()+size <= b.capacity
+}
+
+func (b *pendingBatch) add(record *batch.Record) {
+	record.Offset = int64(b.count)
+	before := b.builder.Size()
+	b.builder.Add(record)
+	b.count++
+
+	// Recycled memory is in another core's cache. Clearing a stretch fetches it in
+	// one go, where each small record would wait for its own few lines.
+	const stretch = 2 << 10
+	if end := b.builder.Size(); end-before < stretch/4 && end+(end-before) > b.warmed {
+		from := max(b.warmed, end)
+		b.warmed = min(from+stretch, b.capacity)
+		clear((*b.memory)[from:b.warmed])
+	}
 }
 
 func (b *pendingBatch) settle(baseOffset int64, err error) {

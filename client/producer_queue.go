@@ -46,9 +46,7 @@ func (q *queue) add(record *batch.Record) (Receipt, bool) {
 		}
 	}
 	b := q.batches[len(q.batches)-1]
-	record.Offset = int64(b.count)
-	b.builder.Add(record)
-	b.count++
+	b.add(record)
 	return Receipt{Partition: q.partition, batch: b, index: b.count - 1}, true
 }
 
