@@ -23,6 +23,9 @@ lint:
 	cd bench && go vet -tags interop ./... && golangci-lint run
 	for dir in $(PROTO_DIRS); do buf lint $$dir && buf format --diff --exit-code $$dir || exit; done
 	shellcheck .ci/* examples/*.sh
+	cd examples/smartmodules/rust && for manifest in Cargo.toml $(CURDIR)/internal/transform/wasm/testdata/rust/Cargo.toml; do \
+		cargo fmt --all --check --manifest-path $$manifest && \
+		cargo clippy --quiet --all-targets --target-dir target --manifest-path $$manifest -- -D warnings || exit; done
 
 fuzz: ## each fuzz test in turn, for FUZZTIME
 	@set -e; grep -r '^func Fuzz' --include='*_test.go' . | sed -E 's|/[^/]*:func ([A-Za-z0-9_]+).*| \1|' | \

@@ -34,7 +34,13 @@ type system struct {
 	oneAtATime setup
 }
 
-func (l *lab) systems() []system { return []system{l.leat(), l.nats(), l.redis()} }
+// systems returns those that can keep records in the given shape.
+func (l *lab) systems(s shape) []system {
+	if s.peerAcksFirst {
+		return []system{l.leat(), l.nats()}
+	}
+	return []system{l.leat(), l.nats(), l.redis()}
+}
 
 // auditionShare is how many times shorter an audition is than a full run.
 const auditionShare = 6

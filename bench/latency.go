@@ -10,7 +10,7 @@ import (
 // latency writes one record at a time, and takes the median wait.
 func (l *lab) latency(s shape) scenario {
 	sc := scenario{rows: []row{{name: s.name("latency"), unit: microseconds}}}
-	for _, sys := range l.systems() {
+	for _, sys := range l.systems(s) {
 		sc.trials = append(sc.trials, trial{sys.name, func(ctx context.Context, dir string) ([]float64, error) {
 			b, err := sys.oneAtATime.start(ctx, dir, s)
 			if err != nil {

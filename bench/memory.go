@@ -13,7 +13,7 @@ import (
 )
 
 // bulk is the shape of the records that fill a node.
-var bulk = shape{1 << 10, 1, synced}
+var bulk = shape{size: 1 << 10, replicas: 1, durability: synced}
 
 // restingMB is a node's resident memory after a moment with nothing to do.
 func (l *lab) restingMB(ctx context.Context, node *leatNode) (float64, error) {

@@ -95,9 +95,7 @@ func (b *natsBroker) createStream(ctx context.Context, s shape) error {
 		AllowBatchPublish:  !b.publisher.atomic,
 		AllowAtomicPublish: b.publisher.atomic,
 	}
-	// This mode acknowledges even before it writes, which is less than leat's
-	// buffered promises. It is NATS at its fastest, so it is used where NATS allows.
-	if s.durability == buffered && s.replicas == 1 && !b.publisher.atomic {
+	if s.peerAcksFirst && !b.publisher.atomic { // NATS refuses the two together
 		config.PersistMode = jetstream.AsyncPersistMode
 	}
 	b.stream, err = js.CreateStream(ctx, config)

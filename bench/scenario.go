@@ -45,9 +45,13 @@ type trialFunc func(ctx context.Context, dir string) ([]float64, error)
 // scenarios lists everything that can be measured, in the table's order.
 func (l *lab) scenarios() []scenario {
 	var all []scenario
-	for _, durability := range []durability{synced, buffered} {
-		for _, size := range []recordSize{128, 1 << 10, 5 << 10} {
-			all = append(all, l.throughput(shape{size, 1, durability}))
+	for _, s := range []shape{
+		{replicas: 1, durability: synced},
+		{replicas: 1, durability: buffered},
+		{replicas: 1, durability: buffered, peerAcksFirst: true},
+	} {
+		for _, s.size = range []recordSize{128, 1 << 10, 5 << 10} {
+			all = append(all, l.throughput(s))
 		}
 	}
 	return append(all,

@@ -10,12 +10,18 @@ type shape struct {
 	size       recordSize
 	replicas   int
 	durability durability
+	// peerAcksFirst lets a peer acknowledge a record even before it has written it,
+	// which is less than leat's buffered promises: kill -9 can then lose records.
+	peerAcksFirst bool
 }
 
-var smallSynced = shape{128, 1, synced}
+var smallSynced = shape{size: 128, replicas: 1, durability: synced}
 
 // name returns a row's name, such as produce/128B/r1/sync/cli.
 func (s shape) name(kind string, more ...string) string {
+	if s.peerAcksFirst {
+		more = append(more, "weaker-peer")
+	}
 	return strings.Join(append([]string{kind, s.size.String(), fmt.Sprint("r", s.replicas), string(s.durability)}, more...), "/")
 }
 

@@ -13,7 +13,7 @@ func (l *lab) throughput(s shape) scenario {
 		{name: s.name("produce"), unit: recordsPerSecond},
 		{name: s.name("consume"), unit: recordsPerSecond},
 	}}
-	for _, sys := range l.systems() {
+	for _, sys := range l.systems(s) {
 		var best setup
 		sc.trials = append(sc.trials, trial{sys.name, func(ctx context.Context, dir string) (_ []float64, err error) {
 			if best.start == nil {

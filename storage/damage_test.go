@@ -343,7 +343,7 @@ func TestS12UntraceableLossNeedsConsent(t *testing.T) {
 			r, journal, _ := journalled(t, true)
 			killed(r)
 			damage(r, journal)
-			wantError(t, r.open(), storage.ErrCorrupt)
+			wantError(t, r.open(), storage.ErrJournalLoss)
 			r.opts.AcceptJournalLoss = true
 			must(t, r.open())
 			r.opts.AcceptJournalLoss = false

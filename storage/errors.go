@@ -10,6 +10,8 @@ import (
 var (
 	// ErrCorrupt means that synced data is damaged or missing.
 	ErrCorrupt = errors.New("stored data is damaged")
+	// ErrJournalLoss is the ErrCorrupt that [Options.AcceptJournalLoss] gets past.
+	ErrJournalLoss = fmt.Errorf("%w", ErrCorrupt)
 	// ErrDiskFull means that a write was refused for lack of room. Writes
 	// resume by themselves once there is some.
 	ErrDiskFull = errors.New("disk is full")

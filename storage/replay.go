@@ -101,7 +101,7 @@ func (s *Store) standInForLostFrames(frames []frame) ([]frame, error) {
 
 // journalLoss reports damage that may have cost any log its latest records.
 func (s *Store) journalLoss(what string) error {
-	err := fmt.Errorf("%w: journal in %s: %s, so any log may have lost its latest records", ErrCorrupt, s.dir, what)
+	err := fmt.Errorf("%w: journal in %s: %s, so any log may have lost its latest records", ErrJournalLoss, s.dir, what)
 	if !s.opts.AcceptJournalLoss {
 		return err
 	}

@@ -13,7 +13,7 @@ import (
 
 const seeds = "../../../shared/data/seeds"
 
-func TestBikePointsThroughTheXMLModule(t *testing.T) {
+func TestInteropBikePointsThroughTheXMLModule(t *testing.T) {
 	t.Parallel()
 	want, err := os.ReadFile(filepath.Join(seeds, "bikepoints.expected.jsonl"))
 	check(t, err)

@@ -16,6 +16,7 @@ import (
 	"github.com/leatstream/leat/internal/config"
 	"github.com/leatstream/leat/internal/localcluster"
 	"github.com/leatstream/leat/internal/node"
+	"github.com/leatstream/leat/storage"
 )
 
 const defaultHTTPAddress = "127.0.0.1:9001"
@@ -49,6 +50,7 @@ Each flag is also a variable (LEAT_DATA_DIR) and a key of the config file
 	flags.Var(parsed(&s.config.HTTP, parseAddress), "http", "serve HTTP at `HOST:PORT` (default "+defaultHTTPAddress+")")
 	flags.Var(parsed(&s.config.Advertise, parseAddress), "advertise", "tell clients to use `HOST:PORT`, if not the --listen address")
 	flags.BoolVar(&s.config.Insecure, "insecure", false, "allow addresses other than loopback, where anyone can read and write")
+	flags.BoolVar(&s.config.AcceptJournalLoss, "accept-journal-loss", false, "start on a badly damaged journal, though the latest records may be lost")
 	flags.String("config", "", "read settings from this YAML `FILE`")
 	flags.StringVar(&s.claim, localcluster.ClaimFlag, "", "")
 	flags.Lookup(localcluster.ClaimFlag).Hidden = true
@@ -95,6 +97,8 @@ func (s *server) serve(ctx context.Context) error {
 		return nil // it was told to stop while it was starting
 	case errors.Is(err, syscall.EADDRINUSE):
 		return advise(err, "choose another with --listen or --http (port 0 picks a free one)")
+	case errors.Is(err, storage.ErrJournalLoss):
+		return advise(err, "restore the data folder, or start once with --accept-journal-loss")
 	case err != nil:
 		return err
 	}

@@ -28,6 +28,8 @@ type Config struct {
 	Advertise string
 	// Insecure allows addresses that other machines can reach.
 	Insecure bool
+	// AcceptJournalLoss starts on a journal that is too damaged to say what it held.
+	AcceptJournalLoss bool
 
 	// The rest default to the real thing.
 

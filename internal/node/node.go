@@ -106,7 +106,7 @@ func (n *Node) startRoles(ctx context.Context, folder *folder, port net.Listener
 		return controller.Close()
 	})
 
-	store, err := storage.Open(folder.path(logsDir), storage.Options{FS: n.cfg.FS, Logger: n.cfg.Logger})
+	store, err := storage.Open(folder.path(logsDir), storage.Options{FS: n.cfg.FS, Logger: n.cfg.Logger, AcceptJournalLoss: n.cfg.AcceptJournalLoss})
 	if err != nil {
 		return err
 	}

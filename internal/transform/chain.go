@@ -52,7 +52,7 @@ func Open(ctx context.Context, stages []Stage) (*Chain, error) {
 		step, err := stage.Module.Open(ctx, stage.Params)
 		if err != nil {
 			c.Close()
-			return nil, fmt.Errorf("SmartModule %q could not start: %w", stage.Name, err)
+			return nil, fmt.Errorf("smartmodule %q could not start: %w", stage.Name, err)
 		}
 		c.stages = append(c.stages, runningStage{
 			name:       stage.Name,

@@ -14,7 +14,7 @@ type StepError struct {
 }
 
 func (e *StepError) Error() string {
-	return fmt.Sprintf("SmartModule %q failed at offset %d: %s", e.Step, e.Offset, e.Reason)
+	return fmt.Sprintf("smartmodule %q failed at offset %d: %s", e.Step, e.Offset, e.Reason)
 }
 
 // Rejection is the error that a module's own code returned for a record. Unlike a

@@ -53,7 +53,7 @@ func TestT1EndlessStart(t *testing.T) {
 		wantError(t, err, timeLimit)
 	}
 	_, err := transform.Open(t.Context(), []transform.Stage{stage(t, strict, wasmtest.LoopInInit())})
-	wantError(t, err, `SmartModule "guest" could not start: `+timeLimit)
+	wantError(t, err, `smartmodule "guest" could not start: `+timeLimit)
 }
 
 // The healthy stream waits longer for its turn than a call may take, and is not charged for it.

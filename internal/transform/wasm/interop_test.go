@@ -64,11 +64,11 @@ var rustGuests = guests{
 	sum:       rust("examples/sum"),
 }
 
-func TestRustGuests(t *testing.T) { testGuests(t, rustGuests) }
+func TestInteropRustGuests(t *testing.T) { testGuests(t, rustGuests) }
 
 func BenchmarkRust(b *testing.B) { benchmarkGuests(b, rustGuests) }
 
-func TestRustGuestFaults(t *testing.T) {
+func TestInteropRustGuestFaults(t *testing.T) {
 	unruly := stage(t, strict, rust("examples/unruly")(t))
 	for command, reason := range map[string]string{
 		"hoard": "it reached the memory limit of 48 MiB", // T2
@@ -83,7 +83,7 @@ func TestRustGuestFaults(t *testing.T) {
 
 // These are built on the crate of 2022, which has no init, and which forgets the
 // accumulator when an input's first record fails.
-func TestLegacyRustGuests(t *testing.T) {
+func TestInteropLegacyRustGuests(t *testing.T) {
 	substring := stage(t, engine, rust("examples/legacy_substring")(t), "text", "at")
 	run(t, open(t, substring), records("cat", "dog", "bat")).wantSummary(t, "0:cat 2:bat")
 
@@ -92,7 +92,7 @@ func TestLegacyRustGuests(t *testing.T) {
 	testAggregateResumes(t, guests{sum: sum})
 }
 
-func TestXMLExamplesTurnBikePointsIntoTheExpectedLines(t *testing.T) {
+func TestInteropXMLExamplesTurnBikePointsIntoTheExpectedLines(t *testing.T) {
 	modules := map[string][]byte{
 		"Go":   wasmtest.BuildGo(t, "github.com/leatstream/leat/examples/smartmodules/xml"),
 		"Rust": rust("smartmodule_xml")(t),

@@ -63,7 +63,7 @@ func testEachKind(t *testing.T, g guests) {
 	}
 
 	got := run(t, open(t, stage(t, engine, g.upper(t))), records("bad"))
-	wantError(t, got.failures[0], `SmartModule "guest" failed at offset 1000: the value is bad`)
+	wantError(t, got.failures[0], `smartmodule "guest" failed at offset 1000: the value is bad`)
 }
 
 func testParameters(t *testing.T, g guests) {
