@@ -63,7 +63,7 @@ func MaxRecordSize(bytes int64) TopicOption {
 // setSize refuses zero, which the controller would read as a wish for the default.
 func setSize(field *int64, name string, value int64) error {
 	if value < 1 {
-		return wire.Invalid.Errorf("%s must be at least 1, not %d", name, value)
+		return wire.Invalid.Errorf("%s cannot be %d", name, value)
 	}
 	*field = value
 	return nil

@@ -6,6 +6,7 @@ import (
 	"math"
 	"slices"
 	"strconv"
+	"strings"
 	"testing"
 	"time"
 
@@ -126,6 +127,20 @@ func TestAConsumerResumesWithNoGapOrRepeat(t *testing.T) {
 		got = append(got, string(record.Value))
 	}
 	r.Want(want...)(got, nil)
+}
+
+// G4
+func TestAStalledConsumerHoldsItsStreamBack(t *testing.T) {
+	r, c := start(t)
+	stalled := r.Consumer(r.Client())
+	values := slices.Repeat([]string{strings.Repeat("x", 100<<10)}, 300)
+	r.Produce(c, values...)
+	r.Until("the read-ahead has arrived", func() bool { return r.Network.Received() > 4<<20 })
+	r.Produce(c, values...)
+	if received := r.Network.Received(); received > 6<<20 {
+		t.Errorf("%d bytes were sent to a consumer that reads nothing", received)
+	}
+	r.Want(append(values, values...)...)(r.Take(stalled, 2*len(values)))
 }
 
 func TestAConsumerCanGiveUp(t *testing.T) {

@@ -211,6 +211,43 @@ func TestASendEndsAsRefusedOrUnknown(t *testing.T) {
 }
 
 // P4
+func TestAnExpiredBatchIsLeftAloneWhileTheTransportHasIt(t *testing.T) {
+	r, witness := start(t)
+	r.Must(witness.Admin().CreateTopic(r.Ctx, "other"))
+	c := r.Client(client.Pool(new(nodetest.PoisonPool)), client.Timeout(time.Second))
+	p := r.Producer(c)
+	other, err := c.Producer(r.Ctx, "other")
+	r.Must(err)
+	r.Must(errors.Join(p.Send(r.Ctx, value("first")), p.Flush(r.Ctx)))
+
+	release := r.Network.StallRequests()
+	defer release()
+	large := strings.Repeat(topic, 2<<20) // more than the transport copies before it blocks
+	r.Must(p.Send(r.Ctx, value(large)))
+	wantError(t, p.Flush(r.Ctx), client.ErrOutcomeUnknown)
+	r.Must(other.Send(r.Ctx, value(strings.Repeat("o", len(large))))) // would take a buffer freed too soon
+	release()
+
+	r.Want("first", large)(r.Take(r.Consumer(witness, client.FromBeginning()), 2))
+}
+
+func TestADeadlineEndsAWriteToAStoppedCluster(t *testing.T) {
+	r, _ := start(t)
+	p := r.Producer(r.Client(client.Timeout(time.Hour))) // so only the deadline can end the wait
+	r.Must(errors.Join(p.Send(r.Ctx, value("stored")), p.Flush(r.Ctx)))
+	r.Stop()
+
+	r.Must(p.Send(r.Ctx, value("late")))
+	wantError(t, p.Flush(soon(t)), context.DeadlineExceeded, "1 may be stored")
+	report, ok := errors.AsType[*client.DeliveryError](p.Close(soon(t)))
+	if !ok || report.NotStored+report.Unknown != 1 || errors.Is(report, client.ErrOutcomeUnknown) != (report.Unknown == 1) {
+		t.Fatalf("Close returned %v", report)
+	}
+	r.Resume()
+	r.Want("stored")(r.Read(r.Client()))
+}
+
+// P4
 func TestARefusalAfterAnUnknownAttemptIsStillUnknown(t *testing.T) {
 	r, c := start(t)
 	p := r.Producer(c)

@@ -16,6 +16,7 @@ import (
 	"github.com/leatstream/leat/internal/nodetest"
 	"github.com/leatstream/leat/internal/wire"
 	leatv1 "github.com/leatstream/leat/proto/leat/v1"
+	"github.com/leatstream/leat/storage/simdisk"
 )
 
 func (f fixture) produceTo(partition int, value string) {
@@ -56,13 +57,24 @@ func TestEachSubscriptionHasItsOwnCredit(t *testing.T) {
 
 // G4
 func TestAStreamThatIsNeverReadHoldsUpNobody(t *testing.T) {
-	f := start(t)
+	t.Parallel()
+	var read atomic.Int64
+	f := withTopic(nodetest.Start(t))
+	f.Disk.SetFault(func(op simdisk.Op) error {
+		if op.Kind == simdisk.Read {
+			read.Add(1)
+		}
+		return nil
+	})
 	f.consume(&leatv1.ConsumeRequest{Subscribe: []*leatv1.Subscription{{CreditBytes: 1 << 40}}})
 	values := make([]string, 24)
 	for i := range values {
 		values[i] = strings.Repeat("x", 1<<20)
 	}
 	f.Produce(f.client, values...)
+	if reads := read.Load(); reads > 10 { // whatever its credit, it gets a window's worth
+		t.Errorf("%d batches were read for it", reads)
+	}
 	f.Want(values...)(f.Read(f.client))
 	f.Must(f.client.Admin().DeleteTopic(f.Ctx, nodetest.Topic))
 	f.Stop()

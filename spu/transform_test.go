@@ -74,7 +74,7 @@ func TestABadChainFailsWhenTheConsumerIsMade(t *testing.T) {
 		{client.Step{Module: "text"}, client.ErrModuleNotFound, `"text"`},
 		{client.Step{Module: "notes.txt", WASM: []byte("not a module")}, client.ErrInvalidModule, "notes.txt"},
 		{client.Step{Module: "repeat", Kind: "filter"}, client.ErrInvalidModule, "array-map"},
-		{client.Step{Module: "repeat"}, client.ErrTransformFailed, "refused its parameters"},
+		{client.Step{Module: "repeat"}, client.ErrTransformFailed, "its init failed"},
 	} {
 		_, err := f.client.Consumer(f.Ctx, nodetest.Topic, client.Chain(test.step))
 		wantError(t, err, test.kind, test.phrase)

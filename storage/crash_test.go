@@ -219,6 +219,30 @@ func TestS11SmallAppendWaitsForTheLargeOneBeforeIt(t *testing.T) {
 	equal(t, "batches", len(r.written[0]), 2)
 }
 
+func TestS11PowerCutWhileASmallAppendFollowsALargeOne(t *testing.T) {
+	for ops, finished := 0, false; !finished; ops++ {
+		r := newRig(t, uint64(ops))
+		r.append(0, large)
+		log, halt, followed, following := r.log(0), simdisk.HaltAfter(ops), false, false
+		r.disk.SetFault(func(op simdisk.Op) error {
+			if is(simdisk.Sync, ".log")(op) && !followed {
+				followed, following = true, true
+				r.append(0, small)
+				following = false
+			}
+			if following {
+				return nil // A failed write would wait for the sync that this call holds up.
+			}
+			return halt(op)
+		})
+		r.settle()
+		synced := log.Offsets().Synced
+		finished = !r.disk.Halted()
+		r.restart(powerCut)
+		r.wantPrefix(0, synced)
+	}
+}
+
 func TestS13FailedCheckpointKeepsItsJournalFile(t *testing.T) {
 	for seed := range uint64(10) {
 		r := newRig(t, seed, journalOf(8<<10))

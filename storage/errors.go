@@ -42,7 +42,7 @@ type CorruptError struct {
 }
 
 func (e *CorruptError) Error() string {
-	return fmt.Sprintf("%v: offsets %d to %d in %s: %v", ErrCorrupt, e.Lost.Base, e.Lost.End-1, e.Path, e.Cause)
+	return fmt.Sprintf("%v: offsets %d to %d in %s: %v; reading can go on from offset %d", ErrCorrupt, e.Lost.Base, e.Lost.End-1, e.Path, e.Cause, e.Lost.End)
 }
 
 // Unwrap returns [ErrCorrupt].

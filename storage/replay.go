@@ -150,6 +150,10 @@ func (s *Store) replaySegment(path string, entries []journalEntry) error {
 		return err
 	}
 	defer file.Close()
+	last := entries[len(entries)-1]
+	if size, err := file.Size(); err == nil && size < last.end.bytes && len(last.data) > 0 {
+		s.opts.Logger.Warn("a segment's end was cut off; restoring it from the journal", "path", path, "bytes", last.end.bytes-size)
+	}
 	for _, entry := range entries {
 		if _, err := file.WriteAt(entry.data, entry.end.bytes-int64(len(entry.data))); err != nil {
 			return err

@@ -192,7 +192,7 @@ func TestBombsAreRefusedInBoundedMemory(t *testing.T) {
 		{"gzip zeros", batch.Gzip, bytes.Repeat(gzipped, mebibytes), batch.ErrTooLarge},
 		{"lz4 zeros", batch.LZ4, bytes.Repeat(lz4ed, mebibytes), batch.ErrTooLarge},
 		{"zstd zeros", batch.Zstd, bytes.Repeat(zstded, mebibytes), batch.ErrTooLarge},
-		{"snappy zeros", batch.Snappy, append([]byte(xerialHeader), bytes.Repeat(xerialBlock(zeros), 100)...), batch.ErrTooLarge},
+		{"snappy zeros", batch.Snappy, append([]byte(xerialHeader), bytes.Repeat(xerialBlock(zeros), mebibytes)...), batch.ErrTooLarge},
 		{"gzip cut", batch.Gzip, gzipped[:len(gzipped)/2], batch.ErrMalformed},
 		{"lz4 cut", batch.LZ4, lz4ed[:len(lz4ed)/2], batch.ErrMalformed},
 		{"zstd cut", batch.Zstd, zstded[:len(zstded)/2], batch.ErrMalformed},
@@ -203,7 +203,7 @@ func TestBombsAreRefusedInBoundedMemory(t *testing.T) {
 		{"xerial false block size", batch.Snappy, []byte(xerialHeader + "\x7f\xff\xff\xff\x00"), batch.ErrMalformed},
 		{"zstd false size", batch.Zstd, []byte("\x28\xb5\x2f\xfd\xa0\x00\x00\x00\x40\x01\x00\x00"), batch.ErrMalformed},
 		{"zstd huge window", batch.Zstd, []byte("\x28\xb5\x2f\xfd\x00\xa0\x01\x00\x00"), batch.ErrMalformed},
-		{"lz4 false size", batch.LZ4, []byte("\x04\x22\x4d\x18\x68\x40\x00\x00\x00\x40\x00\x00\x00\x00\x00"), batch.ErrMalformed},
+		{"lz4 false size", batch.LZ4, []byte("\x04\x22\x4d\x18\x68\x40\x00\x00\x00\x40\x00\x00\x00\x00\x61\x01\x00\x00\x80\x00\x00\x00\x00\x00"), batch.ErrMalformed},
 	} {
 		b := claiming(c.compression, c.body)
 		var before, after runtime.MemStats

@@ -73,7 +73,7 @@ func withUsualAdvice(err error) error {
 	case errors.Is(err, client.ErrTopicExists):
 		return advise(err, "pass --if-not-exists to accept that")
 	case errors.Is(err, client.ErrModuleNotFound):
-		return advise(err, "see `leat sm list`, or upload it with `leat sm create`")
+		return advise(err, "see `leat sm list`")
 	case errors.Is(err, client.ErrModuleExists):
 		return advise(err, "pass --replace to replace it")
 	case errors.Is(err, client.ErrOffsetOutOfRange):

@@ -98,7 +98,7 @@ func (s *server) serve(ctx context.Context) error {
 	case errors.Is(err, syscall.EADDRINUSE):
 		return advise(err, "choose another with --listen or --http (port 0 picks a free one)")
 	case errors.Is(err, storage.ErrJournalLoss):
-		return advise(err, "restore the data folder, or start once with --accept-journal-loss")
+		return advise(err, "restore the data folder, or run `leat server --accept-journal-loss --data-dir "+s.config.DataDir+"` once")
 	case err != nil:
 		return err
 	}

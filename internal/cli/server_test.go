@@ -141,4 +141,16 @@ func TestWritesResumeAfterASegmentLosesItsTail(t *testing.T) {
 	s.produce("x\n")
 	// The journal still has what was cut.
 	wantText(t, s.run("consume", "t", "-Bd"), "a\nb\nc\nx\n")
+	log, err := os.ReadFile(node.DataDir + ".out")
+	check(t, err)
+	if !strings.Contains(string(log), segments[0]+" bytes=7") {
+		t.Errorf("the cut is not in the node's log:\n%s", log)
+	}
+
+	s.run("cluster", "shutdown")
+	check(t, os.RemoveAll(node.DataDir))
+	resume := s.command("cluster", "resume")
+	if err := resume.Run(); err == nil || !strings.Contains(resume.stderr.String(), "has lost its data folder") {
+		t.Errorf("resume without a data folder: %v: %s", err, resume.stderr)
+	}
 }

@@ -3,6 +3,7 @@ package localcluster
 import (
 	"context"
 	"fmt"
+	"os"
 
 	"github.com/leatstream/leat/client"
 )
@@ -51,6 +52,9 @@ func (n *node) online(ctx context.Context) (bool, error) {
 }
 
 func (c *Cluster) startNode(ctx context.Context, n *node) error {
+	if _, err := os.Stat(n.dataDir()); err != nil && n.Addr != "" {
+		return fmt.Errorf("node %d has lost its data folder, %s; restore it, or start afresh with `leat cluster delete`", n.ID, n.dataDir())
+	}
 	listen, err := n.chooseAddresses()
 	if err != nil {
 		return err

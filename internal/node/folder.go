@@ -33,6 +33,8 @@ type identity struct {
 	FolderID  string `json:"folder_id"`
 	// Incarnation counts the starts that got as far as serving.
 	Incarnation int64 `json:"incarnation"`
+	// StartID is set while a start is under way, and stays until one succeeds.
+	StartID string `json:"start_id,omitempty"`
 }
 
 // founded reports whether the node has ever served. If so, missing data is a loss.
@@ -73,7 +75,7 @@ func lockFolder(cfg Config) (*folder, error) {
 
 func (f *folder) unlock() error { return f.lock.Unlock() }
 
-func (f *folder) path(name string) string { return filepath.Join(f.dir, name) }
+func (f *folder) path(names ...string) string { return filepath.Join(f.dir, filepath.Join(names...)) }
 
 func (f *folder) has(dir string) bool {
 	_, err := f.fs.List(f.path(dir))
@@ -100,31 +102,55 @@ func (f *folder) identify(nodeID int32) error {
 		return fmt.Errorf("%s is damaged: restore that file", identityFile)
 	case nodeID != 0 && nodeID != f.NodeID:
 		return fmt.Errorf("it belongs to node %d, not to node %d", f.NodeID, nodeID)
-	case f.founded() && !f.has(logsDir):
-		return fmt.Errorf("its %s folder is missing, and with it every record: restore it", logsDir)
+	case f.founded():
+		return f.checkLogs()
 	}
 	return nil
 }
 
-// claim writes a new folder's identity, before anything else is put in it.
-func (f *folder) claim() error {
-	if f.founded() {
+// checkLogs refuses logs that are not the ones which the node last wrote to. They
+// would hand out offsets that other records have had.
+func (f *folder) checkLogs() error {
+	var logs identity
+	data, err := storage.ReadFile(f.fs, f.path(logsDir, identityFile))
+	if err == nil {
+		err = json.Unmarshal(data, &logs)
+	}
+	switch {
+	case err != nil:
+		return fmt.Errorf("its %s folder has been emptied or damaged: restore the whole data folder (%w)", logsDir, err)
+	case logs.FolderID != f.FolderID:
+		return fmt.Errorf("its %s folder is from another data folder", logsDir)
+	case logs.Incarnation < f.Incarnation:
+		return fmt.Errorf("its %s folder is an out-of-date copy: restore the whole data folder, or none of it", logsDir)
+	}
+	return nil
+}
+
+// beginStart gives this start an ID, unless it takes up an interrupted one.
+func (f *folder) beginStart() error {
+	if f.StartID != "" {
 		return nil
 	}
-	return f.save()
+	f.StartID = rand.Text()
+	return f.save(f.path(identityFile))
 }
 
-// beginIncarnation records a start that the controller has accepted. Were it
-// recorded sooner, an out-of-date copy could catch up by being refused.
-func (f *folder) beginIncarnation() error {
+// finishStart records a start that the controller has accepted. Were the incarnation
+// raised sooner, an out-of-date copy could catch up by being refused.
+func (f *folder) finishStart() error {
 	f.Incarnation++
-	return f.save()
+	f.StartID = ""
+	if err := f.save(f.path(logsDir, identityFile)); err != nil {
+		return err
+	}
+	return f.save(f.path(identityFile))
 }
 
-func (f *folder) save() error {
+func (f *folder) save(path string) error {
 	data, err := json.MarshalIndent(f.identity, "", "  ")
 	if err != nil {
 		return err
 	}
-	return storage.WriteFile(f.fs, f.path(identityFile), append(data, '\n'))
+	return storage.WriteFile(f.fs, path, append(data, '\n'))
 }

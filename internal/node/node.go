@@ -77,7 +77,7 @@ func (n *Node) start(ctx context.Context) error {
 	n.httpAddr = httpPort.Addr().String()
 	n.serveHTTP(httpPort) // early, so that probes are answered during a long recovery
 
-	if err := folder.claim(); err != nil {
+	if err := folder.beginStart(); err != nil {
 		return err
 	}
 	return n.startRoles(ctx, folder, grpcPort)
@@ -130,10 +130,11 @@ func (n *Node) startRoles(ctx context.Context, folder *folder, port net.Listener
 		Roles:       []leatv1.Role{leatv1.Role_ROLE_SC, leatv1.Role_ROLE_SPU},
 		FolderId:    folder.FolderID,
 		Incarnation: folder.Incarnation + 1,
+		StartId:     folder.StartID,
 	}}); err != nil {
 		return wire.FromStatus(ctx, err)
 	}
-	if err := folder.beginIncarnation(); err != nil {
+	if err := folder.finishStart(); err != nil {
 		return err
 	}
 	return unit.Start(ctx)

@@ -1,7 +1,8 @@
 package node_test
 
 import (
-	"bytes"
+	"errors"
+	"log/slog"
 	"net/http"
 	"os"
 	"path/filepath"
@@ -14,7 +15,7 @@ import (
 
 	"github.com/leatstream/leat/internal/node"
 	"github.com/leatstream/leat/internal/nodetest"
-	"github.com/leatstream/leat/storage"
+	"github.com/leatstream/leat/storage/simdisk"
 )
 
 func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
@@ -35,41 +36,80 @@ func TestAFolderInUseIsRefused(t *testing.T) {
 	r.Resume()
 }
 
-// S7
+// S7, C5
 func TestAFolderThatIsNotWhatItShouldBeIsRefused(t *testing.T) {
-	path := func(r *nodetest.Rig, name string) string { return filepath.Join(r.Config.DataDir, name) }
-	edit := func(from, to string) func(*nodetest.Rig) {
-		return func(r *nodetest.Rig) {
-			r.Must(r.Disk.Edit(path(r, "node.json"), func(data []byte) []byte { return bytes.Replace(data, []byte(from), []byte(to), 1) }))
+	// A spoiler is given a data folder, a copy of it from one start earlier, and another node's.
+	type folders struct{ own, older, foreign string }
+	remove := func(name string) func(folders) error {
+		return func(f folders) error { return os.RemoveAll(filepath.Join(f.own, name)) }
+	}
+	restore := func(name string, from func(folders) string) func(folders) error {
+		return func(f folders) error {
+			return errors.Join(remove(name)(f), os.Rename(filepath.Join(from(f), name), filepath.Join(f.own, name)))
 		}
 	}
-	for phrase, spoil := range map[string]func(*nodetest.Rig){
-		"belongs to node 1, not to node 2": func(r *nodetest.Rig) { r.Config.ID = 2 },
-		"its format is 2":                  edit(`"format": 1`, `"format": 2`),
-		"node.json is damaged":             edit(`{`, `[`),
-		"no node.json":                     func(r *nodetest.Rig) { r.Must(r.Disk.RemoveAll(path(r, "node.json"))) },
-		"logs folder is missing":           func(r *nodetest.Rig) { r.Must(r.Disk.RemoveAll(path(r, "logs"))) },
-		"metadata":                         func(r *nodetest.Rig) { r.Must(os.RemoveAll(path(r, "controller"))) },
-		"cluster":                          edit(`"cluster_id": "`, `"cluster_id": "OTHER`),
-		"folder":                           edit(`"folder_id": "`, `"folder_id": "OTHER`),
-		"older":                            edit(`"incarnation": 3`, `"incarnation": 1`),
+	older, foreign := func(f folders) string { return f.older }, func(f folders) string { return f.foreign }
+	write := func(identity string) func(folders) error {
+		return func(f folders) error { return os.WriteFile(filepath.Join(f.own, "node.json"), []byte(identity), 0o600) }
+	}
+	for _, test := range []struct {
+		phrase string
+		spoil  func(folders) error
+	}{
+		{"its format is 2", write(`{"format": 2}`)},
+		{"node.json is damaged", write(`{"format": 1, "clu`)},
+		{"belongs to node 2, not to node 1", write(`{"format": 1, "node_id": 2, "cluster_id": "c", "folder_id": "f"}`)},
+		{"no node.json", remove("node.json")},
+		{"node 1 is an out-of-date copy", restore("node.json", older)},
+		{"logs folder has been emptied", remove("logs")},
+		{"logs folder has been emptied", func(f folders) error {
+			return errors.Join(remove("logs")(f), os.Mkdir(filepath.Join(f.own, "logs"), 0o700))
+		}},
+		{"logs folder is an out-of-date copy", restore("logs", older)},
+		{"logs folder is from another", restore("logs", foreign)},
+		{"metadata", remove("controller")},
+		{"controller's files are an out-of-date copy", restore("controller", older)},
+		{"cluster", restore("controller", foreign)},
 	} {
-		t.Run(phrase, func(t *testing.T) {
+		t.Run(test.phrase, func(t *testing.T) {
 			t.Parallel()
-			r := nodetest.Start(t)
-			r.Produce(r.CreateTopic(), "a")
-			for range 2 {
-				r.Stop()
-				r.Resume()
+			startAndStop := func(dir string) error {
+				n, err := node.Start(t.Context(), node.Config{ID: 1, DataDir: dir, Listen: "127.0.0.1:0", HTTP: "127.0.0.1:0"})
+				if err != nil {
+					return err
+				}
+				return n.Close()
 			}
-			r.Stop()
-			spoil(r)
-			before, _ := storage.ReadFile(r.Disk, path(r, "node.json"))
+			f := folders{t.TempDir(), t.TempDir(), t.TempDir()}
+			if err := errors.Join(startAndStop(f.foreign), startAndStop(f.own), os.CopyFS(f.older, os.DirFS(f.own)), startAndStop(f.own), test.spoil(f)); err != nil {
+				t.Fatal(err)
+			}
 			for range 3 { // trying again must not get past the refusal
-				wantRefusal(t, r.TryResume(), phrase)
+				wantRefusal(t, startAndStop(f.own), test.phrase)
 			}
-			if after, _ := storage.ReadFile(r.Disk, path(r, "node.json")); !bytes.Equal(before, after) {
-				t.Errorf("the identity changed from %s to %s", before, after)
+		})
+	}
+}
+
+// S6
+func TestAStartCanBeCutShortAtAnyPoint(t *testing.T) {
+	for _, which := range []string{"first", "later"} {
+		t.Run(which, func(t *testing.T) {
+			t.Parallel()
+			for operations, finished := 0, false; !finished; operations++ {
+				r := nodetest.Start(t, func(r *nodetest.Rig) { r.Config.Logger = slog.New(slog.DiscardHandler) })
+				r.Stop()
+				if which == "first" {
+					r.Config.DataDir = t.TempDir()
+				}
+				r.Disk.SetFault(simdisk.HaltAfter(operations))
+				finished = r.TryResume() == nil
+				r.PowerCut()
+				r.Resume()
+				c := r.CreateTopic()
+				r.Produce(c, "a")
+				r.Want("a")(r.Read(c))
+				r.Stop()
 			}
 		})
 	}

@@ -19,6 +19,8 @@ type Network struct {
 	mu     sync.Mutex
 	target string
 	links  []*link
+	// flowing is held for writing while requests are stalled.
+	flowing sync.RWMutex
 }
 
 func (n *Network) point(target string) {
@@ -38,7 +40,7 @@ func (n *Network) dial(ctx context.Context, dialled string) (net.Conn, error) {
 	if err != nil {
 		return nil, err
 	}
-	l := &link{Conn: conn}
+	l := &link{Conn: conn, flowing: &n.flowing}
 	n.links = append(n.links, l)
 	return l, nil
 }
@@ -62,17 +64,42 @@ func (n *Network) LoseReplies() {
 	}
 }
 
+// StallRequests blocks all that clients send until release is called.
+func (n *Network) StallRequests() (release func()) {
+	n.flowing.Lock()
+	return sync.OnceFunc(n.flowing.Unlock)
+}
+
+// Received is how many bytes the node has sent on the open connections.
+func (n *Network) Received() (bytes int64) {
+	n.mu.Lock()
+	defer n.mu.Unlock()
+	for _, l := range n.links {
+		bytes += l.received.Load()
+	}
+	return bytes
+}
+
 type link struct {
 	net.Conn
-	deaf atomic.Bool
+	flowing  *sync.RWMutex
+	received atomic.Int64
+	deaf     atomic.Bool
 }
 
 func (l *link) Read(buf []byte) (int, error) {
 	for {
 		if n, err := l.Conn.Read(buf); !l.deaf.Load() {
+			l.received.Add(int64(n))
 			return n, err
 		} else if err != nil {
 			return 0, err
 		}
 	}
+}
+
+func (l *link) Write(buf []byte) (int, error) {
+	l.flowing.RLock()
+	l.flowing.RUnlock() //nolint:staticcheck,gocritic // it is a gate to pass, and guards nothing
+	return l.Conn.Write(buf)
 }

@@ -92,7 +92,7 @@ func checkIdentity(r store.Reader, clusterID string, req *leatv1.RegisterRequest
 }
 
 // checkAgainst refuses a node that claims part of a known one's identity without
-// being that node, as it was or at a later start.
+// being that node, as it was or at its next start.
 func checkAgainst(known, node *leatv1.Node) error {
 	sameID, sameFolder := known.GetId() == node.GetId(), known.GetFolderId() == node.GetFolderId()
 	switch {
@@ -102,7 +102,12 @@ func checkAgainst(known, node *leatv1.Node) error {
 		return nil
 	case !sameFolder:
 		return wire.WrongIdentity.Errorf("node %d is known with another data folder: this one was wiped or swapped", node.GetId())
-	case node.GetIncarnation() <= known.GetIncarnation() && !proto.Equal(known, node):
+	case proto.Equal(known, node) || node.GetStartId() != "" && node.GetStartId() == known.GetStartId():
+		return nil
+	case node.GetIncarnation() > known.GetIncarnation()+1:
+		return wire.WrongIdentity.Errorf("the controller's files are an out-of-date copy: this is start number %d of node %d, "+
+			"and the last that they know of is number %d", node.GetIncarnation(), node.GetId(), known.GetIncarnation())
+	case node.GetIncarnation() <= known.GetIncarnation():
 		return wire.WrongIdentity.Errorf("the data folder of node %d is an out-of-date copy: this is its start number %d, "+
 			"and the cluster has already seen number %d", node.GetId(), node.GetIncarnation(), known.GetIncarnation())
 	}

@@ -21,6 +21,7 @@ func TestRegisterRefusesAWrongIdentity(t *testing.T) { // S7
 		{&leatv1.Node{Id: 2, FolderId: "folder1", Incarnation: 6}, wire.WrongIdentity, "has the data folder of node 1"},
 		{spu(1, 4), wire.WrongIdentity, "out-of-date copy"},
 		{&leatv1.Node{Id: 1, FolderId: "folder1", Incarnation: 5, Address: "elsewhere"}, wire.WrongIdentity, "out-of-date copy"},
+		{spu(1, 7), wire.WrongIdentity, "the controller's files are an out-of-date copy"},
 		{nil, wire.Invalid, "needs an ID"},
 		{&leatv1.Node{Id: 2, FolderId: strings.Repeat("x", 5000)}, wire.Invalid, "more than 4096 bytes"},
 	} {

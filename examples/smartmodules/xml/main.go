@@ -8,6 +8,7 @@ import (
 	"bytes"
 	"encoding/json"
 	"encoding/xml"
+	"fmt"
 
 	"github.com/leatstream/leat/smartmodule"
 	"github.com/leatstream/leat/smartmodule/arraymap"
@@ -33,7 +34,7 @@ func splitStations(r smartmodule.Record) ([]smartmodule.Record, error) {
 		Stations []station `xml:"BikePointOccupancy"`
 	}
 	if err := xml.Unmarshal(r.Value, &document); err != nil {
-		return nil, err
+		return nil, fmt.Errorf("not an XML list of stations: %w", err)
 	}
 	var records []smartmodule.Record
 	for _, s := range document.Stations {

@@ -74,6 +74,23 @@ func TestT1MoreLoopsThanCalls(t *testing.T) {
 	run(t, healthy, in).wantRecords(t, in)
 }
 
+// With one call at a time, the second loop's time can begin only after the first's is up.
+func TestT1CallsAreCapped(t *testing.T) {
+	t.Parallel()
+	const callTime = 500 * time.Millisecond
+	e := wasm.New(wasm.Limits{CallTime: callTime, Calls: 1})
+	chains := []*transform.Chain{open(t, stage(t, e, wasmtest.Loop())), open(t, stage(t, e, wasmtest.Loop()))}
+	began := time.Now()
+	var streams sync.WaitGroup
+	for _, chain := range chains {
+		streams.Go(func() { wantError(t, run(t, chain, records(wasmtest.Trigger)).err, timeLimit) })
+	}
+	streams.Wait()
+	if took := time.Since(began); took < 2*callTime {
+		t.Errorf("both loops used up their time within %s, so they ran side by side", took)
+	}
+}
+
 // Each record takes a tenth of the limit by the guest's own clock.
 func TestT1TimeLimitIsForEachRecord(t *testing.T) {
 	t.Parallel()

@@ -71,9 +71,9 @@ func testParameters(t *testing.T, g guests) {
 	run(t, open(t, stage(t, engine, g.substring(t), "text", longest)), records("x", longest)).wantSummary(t, "1:"+longest)
 
 	for want, params := range map[string][]string{
-		`"guest" could not start: it refused its parameters: the parameter "text" is required`: nil,
-		`parameter "text" is longer than the limit`:                                            {"text", longest + "x"},
-		`parameter "text" is not UTF-8`:                                                        {"text", "\xff"},
+		`"guest" could not start: its init failed: the parameter "text" is required`: nil,
+		`parameter "text" is longer than the limit`:                                  {"text", longest + "x"},
+		`parameter "text" is not UTF-8`:                                              {"text", "\xff"},
 	} {
 		_, err := transform.Open(t.Context(), []transform.Stage{stage(t, engine, g.substring(t), params...)})
 		wantError(t, err, want)

@@ -77,7 +77,7 @@ func (i *instance) init(ctx context.Context, params abi.Params) error {
 		return i.settle(0)
 	}
 	if hint, err := abi.DecodeHint(reply.output); err == nil && reply.status == abi.StatusInitRefused {
-		return fmt.Errorf("it refused its parameters: %s", oneLine(hint))
+		return fmt.Errorf("its init failed: %s", oneLine(hint))
 	}
 	return fmt.Errorf("its init returned %v", reply.status)
 }

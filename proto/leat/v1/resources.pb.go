@@ -132,8 +132,11 @@ type Node struct {
 	Roles       []Role `protobuf:"varint,4,rep,packed,name=roles,proto3,enum=leat.v1.Role" json:"roles,omitempty"`
 	// The random ID of its data folder.
 	FolderId string `protobuf:"bytes,5,opt,name=folder_id,json=folderId,proto3" json:"folder_id,omitempty"`
-	// Raised at each start.
-	Incarnation   int64 `protobuf:"varint,6,opt,name=incarnation,proto3" json:"incarnation,omitempty"`
+	// Raised by one at each start.
+	Incarnation int64 `protobuf:"varint,6,opt,name=incarnation,proto3" json:"incarnation,omitempty"`
+	// Random. It tells a start that is being tried again from one by an older copy
+	// of the folder, which would have the same incarnation.
+	StartId       string `protobuf:"bytes,7,opt,name=start_id,json=startId,proto3" json:"start_id,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -208,6 +211,13 @@ func (x *Node) GetIncarnation() int64 {
 		return x.Incarnation
 	}
 	return 0
+}
+
+func (x *Node) GetStartId() string {
+	if x != nil {
+		return x.StartId
+	}
+	return ""
 }
 
 // Topic is a named set of partitions.
@@ -529,14 +539,15 @@ var File_leat_v1_resources_proto protoreflect.FileDescriptor
 
 const file_leat_v1_resources_proto_rawDesc = "" +
 	"\n" +
-	"\x17leat/v1/resources.proto\x12\aleat.v1\"\xb7\x01\n" +
+	"\x17leat/v1/resources.proto\x12\aleat.v1\"\xd2\x01\n" +
 	"\x04Node\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\x05R\x02id\x12\x18\n" +
 	"\aaddress\x18\x02 \x01(\tR\aaddress\x12!\n" +
 	"\fhttp_address\x18\x03 \x01(\tR\vhttpAddress\x12#\n" +
 	"\x05roles\x18\x04 \x03(\x0e2\r.leat.v1.RoleR\x05roles\x12\x1b\n" +
 	"\tfolder_id\x18\x05 \x01(\tR\bfolderId\x12 \n" +
-	"\vincarnation\x18\x06 \x01(\x03R\vincarnation\"Y\n" +
+	"\vincarnation\x18\x06 \x01(\x03R\vincarnation\x12\x19\n" +
+	"\bstart_id\x18\a \x01(\tR\astartId\"Y\n" +
 	"\x05Topic\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x0e\n" +
 	"\x02id\x18\x02 \x01(\x06R\x02id\x12,\n" +
