@@ -104,6 +104,21 @@ func (c *Chain) Accumulators() [][]byte {
 	return accumulators
 }
 
+// Rest lets go of every buffer that the next Apply can rebuild, for a stream that is
+// about to wait. It changes no result, and costs next to nothing if there are none.
+func (c *Chain) Rest() {
+	c.intake, c.results = nil, nil
+	for i := range c.parcels {
+		if !c.parcels[i].pending {
+			c.parcels[i] = parcel{}
+		}
+	}
+	furthest := c.furthestPending()
+	for i := range c.stages {
+		c.stages[i].rest(i < furthest)
+	}
+}
+
 // Close frees the instances at once. It may be called more than once.
 func (c *Chain) Close() {
 	if errors.Is(c.ended, errClosed) {

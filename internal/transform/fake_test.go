@@ -34,6 +34,8 @@ type fakeStep struct {
 	fn     valueFunc
 }
 
+func (s *fakeStep) Rest() {}
+
 func (s *fakeStep) Close() { s.module.open-- }
 
 func (s *fakeStep) Run(_ context.Context, in []transform.Record, out *transform.Output) (int, error) {

@@ -106,6 +106,9 @@ func TestChainMatchesTheModel(t *testing.T) {
 			offered := cloneValues(rest[:rapid.IntRange(1, len(rest)).Draw(t, "offered")])
 			var got transform.Result
 			got, err = chain.Apply(t.Context(), offered)
+			if rapid.Bool().Draw(t, "rest") {
+				chain.Rest()
+			}
 			m.checkResult(t, rest[:got.Consumed], got)
 			if !reflect.DeepEqual(chain.Accumulators(), append([][]byte{}, m.accumulators...)) {
 				t.Fatalf("got accumulators %q, want %q", chain.Accumulators(), m.accumulators)

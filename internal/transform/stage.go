@@ -83,3 +83,12 @@ func (s *runningStage) commit(consumed int) {
 		s.out.accumulator = append(s.out.accumulator[:0], results[len(results)-1].Value...)
 	}
 }
+
+// rest frees the stage's buffers. A parcel keeps its own hold on the results in it,
+// but an aggregate that is ahead of the chain has yet to commit them.
+func (s *runningStage) rest(ahead bool) {
+	s.step.Rest()
+	if !s.aggregates || !ahead {
+		s.out = Output{accumulator: s.out.accumulator}
+	}
+}

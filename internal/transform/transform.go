@@ -49,6 +49,8 @@ type Step interface {
 	// Without an error, done is at least 1. An error is about in[done]: after a
 	// *Rejection the step goes on with the next record, and any other ends it.
 	Run(ctx context.Context, in []Record, out *Output) (done int, err error)
+	// Rest lets go of whatever the next Run can rebuild, and keeps the module's state.
+	Rest()
 	// Close frees the instance.
 	Close()
 }

@@ -72,7 +72,7 @@ func (r *replies) next() reply {
 // replies are in the driver's memory, and last until the next call or close.
 func (i *instance) call(ctx context.Context, entry entryPoint, version abi.Version, in inputs) (inputs, replies, error) {
 	end := inputsAt + len(in)
-	if missing := end - int(i.driverMemory.DataSize(i.store)); missing > 0 {
+	if missing := end - i.driverBytes(); missing > 0 {
 		i.limit(i.module.host.limits.MemoryBytes, 1)
 		if _, err := i.driverMemory.Grow(i.store, uint64(missing/pageBytes+1)); err != nil {
 			return nil, nil, i.outOfMemory()

@@ -176,11 +176,12 @@ func (i *instance) guestBytes() int64 {
 	return int64(i.guestMemory.DataSize(i.store))
 }
 
+func (i *instance) driverBytes() int { return int(i.driverMemory.DataSize(i.store)) }
+
 // settle charges the budget for what the instance has grown to, and for this much
-// more that the host keeps for it. The driver's memory counts twice, since Go holds
-// a copy of what passes through it.
+// more that the host keeps for it.
 func (i *instance) settle(hostBytes int) error {
-	size := instanceBytes + i.guestBytes() + 2*int64(i.driverMemory.DataSize(i.store)) + int64(hostBytes)
+	size := instanceBytes + i.guestBytes() + int64(i.driverBytes()+hostBytes)
 	if !i.module.host.budget.resize(&i.charged, size) {
 		return transform.ErrExhausted
 	}

@@ -40,7 +40,8 @@ type step struct {
 	guest   *instance
 	history history
 	window  window
-	suspect int // how many more records are from a batch that failed
+	suspect int  // how many more records are from a batch that failed
+	working bool // it has run since it last rested, and is not closed
 
 	input  abi.Input
 	inputs inputs
@@ -55,9 +56,23 @@ func newStep(guest *instance, params abi.Params) *step {
 	return s
 }
 
-func (s *step) Close() { s.guest.close() }
+func (s *step) Close() {
+	s.working = false
+	s.guest.close()
+}
+
+func (s *step) Rest() {
+	if !s.working {
+		return
+	}
+	s.working = false
+	s.history, s.answer = history{}, answer{kind: s.module.kind}
+	s.input, s.inputs = abi.Input{Params: s.input.Params}, nil
+	_ = s.guest.settle(0) // there is always room for less
+}
 
 func (s *step) Run(ctx context.Context, in []transform.Record, out *transform.Output) (done int, err error) {
+	s.working = true
 	in = in[:min(len(in), int(s.window))]
 	if n := s.batchLen(in); n >= minBatch && s.history.secure(s.guest) {
 		done, err = s.runBatch(ctx, in[:n], out)
@@ -186,7 +201,8 @@ func (s *step) settle() error {
 	if cap(s.inputs)+results > maxIdleBytes {
 		s.inputs, s.answer = nil, answer{kind: s.module.kind}
 	}
-	return s.guest.settle(s.history.size() + results)
+	// Go holds a copy of what passes through the driver's memory.
+	return s.guest.settle(s.history.size() + results + s.guest.driverBytes())
 }
 
 func isRejection(err error) bool {
