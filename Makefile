@@ -12,7 +12,7 @@ demo: build ## the main job, on a cluster of its own
 test: ## needs only Go and a C compiler; RACE=1 adds the race detector
 	go test $(if $(RACE),-race) ./...
 
-interop: ## the tests that need Rust, Redis or ../shared/data
+interop: ## the tests that need Rust, Redis or outside sample data
 	go test -tags interop -run '^TestInterop' $$(grep -rl '^//go:build.*interop' --include='*_test.go' --exclude-dir=bench . | xargs dirname | sort -u)
 	cd bench && go test -tags interop ./...
 

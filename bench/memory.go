@@ -19,7 +19,7 @@ var bulk = shape{size: 1 << 10, replicas: 1, durability: synced}
 func (l *lab) restingMB(ctx context.Context, node *leatNode) (float64, error) {
 	select {
 	case <-time.After(l.briefly()):
-		return node.server.residentMB()
+		return node.server.residentMB(residentNow)
 	case <-ctx.Done():
 		return 0, context.Cause(ctx)
 	}
@@ -39,7 +39,7 @@ func (l *lab) stalledConsumer() scenario {
 		if _, _, err := l.produce(ctx, node, workloadOf(l.runBytes/4, bulk.size)); err != nil {
 			return 0, err
 		}
-		return l.restingMB(ctx, node)
+		return node.server.residentMB(residentPeak)
 	}
 	stallAndWrite := func(ctx context.Context, dir string, node *leatNode) (float64, error) {
 		consumer, err := node.Client.Consumer(ctx, topicName, client.FromBeginning())
@@ -64,7 +64,7 @@ func (l *lab) fullNode() scenario {
 		rows: []row{
 			{name: "memory/" + stored, unit: megabytes, baseline: baseline},
 			{name: "restart/" + stored, unit: milliseconds, baseline: baseline},
-			{name: "memory/" + stored + "/restarted", unit: megabytes, baseline: baseline},
+			{name: "memory/" + stored + "/read-back", unit: megabytes, baseline: baseline},
 		},
 		trials: []trial{{leatColumn, l.fillAndRestart(l.storedBytes)}, {baselineColumn, l.fillAndRestart(little)}},
 		once:   true,
@@ -87,12 +87,11 @@ func (l *lab) fillAndRestart(bytes int64) trialFunc {
 			return nil, err
 		}
 		restartMS := float64(time.Since(start)) / float64(time.Millisecond)
-		restartedMB, err := l.restingMB(ctx, node)
-		if err != nil {
+		if _, err := load.Consume(ctx, node, manifest); err != nil {
 			return nil, err
 		}
-		_, err = load.Consume(ctx, node, manifest)
-		return []float64{filledMB, restartMS, restartedMB}, err
+		readMB, err := node.server.residentMB(residentPeak)
+		return []float64{filledMB, restartMS, readMB}, err
 	}
 }
 
@@ -106,7 +105,7 @@ func (l *lab) fill(ctx context.Context, dir string, bytes int64) (manifest *load
 	if manifest, _, err = load.Produce(ctx, node, workloadOf(bytes, bulk.size)); err != nil {
 		return nil, 0, err
 	}
-	if residentMB, err = l.restingMB(ctx, node); err != nil {
+	if residentMB, err = node.server.residentMB(residentPeak); err != nil {
 		return nil, 0, err
 	}
 	return manifest, residentMB, node.server.end(syscall.SIGTERM)

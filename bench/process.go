@@ -103,15 +103,21 @@ func (s *server) end(signal os.Signal) error {
 	return s.err
 }
 
-// residentMB is the memory that the server has in RAM, its code included.
-func (s *server) residentMB() (float64, error) {
-	statm, err := os.ReadFile(fmt.Sprintf("/proc/%d/statm", s.cmd.Process.Pid))
+// The lines of /proc/PID/status that give resident memory: now, and at its highest.
+const (
+	residentNow  = "VmRSS:"
+	residentPeak = "VmHWM:"
+)
+
+func (s *server) residentMB(line string) (float64, error) {
+	status, err := os.ReadFile(fmt.Sprintf("/proc/%d/status", s.cmd.Process.Pid))
 	if err != nil {
 		return 0, err
 	}
-	var pages, residentPages int
-	_, err = fmt.Sscan(string(statm), &pages, &residentPages)
-	return float64(residentPages*os.Getpagesize()) / 1e6, err
+	var kibibytes float64
+	_, rest, _ := strings.Cut(string(status), line)
+	_, err = fmt.Sscan(rest, &kibibytes)
+	return kibibytes * 1024 / 1e6, err
 }
 
 // freePort is for servers that cannot pick a port themselves.

@@ -2,6 +2,7 @@ package client
 
 import (
 	"context"
+	"errors"
 
 	"google.golang.org/grpc"
 	"google.golang.org/grpc/peer"
@@ -71,7 +72,8 @@ func command[Request, Response any](ctx context.Context, c *Client, method admin
 	_, err := query(ctx, c, func(admin leatv1.AdminClient, ctx context.Context, request Request, _ ...grpc.CallOption) (Response, error) {
 		return method(admin, ctx, request, grpc.Peer(&reached))
 	}, request)
-	if reached.Addr != nil && (wire.Passing(err) || err != nil && ctx.Err() != nil) {
+	_, answered := errors.AsType[*wire.Error](err)
+	if err != nil && reached.Addr != nil && (!answered || wire.Passing(err)) {
 		return unknown(err)
 	}
 	return err

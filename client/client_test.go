@@ -103,6 +103,13 @@ func TestAdminWriteWithALostReply(t *testing.T) {
 	r.Until("the topic exists", func() bool { _, err := witness.Topic(r.Ctx, "once"); return err == nil })
 	r.Network.Cut()
 	r.Must(<-created)
+
+	r.Network.LoseReplies()
+	go func() { created <- c.Admin().CreateTopic(r.Ctx, "closing") }()
+	witness = r.Client().Admin()
+	r.Until("the topic exists", func() bool { _, err := witness.Topic(r.Ctx, "closing"); return err == nil })
+	r.Must(c.Close())
+	wantError(t, <-created, client.ErrOutcomeUnknown)
 }
 
 // C3

@@ -88,8 +88,9 @@ func OnIdle(idle func()) ConsumerOption {
 	return func(s *consumerSettings) { s.onIdle = idle }
 }
 
-// GiveUpAfter fails the consumer with ErrUnavailable once the cluster has been
-// out of reach for d. By default it keeps trying.
+// GiveUpAfter fails the consumer with ErrUnavailable once a partition has been
+// out of reach for d. By default it keeps trying. A node that falls silent and
+// leaves its connection open takes some 20 seconds more to notice.
 func GiveUpAfter(d time.Duration) ConsumerOption {
 	return func(s *consumerSettings) { s.patience = d }
 }

@@ -114,7 +114,7 @@ func (s *consumeStream) drop(sub *subscription, cause error) {
 			c.endLocked(io.EOF)
 		}
 	case wire.Passing(cause):
-		c.router.reroute(sub.partition)
+		c.router.reroute(sub.partition, cause)
 	default:
 		c.endLocked(cause)
 	}

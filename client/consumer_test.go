@@ -7,11 +7,13 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"syscall"
 	"testing"
 	"time"
 
 	"github.com/leatstream/leat/client"
 	"github.com/leatstream/leat/internal/nodetest"
+	"github.com/leatstream/leat/storage/simdisk"
 )
 
 func TestStartsAndStops(t *testing.T) {
@@ -141,6 +143,21 @@ func TestAStalledConsumerHoldsItsStreamBack(t *testing.T) {
 		t.Errorf("%d bytes were sent to a consumer that reads nothing", received)
 	}
 	r.Want(append(values, values...)...)(r.Take(stalled, 2*len(values)))
+}
+
+func TestAFailedReadReachesTheConsumer(t *testing.T) {
+	r, c := start(t)
+	r.Produce(c, "a")
+	for fault, kind := range map[error]error{syscall.EIO: client.ErrCorrupt, syscall.EMFILE: client.ErrUnavailable} {
+		r.Disk.SetFault(func(op simdisk.Op) error {
+			if op.Kind == simdisk.Read {
+				return fault
+			}
+			return nil
+		})
+		_, err := r.Read(c, client.GiveUpAfter(100*time.Millisecond))
+		wantError(t, err, kind, fault.Error())
+	}
 }
 
 func TestAConsumerCanGiveUp(t *testing.T) {

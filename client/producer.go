@@ -7,6 +7,8 @@ import (
 	"sync"
 	"time"
 
+	"golang.org/x/sync/semaphore"
+
 	"github.com/leatstream/leat/internal/batch"
 	"github.com/leatstream/leat/internal/wire"
 )
@@ -35,16 +37,15 @@ type Producer struct {
 	partition     *int // of every record, if set
 	maxRecordSize int
 
+	buffer  *semaphore.Weighted // of the bytes that unsettled batches hold
 	streams sync.WaitGroup
 
-	mu       sync.Mutex // also guards every queue and produceStream
-	queues   []*queue   // by partition
-	leaders  map[string]*produceStream
-	turn     int           // the partition of the next record without a key
-	buffered int           // bytes held by unsettled batches
-	room     chan struct{} // closed when buffered falls; nil if nobody waits
-	failure  *DeliveryError
-	ended    error // why no more records are taken
+	mu      sync.Mutex // also guards every queue and produceStream
+	queues  []*queue   // by partition
+	leaders map[string]*produceStream
+	turn    int // the partition of the next record without a key
+	failure *DeliveryError
+	ended   error // why no more records are taken
 }
 
 // A ProducerOption configures a Producer.
@@ -83,6 +84,10 @@ func (c *Client) Producer(ctx context.Context, topic string, options ...Producer
 	for _, option := range options {
 		option(p)
 	}
+	if p.bufferSize < 1 {
+		return nil, wire.Invalid.Errorf("the buffer size must be above zero, not %d", p.bufferSize)
+	}
+	p.buffer = semaphore.NewWeighted(int64(p.bufferSize))
 	if p.compression > Zstd {
 		return nil, wire.Invalid.Errorf("unknown %s", p.compression)
 	}
@@ -120,18 +125,45 @@ func (p *Producer) Submit(ctx context.Context, record Record) (Receipt, error) {
 		return Receipt{}, wire.TooLarge.Errorf("%v", err)
 	}
 
+	size := encoded.MaxEncodedSize()
+
 	p.mu.Lock()
 	defer p.mu.Unlock()
+	if err := p.refusalLocked(ctx); err != nil {
+		return Receipt{}, err
+	}
 	q := p.queueFor(record.Key)
-	for {
-		if err := cmp.Or(p.errLocked(), p.ended, ctx.Err()); err != nil {
+	if !q.hasRoomFor(size) {
+		if err := p.makeRoomLocked(ctx, q, size); err != nil {
 			return Receipt{}, err
 		}
-		if receipt, ok := q.add(&encoded); ok {
-			return receipt, nil
-		}
-		p.awaitRoomLocked(ctx)
 	}
+	return q.add(&encoded), nil
+}
+
+// refusalLocked returns why a record cannot be taken now, if it cannot.
+func (p *Producer) refusalLocked(ctx context.Context) error {
+	return cmp.Or(p.errLocked(), p.ended, ctx.Err())
+}
+
+// makeRoomLocked gives q an open batch with room for size bytes. If the buffer is
+// full it lets go of the lock and waits its turn, so a large record is not starved.
+func (p *Producer) makeRoomLocked(ctx context.Context, q *queue, size int) error {
+	capacity := q.closeAndPlan(size)
+	if claim := p.claim(capacity); !p.buffer.TryAcquire(claim) {
+		p.mu.Unlock()
+		err := p.buffer.Acquire(ctx, claim)
+		p.mu.Lock()
+		if err != nil {
+			return err
+		}
+		if err := p.refusalLocked(ctx); err != nil || q.hasRoomFor(size) {
+			p.buffer.Release(claim)
+			return err
+		}
+	}
+	q.openBatch(capacity)
+	return nil
 }
 
 func (p *Producer) queueFor(key []byte) *queue {
@@ -147,32 +179,8 @@ func (p *Producer) queueFor(key []byte) *queue {
 	return p.queues[p.turn]
 }
 
-// reserveLocked takes bytes of the buffer, if they are free or it is empty.
-func (p *Producer) reserveLocked(bytes int) bool {
-	if p.buffered > 0 && p.buffered+bytes > p.bufferSize {
-		return false
-	}
-	p.buffered += bytes
-	return true
-}
-
-func (p *Producer) releaseLocked(bytes int) {
-	p.buffered -= bytes
-	if p.room != nil {
-		close(p.room)
-		p.room = nil
-	}
-}
-
-func (p *Producer) awaitRoomLocked(ctx context.Context) {
-	if p.room == nil {
-		p.room = make(chan struct{})
-	}
-	room := p.room
-	p.mu.Unlock()
-	defer p.mu.Lock()
-	_ = await(ctx, room) // the caller looks at ctx again
-}
+// claim is how much of the buffer a batch of this capacity takes.
+func (p *Producer) claim(capacity int) int64 { return int64(min(capacity, p.bufferSize)) }
 
 // Flush waits for every record queued before it. Nil means that all records so
 // far are acknowledged; otherwise the error is a *DeliveryError. If ctx ends

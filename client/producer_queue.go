@@ -36,33 +36,35 @@ type queue struct {
 	setback error     // the latest obstacle since then
 }
 
-// add puts a record in the open batch or a new one, and reports false if the
-// producer's buffer has no room.
-func (q *queue) add(record *batch.Record) (Receipt, bool) {
-	size := record.MaxEncodedSize()
-	if n := len(q.batches); n == 0 || !q.batches[n-1].hasRoomFor(size) {
-		if !q.openBatch(size) {
-			return Receipt{}, false
-		}
-	}
-	b := q.batches[len(q.batches)-1]
-	b.add(record)
-	return Receipt{Partition: q.partition, batch: b, index: b.count - 1}, true
+func (q *queue) hasRoomFor(size int) bool {
+	return len(q.batches) > 0 && q.batches[len(q.batches)-1].hasRoomFor(size)
 }
 
-func (q *queue) openBatch(firstRecordSize int) bool {
-	defer q.offer()
+// add puts a record in the open batch, which has room for it.
+func (q *queue) add(record *batch.Record) Receipt {
+	b := q.batches[len(q.batches)-1]
+	b.add(record)
+	return Receipt{Partition: q.partition, batch: b, index: b.count - 1}
+}
+
+// closeAndPlan lets any open batch go, and returns the capacity for the next.
+func (q *queue) closeAndPlan(firstRecordSize int) int {
 	if n := len(q.batches); n > 0 {
 		q.closeBatch(q.batches[n-1])
+		q.offer()
+	}
+	return max(q.nextSize, minBatchSize, batch.HeaderSize+firstRecordSize)
+}
+
+// openBatch starts a batch, to which the caller adds a record before it unlocks.
+func (q *queue) openBatch(capacity int) {
+	if n := len(q.batches); n > 0 {
+		q.closeBatch(q.batches[n-1]) // another sender may have opened it meanwhile
 	} else {
 		q.movedAt = time.Now()
 	}
-	capacity := max(q.nextSize, minBatchSize, batch.HeaderSize+firstRecordSize)
-	if !q.owner.reserveLocked(capacity) {
-		return false
-	}
 	q.batches = append(q.batches, newPendingBatch(q.owner.client.pool, capacity))
-	return true
+	q.offer()
 }
 
 func (q *queue) closeBatch(b *pendingBatch) {
@@ -132,7 +134,7 @@ func (q *queue) recover(cause error) {
 		q.fail(cause)
 	}
 	q.stream, q.listed = nil, false
-	q.owner.router.reroute(q.partition)
+	q.owner.router.reroute(q.partition, cause)
 }
 
 // recall ends the present attempt at every batch in flight.
@@ -179,7 +181,7 @@ func (q *queue) settleOldest(baseOffset int64, err error) {
 	b := q.batches[0]
 	q.batches = slices.Delete(q.batches, 0, 1)
 	b.settle(baseOffset, err)
-	q.owner.releaseLocked(b.capacity)
+	q.owner.buffer.Release(q.owner.claim(b.capacity))
 }
 
 // stored is true only of an explicit acknowledgement, never of an empty answer.

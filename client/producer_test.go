@@ -5,8 +5,10 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"runtime"
 	"strconv"
 	"strings"
+	"sync"
 	"testing"
 	"time"
 
@@ -146,6 +148,29 @@ func TestSendBlocksWhileTheBufferIsFull(t *testing.T) {
 	release()
 	r.Must(p.Close(r.Ctx))
 	r.Want(accepted...)(r.Read(c))
+}
+
+func TestALargeRecordIsNotStarvedBySmallOnes(t *testing.T) {
+	r, c := start(t, client.Partitions(4))
+	p := r.Producer(c, client.BufferSize(64<<10))
+	busy, stop := context.WithCancel(r.Ctx)
+	var sending sync.WaitGroup
+	for range 8 {
+		sending.Go(func() {
+			for p.Send(busy, value("small")) == nil {
+				runtime.Gosched()
+			}
+		})
+	}
+	r.Until("the small ones flow", func() bool { got, _ := r.Read(c); return len(got) > 0 })
+	receipt, err := p.Submit(r.Ctx, value(strings.Repeat("x", 1<<20)))
+	stop()
+	sending.Wait()
+	r.Must(errors.Join(err, p.Close(r.Ctx)))
+	for range 20 {
+		_, err = receipt.Wait(busy) // an outcome that is known beats an ended context
+		r.Must(err)
+	}
 }
 
 // P1, S10

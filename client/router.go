@@ -88,18 +88,19 @@ type router struct {
 	layout layout
 	// assign hands a partition to its leader. Streams that it starts end with ctx.
 	assign func(ctx context.Context, partition int, address string, route *leatv1.Route)
-	// patience, unless zero, is how long the cluster may stay out of reach.
+	// patience, unless zero, is how long partitions may keep straying.
 	patience time.Duration
 
 	wake   signal
 	mu     sync.Mutex
 	strays []int
+	cause  error // of the latest
 }
 
 // reroute takes a partition back from a stream that can no longer serve it.
-func (r *router) reroute(partition int) {
+func (r *router) reroute(partition int, cause error) {
 	r.mu.Lock()
-	r.strays = append(r.strays, partition)
+	r.strays, r.cause = append(r.strays, partition), cause
 	r.mu.Unlock()
 	r.wake.raise()
 }
@@ -108,6 +109,7 @@ func (r *router) reroute(partition int) {
 func (r *router) run(ctx context.Context, partitions []int) error {
 	r.place(ctx, partitions)
 	var backoff wire.Backoff
+	troubledSince := time.Now()
 	for {
 		idleSince := time.Now()
 		if err := r.wake.wait(ctx); err != nil {
@@ -115,8 +117,9 @@ func (r *router) run(ctx context.Context, partitions []int) error {
 		}
 		if time.Since(idleSince) > calmAfter {
 			backoff.Reset()
+			troubledSince = time.Now()
 		}
-		if err := r.lookUp(ctx, &backoff); err != nil {
+		if err := r.lookUp(ctx, &backoff, troubledSince); err != nil {
 			return err
 		}
 		r.mu.Lock()
@@ -133,26 +136,30 @@ func (r *router) place(ctx context.Context, partitions []int) {
 		if address, err := r.layout.leader(partition); err == nil {
 			r.assign(ctx, partition, address, route)
 		} else {
-			r.reroute(partition)
+			r.reroute(partition, err)
 		}
 	}
 }
 
-func (r *router) lookUp(ctx context.Context, backoff *wire.Backoff) error {
-	for began := time.Now(); backoff.Wait(ctx); {
+// lookUp refreshes the layout, however many attempts that takes within the patience.
+func (r *router) lookUp(ctx context.Context, backoff *wire.Backoff, troubledSince time.Time) error {
+	r.mu.Lock()
+	trouble := wire.Unavailable.Errorf("%v", r.cause)
+	r.mu.Unlock()
+	for backoff.Wait(ctx) {
+		if r.patience > 0 && time.Since(troubledSince) > r.patience {
+			return trouble
+		}
 		attempt, cancel := context.WithTimeout(ctx, lookupTimeout)
 		fresh, err := r.client.refresh(attempt, r.layout)
-		unanswered := wire.Passing(err) || isDeadline(err)
 		cancel()
-		switch {
-		case err == nil:
+		if err == nil {
 			r.layout = fresh
-			return nil
-		case !unanswered:
-			return err
-		case r.patience > 0 && time.Since(began) > r.patience:
-			return r.client.unreachable()
 		}
+		if !wire.Passing(err) && !isDeadline(err) {
+			return err
+		}
+		trouble = r.client.unreachable()
 	}
 	return context.Cause(ctx)
 }

@@ -65,6 +65,11 @@ func await(ctx context.Context, ready <-chan struct{}) error {
 	select {
 	case <-ready:
 		return nil
+	default: // so that ready wins if both are
+	}
+	select {
+	case <-ready:
+		return nil
 	case <-ctx.Done():
 		return context.Cause(ctx)
 	}

@@ -116,6 +116,13 @@ func (c *consumeStream) subscribeLocked(ctx context.Context, spec *leatv1.Subscr
 	return nil
 }
 
+// takesTurns reports whether there are more subscriptions than can read at once.
+func (c *consumeStream) takesTurns() bool {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return len(c.subscriptions) > readsPerStream
+}
+
 // send takes over the caller's reference to batches, which may be nil.
 func (c *consumeStream) send(response *leatv1.ConsumeResponse, batches mem.Buffer) error {
 	out := &wire.Outgoing{Message: response}

@@ -3,6 +3,7 @@ package spu
 import (
 	"errors"
 	"fmt"
+	"syscall"
 
 	"github.com/leatstream/leat/internal/batch"
 	"github.com/leatstream/leat/internal/wire"
@@ -24,7 +25,7 @@ func (p *partition) explain(err error) error {
 
 func reasonFor(err error) wire.Reason {
 	switch {
-	case errors.Is(err, storage.ErrCorrupt):
+	case errors.Is(err, storage.ErrCorrupt), errors.Is(err, syscall.EIO):
 		return wire.Corrupt
 	case errors.Is(err, storage.ErrOffline), errors.Is(err, storage.ErrClosed):
 		return wire.Unavailable
@@ -43,6 +44,6 @@ func reasonFor(err error) wire.Reason {
 	case errors.Is(err, batch.ErrMalformed):
 		return wire.MalformedBatch
 	default:
-		return wire.Unavailable // such as a failed read, or no file descriptor to be had
+		return wire.Unavailable // such as no file descriptor to be had
 	}
 }

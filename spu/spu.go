@@ -10,6 +10,7 @@ import (
 
 	"google.golang.org/grpc/mem"
 
+	"github.com/leatstream/leat/internal/batch"
 	"github.com/leatstream/leat/internal/transform"
 	leatv1 "github.com/leatstream/leat/proto/leat/v1"
 	"github.com/leatstream/leat/storage"
@@ -32,6 +33,8 @@ type SPU struct {
 	cfg Config
 	// expanding bounds the memory of produced batches that are being decompressed.
 	expanding limiter
+	// runBuffers has *[]batch.Record, for the records on their way into chains.
+	runBuffers sync.Pool
 
 	stopFollowing context.CancelFunc
 	following     sync.WaitGroup
@@ -44,7 +47,13 @@ type SPU struct {
 
 // New returns an SPU that serves nothing until it is started.
 func New(cfg Config) *SPU {
-	return &SPU{cfg: cfg, expanding: make(limiter, runtime.GOMAXPROCS(0)), topics: map[uint64]*topic{}, stopFollowing: func() {}}
+	return &SPU{
+		cfg:           cfg,
+		expanding:     make(limiter, runtime.GOMAXPROCS(0)),
+		runBuffers:    sync.Pool{New: func() any { return new([]batch.Record) }},
+		stopFollowing: func() {},
+		topics:        map[uint64]*topic{},
+	}
 }
 
 // Start has the SPU follow the controller, which its node has registered with,

@@ -30,7 +30,6 @@ type subscription struct {
 
 	partition *partition
 	offset    int64 // the next to send
-	hasTurn   bool  // it holds a place in the stream's reading
 }
 
 // run returns nil on reaching the offset that the consumer asked to stop at.
@@ -83,10 +82,14 @@ func (s *subscription) checkPosition() error {
 }
 
 func (s *subscription) readAndDeliver(ctx context.Context, committed int64, deliver func(context.Context, mem.Buffer) error) error {
-	if err := s.awaitTurn(ctx); err != nil {
+	// Credit comes first, so that a turn is never kept from others for want of it.
+	if err := s.credit.await(ctx); err != nil {
 		return err
 	}
-	defer s.endTurn()
+	if err := s.stream.reading.enter(ctx); err != nil {
+		return err
+	}
+	defer s.stream.reading.leave()
 
 	pool := s.stream.spu.cfg.Pool
 	memory := new([]byte)
@@ -100,28 +103,6 @@ func (s *subscription) readAndDeliver(ctx context.Context, committed int64, deli
 	}
 	*memory = stored
 	return deliver(ctx, mem.NewBuffer(memory, pool))
-}
-
-// awaitTurn returns once the subscription has both credit and a turn. It never
-// keeps its turn from others while it waits for credit.
-func (s *subscription) awaitTurn(ctx context.Context) error {
-	if s.hasTurn && s.credit.left() > 0 {
-		return ctx.Err()
-	}
-	s.endTurn()
-	if err := s.credit.await(ctx); err != nil {
-		return err
-	}
-	err := s.stream.reading.enter(ctx)
-	s.hasTurn = err == nil
-	return err
-}
-
-func (s *subscription) endTurn() {
-	if s.hasTurn {
-		s.hasTurn = false
-		s.stream.reading.leave()
-	}
 }
 
 // sendStored passes batches on as they lie on disk.

@@ -173,6 +173,26 @@ func TestAnExpansionResumesInTheMiddle(t *testing.T) {
 	}
 }
 
+func TestAChainOverManyPartitionsKeepsEachOnesState(t *testing.T) {
+	const partitions, each = 70, 3000 // each gets little credit, and they take turns
+	f := start(t, client.Partitions(partitions))
+	f.store("sum", wasmtest.Sum(t))
+	f.store("repeat", wasmtest.Repeat(t))
+	f.Produce(f.client, slices.Repeat([]string{"1"}, partitions*each)...)
+
+	var totals [partitions]int
+	chain := client.Chain(client.Step{Module: "repeat", Params: map[string]string{"times": "3"}}, client.Step{Module: "sum"})
+	for record, err := range f.Consumer(f.client, client.FromBeginning(), client.StopAtEnd(), chain).Records(f.Ctx) {
+		f.Must(err)
+		if totals[record.Partition]++; string(record.Value) != strconv.Itoa(totals[record.Partition]) {
+			t.Fatalf("output %d of partition %d is %s", totals[record.Partition], record.Partition, record.Value)
+		}
+	}
+	if slices.Min(totals[:]) != 3*each {
+		t.Errorf("got totals %v", totals)
+	}
+}
+
 // T4
 func TestThePositionAdvancesWithNoOutput(t *testing.T) {
 	const count = 1_000_000

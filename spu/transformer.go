@@ -2,6 +2,7 @@ package spu
 
 import (
 	"context"
+	"iter"
 	"slices"
 	"strings"
 
@@ -22,7 +23,6 @@ const runSize = 256 << 10
 type transformer struct {
 	*subscription
 	chain *transform.Chain
-	run   []batch.Record
 }
 
 func (t *transformer) open(ctx context.Context) (err error) {
@@ -44,7 +44,9 @@ func (t *transformer) close() {
 	}
 }
 
-// sendTransformed sends the chain's outputs for all the wanted records in stored.
+// sendTransformed sends the chain's outputs for the wanted records in stored, or
+// for as many as there is credit for. The rest are read again later, so a
+// subscription that waits holds no records.
 func (t *transformer) sendTransformed(ctx context.Context, stored mem.Buffer) error {
 	defer stored.Free()
 	if t.chain == nil {
@@ -52,63 +54,77 @@ func (t *transformer) sendTransformed(ctx context.Context, stored mem.Buffer) er
 			return err
 		}
 	}
-
-	var next int64
-	size := 0
-	for rest := stored.ReadOnlyData(); len(rest) > 0; {
-		b, after, err := batch.Cut(rest)
-		if err != nil {
-			return t.partition.explain(err)
-		}
-		rest, next = after, b.NextOffset()
-		reader := b.Reader()
-		for record := (batch.Record{}); reader.Next(&record) && record.Offset < t.below(); {
-			if record.Offset < t.offset {
-				continue
-			}
-			t.run = append(t.run, record)
-			if size += record.MaxEncodedSize(); size >= runSize {
-				if err := t.flush(ctx, record.Offset+1); err != nil {
-					return err
-				}
-				size = 0
-			}
-		}
-		if err := reader.Err(); err != nil {
-			return t.partition.errorf(wire.Corrupt, "at offset %d: %v", b.BaseOffset(), err)
-		}
+	if t.stream.takesTurns() {
+		defer t.chain.Rest()
 	}
-	return t.flush(ctx, next)
-}
-
-// flush puts the gathered run through the chain, after which the position is next
-// whatever came out.
-func (t *transformer) flush(ctx context.Context, next int64) error {
-	run := t.run
-	t.run = t.run[:0]
-	defer clear(run)
-	for t.offset < min(next, t.below()) {
-		if err := t.awaitTurn(ctx); err != nil {
+	for run, err := range t.runs(stored.ReadOnlyData()) {
+		if err == nil {
+			err = t.sendRun(ctx, run)
+		}
+		if err != nil || t.offset < run.next {
 			return err
 		}
-		var result transform.Result
-		var fault error
-		if len(run) > 0 {
-			result, fault = t.chain.Apply(ctx, run)
+	}
+	return nil
+}
+
+// A run is the wanted records below next that come after the previous run.
+type run struct {
+	records []batch.Record
+	next    int64
+}
+
+// runs decodes stored batches a run at a time. Each lasts until the next.
+func (t *transformer) runs(stored []byte) iter.Seq2[run, error] {
+	return func(yield func(run, error) bool) {
+		records := t.stream.spu.runBuffers.Get().(*[]batch.Record)
+		defer func() {
+			clear((*records)[:cap(*records)])
+			*records = (*records)[:0]
+			t.stream.spu.runBuffers.Put(records)
+		}()
+		var last batch.Batch
+		for size := 0; len(stored) > 0; {
+			last, stored, _ = batch.Cut(stored) // storage has verified them
+			reader := last.Reader()
+			for record := (batch.Record{}); reader.Next(&record) && record.Offset < t.below(); {
+				if record.Offset < t.offset {
+					continue
+				}
+				*records = append(*records, record)
+				if size += record.MaxEncodedSize(); size >= runSize {
+					if !yield(run{*records, record.Offset + 1}, nil) {
+						return
+					}
+					*records, size = (*records)[:0], 0
+				}
+			}
+			if err := reader.Err(); err != nil {
+				yield(run{}, t.partition.errorf(wire.Corrupt, "at offset %d: %v", last.BaseOffset(), err))
+				return
+			}
 		}
-		reached := next
-		if result.Consumed < len(run) {
-			reached = run[result.Consumed].Offset
+		yield(run{*records, min(last.NextOffset(), t.below())}, nil)
+	}
+}
+
+// sendRun puts a run through the chain. The position moves on whatever comes out.
+func (t *transformer) sendRun(ctx context.Context, r run) error {
+	for t.offset < r.next && t.credit.left() > 0 {
+		result, fault := t.chain.Apply(ctx, r.records)
+		reached := r.next
+		if result.Consumed < len(r.records) {
+			reached = r.records[result.Consumed].Offset
 		}
 		if reached > t.offset {
-			if err := t.sendResult(result, run[:result.Consumed], reached); err != nil {
+			if err := t.sendResult(result, r.records[:result.Consumed], reached); err != nil {
 				return err
 			}
 		}
 		if fault != nil {
 			return t.partition.errorf(wire.TransformFailed, "%v", fault)
 		}
-		run = run[result.Consumed:]
+		r.records = r.records[result.Consumed:]
 	}
 	return nil
 }

@@ -136,6 +136,10 @@ func (l *Log) write(b batch.Batch, now time.Time) error {
 		l.store.files.release(&seg.file)
 	}
 	l.store.noteAppend(int64(len(b)), !wasDirty)
+	if !wasDirty && l.store.files.overflowing() {
+		// Checkpoints are not keeping up, and the process needs descriptors for more than this.
+		return l.flush(cacheLagAtFlush)
+	}
 	return nil
 }
 

@@ -76,10 +76,15 @@ func (c *fileCache) release(f *cachedFile) {
 }
 
 // crowded reports whether files in use keep the cache over its limit.
-func (c *fileCache) crowded() bool {
+func (c *fileCache) crowded() bool { return c.count() > c.limit }
+
+// overflowing reports whether no more files may be kept in use.
+func (c *fileCache) overflowing() bool { return c.count() > 2*c.limit }
+
+func (c *fileCache) count() int {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	return c.open.Len() > c.limit
+	return c.open.Len()
 }
 
 // close closes f at once. Anyone who is still using it gets errors.

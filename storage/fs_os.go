@@ -3,6 +3,7 @@ package storage
 import (
 	"errors"
 	"io/fs"
+	"math"
 	"os"
 
 	"golang.org/x/sys/unix"
@@ -54,6 +55,13 @@ func (osFS) Space(dir string) (free, total int64, err error) {
 	}
 	block := uint64(stat.Bsize)
 	return int64(stat.Bavail * block), int64(stat.Blocks * block), nil
+}
+
+// processFileLimit is how many files the process may have open.
+func processFileLimit() int {
+	limit := unix.Rlimit{Cur: 1024}
+	_ = unix.Getrlimit(unix.RLIMIT_NOFILE, &limit) // It fails only on a bad argument.
+	return int(min(limit.Cur, math.MaxInt32))
 }
 
 type osFile struct{ *os.File }

@@ -28,7 +28,8 @@ type Options struct {
 	// to 32 MiB.
 	JournalBytes int64
 	// MaxOpenFiles is how many segment files stay open when nothing is using
-	// them. It defaults to 2,048.
+	// them. Those with unsynced bytes may bring that to twice as many. It defaults
+	// to 2,048, or a quarter of what the process may open if that is less.
 	MaxOpenFiles int
 	// AcceptJournalLoss opens a store whose journal is so damaged that there is
 	// no telling which logs lost records. Their offsets may then be used again,
@@ -55,7 +56,7 @@ func (o Options) withDefaults() Options {
 		o.Now = time.Now
 	}
 	o.JournalBytes = cmp.Or(o.JournalBytes, defaultJournalBytes)
-	o.MaxOpenFiles = cmp.Or(o.MaxOpenFiles, defaultMaxOpenFiles)
+	o.MaxOpenFiles = cmp.Or(o.MaxOpenFiles, min(defaultMaxOpenFiles, processFileLimit()/4))
 	return o
 }
 

@@ -58,6 +58,22 @@ func TestOpenFilesAreBounded(t *testing.T) {
 	}
 }
 
+func TestOpenFilesStayBoundedWhileNothingIsSynced(t *testing.T) {
+	const limit = 4
+	r := newRig(t, 1, func(r *rig) { r.opts.MaxOpenFiles = limit })
+	for partition := range int32(30) {
+		r.append(partition, small)
+		if open := r.disk.OpenFiles(); open > 2*limit+2 {
+			t.Fatalf("%d files are open", open)
+		}
+	}
+	r.settle()
+	r.restart(powerCut)
+	for partition := range int32(30) {
+		r.wantIntact(partition)
+	}
+}
+
 func TestClosedStoreRefusesEverything(t *testing.T) {
 	r := newRig(t, 1)
 	r.append(0, small)
