@@ -138,7 +138,7 @@ func (l *Log) write(b batch.Batch, now time.Time) error {
 	l.store.noteAppend(int64(len(b)), !wasDirty)
 	if !wasDirty && l.store.files.overflowing() {
 		// Checkpoints are not keeping up, and the process needs descriptors for more than this.
-		return l.flush(cacheLagAtFlush)
+		return l.flush(cacheLagAtCheckpoint)
 	}
 	return nil
 }
