@@ -136,9 +136,11 @@ func (l *Log) write(b batch.Batch, now time.Time) error {
 		l.store.files.release(&seg.file)
 	}
 	l.store.noteAppend(int64(len(b)), !wasDirty)
-	if !wasDirty && l.store.files.overflowing() {
-		// Checkpoints are not keeping up, and the process needs descriptors for more than this.
-		return l.flush(cacheLagAtCheckpoint)
+	// If checkpoints fall behind, appends free their own files. Only a few logs at
+	// a time can be in a flush already, so those may keep theirs.
+	if !wasDirty && l.store.files.overflowing() && l.flushMu.TryLock() {
+		defer l.flushMu.Unlock()
+		return l.flushLocked(anyCacheLag)
 	}
 	return nil
 }
