@@ -45,6 +45,7 @@ func newRootCommand(a *app) *cobra.Command {
 	root.AddCommand(
 		newBenchmarkCommand(a),
 		newClusterCommand(a),
+		newCompilerCommand(a),
 		newConsumeCommand(a),
 		newPartitionCommand(a),
 		newProduceCommand(a),

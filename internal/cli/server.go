@@ -91,6 +91,7 @@ func (s *server) run(ctx context.Context) (err error) {
 func (s *server) serve(ctx context.Context) error {
 	log := slog.New(slog.NewTextHandler(s.stderr, nil))
 	s.config.Logger = log
+	s.config.Engine = newEngine()
 	n, err := node.Start(ctx, s.config)
 	switch {
 	case errors.Is(err, context.Canceled):

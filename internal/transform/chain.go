@@ -36,8 +36,7 @@ type Chain struct {
 type Result struct {
 	// Records holds all their outputs, in order, each with the offset, timestamp
 	// and headers of its source. It may share memory with the inputs, and is valid
-	// until the next call. Their MaxEncodedSize adds up to at most
-	// batch.MaxRecordSize.
+	// until the next call. Their MaxEncodedSize adds up to at most MaxResultBytes.
 	Records  []batch.Record
 	Consumed int
 	// Failure is set if a module's own code rejected the last of those inputs.

@@ -6,7 +6,7 @@ import "github.com/leatstream/leat/internal/batch"
 // results get their headers back, and tombstones their place.
 func (c *Chain) deliver(in []batch.Record) (Result, error) {
 	last := &c.parcels[len(c.stages)]
-	results, n, room := reuse(c.results, maxIdleRecords), 0, batch.MaxRecordSize
+	results, n, room := reuse(c.results, maxIdleRecords), 0, MaxResultBytes
 	for ; n < len(in) && c.consumed < last.end; n++ {
 		group, start := last.group(c.consumed), len(results)
 		results = appendResults(results, &in[n], group)

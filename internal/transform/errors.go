@@ -24,4 +24,4 @@ type Rejection struct{ Reason string }
 func (r *Rejection) Error() string { return r.Reason }
 
 // ErrOutputLimit means that one input became more than a chain may return at once.
-var ErrOutputLimit = fmt.Errorf("the results of one record exceed the output limit of %d MiB", batch.MaxRecordSize>>20)
+var ErrOutputLimit = fmt.Errorf("the results of one record exceed the output limit of %d MiB", batch.MaxSize>>20)

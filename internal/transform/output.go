@@ -2,6 +2,9 @@ package transform
 
 import "github.com/leatstream/leat/internal/batch"
 
+// MaxResultBytes bounds the encoded results of one input: they must fit in a batch.
+const MaxResultBytes = batch.MaxSize - batch.HeaderSize
+
 // Buffers that have grown past these sizes are dropped rather than reused.
 const (
 	maxIdleBytes   = 4 << 20
@@ -28,7 +31,7 @@ func (o *Output) Add(from *Record, key, value []byte) error {
 	if n := len(o.records); n == 0 || o.records[n-1].source != from.source {
 		o.groupBytes = 0
 	}
-	if o.groupBytes += result.size(); o.groupBytes > batch.MaxRecordSize {
+	if o.groupBytes += result.size(); o.groupBytes > MaxResultBytes {
 		return ErrOutputLimit
 	}
 	o.bytes += result.size()

@@ -24,7 +24,8 @@ const (
 
 // ErrExhausted means that the streams already running hold all the memory set
 // aside for modules. The module itself may be sound.
-var ErrExhausted = errors.New("the memory set aside for SmartModules is used up")
+var ErrExhausted = errors.New("the memory set aside for SmartModules is used up; " +
+	"read fewer partitions at a time, or close other streams")
 
 // Engine compiles uploaded modules. It is safe for concurrent use.
 type Engine interface {

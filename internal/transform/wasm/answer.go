@@ -7,13 +7,12 @@ import (
 	"errors"
 	"fmt"
 
-	"github.com/leatstream/leat/internal/batch"
 	"github.com/leatstream/leat/internal/transform"
 	"github.com/leatstream/leat/smartmodule/abi"
 )
 
 // maxResults is how many empty records a chain could deliver at once.
-const maxResults = batch.MaxRecordSize / 32
+const maxResults = transform.MaxResultBytes / 32
 
 var (
 	errStrayResult   = errors.New("it has a result out of order, or for a record that it was not given")

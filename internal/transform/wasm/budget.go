@@ -15,8 +15,9 @@ const smallInstanceBytes = 32 << 20
 type budget struct {
 	total int64
 
-	mu   sync.Mutex
-	used int64
+	mu    sync.Mutex
+	used  int64
+	small int64 // the part of used that small instances hold
 }
 
 // room returns how much more an instance that holds this much may have.
@@ -31,14 +32,45 @@ func (b *budget) roomLocked(held int64) int64 {
 	return max(free-b.total/4, min(free, smallInstanceBytes-held), 0)
 }
 
-// resize changes an instance's share if there is room. There always is for less.
+// tight reports whether instances should do without memory that only makes them faster.
+func (b *budget) tight() bool {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	return b.used > b.total/2+b.total/8
+}
+
+// A claim sets an instance's share, held, to want, and reports whether it could.
+type claim func(held *int64, want int64) bool
+
+// admit is the claim of a new stream. It is refused early, so that running ones can
+// still grow: a crowd of small instances stops at half the budget, well short of
+// the quarter that large ones may not touch, and the last eighth is never given out.
+func (b *budget) admit(held *int64, want int64) bool {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	return b.small < b.total/2 && b.used+want <= b.total-b.total/8 && b.resizeLocked(held, want)
+}
+
+// resize is any other claim. There is always room for less.
 func (b *budget) resize(held *int64, want int64) bool {
 	b.mu.Lock()
 	defer b.mu.Unlock()
+	return b.resizeLocked(held, want)
+}
+
+func (b *budget) resizeLocked(held *int64, want int64) bool {
 	if want-*held > b.roomLocked(*held) {
 		return false
 	}
 	b.used += want - *held
+	b.small += ifSmall(want) - ifSmall(*held)
 	*held = want
 	return true
+}
+
+func ifSmall(share int64) int64 {
+	if share > smallInstanceBytes {
+		return 0
+	}
+	return share
 }

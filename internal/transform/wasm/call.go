@@ -8,14 +8,13 @@ import (
 	"errors"
 	"fmt"
 
-	"github.com/leatstream/leat/internal/batch"
 	"github.com/leatstream/leat/internal/transform"
 	"github.com/leatstream/leat/smartmodule/abi"
 )
 
 // maxOutputBytes bounds a guest's output for one input: all that a chain can
 // deliver, and a little for an error.
-const maxOutputBytes = batch.MaxRecordSize + 64<<10
+const maxOutputBytes = transform.MaxResultBytes + 64<<10
 
 // Places in the driver's memory; driver.wat has the layout.
 const (

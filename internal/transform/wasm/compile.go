@@ -39,7 +39,7 @@ func (h *host) compile(ctx context.Context, wasm []byte) (transform.Module, erro
 
 // refusal blames the module for err, unless the cause lies elsewhere.
 func refusal(ctx context.Context, err error) error {
-	if errors.Is(err, ctx.Err()) || errors.Is(err, transform.ErrExhausted) {
+	if errors.Is(err, ctx.Err()) || errors.Is(err, transform.ErrExhausted) || errors.Is(err, errCompilerFailed) {
 		return err
 	}
 	return fmt.Errorf("not a SmartModule: %w", err)
@@ -57,16 +57,32 @@ func (h *host) translate(ctx context.Context, wasm []byte) (*module, error) {
 	}
 	defer h.compiler.Release(1)
 
-	if err := wasmtime.ModuleValidate(h.engine, wasm); err != nil {
+	m := &module{host: h}
+	var err error
+	if h.limits.Compiler != nil {
+		m.native, err = h.generateApart(ctx, wasm)
+	} else {
+		m.native, err = generate(h.engine, wasm)
+	}
+	if err != nil {
+		return nil, err
+	}
+	_, m.globals, m.rewindable = exposeGlobals(wasm)
+	return m, nil
+}
+
+// generate is the part of compiling that nothing can interrupt, and whose cost the
+// module's size does not bound.
+func generate(engine *wasmtime.Engine, wasm []byte) (*wasmtime.Module, error) {
+	if err := wasmtime.ModuleValidate(engine, wasm); err != nil {
 		return nil, fmt.Errorf("its WebAssembly is damaged or needs a feature that leat lacks (%s)", rootCause(err.Error()))
 	}
-	m := &module{host: h}
-	wasm, m.globals, m.rewindable = exposeGlobals(wasm)
-	var err error
-	if m.native, err = wasmtime.NewModule(h.engine, wasm); err != nil {
+	wasm, _, _ = exposeGlobals(wasm)
+	native, err := wasmtime.NewModule(engine, wasm)
+	if err != nil {
 		return nil, fmt.Errorf("it does not compile (%s)", rootCause(err.Error()))
 	}
-	return m, nil
+	return native, nil
 }
 
 // inspect learns what the module's imports and exports can tell. Their types are
@@ -109,7 +125,7 @@ func (m *module) inspect() error {
 // probe learns the rest from a throwaway instance. With no records, none of the
 // author's code runs, so init is not needed.
 func (m *module) probe(ctx context.Context) error {
-	i, err := m.start(ctx)
+	i, err := m.start(ctx, m.host.budget.resize)
 	if err != nil {
 		return err
 	}

@@ -56,7 +56,7 @@ func New(limits Limits) *Engine {
 func (e *Engine) Cached(hash string) (transform.Module, bool) { return e.compiled.Get(hash) }
 
 // Compile checks that wasm is a SmartModule and compiles it, unless that has been
-// done. Ending ctx ends any wait, but not the compiler once it is at work.
+// done. Ending ctx ends any wait, and the compiler too if it is a Limits.Compiler.
 func (e *Engine) Compile(ctx context.Context, wasm []byte) (transform.Module, error) {
 	if len(wasm) > MaxModuleBytes {
 		return nil, fmt.Errorf("the module has %d bytes, and the limit is %d MiB", len(wasm), MaxModuleBytes>>20)

@@ -5,6 +5,8 @@ package wasm_test
 import (
 	"errors"
 	"fmt"
+	"log"
+	"os"
 	"reflect"
 	"slices"
 	"strconv"
@@ -28,7 +30,15 @@ var (
 	strict = wasm.New(wasm.Limits{CallTime: 500 * time.Millisecond, MemoryBytes: 48 << 20, CachedModules: 1000})
 )
 
-func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
+func TestMain(m *testing.M) {
+	if os.Args[0] == compilerName {
+		if err := wasm.ServeCompiler(os.Stdin, os.Stdout); err != nil {
+			log.Fatal(err)
+		}
+		return
+	}
+	goleak.VerifyTestMain(m)
+}
 
 const (
 	firstOffset    = 1000

@@ -41,7 +41,7 @@ func (h *history) secure(i *instance) bool {
 	if h.valid {
 		return true
 	}
-	if !i.module.rewindable || i.guestBytes() > maxSnapshotBytes {
+	if !i.module.rewindable || i.guestBytes() > maxSnapshotBytes || i.module.host.budget.tight() {
 		*h = history{}
 		return false
 	}
@@ -74,7 +74,7 @@ func (h *history) size() int { return cap(h.memory) + cap(h.inputs) }
 // they are the same, the new instance is one that could have given all the results
 // delivered so far.
 func (h *history) rewind(ctx context.Context, m *module) (*instance, error) {
-	i, err := m.instantiate(ctx)
+	i, err := m.instantiate(ctx, m.host.budget.resize)
 	if err != nil {
 		return nil, err
 	}

@@ -26,12 +26,13 @@ type host struct {
 	driver, mailbox *wasmtime.Module
 
 	compiler *semaphore.Weighted // one at a time: each uses every core and much memory
-	calls    *semaphore.Weighted
+	calls    *gate
 	clock    *clock
 	budget   *budget
 }
 
-func newHost(limits Limits) (*host, error) {
+// newEngine has the settings that compiled code and the host that runs it must share.
+func newEngine() *wasmtime.Engine {
 	config := wasmtime.NewConfig()
 	config.SetEpochInterruption(true)
 	config.SetWasmMultiMemory(true) // for the driver; the store's limiter holds a guest to one
@@ -43,8 +44,11 @@ func newHost(limits Limits) (*host, error) {
 	config.SetGCSupport(false)
 	// wasmtime's C API aborts on meeting a typed reference.
 	config.SetWasmFunctionReferences(false)
+	return wasmtime.NewEngineWithConfig(config)
+}
 
-	engine := wasmtime.NewEngineWithConfig(config)
+func newHost(limits Limits) (*host, error) {
+	engine := newEngine()
 	wasi, wasiErr := newWASI(engine)
 	driver, driverErr := compileText(engine, driverText)
 	mailbox, mailboxErr := compileText(engine, mailboxText)
@@ -54,7 +58,7 @@ func newHost(limits Limits) (*host, error) {
 	return &host{
 		limits: limits, engine: engine, wasi: wasi, driver: driver, mailbox: mailbox,
 		compiler: semaphore.NewWeighted(1),
-		calls:    semaphore.NewWeighted(int64(limits.Calls)),
+		calls:    newGate(limits.Calls),
 		clock:    newClock(engine.IncrementEpoch),
 		budget:   &budget{total: limits.TotalMemoryBytes},
 	}, nil

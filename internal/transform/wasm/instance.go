@@ -39,9 +39,9 @@ type instance struct {
 }
 
 // instantiate returns an instance that has run its start function and nothing else.
-func (m *module) instantiate(ctx context.Context) (*instance, error) {
+func (m *module) instantiate(ctx context.Context, claim claim) (*instance, error) {
 	i := &instance{module: m, state: new(callState), yield: new(atomic.Uint32)}
-	if !m.host.budget.resize(&i.charged, instanceBytes+m.initialBytes+2*pageBytes) {
+	if !claim(&i.charged, instanceBytes+m.initialBytes+2*pageBytes) {
 		return nil, transform.ErrExhausted
 	}
 	i.store = wasmtime.NewStoreWithData(m.host.engine, i.state)
@@ -54,8 +54,8 @@ func (m *module) instantiate(ctx context.Context) (*instance, error) {
 }
 
 // start returns an instance that is ready for init.
-func (m *module) start(ctx context.Context) (*instance, error) {
-	i, err := m.instantiate(ctx)
+func (m *module) start(ctx context.Context, claim claim) (*instance, error) {
+	i, err := m.instantiate(ctx, claim)
 	if err != nil {
 		return nil, err
 	}
@@ -139,10 +139,10 @@ func (i *instance) invoke(ctx context.Context, inputBytes int, f *wasmtime.Func,
 // and concurrency.
 func (i *instance) enter(ctx context.Context, inputBytes int, call func() error) error {
 	host := i.module.host
-	if err := host.calls.Acquire(ctx, 1); err != nil {
+	if err := host.calls.enter(ctx, i.module); err != nil {
 		return err
 	}
-	defer host.calls.Release(1)
+	defer host.calls.leave(i.module)
 
 	allowed := host.limits.CallTime * time.Duration(1+inputBytes/bytesPerCallTime)
 	start := time.Now()

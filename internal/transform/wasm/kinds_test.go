@@ -161,7 +161,7 @@ func testExpansion(t *testing.T, g guests) {
 
 	got := run(t, open(t, repeat), in[1:])
 	got.consumed++
-	got.wantEnd(t, 2, "exceed the output limit of 64 MiB")
+	got.wantEnd(t, 2, "exceed the output limit of 65 MiB")
 	got.wantRecords(t, slices.Repeat(in[1:2], times))
 }
 

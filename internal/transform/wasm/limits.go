@@ -2,6 +2,8 @@ package wasm
 
 import (
 	"cmp"
+	"context"
+	"os/exec"
 	"runtime"
 	"time"
 )
@@ -20,11 +22,21 @@ type Limits struct {
 	// TotalMemoryBytes bounds all instances together, with the host's buffers for
 	// them, and so their number too. The default is 2 GiB.
 	TotalMemoryBytes int64
-	// Calls is how many guests run at once; others wait, off the clock. The default
-	// is GOMAXPROCS, and four more so that a few looping guests hold up nobody.
+	// Calls is how many guests run at once; others wait, off the clock. As many again
+	// may run if each is the only one of its module. The default is GOMAXPROCS, and
+	// four more so that a few looping guests do not hold up their module's others.
 	Calls int
 	// CachedModules is how many compiled modules are kept. The default is 32.
 	CachedModules int
+
+	// Compiler returns a command, made by exec.CommandContext, that runs ServeCompiler
+	// in this same build. Its output is trusted. Without one, modules are compiled in
+	// this process, where the next two limits do not apply.
+	Compiler func(ctx context.Context) *exec.Cmd
+	// CompileTime is how long the Compiler may take. The default is 60 s.
+	CompileTime time.Duration
+	// CompileMemoryBytes bounds the Compiler's memory on Linux. The default is 2 GiB.
+	CompileMemoryBytes int64
 }
 
 func (l Limits) withDefaults() Limits {
@@ -34,6 +46,10 @@ func (l Limits) withDefaults() Limits {
 		TotalMemoryBytes: positiveOr(l.TotalMemoryBytes, 2<<30),
 		Calls:            positiveOr(l.Calls, runtime.GOMAXPROCS(0)+4),
 		CachedModules:    positiveOr(l.CachedModules, 32),
+
+		Compiler:           l.Compiler,
+		CompileTime:        positiveOr(l.CompileTime, time.Minute),
+		CompileMemoryBytes: positiveOr(l.CompileMemoryBytes, 2<<30),
 	}
 }
 

@@ -56,7 +56,7 @@ func (m *module) Open(ctx context.Context, params map[string]string) (transform.
 	if err != nil {
 		return nil, err
 	}
-	i, err := m.start(ctx)
+	i, err := m.start(ctx, m.host.budget.admit)
 	if err != nil {
 		return nil, err
 	}

@@ -1,6 +1,9 @@
 package wasmtest
 
-import "fmt"
+import (
+	"fmt"
+	"strings"
+)
 
 const forever = `(loop $forever (br $forever))`
 
@@ -125,6 +128,18 @@ func MisstateOutput() []byte {
 // HugeOutput returns a filter whose output, at Trigger, is 100 MiB.
 func HugeOutput() []byte {
 	return Filter{OnTrigger: `(drop (memory.grow (i32.const 1600)))` + announce(0, 100<<20, 0)}.Wasm()
+}
+
+// CostlyToCompile returns a filter of 224 KB that takes gigabytes and many seconds to
+// compile, since each of its locals is live across each of its blocks.
+func CostlyToCompile() []byte {
+	const n = 20_000
+	code := []byte(`(func (export "costly") (param i32) (result i32) (local` + strings.Repeat(" i32", n) + `)` +
+		strings.Repeat(`(block (br_if 0 (local.get 0)))`, n) + `(i32.const 0)`)
+	for i := range n {
+		code = fmt.Appendf(code, `(local.get %d) (i32.add)`, i+1)
+	}
+	return Filter{Fields: string(code) + `)`}.Wasm()
 }
 
 func announce(ptr, size uint32, status int32) string {
