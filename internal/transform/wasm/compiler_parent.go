@@ -15,7 +15,7 @@ import (
 )
 
 const (
-	// maxCodeBytes is about twice what the largest Go module becomes.
+	// maxCodeBytes is 8 times the largest module. Go modules grow about 2.3 times.
 	maxCodeBytes = 128 << 20
 	// maxComplaintBytes is enough for the reason that comes before a crash's stack trace.
 	maxComplaintBytes = 1 << 10
