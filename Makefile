@@ -4,7 +4,7 @@ FUZZTIME ?= 20s
 PROTO_DIRS = proto sc/proto
 
 build: ## bin/leat
-	go build -trimpath -o bin/leat ./cmd/leat
+	go build -trimpath -ldflags='-s -w' -o bin/leat ./cmd/leat
 
 demo: build ## the main job, on a cluster of its own
 	PATH="$(CURDIR)/bin:$$PATH" bash examples/demo.sh
