@@ -129,6 +129,9 @@ func (f *folder) checkLogs() error {
 
 // beginStart gives this start an ID, unless it takes up an interrupted one.
 func (f *folder) beginStart() error {
+	if err := f.tendSpare(); err != nil {
+		return err
+	}
 	if f.StartID != "" {
 		return nil
 	}

@@ -91,6 +91,18 @@ func TestAFolderThatIsNotWhatItShouldBeIsRefused(t *testing.T) {
 	}
 }
 
+// S5
+func TestANodeStartsOnADiskWithNoRoomAtAll(t *testing.T) {
+	r := nodetest.Start(t)
+	c := r.CreateTopic()
+	r.Produce(c, "a")
+	r.Kill()
+	r.Disk.SetCapacity(r.Disk.Used())
+	r.Resume()
+	r.Want("a")(r.Read(c))
+	r.Must(c.Admin().DeleteTopic(r.Ctx, nodetest.Topic))
+}
+
 // S6
 func TestAStartCanBeCutShortAtAnyPoint(t *testing.T) {
 	for _, which := range []string{"first", "later"} {

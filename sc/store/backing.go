@@ -24,6 +24,7 @@ const (
 	voteTermKey  = "LastVoteTerm"
 	candidateKey = "LastVoteCand"
 	ownerKey     = "Owner"
+	reachedKey   = "Reached"
 )
 
 // A backing is raft's stores behind their checksums.
@@ -92,7 +93,18 @@ func (b *backing) load(cfg Config, m *machine) (err error) {
 	if err := b.checkStable(cfg); err != nil {
 		return err
 	}
+	if reached, err := b.log.GetUint64([]byte(reachedKey)); err != nil || max(last, covered) < reached {
+		return damaged(b.log.name, fmt.Sprintf("it ends at entry %d, which is not where it was left", last))
+	}
 	return b.checkEntries(covered, last)
+}
+
+// noteReached records a committed index away from the log's own pages, since damage
+// to those can make the log look whole but shorter.
+func (b *backing) noteReached(index uint64) {
+	if known, err := b.log.GetUint64([]byte(reachedKey)); err == nil && index > known {
+		_ = b.log.setNumber([]byte(reachedKey), index) // the older, lower bound still holds
+	}
 }
 
 // restoreNewest returns the last entry that the snapshot covers, if there is one.

@@ -3,10 +3,13 @@ package store_test
 import (
 	"bytes"
 	"crypto/rand"
+	"errors"
 	"os"
 	"path/filepath"
 	"slices"
 	"testing"
+
+	raftboltdb "github.com/hashicorp/raft-boltdb/v2"
 
 	"github.com/leatstream/leat/internal/wire"
 )
@@ -76,6 +79,20 @@ func TestDamagedLogStopsTheStart(t *testing.T) { // C5
 			openFails(t, cfg, wire.Corrupt, path)
 		})
 	}
+}
+
+func TestLogThatLostItsEndStopsTheStart(t *testing.T) { // C5
+	cfg := config(t)
+	s := open(t, cfg)
+	must(t, s.Update(t.Context(), putting("last")))
+	must(t, s.Close())
+
+	path := filepath.Join(cfg.Dir, "raft.db")
+	db, err := raftboltdb.NewBoltStore(path)
+	must(t, err)
+	last, err := db.LastIndex()
+	must(t, errors.Join(err, db.DeleteRange(last, last), db.Close()))
+	openFails(t, cfg, wire.Corrupt, path)
 }
 
 func TestDamagedSnapshotStopsTheStart(t *testing.T) { // C5

@@ -176,5 +176,8 @@ func (s *Store) Err() error {
 func (s *Store) Close() error {
 	s.stop(errClosed)
 	s.workers.Wait()
+	if s.raft != nil {
+		s.backing.noteReached(s.raft.AppliedIndex())
+	}
 	return s.backing.close()
 }
