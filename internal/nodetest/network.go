@@ -100,6 +100,6 @@ func (l *link) Read(buf []byte) (int, error) {
 
 func (l *link) Write(buf []byte) (int, error) {
 	l.flowing.RLock()
-	l.flowing.RUnlock() //nolint:staticcheck,gocritic // it is a gate to pass, and guards nothing
+	defer l.flowing.RUnlock()
 	return l.Conn.Write(buf)
 }
