@@ -78,11 +78,9 @@ type run struct {
 func (t *transformer) runs(stored []byte) iter.Seq2[run, error] {
 	return func(yield func(run, error) bool) {
 		records := t.stream.spu.runBuffers.Get().(*[]batch.Record)
-		defer func() {
-			clear((*records)[:cap(*records)])
-			*records = (*records)[:0]
-			t.stream.spu.runBuffers.Put(records)
-		}()
+		empty := func() { *records = slices.Delete(*records, 0, len(*records)) } // zeroes them, so they pin nothing
+		defer t.stream.spu.runBuffers.Put(records)
+		defer empty()
 		var last batch.Batch
 		for size := 0; len(stored) > 0; {
 			last, stored, _ = batch.Cut(stored) // storage has verified them
@@ -96,7 +94,8 @@ func (t *transformer) runs(stored []byte) iter.Seq2[run, error] {
 					if !yield(run{*records, record.Offset + 1}, nil) {
 						return
 					}
-					*records, size = (*records)[:0], 0
+					empty()
+					size = 0
 				}
 			}
 			if err := reader.Err(); err != nil {
