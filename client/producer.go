@@ -269,12 +269,7 @@ func (p *Producer) end(cause error) {
 // expireStalled fails each queue that gets nowhere for the client's timeout.
 func (p *Producer) expireStalled(ctx context.Context) {
 	timeout := p.client.timeout
-	for wait := timeout; ; {
-		select {
-		case <-time.After(wait):
-		case <-ctx.Done():
-			return
-		}
+	for wait := timeout; wire.Pause(ctx, wait); {
 		wait = timeout
 		p.mu.Lock()
 		for _, q := range p.queues {

@@ -12,6 +12,7 @@ import (
 	"github.com/leatstream/leat/client"
 	"github.com/leatstream/leat/internal/batch"
 	"github.com/leatstream/leat/internal/recordio"
+	"github.com/leatstream/leat/internal/wire"
 )
 
 // interruptGrace is how long after Ctrl-C records in flight may yet be acknowledged.
@@ -113,7 +114,7 @@ func (p *production) run(ctx context.Context, topic string) error {
 func outlast(ctx context.Context, grace time.Duration) (context.Context, context.CancelFunc) {
 	later, cancel := context.WithCancel(context.WithoutCancel(ctx))
 	stop := context.AfterFunc(ctx, func() {
-		pause(later, grace)
+		wire.Pause(later, grace)
 		cancel()
 	})
 	return later, func() {

@@ -7,6 +7,8 @@ import (
 	"time"
 
 	"github.com/schollz/progressbar/v3"
+
+	"github.com/leatstream/leat/internal/wire"
 )
 
 const (
@@ -62,7 +64,7 @@ func (p *progress) stop() {
 
 // draw drops errors: a terminal that cannot be drawn on is no reason to fail the work.
 func (p *progress) draw(ctx context.Context, bar *progressbar.ProgressBar, total int64) {
-	for wait := progressDelay; pause(ctx, wait); wait = progressInterval {
+	for wait := progressDelay; wire.Pause(ctx, wait); wait = progressInterval {
 		bytes := p.bytes.Load()
 		if total != unknownTotal {
 			bytes = min(bytes, total-1) // the work goes on after the last byte, and a full bar cannot be erased
@@ -74,14 +76,4 @@ func (p *progress) draw(ctx context.Context, bar *progressbar.ProgressBar, total
 		}
 	}
 	_ = bar.Clear()
-}
-
-// pause waits, and reports false if ctx ended first.
-func pause(ctx context.Context, d time.Duration) bool {
-	select {
-	case <-time.After(d):
-		return true
-	case <-ctx.Done():
-		return false
-	}
 }

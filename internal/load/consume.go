@@ -4,6 +4,8 @@ import (
 	"context"
 	"fmt"
 	"time"
+
+	"github.com/leatstream/leat/internal/wire"
 )
 
 const (
@@ -36,9 +38,7 @@ func awaitStored(ctx context.Context, source Source, count int64) error {
 		if time.Since(start) > storedTimeout {
 			return fmt.Errorf("%w: %d were acknowledged, and %d are stored", ErrMissing, count, stored)
 		}
-		select {
-		case <-time.After(storedPoll):
-		case <-ctx.Done():
+		if !wire.Pause(ctx, storedPoll) {
 			return context.Cause(ctx)
 		}
 	}

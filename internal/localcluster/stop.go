@@ -7,6 +7,8 @@ import (
 	"os"
 	"syscall"
 	"time"
+
+	"github.com/leatstream/leat/internal/wire"
 )
 
 const (
@@ -71,9 +73,7 @@ func (n *node) awaitExit(ctx context.Context, within time.Duration) error {
 		case time.Now().After(deadline):
 			return fmt.Errorf("node %d is %w as process %d after %s", n.ID, errStillRunning, pid, within)
 		}
-		select {
-		case <-time.After(pollInterval):
-		case <-ctx.Done():
+		if !wire.Pause(ctx, pollInterval) {
 			return ctx.Err()
 		}
 	}

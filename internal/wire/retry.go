@@ -7,12 +7,22 @@ import (
 	"github.com/cenkalti/backoff/v5"
 )
 
+// Pause sleeps, and reports false if ctx ends first.
+func Pause(ctx context.Context, d time.Duration) bool {
+	select {
+	case <-time.After(d):
+		return true
+	case <-ctx.Done():
+		return false
+	}
+}
+
 // A Backoff spaces out the attempts at one piece of work. The zero value is
 // ready to use.
 type Backoff struct{ delays *backoff.ExponentialBackOff }
 
-// Next returns how long to wait before the next attempt.
-func (b *Backoff) Next() time.Duration {
+// Wait sleeps until the next attempt is due, and reports false if ctx ends first.
+func (b *Backoff) Wait(ctx context.Context) bool {
 	if b.delays == nil {
 		b.delays = &backoff.ExponentialBackOff{
 			InitialInterval:     5 * time.Millisecond,
@@ -22,17 +32,7 @@ func (b *Backoff) Next() time.Duration {
 		}
 		b.delays.Reset()
 	}
-	return b.delays.NextBackOff()
-}
-
-// Wait sleeps until the next attempt is due, and reports false if ctx ends first.
-func (b *Backoff) Wait(ctx context.Context) bool {
-	select {
-	case <-time.After(b.Next()):
-		return true
-	case <-ctx.Done():
-		return false
-	}
+	return Pause(ctx, b.delays.NextBackOff())
 }
 
 // Reset is for when an attempt has made progress.

@@ -14,7 +14,7 @@ import (
 
 // The bounds on modules, which every controller keeps in memory.
 const (
-	MaxModuleBytes = 16 << 20
+	MaxModuleBytes = wire.MaxModuleSize
 	MaxModules     = 4096
 	// MaxStoredBytes bounds all modules together, compressed.
 	MaxStoredBytes = 128 << 20
