@@ -60,7 +60,9 @@ func (*ListNodesRequest) Descriptor() ([]byte, []int) {
 type ListNodesResponse struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// By ID.
-	Nodes         []*NodeStatus `protobuf:"bytes,1,rep,name=nodes,proto3" json:"nodes,omitempty"`
+	Nodes []*NodeStatus `protobuf:"bytes,1,rep,name=nodes,proto3" json:"nodes,omitempty"`
+	// No controller leads, so this is only what the node that answers last knew.
+	NoQuorum      bool `protobuf:"varint,2,opt,name=no_quorum,json=noQuorum,proto3" json:"no_quorum,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -102,12 +104,24 @@ func (x *ListNodesResponse) GetNodes() []*NodeStatus {
 	return nil
 }
 
+func (x *ListNodesResponse) GetNoQuorum() bool {
+	if x != nil {
+		return x.NoQuorum
+	}
+	return false
+}
+
 type NodeStatus struct {
 	state  protoimpl.MessageState `protogen:"open.v1"`
 	Node   *Node                  `protobuf:"bytes,1,opt,name=node,proto3" json:"node,omitempty"`
 	Online bool                   `protobuf:"varint,2,opt,name=online,proto3" json:"online,omitempty"`
 	// It leads the controllers.
-	Controller    bool `protobuf:"varint,3,opt,name=controller,proto3" json:"controller,omitempty"`
+	Controller bool `protobuf:"varint,3,opt,name=controller,proto3" json:"controller,omitempty"`
+	// It has a vote among the controllers.
+	Voter bool `protobuf:"varint,4,opt,name=voter,proto3" json:"voter,omitempty"`
+	// How many partitions it holds, and how many of those it leads.
+	Replicas      int64 `protobuf:"varint,5,opt,name=replicas,proto3" json:"replicas,omitempty"`
+	Leaders       int64 `protobuf:"varint,6,opt,name=leaders,proto3" json:"leaders,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -163,6 +177,390 @@ func (x *NodeStatus) GetController() bool {
 	return false
 }
 
+func (x *NodeStatus) GetVoter() bool {
+	if x != nil {
+		return x.Voter
+	}
+	return false
+}
+
+func (x *NodeStatus) GetReplicas() int64 {
+	if x != nil {
+		return x.Replicas
+	}
+	return 0
+}
+
+func (x *NodeStatus) GetLeaders() int64 {
+	if x != nil {
+		return x.Leaders
+	}
+	return 0
+}
+
+type CheckHealthRequest struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *CheckHealthRequest) Reset() {
+	*x = CheckHealthRequest{}
+	mi := &file_leat_v1_admin_proto_msgTypes[3]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *CheckHealthRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*CheckHealthRequest) ProtoMessage() {}
+
+func (x *CheckHealthRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_leat_v1_admin_proto_msgTypes[3]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use CheckHealthRequest.ProtoReflect.Descriptor instead.
+func (*CheckHealthRequest) Descriptor() ([]byte, []int) {
+	return file_leat_v1_admin_proto_rawDescGZIP(), []int{3}
+}
+
+type CheckHealthResponse struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// A sentence for each thing that is wrong, the worst first.
+	Problems []string `protobuf:"bytes,1,rep,name=problems,proto3" json:"problems,omitempty"`
+	// How many partitions are being moved.
+	Moving        int64 `protobuf:"varint,2,opt,name=moving,proto3" json:"moving,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *CheckHealthResponse) Reset() {
+	*x = CheckHealthResponse{}
+	mi := &file_leat_v1_admin_proto_msgTypes[4]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *CheckHealthResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*CheckHealthResponse) ProtoMessage() {}
+
+func (x *CheckHealthResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_leat_v1_admin_proto_msgTypes[4]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use CheckHealthResponse.ProtoReflect.Descriptor instead.
+func (*CheckHealthResponse) Descriptor() ([]byte, []int) {
+	return file_leat_v1_admin_proto_rawDescGZIP(), []int{4}
+}
+
+func (x *CheckHealthResponse) GetProblems() []string {
+	if x != nil {
+		return x.Problems
+	}
+	return nil
+}
+
+func (x *CheckHealthResponse) GetMoving() int64 {
+	if x != nil {
+		return x.Moving
+	}
+	return 0
+}
+
+type DrainNodeRequest struct {
+	state     protoimpl.MessageState `protogen:"open.v1"`
+	RequestId string                 `protobuf:"bytes,1,opt,name=request_id,json=requestId,proto3" json:"request_id,omitempty"`
+	NodeId    int32                  `protobuf:"varint,2,opt,name=node_id,json=nodeId,proto3" json:"node_id,omitempty"`
+	// Let the node be given replicas again.
+	Cancel        bool `protobuf:"varint,3,opt,name=cancel,proto3" json:"cancel,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *DrainNodeRequest) Reset() {
+	*x = DrainNodeRequest{}
+	mi := &file_leat_v1_admin_proto_msgTypes[5]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *DrainNodeRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*DrainNodeRequest) ProtoMessage() {}
+
+func (x *DrainNodeRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_leat_v1_admin_proto_msgTypes[5]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use DrainNodeRequest.ProtoReflect.Descriptor instead.
+func (*DrainNodeRequest) Descriptor() ([]byte, []int) {
+	return file_leat_v1_admin_proto_rawDescGZIP(), []int{5}
+}
+
+func (x *DrainNodeRequest) GetRequestId() string {
+	if x != nil {
+		return x.RequestId
+	}
+	return ""
+}
+
+func (x *DrainNodeRequest) GetNodeId() int32 {
+	if x != nil {
+		return x.NodeId
+	}
+	return 0
+}
+
+func (x *DrainNodeRequest) GetCancel() bool {
+	if x != nil {
+		return x.Cancel
+	}
+	return false
+}
+
+type DrainNodeResponse struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *DrainNodeResponse) Reset() {
+	*x = DrainNodeResponse{}
+	mi := &file_leat_v1_admin_proto_msgTypes[6]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *DrainNodeResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*DrainNodeResponse) ProtoMessage() {}
+
+func (x *DrainNodeResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_leat_v1_admin_proto_msgTypes[6]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use DrainNodeResponse.ProtoReflect.Descriptor instead.
+func (*DrainNodeResponse) Descriptor() ([]byte, []int) {
+	return file_leat_v1_admin_proto_rawDescGZIP(), []int{6}
+}
+
+type RemoveNodeRequest struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	RequestId     string                 `protobuf:"bytes,1,opt,name=request_id,json=requestId,proto3" json:"request_id,omitempty"`
+	NodeId        int32                  `protobuf:"varint,2,opt,name=node_id,json=nodeId,proto3" json:"node_id,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *RemoveNodeRequest) Reset() {
+	*x = RemoveNodeRequest{}
+	mi := &file_leat_v1_admin_proto_msgTypes[7]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *RemoveNodeRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*RemoveNodeRequest) ProtoMessage() {}
+
+func (x *RemoveNodeRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_leat_v1_admin_proto_msgTypes[7]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use RemoveNodeRequest.ProtoReflect.Descriptor instead.
+func (*RemoveNodeRequest) Descriptor() ([]byte, []int) {
+	return file_leat_v1_admin_proto_rawDescGZIP(), []int{7}
+}
+
+func (x *RemoveNodeRequest) GetRequestId() string {
+	if x != nil {
+		return x.RequestId
+	}
+	return ""
+}
+
+func (x *RemoveNodeRequest) GetNodeId() int32 {
+	if x != nil {
+		return x.NodeId
+	}
+	return 0
+}
+
+type RemoveNodeResponse struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *RemoveNodeResponse) Reset() {
+	*x = RemoveNodeResponse{}
+	mi := &file_leat_v1_admin_proto_msgTypes[8]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *RemoveNodeResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*RemoveNodeResponse) ProtoMessage() {}
+
+func (x *RemoveNodeResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_leat_v1_admin_proto_msgTypes[8]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use RemoveNodeResponse.ProtoReflect.Descriptor instead.
+func (*RemoveNodeResponse) Descriptor() ([]byte, []int) {
+	return file_leat_v1_admin_proto_rawDescGZIP(), []int{8}
+}
+
+type ReplaceNodeRequest struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	RequestId     string                 `protobuf:"bytes,1,opt,name=request_id,json=requestId,proto3" json:"request_id,omitempty"`
+	NodeId        int32                  `protobuf:"varint,2,opt,name=node_id,json=nodeId,proto3" json:"node_id,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *ReplaceNodeRequest) Reset() {
+	*x = ReplaceNodeRequest{}
+	mi := &file_leat_v1_admin_proto_msgTypes[9]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *ReplaceNodeRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*ReplaceNodeRequest) ProtoMessage() {}
+
+func (x *ReplaceNodeRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_leat_v1_admin_proto_msgTypes[9]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use ReplaceNodeRequest.ProtoReflect.Descriptor instead.
+func (*ReplaceNodeRequest) Descriptor() ([]byte, []int) {
+	return file_leat_v1_admin_proto_rawDescGZIP(), []int{9}
+}
+
+func (x *ReplaceNodeRequest) GetRequestId() string {
+	if x != nil {
+		return x.RequestId
+	}
+	return ""
+}
+
+func (x *ReplaceNodeRequest) GetNodeId() int32 {
+	if x != nil {
+		return x.NodeId
+	}
+	return 0
+}
+
+type ReplaceNodeResponse struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *ReplaceNodeResponse) Reset() {
+	*x = ReplaceNodeResponse{}
+	mi := &file_leat_v1_admin_proto_msgTypes[10]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *ReplaceNodeResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*ReplaceNodeResponse) ProtoMessage() {}
+
+func (x *ReplaceNodeResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_leat_v1_admin_proto_msgTypes[10]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use ReplaceNodeResponse.ProtoReflect.Descriptor instead.
+func (*ReplaceNodeResponse) Descriptor() ([]byte, []int) {
+	return file_leat_v1_admin_proto_rawDescGZIP(), []int{10}
+}
+
 type CreateTopicRequest struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	RequestId     string                 `protobuf:"bytes,1,opt,name=request_id,json=requestId,proto3" json:"request_id,omitempty"`
@@ -174,7 +572,7 @@ type CreateTopicRequest struct {
 
 func (x *CreateTopicRequest) Reset() {
 	*x = CreateTopicRequest{}
-	mi := &file_leat_v1_admin_proto_msgTypes[3]
+	mi := &file_leat_v1_admin_proto_msgTypes[11]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -186,7 +584,7 @@ func (x *CreateTopicRequest) String() string {
 func (*CreateTopicRequest) ProtoMessage() {}
 
 func (x *CreateTopicRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_leat_v1_admin_proto_msgTypes[3]
+	mi := &file_leat_v1_admin_proto_msgTypes[11]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -199,7 +597,7 @@ func (x *CreateTopicRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use CreateTopicRequest.ProtoReflect.Descriptor instead.
 func (*CreateTopicRequest) Descriptor() ([]byte, []int) {
-	return file_leat_v1_admin_proto_rawDescGZIP(), []int{3}
+	return file_leat_v1_admin_proto_rawDescGZIP(), []int{11}
 }
 
 func (x *CreateTopicRequest) GetRequestId() string {
@@ -232,7 +630,7 @@ type CreateTopicResponse struct {
 
 func (x *CreateTopicResponse) Reset() {
 	*x = CreateTopicResponse{}
-	mi := &file_leat_v1_admin_proto_msgTypes[4]
+	mi := &file_leat_v1_admin_proto_msgTypes[12]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -244,7 +642,7 @@ func (x *CreateTopicResponse) String() string {
 func (*CreateTopicResponse) ProtoMessage() {}
 
 func (x *CreateTopicResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_leat_v1_admin_proto_msgTypes[4]
+	mi := &file_leat_v1_admin_proto_msgTypes[12]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -257,7 +655,7 @@ func (x *CreateTopicResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use CreateTopicResponse.ProtoReflect.Descriptor instead.
 func (*CreateTopicResponse) Descriptor() ([]byte, []int) {
-	return file_leat_v1_admin_proto_rawDescGZIP(), []int{4}
+	return file_leat_v1_admin_proto_rawDescGZIP(), []int{12}
 }
 
 func (x *CreateTopicResponse) GetTopic() *Topic {
@@ -268,15 +666,18 @@ func (x *CreateTopicResponse) GetTopic() *Topic {
 }
 
 type DescribeTopicRequest struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
-	Name          string                 `protobuf:"bytes,1,opt,name=name,proto3" json:"name,omitempty"`
+	state protoimpl.MessageState `protogen:"open.v1"`
+	Name  string                 `protobuf:"bytes,1,opt,name=name,proto3" json:"name,omitempty"`
+	// If set, the call waits up to a second for the topic's partitions or a node to
+	// change after this revision. Its answer may be stale, but is never older.
+	AfterRevision uint64 `protobuf:"varint,2,opt,name=after_revision,json=afterRevision,proto3" json:"after_revision,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *DescribeTopicRequest) Reset() {
 	*x = DescribeTopicRequest{}
-	mi := &file_leat_v1_admin_proto_msgTypes[5]
+	mi := &file_leat_v1_admin_proto_msgTypes[13]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -288,7 +689,7 @@ func (x *DescribeTopicRequest) String() string {
 func (*DescribeTopicRequest) ProtoMessage() {}
 
 func (x *DescribeTopicRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_leat_v1_admin_proto_msgTypes[5]
+	mi := &file_leat_v1_admin_proto_msgTypes[13]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -301,7 +702,7 @@ func (x *DescribeTopicRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use DescribeTopicRequest.ProtoReflect.Descriptor instead.
 func (*DescribeTopicRequest) Descriptor() ([]byte, []int) {
-	return file_leat_v1_admin_proto_rawDescGZIP(), []int{5}
+	return file_leat_v1_admin_proto_rawDescGZIP(), []int{13}
 }
 
 func (x *DescribeTopicRequest) GetName() string {
@@ -309,6 +710,13 @@ func (x *DescribeTopicRequest) GetName() string {
 		return x.Name
 	}
 	return ""
+}
+
+func (x *DescribeTopicRequest) GetAfterRevision() uint64 {
+	if x != nil {
+		return x.AfterRevision
+	}
+	return 0
 }
 
 type DescribeTopicResponse struct {
@@ -319,14 +727,16 @@ type DescribeTopicResponse struct {
 	// The address of every node of the cluster, by ID.
 	Addresses map[int32]string `protobuf:"bytes,3,rep,name=addresses,proto3" json:"addresses,omitempty" protobuf_key:"varint,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
 	// The metadata revision of this answer. Pass it on to the Data service.
-	Revision      uint64 `protobuf:"varint,4,opt,name=revision,proto3" json:"revision,omitempty"`
+	Revision uint64 `protobuf:"varint,4,opt,name=revision,proto3" json:"revision,omitempty"`
+	// Nothing has changed since after_revision, and no other field is set.
+	Unchanged     bool `protobuf:"varint,5,opt,name=unchanged,proto3" json:"unchanged,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *DescribeTopicResponse) Reset() {
 	*x = DescribeTopicResponse{}
-	mi := &file_leat_v1_admin_proto_msgTypes[6]
+	mi := &file_leat_v1_admin_proto_msgTypes[14]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -338,7 +748,7 @@ func (x *DescribeTopicResponse) String() string {
 func (*DescribeTopicResponse) ProtoMessage() {}
 
 func (x *DescribeTopicResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_leat_v1_admin_proto_msgTypes[6]
+	mi := &file_leat_v1_admin_proto_msgTypes[14]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -351,7 +761,7 @@ func (x *DescribeTopicResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use DescribeTopicResponse.ProtoReflect.Descriptor instead.
 func (*DescribeTopicResponse) Descriptor() ([]byte, []int) {
-	return file_leat_v1_admin_proto_rawDescGZIP(), []int{6}
+	return file_leat_v1_admin_proto_rawDescGZIP(), []int{14}
 }
 
 func (x *DescribeTopicResponse) GetTopic() *Topic {
@@ -382,6 +792,13 @@ func (x *DescribeTopicResponse) GetRevision() uint64 {
 	return 0
 }
 
+func (x *DescribeTopicResponse) GetUnchanged() bool {
+	if x != nil {
+		return x.Unchanged
+	}
+	return false
+}
+
 type ListTopicsRequest struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	unknownFields protoimpl.UnknownFields
@@ -390,7 +807,7 @@ type ListTopicsRequest struct {
 
 func (x *ListTopicsRequest) Reset() {
 	*x = ListTopicsRequest{}
-	mi := &file_leat_v1_admin_proto_msgTypes[7]
+	mi := &file_leat_v1_admin_proto_msgTypes[15]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -402,7 +819,7 @@ func (x *ListTopicsRequest) String() string {
 func (*ListTopicsRequest) ProtoMessage() {}
 
 func (x *ListTopicsRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_leat_v1_admin_proto_msgTypes[7]
+	mi := &file_leat_v1_admin_proto_msgTypes[15]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -415,7 +832,7 @@ func (x *ListTopicsRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListTopicsRequest.ProtoReflect.Descriptor instead.
 func (*ListTopicsRequest) Descriptor() ([]byte, []int) {
-	return file_leat_v1_admin_proto_rawDescGZIP(), []int{7}
+	return file_leat_v1_admin_proto_rawDescGZIP(), []int{15}
 }
 
 type ListTopicsResponse struct {
@@ -428,7 +845,7 @@ type ListTopicsResponse struct {
 
 func (x *ListTopicsResponse) Reset() {
 	*x = ListTopicsResponse{}
-	mi := &file_leat_v1_admin_proto_msgTypes[8]
+	mi := &file_leat_v1_admin_proto_msgTypes[16]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -440,7 +857,7 @@ func (x *ListTopicsResponse) String() string {
 func (*ListTopicsResponse) ProtoMessage() {}
 
 func (x *ListTopicsResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_leat_v1_admin_proto_msgTypes[8]
+	mi := &file_leat_v1_admin_proto_msgTypes[16]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -453,7 +870,7 @@ func (x *ListTopicsResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListTopicsResponse.ProtoReflect.Descriptor instead.
 func (*ListTopicsResponse) Descriptor() ([]byte, []int) {
-	return file_leat_v1_admin_proto_rawDescGZIP(), []int{8}
+	return file_leat_v1_admin_proto_rawDescGZIP(), []int{16}
 }
 
 func (x *ListTopicsResponse) GetTopics() []*Topic {
@@ -473,7 +890,7 @@ type DeleteTopicRequest struct {
 
 func (x *DeleteTopicRequest) Reset() {
 	*x = DeleteTopicRequest{}
-	mi := &file_leat_v1_admin_proto_msgTypes[9]
+	mi := &file_leat_v1_admin_proto_msgTypes[17]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -485,7 +902,7 @@ func (x *DeleteTopicRequest) String() string {
 func (*DeleteTopicRequest) ProtoMessage() {}
 
 func (x *DeleteTopicRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_leat_v1_admin_proto_msgTypes[9]
+	mi := &file_leat_v1_admin_proto_msgTypes[17]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -498,7 +915,7 @@ func (x *DeleteTopicRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use DeleteTopicRequest.ProtoReflect.Descriptor instead.
 func (*DeleteTopicRequest) Descriptor() ([]byte, []int) {
-	return file_leat_v1_admin_proto_rawDescGZIP(), []int{9}
+	return file_leat_v1_admin_proto_rawDescGZIP(), []int{17}
 }
 
 func (x *DeleteTopicRequest) GetRequestId() string {
@@ -523,7 +940,7 @@ type DeleteTopicResponse struct {
 
 func (x *DeleteTopicResponse) Reset() {
 	*x = DeleteTopicResponse{}
-	mi := &file_leat_v1_admin_proto_msgTypes[10]
+	mi := &file_leat_v1_admin_proto_msgTypes[18]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -535,7 +952,7 @@ func (x *DeleteTopicResponse) String() string {
 func (*DeleteTopicResponse) ProtoMessage() {}
 
 func (x *DeleteTopicResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_leat_v1_admin_proto_msgTypes[10]
+	mi := &file_leat_v1_admin_proto_msgTypes[18]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -548,7 +965,307 @@ func (x *DeleteTopicResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use DeleteTopicResponse.ProtoReflect.Descriptor instead.
 func (*DeleteTopicResponse) Descriptor() ([]byte, []int) {
-	return file_leat_v1_admin_proto_rawDescGZIP(), []int{10}
+	return file_leat_v1_admin_proto_rawDescGZIP(), []int{18}
+}
+
+type MovePartitionRequest struct {
+	state     protoimpl.MessageState `protogen:"open.v1"`
+	RequestId string                 `protobuf:"bytes,1,opt,name=request_id,json=requestId,proto3" json:"request_id,omitempty"`
+	Topic     string                 `protobuf:"bytes,2,opt,name=topic,proto3" json:"topic,omitempty"`
+	Partition int32                  `protobuf:"varint,3,opt,name=partition,proto3" json:"partition,omitempty"`
+	// As many as the topic has replicas. The first is the preferred leader.
+	To            []int32 `protobuf:"varint,4,rep,packed,name=to,proto3" json:"to,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *MovePartitionRequest) Reset() {
+	*x = MovePartitionRequest{}
+	mi := &file_leat_v1_admin_proto_msgTypes[19]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *MovePartitionRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*MovePartitionRequest) ProtoMessage() {}
+
+func (x *MovePartitionRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_leat_v1_admin_proto_msgTypes[19]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use MovePartitionRequest.ProtoReflect.Descriptor instead.
+func (*MovePartitionRequest) Descriptor() ([]byte, []int) {
+	return file_leat_v1_admin_proto_rawDescGZIP(), []int{19}
+}
+
+func (x *MovePartitionRequest) GetRequestId() string {
+	if x != nil {
+		return x.RequestId
+	}
+	return ""
+}
+
+func (x *MovePartitionRequest) GetTopic() string {
+	if x != nil {
+		return x.Topic
+	}
+	return ""
+}
+
+func (x *MovePartitionRequest) GetPartition() int32 {
+	if x != nil {
+		return x.Partition
+	}
+	return 0
+}
+
+func (x *MovePartitionRequest) GetTo() []int32 {
+	if x != nil {
+		return x.To
+	}
+	return nil
+}
+
+type MovePartitionResponse struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *MovePartitionResponse) Reset() {
+	*x = MovePartitionResponse{}
+	mi := &file_leat_v1_admin_proto_msgTypes[20]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *MovePartitionResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*MovePartitionResponse) ProtoMessage() {}
+
+func (x *MovePartitionResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_leat_v1_admin_proto_msgTypes[20]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use MovePartitionResponse.ProtoReflect.Descriptor instead.
+func (*MovePartitionResponse) Descriptor() ([]byte, []int) {
+	return file_leat_v1_admin_proto_rawDescGZIP(), []int{20}
+}
+
+type RebalancePartitionsRequest struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *RebalancePartitionsRequest) Reset() {
+	*x = RebalancePartitionsRequest{}
+	mi := &file_leat_v1_admin_proto_msgTypes[21]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *RebalancePartitionsRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*RebalancePartitionsRequest) ProtoMessage() {}
+
+func (x *RebalancePartitionsRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_leat_v1_admin_proto_msgTypes[21]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use RebalancePartitionsRequest.ProtoReflect.Descriptor instead.
+func (*RebalancePartitionsRequest) Descriptor() ([]byte, []int) {
+	return file_leat_v1_admin_proto_rawDescGZIP(), []int{21}
+}
+
+type RebalancePartitionsResponse struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// How many partitions were given other replicas or another preferred leader.
+	Changed       int64 `protobuf:"varint,1,opt,name=changed,proto3" json:"changed,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *RebalancePartitionsResponse) Reset() {
+	*x = RebalancePartitionsResponse{}
+	mi := &file_leat_v1_admin_proto_msgTypes[22]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *RebalancePartitionsResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*RebalancePartitionsResponse) ProtoMessage() {}
+
+func (x *RebalancePartitionsResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_leat_v1_admin_proto_msgTypes[22]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use RebalancePartitionsResponse.ProtoReflect.Descriptor instead.
+func (*RebalancePartitionsResponse) Descriptor() ([]byte, []int) {
+	return file_leat_v1_admin_proto_rawDescGZIP(), []int{22}
+}
+
+func (x *RebalancePartitionsResponse) GetChanged() int64 {
+	if x != nil {
+		return x.Changed
+	}
+	return 0
+}
+
+type ElectLeaderRequest struct {
+	state     protoimpl.MessageState `protogen:"open.v1"`
+	RequestId string                 `protobuf:"bytes,1,opt,name=request_id,json=requestId,proto3" json:"request_id,omitempty"`
+	Topic     string                 `protobuf:"bytes,2,opt,name=topic,proto3" json:"topic,omitempty"`
+	Partition int32                  `protobuf:"varint,3,opt,name=partition,proto3" json:"partition,omitempty"`
+	// If too few in-sync replicas are online, go on with the replicas that are.
+	// Records that only the others hold are lost.
+	Force         bool `protobuf:"varint,4,opt,name=force,proto3" json:"force,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *ElectLeaderRequest) Reset() {
+	*x = ElectLeaderRequest{}
+	mi := &file_leat_v1_admin_proto_msgTypes[23]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *ElectLeaderRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*ElectLeaderRequest) ProtoMessage() {}
+
+func (x *ElectLeaderRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_leat_v1_admin_proto_msgTypes[23]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use ElectLeaderRequest.ProtoReflect.Descriptor instead.
+func (*ElectLeaderRequest) Descriptor() ([]byte, []int) {
+	return file_leat_v1_admin_proto_rawDescGZIP(), []int{23}
+}
+
+func (x *ElectLeaderRequest) GetRequestId() string {
+	if x != nil {
+		return x.RequestId
+	}
+	return ""
+}
+
+func (x *ElectLeaderRequest) GetTopic() string {
+	if x != nil {
+		return x.Topic
+	}
+	return ""
+}
+
+func (x *ElectLeaderRequest) GetPartition() int32 {
+	if x != nil {
+		return x.Partition
+	}
+	return 0
+}
+
+func (x *ElectLeaderRequest) GetForce() bool {
+	if x != nil {
+		return x.Force
+	}
+	return false
+}
+
+type ElectLeaderResponse struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Partition     *Partition             `protobuf:"bytes,1,opt,name=partition,proto3" json:"partition,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *ElectLeaderResponse) Reset() {
+	*x = ElectLeaderResponse{}
+	mi := &file_leat_v1_admin_proto_msgTypes[24]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *ElectLeaderResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*ElectLeaderResponse) ProtoMessage() {}
+
+func (x *ElectLeaderResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_leat_v1_admin_proto_msgTypes[24]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use ElectLeaderResponse.ProtoReflect.Descriptor instead.
+func (*ElectLeaderResponse) Descriptor() ([]byte, []int) {
+	return file_leat_v1_admin_proto_rawDescGZIP(), []int{24}
+}
+
+func (x *ElectLeaderResponse) GetPartition() *Partition {
+	if x != nil {
+		return x.Partition
+	}
+	return nil
 }
 
 type CreateModuleRequest struct {
@@ -565,7 +1282,7 @@ type CreateModuleRequest struct {
 
 func (x *CreateModuleRequest) Reset() {
 	*x = CreateModuleRequest{}
-	mi := &file_leat_v1_admin_proto_msgTypes[11]
+	mi := &file_leat_v1_admin_proto_msgTypes[25]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -577,7 +1294,7 @@ func (x *CreateModuleRequest) String() string {
 func (*CreateModuleRequest) ProtoMessage() {}
 
 func (x *CreateModuleRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_leat_v1_admin_proto_msgTypes[11]
+	mi := &file_leat_v1_admin_proto_msgTypes[25]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -590,7 +1307,7 @@ func (x *CreateModuleRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use CreateModuleRequest.ProtoReflect.Descriptor instead.
 func (*CreateModuleRequest) Descriptor() ([]byte, []int) {
-	return file_leat_v1_admin_proto_rawDescGZIP(), []int{11}
+	return file_leat_v1_admin_proto_rawDescGZIP(), []int{25}
 }
 
 func (x *CreateModuleRequest) GetRequestId() string {
@@ -637,7 +1354,7 @@ type CreateModuleResponse struct {
 
 func (x *CreateModuleResponse) Reset() {
 	*x = CreateModuleResponse{}
-	mi := &file_leat_v1_admin_proto_msgTypes[12]
+	mi := &file_leat_v1_admin_proto_msgTypes[26]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -649,7 +1366,7 @@ func (x *CreateModuleResponse) String() string {
 func (*CreateModuleResponse) ProtoMessage() {}
 
 func (x *CreateModuleResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_leat_v1_admin_proto_msgTypes[12]
+	mi := &file_leat_v1_admin_proto_msgTypes[26]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -662,7 +1379,7 @@ func (x *CreateModuleResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use CreateModuleResponse.ProtoReflect.Descriptor instead.
 func (*CreateModuleResponse) Descriptor() ([]byte, []int) {
-	return file_leat_v1_admin_proto_rawDescGZIP(), []int{12}
+	return file_leat_v1_admin_proto_rawDescGZIP(), []int{26}
 }
 
 func (x *CreateModuleResponse) GetModule() *Module {
@@ -680,7 +1397,7 @@ type ListModulesRequest struct {
 
 func (x *ListModulesRequest) Reset() {
 	*x = ListModulesRequest{}
-	mi := &file_leat_v1_admin_proto_msgTypes[13]
+	mi := &file_leat_v1_admin_proto_msgTypes[27]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -692,7 +1409,7 @@ func (x *ListModulesRequest) String() string {
 func (*ListModulesRequest) ProtoMessage() {}
 
 func (x *ListModulesRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_leat_v1_admin_proto_msgTypes[13]
+	mi := &file_leat_v1_admin_proto_msgTypes[27]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -705,7 +1422,7 @@ func (x *ListModulesRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListModulesRequest.ProtoReflect.Descriptor instead.
 func (*ListModulesRequest) Descriptor() ([]byte, []int) {
-	return file_leat_v1_admin_proto_rawDescGZIP(), []int{13}
+	return file_leat_v1_admin_proto_rawDescGZIP(), []int{27}
 }
 
 type ListModulesResponse struct {
@@ -718,7 +1435,7 @@ type ListModulesResponse struct {
 
 func (x *ListModulesResponse) Reset() {
 	*x = ListModulesResponse{}
-	mi := &file_leat_v1_admin_proto_msgTypes[14]
+	mi := &file_leat_v1_admin_proto_msgTypes[28]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -730,7 +1447,7 @@ func (x *ListModulesResponse) String() string {
 func (*ListModulesResponse) ProtoMessage() {}
 
 func (x *ListModulesResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_leat_v1_admin_proto_msgTypes[14]
+	mi := &file_leat_v1_admin_proto_msgTypes[28]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -743,7 +1460,7 @@ func (x *ListModulesResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListModulesResponse.ProtoReflect.Descriptor instead.
 func (*ListModulesResponse) Descriptor() ([]byte, []int) {
-	return file_leat_v1_admin_proto_rawDescGZIP(), []int{14}
+	return file_leat_v1_admin_proto_rawDescGZIP(), []int{28}
 }
 
 func (x *ListModulesResponse) GetModules() []*Module {
@@ -763,7 +1480,7 @@ type DeleteModuleRequest struct {
 
 func (x *DeleteModuleRequest) Reset() {
 	*x = DeleteModuleRequest{}
-	mi := &file_leat_v1_admin_proto_msgTypes[15]
+	mi := &file_leat_v1_admin_proto_msgTypes[29]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -775,7 +1492,7 @@ func (x *DeleteModuleRequest) String() string {
 func (*DeleteModuleRequest) ProtoMessage() {}
 
 func (x *DeleteModuleRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_leat_v1_admin_proto_msgTypes[15]
+	mi := &file_leat_v1_admin_proto_msgTypes[29]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -788,7 +1505,7 @@ func (x *DeleteModuleRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use DeleteModuleRequest.ProtoReflect.Descriptor instead.
 func (*DeleteModuleRequest) Descriptor() ([]byte, []int) {
-	return file_leat_v1_admin_proto_rawDescGZIP(), []int{15}
+	return file_leat_v1_admin_proto_rawDescGZIP(), []int{29}
 }
 
 func (x *DeleteModuleRequest) GetRequestId() string {
@@ -813,7 +1530,7 @@ type DeleteModuleResponse struct {
 
 func (x *DeleteModuleResponse) Reset() {
 	*x = DeleteModuleResponse{}
-	mi := &file_leat_v1_admin_proto_msgTypes[16]
+	mi := &file_leat_v1_admin_proto_msgTypes[30]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -825,7 +1542,7 @@ func (x *DeleteModuleResponse) String() string {
 func (*DeleteModuleResponse) ProtoMessage() {}
 
 func (x *DeleteModuleResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_leat_v1_admin_proto_msgTypes[16]
+	mi := &file_leat_v1_admin_proto_msgTypes[30]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -838,7 +1555,7 @@ func (x *DeleteModuleResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use DeleteModuleResponse.ProtoReflect.Descriptor instead.
 func (*DeleteModuleResponse) Descriptor() ([]byte, []int) {
-	return file_leat_v1_admin_proto_rawDescGZIP(), []int{16}
+	return file_leat_v1_admin_proto_rawDescGZIP(), []int{30}
 }
 
 var File_leat_v1_admin_proto protoreflect.FileDescriptor
@@ -846,32 +1563,58 @@ var File_leat_v1_admin_proto protoreflect.FileDescriptor
 const file_leat_v1_admin_proto_rawDesc = "" +
 	"\n" +
 	"\x13leat/v1/admin.proto\x12\aleat.v1\x1a\x17leat/v1/resources.proto\"\x12\n" +
-	"\x10ListNodesRequest\">\n" +
+	"\x10ListNodesRequest\"[\n" +
 	"\x11ListNodesResponse\x12)\n" +
-	"\x05nodes\x18\x01 \x03(\v2\x13.leat.v1.NodeStatusR\x05nodes\"g\n" +
+	"\x05nodes\x18\x01 \x03(\v2\x13.leat.v1.NodeStatusR\x05nodes\x12\x1b\n" +
+	"\tno_quorum\x18\x02 \x01(\bR\bnoQuorum\"\xb3\x01\n" +
 	"\n" +
 	"NodeStatus\x12!\n" +
 	"\x04node\x18\x01 \x01(\v2\r.leat.v1.NodeR\x04node\x12\x16\n" +
 	"\x06online\x18\x02 \x01(\bR\x06online\x12\x1e\n" +
 	"\n" +
 	"controller\x18\x03 \x01(\bR\n" +
-	"controller\"u\n" +
+	"controller\x12\x14\n" +
+	"\x05voter\x18\x04 \x01(\bR\x05voter\x12\x1a\n" +
+	"\breplicas\x18\x05 \x01(\x03R\breplicas\x12\x18\n" +
+	"\aleaders\x18\x06 \x01(\x03R\aleaders\"\x14\n" +
+	"\x12CheckHealthRequest\"I\n" +
+	"\x13CheckHealthResponse\x12\x1a\n" +
+	"\bproblems\x18\x01 \x03(\tR\bproblems\x12\x16\n" +
+	"\x06moving\x18\x02 \x01(\x03R\x06moving\"b\n" +
+	"\x10DrainNodeRequest\x12\x1d\n" +
+	"\n" +
+	"request_id\x18\x01 \x01(\tR\trequestId\x12\x17\n" +
+	"\anode_id\x18\x02 \x01(\x05R\x06nodeId\x12\x16\n" +
+	"\x06cancel\x18\x03 \x01(\bR\x06cancel\"\x13\n" +
+	"\x11DrainNodeResponse\"K\n" +
+	"\x11RemoveNodeRequest\x12\x1d\n" +
+	"\n" +
+	"request_id\x18\x01 \x01(\tR\trequestId\x12\x17\n" +
+	"\anode_id\x18\x02 \x01(\x05R\x06nodeId\"\x14\n" +
+	"\x12RemoveNodeResponse\"L\n" +
+	"\x12ReplaceNodeRequest\x12\x1d\n" +
+	"\n" +
+	"request_id\x18\x01 \x01(\tR\trequestId\x12\x17\n" +
+	"\anode_id\x18\x02 \x01(\x05R\x06nodeId\"\x15\n" +
+	"\x13ReplaceNodeResponse\"u\n" +
 	"\x12CreateTopicRequest\x12\x1d\n" +
 	"\n" +
 	"request_id\x18\x01 \x01(\tR\trequestId\x12\x12\n" +
 	"\x04name\x18\x02 \x01(\tR\x04name\x12,\n" +
 	"\x06config\x18\x03 \x01(\v2\x14.leat.v1.TopicConfigR\x06config\";\n" +
 	"\x13CreateTopicResponse\x12$\n" +
-	"\x05topic\x18\x01 \x01(\v2\x0e.leat.v1.TopicR\x05topic\"*\n" +
+	"\x05topic\x18\x01 \x01(\v2\x0e.leat.v1.TopicR\x05topic\"Q\n" +
 	"\x14DescribeTopicRequest\x12\x12\n" +
-	"\x04name\x18\x01 \x01(\tR\x04name\"\x98\x02\n" +
+	"\x04name\x18\x01 \x01(\tR\x04name\x12%\n" +
+	"\x0eafter_revision\x18\x02 \x01(\x04R\rafterRevision\"\xb6\x02\n" +
 	"\x15DescribeTopicResponse\x12$\n" +
 	"\x05topic\x18\x01 \x01(\v2\x0e.leat.v1.TopicR\x05topic\x122\n" +
 	"\n" +
 	"partitions\x18\x02 \x03(\v2\x12.leat.v1.PartitionR\n" +
 	"partitions\x12K\n" +
 	"\taddresses\x18\x03 \x03(\v2-.leat.v1.DescribeTopicResponse.AddressesEntryR\taddresses\x12\x1a\n" +
-	"\brevision\x18\x04 \x01(\x04R\brevision\x1a<\n" +
+	"\brevision\x18\x04 \x01(\x04R\brevision\x12\x1c\n" +
+	"\tunchanged\x18\x05 \x01(\bR\tunchanged\x1a<\n" +
 	"\x0eAddressesEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\x05R\x03key\x12\x14\n" +
 	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"\x13\n" +
@@ -882,7 +1625,25 @@ const file_leat_v1_admin_proto_rawDesc = "" +
 	"\n" +
 	"request_id\x18\x01 \x01(\tR\trequestId\x12\x12\n" +
 	"\x04name\x18\x02 \x01(\tR\x04name\"\x15\n" +
-	"\x13DeleteTopicResponse\"\x94\x01\n" +
+	"\x13DeleteTopicResponse\"y\n" +
+	"\x14MovePartitionRequest\x12\x1d\n" +
+	"\n" +
+	"request_id\x18\x01 \x01(\tR\trequestId\x12\x14\n" +
+	"\x05topic\x18\x02 \x01(\tR\x05topic\x12\x1c\n" +
+	"\tpartition\x18\x03 \x01(\x05R\tpartition\x12\x0e\n" +
+	"\x02to\x18\x04 \x03(\x05R\x02to\"\x17\n" +
+	"\x15MovePartitionResponse\"\x1c\n" +
+	"\x1aRebalancePartitionsRequest\"7\n" +
+	"\x1bRebalancePartitionsResponse\x12\x18\n" +
+	"\achanged\x18\x01 \x01(\x03R\achanged\"}\n" +
+	"\x12ElectLeaderRequest\x12\x1d\n" +
+	"\n" +
+	"request_id\x18\x01 \x01(\tR\trequestId\x12\x14\n" +
+	"\x05topic\x18\x02 \x01(\tR\x05topic\x12\x1c\n" +
+	"\tpartition\x18\x03 \x01(\x05R\tpartition\x12\x14\n" +
+	"\x05force\x18\x04 \x01(\bR\x05force\"G\n" +
+	"\x13ElectLeaderResponse\x120\n" +
+	"\tpartition\x18\x01 \x01(\v2\x12.leat.v1.PartitionR\tpartition\"\x94\x01\n" +
 	"\x13CreateModuleRequest\x12\x1d\n" +
 	"\n" +
 	"request_id\x18\x01 \x01(\tR\trequestId\x12\x12\n" +
@@ -899,14 +1660,22 @@ const file_leat_v1_admin_proto_rawDesc = "" +
 	"\n" +
 	"request_id\x18\x01 \x01(\tR\trequestId\x12\x12\n" +
 	"\x04name\x18\x02 \x01(\tR\x04name\"\x16\n" +
-	"\x14DeleteModuleResponse2\xda\x04\n" +
+	"\x14DeleteModuleResponse2\xf5\b\n" +
 	"\x05Admin\x12B\n" +
 	"\tListNodes\x12\x19.leat.v1.ListNodesRequest\x1a\x1a.leat.v1.ListNodesResponse\x12H\n" +
+	"\vCheckHealth\x12\x1b.leat.v1.CheckHealthRequest\x1a\x1c.leat.v1.CheckHealthResponse\x12B\n" +
+	"\tDrainNode\x12\x19.leat.v1.DrainNodeRequest\x1a\x1a.leat.v1.DrainNodeResponse\x12E\n" +
+	"\n" +
+	"RemoveNode\x12\x1a.leat.v1.RemoveNodeRequest\x1a\x1b.leat.v1.RemoveNodeResponse\x12H\n" +
+	"\vReplaceNode\x12\x1b.leat.v1.ReplaceNodeRequest\x1a\x1c.leat.v1.ReplaceNodeResponse\x12H\n" +
 	"\vCreateTopic\x12\x1b.leat.v1.CreateTopicRequest\x1a\x1c.leat.v1.CreateTopicResponse\x12N\n" +
 	"\rDescribeTopic\x12\x1d.leat.v1.DescribeTopicRequest\x1a\x1e.leat.v1.DescribeTopicResponse\x12E\n" +
 	"\n" +
 	"ListTopics\x12\x1a.leat.v1.ListTopicsRequest\x1a\x1b.leat.v1.ListTopicsResponse\x12H\n" +
-	"\vDeleteTopic\x12\x1b.leat.v1.DeleteTopicRequest\x1a\x1c.leat.v1.DeleteTopicResponse\x12K\n" +
+	"\vDeleteTopic\x12\x1b.leat.v1.DeleteTopicRequest\x1a\x1c.leat.v1.DeleteTopicResponse\x12N\n" +
+	"\rMovePartition\x12\x1d.leat.v1.MovePartitionRequest\x1a\x1e.leat.v1.MovePartitionResponse\x12`\n" +
+	"\x13RebalancePartitions\x12#.leat.v1.RebalancePartitionsRequest\x1a$.leat.v1.RebalancePartitionsResponse\x12H\n" +
+	"\vElectLeader\x12\x1b.leat.v1.ElectLeaderRequest\x1a\x1c.leat.v1.ElectLeaderResponse\x12K\n" +
 	"\fCreateModule\x12\x1c.leat.v1.CreateModuleRequest\x1a\x1d.leat.v1.CreateModuleResponse\x12H\n" +
 	"\vListModules\x12\x1b.leat.v1.ListModulesRequest\x1a\x1c.leat.v1.ListModulesResponse\x12K\n" +
 	"\fDeleteModule\x12\x1c.leat.v1.DeleteModuleRequest\x1a\x1d.leat.v1.DeleteModuleResponseB1Z/github.com/leatstream/leat/proto/leat/v1;leatv1b\x06proto3"
@@ -923,64 +1692,93 @@ func file_leat_v1_admin_proto_rawDescGZIP() []byte {
 	return file_leat_v1_admin_proto_rawDescData
 }
 
-var file_leat_v1_admin_proto_msgTypes = make([]protoimpl.MessageInfo, 18)
+var file_leat_v1_admin_proto_msgTypes = make([]protoimpl.MessageInfo, 32)
 var file_leat_v1_admin_proto_goTypes = []any{
-	(*ListNodesRequest)(nil),      // 0: leat.v1.ListNodesRequest
-	(*ListNodesResponse)(nil),     // 1: leat.v1.ListNodesResponse
-	(*NodeStatus)(nil),            // 2: leat.v1.NodeStatus
-	(*CreateTopicRequest)(nil),    // 3: leat.v1.CreateTopicRequest
-	(*CreateTopicResponse)(nil),   // 4: leat.v1.CreateTopicResponse
-	(*DescribeTopicRequest)(nil),  // 5: leat.v1.DescribeTopicRequest
-	(*DescribeTopicResponse)(nil), // 6: leat.v1.DescribeTopicResponse
-	(*ListTopicsRequest)(nil),     // 7: leat.v1.ListTopicsRequest
-	(*ListTopicsResponse)(nil),    // 8: leat.v1.ListTopicsResponse
-	(*DeleteTopicRequest)(nil),    // 9: leat.v1.DeleteTopicRequest
-	(*DeleteTopicResponse)(nil),   // 10: leat.v1.DeleteTopicResponse
-	(*CreateModuleRequest)(nil),   // 11: leat.v1.CreateModuleRequest
-	(*CreateModuleResponse)(nil),  // 12: leat.v1.CreateModuleResponse
-	(*ListModulesRequest)(nil),    // 13: leat.v1.ListModulesRequest
-	(*ListModulesResponse)(nil),   // 14: leat.v1.ListModulesResponse
-	(*DeleteModuleRequest)(nil),   // 15: leat.v1.DeleteModuleRequest
-	(*DeleteModuleResponse)(nil),  // 16: leat.v1.DeleteModuleResponse
-	nil,                           // 17: leat.v1.DescribeTopicResponse.AddressesEntry
-	(*Node)(nil),                  // 18: leat.v1.Node
-	(*TopicConfig)(nil),           // 19: leat.v1.TopicConfig
-	(*Topic)(nil),                 // 20: leat.v1.Topic
-	(*Partition)(nil),             // 21: leat.v1.Partition
-	(*Module)(nil),                // 22: leat.v1.Module
+	(*ListNodesRequest)(nil),            // 0: leat.v1.ListNodesRequest
+	(*ListNodesResponse)(nil),           // 1: leat.v1.ListNodesResponse
+	(*NodeStatus)(nil),                  // 2: leat.v1.NodeStatus
+	(*CheckHealthRequest)(nil),          // 3: leat.v1.CheckHealthRequest
+	(*CheckHealthResponse)(nil),         // 4: leat.v1.CheckHealthResponse
+	(*DrainNodeRequest)(nil),            // 5: leat.v1.DrainNodeRequest
+	(*DrainNodeResponse)(nil),           // 6: leat.v1.DrainNodeResponse
+	(*RemoveNodeRequest)(nil),           // 7: leat.v1.RemoveNodeRequest
+	(*RemoveNodeResponse)(nil),          // 8: leat.v1.RemoveNodeResponse
+	(*ReplaceNodeRequest)(nil),          // 9: leat.v1.ReplaceNodeRequest
+	(*ReplaceNodeResponse)(nil),         // 10: leat.v1.ReplaceNodeResponse
+	(*CreateTopicRequest)(nil),          // 11: leat.v1.CreateTopicRequest
+	(*CreateTopicResponse)(nil),         // 12: leat.v1.CreateTopicResponse
+	(*DescribeTopicRequest)(nil),        // 13: leat.v1.DescribeTopicRequest
+	(*DescribeTopicResponse)(nil),       // 14: leat.v1.DescribeTopicResponse
+	(*ListTopicsRequest)(nil),           // 15: leat.v1.ListTopicsRequest
+	(*ListTopicsResponse)(nil),          // 16: leat.v1.ListTopicsResponse
+	(*DeleteTopicRequest)(nil),          // 17: leat.v1.DeleteTopicRequest
+	(*DeleteTopicResponse)(nil),         // 18: leat.v1.DeleteTopicResponse
+	(*MovePartitionRequest)(nil),        // 19: leat.v1.MovePartitionRequest
+	(*MovePartitionResponse)(nil),       // 20: leat.v1.MovePartitionResponse
+	(*RebalancePartitionsRequest)(nil),  // 21: leat.v1.RebalancePartitionsRequest
+	(*RebalancePartitionsResponse)(nil), // 22: leat.v1.RebalancePartitionsResponse
+	(*ElectLeaderRequest)(nil),          // 23: leat.v1.ElectLeaderRequest
+	(*ElectLeaderResponse)(nil),         // 24: leat.v1.ElectLeaderResponse
+	(*CreateModuleRequest)(nil),         // 25: leat.v1.CreateModuleRequest
+	(*CreateModuleResponse)(nil),        // 26: leat.v1.CreateModuleResponse
+	(*ListModulesRequest)(nil),          // 27: leat.v1.ListModulesRequest
+	(*ListModulesResponse)(nil),         // 28: leat.v1.ListModulesResponse
+	(*DeleteModuleRequest)(nil),         // 29: leat.v1.DeleteModuleRequest
+	(*DeleteModuleResponse)(nil),        // 30: leat.v1.DeleteModuleResponse
+	nil,                                 // 31: leat.v1.DescribeTopicResponse.AddressesEntry
+	(*Node)(nil),                        // 32: leat.v1.Node
+	(*TopicConfig)(nil),                 // 33: leat.v1.TopicConfig
+	(*Topic)(nil),                       // 34: leat.v1.Topic
+	(*Partition)(nil),                   // 35: leat.v1.Partition
+	(*Module)(nil),                      // 36: leat.v1.Module
 }
 var file_leat_v1_admin_proto_depIdxs = []int32{
 	2,  // 0: leat.v1.ListNodesResponse.nodes:type_name -> leat.v1.NodeStatus
-	18, // 1: leat.v1.NodeStatus.node:type_name -> leat.v1.Node
-	19, // 2: leat.v1.CreateTopicRequest.config:type_name -> leat.v1.TopicConfig
-	20, // 3: leat.v1.CreateTopicResponse.topic:type_name -> leat.v1.Topic
-	20, // 4: leat.v1.DescribeTopicResponse.topic:type_name -> leat.v1.Topic
-	21, // 5: leat.v1.DescribeTopicResponse.partitions:type_name -> leat.v1.Partition
-	17, // 6: leat.v1.DescribeTopicResponse.addresses:type_name -> leat.v1.DescribeTopicResponse.AddressesEntry
-	20, // 7: leat.v1.ListTopicsResponse.topics:type_name -> leat.v1.Topic
-	22, // 8: leat.v1.CreateModuleResponse.module:type_name -> leat.v1.Module
-	22, // 9: leat.v1.ListModulesResponse.modules:type_name -> leat.v1.Module
-	0,  // 10: leat.v1.Admin.ListNodes:input_type -> leat.v1.ListNodesRequest
-	3,  // 11: leat.v1.Admin.CreateTopic:input_type -> leat.v1.CreateTopicRequest
-	5,  // 12: leat.v1.Admin.DescribeTopic:input_type -> leat.v1.DescribeTopicRequest
-	7,  // 13: leat.v1.Admin.ListTopics:input_type -> leat.v1.ListTopicsRequest
-	9,  // 14: leat.v1.Admin.DeleteTopic:input_type -> leat.v1.DeleteTopicRequest
-	11, // 15: leat.v1.Admin.CreateModule:input_type -> leat.v1.CreateModuleRequest
-	13, // 16: leat.v1.Admin.ListModules:input_type -> leat.v1.ListModulesRequest
-	15, // 17: leat.v1.Admin.DeleteModule:input_type -> leat.v1.DeleteModuleRequest
-	1,  // 18: leat.v1.Admin.ListNodes:output_type -> leat.v1.ListNodesResponse
-	4,  // 19: leat.v1.Admin.CreateTopic:output_type -> leat.v1.CreateTopicResponse
-	6,  // 20: leat.v1.Admin.DescribeTopic:output_type -> leat.v1.DescribeTopicResponse
-	8,  // 21: leat.v1.Admin.ListTopics:output_type -> leat.v1.ListTopicsResponse
-	10, // 22: leat.v1.Admin.DeleteTopic:output_type -> leat.v1.DeleteTopicResponse
-	12, // 23: leat.v1.Admin.CreateModule:output_type -> leat.v1.CreateModuleResponse
-	14, // 24: leat.v1.Admin.ListModules:output_type -> leat.v1.ListModulesResponse
-	16, // 25: leat.v1.Admin.DeleteModule:output_type -> leat.v1.DeleteModuleResponse
-	18, // [18:26] is the sub-list for method output_type
-	10, // [10:18] is the sub-list for method input_type
-	10, // [10:10] is the sub-list for extension type_name
-	10, // [10:10] is the sub-list for extension extendee
-	0,  // [0:10] is the sub-list for field type_name
+	32, // 1: leat.v1.NodeStatus.node:type_name -> leat.v1.Node
+	33, // 2: leat.v1.CreateTopicRequest.config:type_name -> leat.v1.TopicConfig
+	34, // 3: leat.v1.CreateTopicResponse.topic:type_name -> leat.v1.Topic
+	34, // 4: leat.v1.DescribeTopicResponse.topic:type_name -> leat.v1.Topic
+	35, // 5: leat.v1.DescribeTopicResponse.partitions:type_name -> leat.v1.Partition
+	31, // 6: leat.v1.DescribeTopicResponse.addresses:type_name -> leat.v1.DescribeTopicResponse.AddressesEntry
+	34, // 7: leat.v1.ListTopicsResponse.topics:type_name -> leat.v1.Topic
+	35, // 8: leat.v1.ElectLeaderResponse.partition:type_name -> leat.v1.Partition
+	36, // 9: leat.v1.CreateModuleResponse.module:type_name -> leat.v1.Module
+	36, // 10: leat.v1.ListModulesResponse.modules:type_name -> leat.v1.Module
+	0,  // 11: leat.v1.Admin.ListNodes:input_type -> leat.v1.ListNodesRequest
+	3,  // 12: leat.v1.Admin.CheckHealth:input_type -> leat.v1.CheckHealthRequest
+	5,  // 13: leat.v1.Admin.DrainNode:input_type -> leat.v1.DrainNodeRequest
+	7,  // 14: leat.v1.Admin.RemoveNode:input_type -> leat.v1.RemoveNodeRequest
+	9,  // 15: leat.v1.Admin.ReplaceNode:input_type -> leat.v1.ReplaceNodeRequest
+	11, // 16: leat.v1.Admin.CreateTopic:input_type -> leat.v1.CreateTopicRequest
+	13, // 17: leat.v1.Admin.DescribeTopic:input_type -> leat.v1.DescribeTopicRequest
+	15, // 18: leat.v1.Admin.ListTopics:input_type -> leat.v1.ListTopicsRequest
+	17, // 19: leat.v1.Admin.DeleteTopic:input_type -> leat.v1.DeleteTopicRequest
+	19, // 20: leat.v1.Admin.MovePartition:input_type -> leat.v1.MovePartitionRequest
+	21, // 21: leat.v1.Admin.RebalancePartitions:input_type -> leat.v1.RebalancePartitionsRequest
+	23, // 22: leat.v1.Admin.ElectLeader:input_type -> leat.v1.ElectLeaderRequest
+	25, // 23: leat.v1.Admin.CreateModule:input_type -> leat.v1.CreateModuleRequest
+	27, // 24: leat.v1.Admin.ListModules:input_type -> leat.v1.ListModulesRequest
+	29, // 25: leat.v1.Admin.DeleteModule:input_type -> leat.v1.DeleteModuleRequest
+	1,  // 26: leat.v1.Admin.ListNodes:output_type -> leat.v1.ListNodesResponse
+	4,  // 27: leat.v1.Admin.CheckHealth:output_type -> leat.v1.CheckHealthResponse
+	6,  // 28: leat.v1.Admin.DrainNode:output_type -> leat.v1.DrainNodeResponse
+	8,  // 29: leat.v1.Admin.RemoveNode:output_type -> leat.v1.RemoveNodeResponse
+	10, // 30: leat.v1.Admin.ReplaceNode:output_type -> leat.v1.ReplaceNodeResponse
+	12, // 31: leat.v1.Admin.CreateTopic:output_type -> leat.v1.CreateTopicResponse
+	14, // 32: leat.v1.Admin.DescribeTopic:output_type -> leat.v1.DescribeTopicResponse
+	16, // 33: leat.v1.Admin.ListTopics:output_type -> leat.v1.ListTopicsResponse
+	18, // 34: leat.v1.Admin.DeleteTopic:output_type -> leat.v1.DeleteTopicResponse
+	20, // 35: leat.v1.Admin.MovePartition:output_type -> leat.v1.MovePartitionResponse
+	22, // 36: leat.v1.Admin.RebalancePartitions:output_type -> leat.v1.RebalancePartitionsResponse
+	24, // 37: leat.v1.Admin.ElectLeader:output_type -> leat.v1.ElectLeaderResponse
+	26, // 38: leat.v1.Admin.CreateModule:output_type -> leat.v1.CreateModuleResponse
+	28, // 39: leat.v1.Admin.ListModules:output_type -> leat.v1.ListModulesResponse
+	30, // 40: leat.v1.Admin.DeleteModule:output_type -> leat.v1.DeleteModuleResponse
+	26, // [26:41] is the sub-list for method output_type
+	11, // [11:26] is the sub-list for method input_type
+	11, // [11:11] is the sub-list for extension type_name
+	11, // [11:11] is the sub-list for extension extendee
+	0,  // [0:11] is the sub-list for field type_name
 }
 
 func init() { file_leat_v1_admin_proto_init() }
@@ -995,7 +1793,7 @@ func file_leat_v1_admin_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_leat_v1_admin_proto_rawDesc), len(file_leat_v1_admin_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   18,
+			NumMessages:   32,
 			NumExtensions: 0,
 			NumServices:   1,
 		},

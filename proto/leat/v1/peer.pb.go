@@ -21,10 +21,81 @@ const (
 	_ = protoimpl.EnforceVersion(protoimpl.MaxVersion - 20)
 )
 
+type ChangeKind int32
+
+const (
+	ChangeKind_CHANGE_KIND_UNSPECIFIED ChangeKind = 0
+	// The leader adds a follower to the in-sync set. Even a refusal raises the
+	// version, so that no late copy of the request can succeed.
+	ChangeKind_CHANGE_KIND_ADMIT ChangeKind = 1
+	// The leader drops a follower from the in-sync set, if min-in-sync others remain.
+	ChangeKind_CHANGE_KIND_DROP ChangeKind = 2
+	// The leader gives way to an in-sync follower whose log is longer.
+	ChangeKind_CHANGE_KIND_YIELD ChangeKind = 3
+	// The leader is stuck or cut off. It gives way to any other in-sync replica, and
+	// leaves the set if min-in-sync others remain.
+	ChangeKind_CHANGE_KIND_STEP_DOWN ChangeKind = 4
+	// A damaged replica leaves the in-sync set, unless it is the last.
+	ChangeKind_CHANGE_KIND_WITHDRAW ChangeKind = 5
+	// An evicted replica has removed its copy.
+	ChangeKind_CHANGE_KIND_RELEASE ChangeKind = 6
+)
+
+// Enum value maps for ChangeKind.
+var (
+	ChangeKind_name = map[int32]string{
+		0: "CHANGE_KIND_UNSPECIFIED",
+		1: "CHANGE_KIND_ADMIT",
+		2: "CHANGE_KIND_DROP",
+		3: "CHANGE_KIND_YIELD",
+		4: "CHANGE_KIND_STEP_DOWN",
+		5: "CHANGE_KIND_WITHDRAW",
+		6: "CHANGE_KIND_RELEASE",
+	}
+	ChangeKind_value = map[string]int32{
+		"CHANGE_KIND_UNSPECIFIED": 0,
+		"CHANGE_KIND_ADMIT":       1,
+		"CHANGE_KIND_DROP":        2,
+		"CHANGE_KIND_YIELD":       3,
+		"CHANGE_KIND_STEP_DOWN":   4,
+		"CHANGE_KIND_WITHDRAW":    5,
+		"CHANGE_KIND_RELEASE":     6,
+	}
+)
+
+func (x ChangeKind) Enum() *ChangeKind {
+	p := new(ChangeKind)
+	*p = x
+	return p
+}
+
+func (x ChangeKind) String() string {
+	return protoimpl.X.EnumStringOf(x.Descriptor(), protoreflect.EnumNumber(x))
+}
+
+func (ChangeKind) Descriptor() protoreflect.EnumDescriptor {
+	return file_leat_v1_peer_proto_enumTypes[0].Descriptor()
+}
+
+func (ChangeKind) Type() protoreflect.EnumType {
+	return &file_leat_v1_peer_proto_enumTypes[0]
+}
+
+func (x ChangeKind) Number() protoreflect.EnumNumber {
+	return protoreflect.EnumNumber(x)
+}
+
+// Deprecated: Use ChangeKind.Descriptor instead.
+func (ChangeKind) EnumDescriptor() ([]byte, []int) {
+	return file_leat_v1_peer_proto_rawDescGZIP(), []int{0}
+}
+
 type RegisterRequest struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
-	ClusterId     string                 `protobuf:"bytes,1,opt,name=cluster_id,json=clusterId,proto3" json:"cluster_id,omitempty"`
-	Node          *Node                  `protobuf:"bytes,2,opt,name=node,proto3" json:"node,omitempty"`
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// Empty if the data folder has never been part of a cluster.
+	ClusterId string `protobuf:"bytes,1,opt,name=cluster_id,json=clusterId,proto3" json:"cluster_id,omitempty"`
+	// With an empty data folder, an ID of zero asks the controller to choose.
+	Node          *Node `protobuf:"bytes,2,opt,name=node,proto3" json:"node,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -74,7 +145,12 @@ func (x *RegisterRequest) GetNode() *Node {
 }
 
 type RegisterResponse struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
+	state     protoimpl.MessageState `protogen:"open.v1"`
+	ClusterId string                 `protobuf:"bytes,1,opt,name=cluster_id,json=clusterId,proto3" json:"cluster_id,omitempty"`
+	// As recorded. The incarnations of one ID only rise, even across data folders.
+	Node *Node `protobuf:"bytes,2,opt,name=node,proto3" json:"node,omitempty"`
+	// Assignments from before this revision were meant for an earlier incarnation.
+	Revision      uint64 `protobuf:"varint,3,opt,name=revision,proto3" json:"revision,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -107,6 +183,27 @@ func (x *RegisterResponse) ProtoReflect() protoreflect.Message {
 // Deprecated: Use RegisterResponse.ProtoReflect.Descriptor instead.
 func (*RegisterResponse) Descriptor() ([]byte, []int) {
 	return file_leat_v1_peer_proto_rawDescGZIP(), []int{1}
+}
+
+func (x *RegisterResponse) GetClusterId() string {
+	if x != nil {
+		return x.ClusterId
+	}
+	return ""
+}
+
+func (x *RegisterResponse) GetNode() *Node {
+	if x != nil {
+		return x.Node
+	}
+	return nil
+}
+
+func (x *RegisterResponse) GetRevision() uint64 {
+	if x != nil {
+		return x.Revision
+	}
+	return 0
 }
 
 type WatchAssignmentsRequest struct {
@@ -160,13 +257,15 @@ type WatchAssignmentsResponse struct {
 	Revision uint64                 `protobuf:"varint,1,opt,name=revision,proto3" json:"revision,omitempty"`
 	// New or changed topics. A topic comes no later than its partitions.
 	Topics []*Topic `protobuf:"bytes,2,rep,name=topics,proto3" json:"topics,omitempty"`
-	// New or changed partitions with a replica on the node.
+	// New or changed partitions that have the node as a replica, or have evicted it.
 	Partitions []*Partition `protobuf:"bytes,3,rep,name=partitions,proto3" json:"partitions,omitempty"`
 	// Deleted topics whose data the node has yet to remove. Data goes only on
 	// this word, never because a topic is absent.
 	DeletedTopicIds []uint64 `protobuf:"fixed64,4,rep,packed,name=deleted_topic_ids,json=deletedTopicIds,proto3" json:"deleted_topic_ids,omitempty"`
-	unknownFields   protoimpl.UnknownFields
-	sizeCache       protoimpl.SizeCache
+	// Every node of the cluster, or none if no node has changed.
+	Nodes         []*Node `protobuf:"bytes,5,rep,name=nodes,proto3" json:"nodes,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
 }
 
 func (x *WatchAssignmentsResponse) Reset() {
@@ -227,6 +326,293 @@ func (x *WatchAssignmentsResponse) GetDeletedTopicIds() []uint64 {
 	return nil
 }
 
+func (x *WatchAssignmentsResponse) GetNodes() []*Node {
+	if x != nil {
+		return x.Nodes
+	}
+	return nil
+}
+
+type ChangePartitionsRequest struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	NodeId        int32                  `protobuf:"varint,1,opt,name=node_id,json=nodeId,proto3" json:"node_id,omitempty"`
+	Incarnation   int64                  `protobuf:"varint,2,opt,name=incarnation,proto3" json:"incarnation,omitempty"`
+	Changes       []*PartitionChange     `protobuf:"bytes,3,rep,name=changes,proto3" json:"changes,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *ChangePartitionsRequest) Reset() {
+	*x = ChangePartitionsRequest{}
+	mi := &file_leat_v1_peer_proto_msgTypes[4]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *ChangePartitionsRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*ChangePartitionsRequest) ProtoMessage() {}
+
+func (x *ChangePartitionsRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_leat_v1_peer_proto_msgTypes[4]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use ChangePartitionsRequest.ProtoReflect.Descriptor instead.
+func (*ChangePartitionsRequest) Descriptor() ([]byte, []int) {
+	return file_leat_v1_peer_proto_rawDescGZIP(), []int{4}
+}
+
+func (x *ChangePartitionsRequest) GetNodeId() int32 {
+	if x != nil {
+		return x.NodeId
+	}
+	return 0
+}
+
+func (x *ChangePartitionsRequest) GetIncarnation() int64 {
+	if x != nil {
+		return x.Incarnation
+	}
+	return 0
+}
+
+func (x *ChangePartitionsRequest) GetChanges() []*PartitionChange {
+	if x != nil {
+		return x.Changes
+	}
+	return nil
+}
+
+// PartitionChange is what a replica asks for. It is ignored unless the partition
+// is still at version.
+type PartitionChange struct {
+	state     protoimpl.MessageState `protogen:"open.v1"`
+	TopicId   uint64                 `protobuf:"fixed64,1,opt,name=topic_id,json=topicId,proto3" json:"topic_id,omitempty"`
+	Partition int32                  `protobuf:"varint,2,opt,name=partition,proto3" json:"partition,omitempty"`
+	Version   int64                  `protobuf:"varint,3,opt,name=version,proto3" json:"version,omitempty"`
+	Kind      ChangeKind             `protobuf:"varint,4,opt,name=kind,proto3,enum=leat.v1.ChangeKind" json:"kind,omitempty"`
+	// The other replica that the change concerns, and its incarnation.
+	NodeId        int32 `protobuf:"varint,5,opt,name=node_id,json=nodeId,proto3" json:"node_id,omitempty"`
+	Incarnation   int64 `protobuf:"varint,6,opt,name=incarnation,proto3" json:"incarnation,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *PartitionChange) Reset() {
+	*x = PartitionChange{}
+	mi := &file_leat_v1_peer_proto_msgTypes[5]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *PartitionChange) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*PartitionChange) ProtoMessage() {}
+
+func (x *PartitionChange) ProtoReflect() protoreflect.Message {
+	mi := &file_leat_v1_peer_proto_msgTypes[5]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use PartitionChange.ProtoReflect.Descriptor instead.
+func (*PartitionChange) Descriptor() ([]byte, []int) {
+	return file_leat_v1_peer_proto_rawDescGZIP(), []int{5}
+}
+
+func (x *PartitionChange) GetTopicId() uint64 {
+	if x != nil {
+		return x.TopicId
+	}
+	return 0
+}
+
+func (x *PartitionChange) GetPartition() int32 {
+	if x != nil {
+		return x.Partition
+	}
+	return 0
+}
+
+func (x *PartitionChange) GetVersion() int64 {
+	if x != nil {
+		return x.Version
+	}
+	return 0
+}
+
+func (x *PartitionChange) GetKind() ChangeKind {
+	if x != nil {
+		return x.Kind
+	}
+	return ChangeKind_CHANGE_KIND_UNSPECIFIED
+}
+
+func (x *PartitionChange) GetNodeId() int32 {
+	if x != nil {
+		return x.NodeId
+	}
+	return 0
+}
+
+func (x *PartitionChange) GetIncarnation() int64 {
+	if x != nil {
+		return x.Incarnation
+	}
+	return 0
+}
+
+type ChangePartitionsResponse struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *ChangePartitionsResponse) Reset() {
+	*x = ChangePartitionsResponse{}
+	mi := &file_leat_v1_peer_proto_msgTypes[6]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *ChangePartitionsResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*ChangePartitionsResponse) ProtoMessage() {}
+
+func (x *ChangePartitionsResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_leat_v1_peer_proto_msgTypes[6]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use ChangePartitionsResponse.ProtoReflect.Descriptor instead.
+func (*ChangePartitionsResponse) Descriptor() ([]byte, []int) {
+	return file_leat_v1_peer_proto_rawDescGZIP(), []int{6}
+}
+
+type LeaveRequest struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	NodeId        int32                  `protobuf:"varint,1,opt,name=node_id,json=nodeId,proto3" json:"node_id,omitempty"`
+	Incarnation   int64                  `protobuf:"varint,2,opt,name=incarnation,proto3" json:"incarnation,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *LeaveRequest) Reset() {
+	*x = LeaveRequest{}
+	mi := &file_leat_v1_peer_proto_msgTypes[7]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *LeaveRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*LeaveRequest) ProtoMessage() {}
+
+func (x *LeaveRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_leat_v1_peer_proto_msgTypes[7]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use LeaveRequest.ProtoReflect.Descriptor instead.
+func (*LeaveRequest) Descriptor() ([]byte, []int) {
+	return file_leat_v1_peer_proto_rawDescGZIP(), []int{7}
+}
+
+func (x *LeaveRequest) GetNodeId() int32 {
+	if x != nil {
+		return x.NodeId
+	}
+	return 0
+}
+
+func (x *LeaveRequest) GetIncarnation() int64 {
+	if x != nil {
+		return x.Incarnation
+	}
+	return 0
+}
+
+type LeaveResponse struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The revision by which all is handed over.
+	Revision      uint64 `protobuf:"varint,1,opt,name=revision,proto3" json:"revision,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *LeaveResponse) Reset() {
+	*x = LeaveResponse{}
+	mi := &file_leat_v1_peer_proto_msgTypes[8]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *LeaveResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*LeaveResponse) ProtoMessage() {}
+
+func (x *LeaveResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_leat_v1_peer_proto_msgTypes[8]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use LeaveResponse.ProtoReflect.Descriptor instead.
+func (*LeaveResponse) Descriptor() ([]byte, []int) {
+	return file_leat_v1_peer_proto_rawDescGZIP(), []int{8}
+}
+
+func (x *LeaveResponse) GetRevision() uint64 {
+	if x != nil {
+		return x.Revision
+	}
+	return 0
+}
+
 type ConfirmDeletionRequest struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	NodeId        int32                  `protobuf:"varint,1,opt,name=node_id,json=nodeId,proto3" json:"node_id,omitempty"`
@@ -237,7 +623,7 @@ type ConfirmDeletionRequest struct {
 
 func (x *ConfirmDeletionRequest) Reset() {
 	*x = ConfirmDeletionRequest{}
-	mi := &file_leat_v1_peer_proto_msgTypes[4]
+	mi := &file_leat_v1_peer_proto_msgTypes[9]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -249,7 +635,7 @@ func (x *ConfirmDeletionRequest) String() string {
 func (*ConfirmDeletionRequest) ProtoMessage() {}
 
 func (x *ConfirmDeletionRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_leat_v1_peer_proto_msgTypes[4]
+	mi := &file_leat_v1_peer_proto_msgTypes[9]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -262,7 +648,7 @@ func (x *ConfirmDeletionRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ConfirmDeletionRequest.ProtoReflect.Descriptor instead.
 func (*ConfirmDeletionRequest) Descriptor() ([]byte, []int) {
-	return file_leat_v1_peer_proto_rawDescGZIP(), []int{4}
+	return file_leat_v1_peer_proto_rawDescGZIP(), []int{9}
 }
 
 func (x *ConfirmDeletionRequest) GetNodeId() int32 {
@@ -287,7 +673,7 @@ type ConfirmDeletionResponse struct {
 
 func (x *ConfirmDeletionResponse) Reset() {
 	*x = ConfirmDeletionResponse{}
-	mi := &file_leat_v1_peer_proto_msgTypes[5]
+	mi := &file_leat_v1_peer_proto_msgTypes[10]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -299,7 +685,7 @@ func (x *ConfirmDeletionResponse) String() string {
 func (*ConfirmDeletionResponse) ProtoMessage() {}
 
 func (x *ConfirmDeletionResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_leat_v1_peer_proto_msgTypes[5]
+	mi := &file_leat_v1_peer_proto_msgTypes[10]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -312,7 +698,7 @@ func (x *ConfirmDeletionResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ConfirmDeletionResponse.ProtoReflect.Descriptor instead.
 func (*ConfirmDeletionResponse) Descriptor() ([]byte, []int) {
-	return file_leat_v1_peer_proto_rawDescGZIP(), []int{5}
+	return file_leat_v1_peer_proto_rawDescGZIP(), []int{10}
 }
 
 type GetModuleRequest struct {
@@ -326,7 +712,7 @@ type GetModuleRequest struct {
 
 func (x *GetModuleRequest) Reset() {
 	*x = GetModuleRequest{}
-	mi := &file_leat_v1_peer_proto_msgTypes[6]
+	mi := &file_leat_v1_peer_proto_msgTypes[11]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -338,7 +724,7 @@ func (x *GetModuleRequest) String() string {
 func (*GetModuleRequest) ProtoMessage() {}
 
 func (x *GetModuleRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_leat_v1_peer_proto_msgTypes[6]
+	mi := &file_leat_v1_peer_proto_msgTypes[11]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -351,7 +737,7 @@ func (x *GetModuleRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetModuleRequest.ProtoReflect.Descriptor instead.
 func (*GetModuleRequest) Descriptor() ([]byte, []int) {
-	return file_leat_v1_peer_proto_rawDescGZIP(), []int{6}
+	return file_leat_v1_peer_proto_rawDescGZIP(), []int{11}
 }
 
 func (x *GetModuleRequest) GetName() string {
@@ -378,7 +764,7 @@ type GetModuleResponse struct {
 
 func (x *GetModuleResponse) Reset() {
 	*x = GetModuleResponse{}
-	mi := &file_leat_v1_peer_proto_msgTypes[7]
+	mi := &file_leat_v1_peer_proto_msgTypes[12]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -390,7 +776,7 @@ func (x *GetModuleResponse) String() string {
 func (*GetModuleResponse) ProtoMessage() {}
 
 func (x *GetModuleResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_leat_v1_peer_proto_msgTypes[7]
+	mi := &file_leat_v1_peer_proto_msgTypes[12]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -403,7 +789,7 @@ func (x *GetModuleResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetModuleResponse.ProtoReflect.Descriptor instead.
 func (*GetModuleResponse) Descriptor() ([]byte, []int) {
-	return file_leat_v1_peer_proto_rawDescGZIP(), []int{7}
+	return file_leat_v1_peer_proto_rawDescGZIP(), []int{12}
 }
 
 func (x *GetModuleResponse) GetModule() *Module {
@@ -428,17 +814,39 @@ const file_leat_v1_peer_proto_rawDesc = "" +
 	"\x0fRegisterRequest\x12\x1d\n" +
 	"\n" +
 	"cluster_id\x18\x01 \x01(\tR\tclusterId\x12!\n" +
-	"\x04node\x18\x02 \x01(\v2\r.leat.v1.NodeR\x04node\"\x12\n" +
-	"\x10RegisterResponse\"2\n" +
+	"\x04node\x18\x02 \x01(\v2\r.leat.v1.NodeR\x04node\"p\n" +
+	"\x10RegisterResponse\x12\x1d\n" +
+	"\n" +
+	"cluster_id\x18\x01 \x01(\tR\tclusterId\x12!\n" +
+	"\x04node\x18\x02 \x01(\v2\r.leat.v1.NodeR\x04node\x12\x1a\n" +
+	"\brevision\x18\x03 \x01(\x04R\brevision\"2\n" +
 	"\x17WatchAssignmentsRequest\x12\x17\n" +
-	"\anode_id\x18\x01 \x01(\x05R\x06nodeId\"\xbe\x01\n" +
+	"\anode_id\x18\x01 \x01(\x05R\x06nodeId\"\xe3\x01\n" +
 	"\x18WatchAssignmentsResponse\x12\x1a\n" +
 	"\brevision\x18\x01 \x01(\x04R\brevision\x12&\n" +
 	"\x06topics\x18\x02 \x03(\v2\x0e.leat.v1.TopicR\x06topics\x122\n" +
 	"\n" +
 	"partitions\x18\x03 \x03(\v2\x12.leat.v1.PartitionR\n" +
 	"partitions\x12*\n" +
-	"\x11deleted_topic_ids\x18\x04 \x03(\x06R\x0fdeletedTopicIds\"N\n" +
+	"\x11deleted_topic_ids\x18\x04 \x03(\x06R\x0fdeletedTopicIds\x12#\n" +
+	"\x05nodes\x18\x05 \x03(\v2\r.leat.v1.NodeR\x05nodes\"\x88\x01\n" +
+	"\x17ChangePartitionsRequest\x12\x17\n" +
+	"\anode_id\x18\x01 \x01(\x05R\x06nodeId\x12 \n" +
+	"\vincarnation\x18\x02 \x01(\x03R\vincarnation\x122\n" +
+	"\achanges\x18\x03 \x03(\v2\x18.leat.v1.PartitionChangeR\achanges\"\xc8\x01\n" +
+	"\x0fPartitionChange\x12\x19\n" +
+	"\btopic_id\x18\x01 \x01(\x06R\atopicId\x12\x1c\n" +
+	"\tpartition\x18\x02 \x01(\x05R\tpartition\x12\x18\n" +
+	"\aversion\x18\x03 \x01(\x03R\aversion\x12'\n" +
+	"\x04kind\x18\x04 \x01(\x0e2\x13.leat.v1.ChangeKindR\x04kind\x12\x17\n" +
+	"\anode_id\x18\x05 \x01(\x05R\x06nodeId\x12 \n" +
+	"\vincarnation\x18\x06 \x01(\x03R\vincarnation\"\x1a\n" +
+	"\x18ChangePartitionsResponse\"I\n" +
+	"\fLeaveRequest\x12\x17\n" +
+	"\anode_id\x18\x01 \x01(\x05R\x06nodeId\x12 \n" +
+	"\vincarnation\x18\x02 \x01(\x03R\vincarnation\"+\n" +
+	"\rLeaveResponse\x12\x1a\n" +
+	"\brevision\x18\x01 \x01(\x04R\brevision\"N\n" +
 	"\x16ConfirmDeletionRequest\x12\x17\n" +
 	"\anode_id\x18\x01 \x01(\x05R\x06nodeId\x12\x1b\n" +
 	"\ttopic_ids\x18\x02 \x03(\x06R\btopicIds\"\x19\n" +
@@ -448,10 +856,21 @@ const file_leat_v1_peer_proto_rawDesc = "" +
 	"\twith_wasm\x18\x02 \x01(\bR\bwithWasm\"P\n" +
 	"\x11GetModuleResponse\x12'\n" +
 	"\x06module\x18\x01 \x01(\v2\x0f.leat.v1.ModuleR\x06module\x12\x12\n" +
-	"\x04wasm\x18\x02 \x01(\fR\x04wasm2\xbc\x02\n" +
+	"\x04wasm\x18\x02 \x01(\fR\x04wasm*\xbb\x01\n" +
+	"\n" +
+	"ChangeKind\x12\x1b\n" +
+	"\x17CHANGE_KIND_UNSPECIFIED\x10\x00\x12\x15\n" +
+	"\x11CHANGE_KIND_ADMIT\x10\x01\x12\x14\n" +
+	"\x10CHANGE_KIND_DROP\x10\x02\x12\x15\n" +
+	"\x11CHANGE_KIND_YIELD\x10\x03\x12\x19\n" +
+	"\x15CHANGE_KIND_STEP_DOWN\x10\x04\x12\x18\n" +
+	"\x14CHANGE_KIND_WITHDRAW\x10\x05\x12\x17\n" +
+	"\x13CHANGE_KIND_RELEASE\x10\x062\xcd\x03\n" +
 	"\x04Peer\x12?\n" +
 	"\bRegister\x12\x18.leat.v1.RegisterRequest\x1a\x19.leat.v1.RegisterResponse\x12Y\n" +
-	"\x10WatchAssignments\x12 .leat.v1.WatchAssignmentsRequest\x1a!.leat.v1.WatchAssignmentsResponse0\x01\x12T\n" +
+	"\x10WatchAssignments\x12 .leat.v1.WatchAssignmentsRequest\x1a!.leat.v1.WatchAssignmentsResponse0\x01\x12W\n" +
+	"\x10ChangePartitions\x12 .leat.v1.ChangePartitionsRequest\x1a!.leat.v1.ChangePartitionsResponse\x126\n" +
+	"\x05Leave\x12\x15.leat.v1.LeaveRequest\x1a\x16.leat.v1.LeaveResponse\x12T\n" +
 	"\x0fConfirmDeletion\x12\x1f.leat.v1.ConfirmDeletionRequest\x1a .leat.v1.ConfirmDeletionResponse\x12B\n" +
 	"\tGetModule\x12\x19.leat.v1.GetModuleRequest\x1a\x1a.leat.v1.GetModuleResponseB1Z/github.com/leatstream/leat/proto/leat/v1;leatv1b\x06proto3"
 
@@ -467,39 +886,54 @@ func file_leat_v1_peer_proto_rawDescGZIP() []byte {
 	return file_leat_v1_peer_proto_rawDescData
 }
 
-var file_leat_v1_peer_proto_msgTypes = make([]protoimpl.MessageInfo, 8)
+var file_leat_v1_peer_proto_enumTypes = make([]protoimpl.EnumInfo, 1)
+var file_leat_v1_peer_proto_msgTypes = make([]protoimpl.MessageInfo, 13)
 var file_leat_v1_peer_proto_goTypes = []any{
-	(*RegisterRequest)(nil),          // 0: leat.v1.RegisterRequest
-	(*RegisterResponse)(nil),         // 1: leat.v1.RegisterResponse
-	(*WatchAssignmentsRequest)(nil),  // 2: leat.v1.WatchAssignmentsRequest
-	(*WatchAssignmentsResponse)(nil), // 3: leat.v1.WatchAssignmentsResponse
-	(*ConfirmDeletionRequest)(nil),   // 4: leat.v1.ConfirmDeletionRequest
-	(*ConfirmDeletionResponse)(nil),  // 5: leat.v1.ConfirmDeletionResponse
-	(*GetModuleRequest)(nil),         // 6: leat.v1.GetModuleRequest
-	(*GetModuleResponse)(nil),        // 7: leat.v1.GetModuleResponse
-	(*Node)(nil),                     // 8: leat.v1.Node
-	(*Topic)(nil),                    // 9: leat.v1.Topic
-	(*Partition)(nil),                // 10: leat.v1.Partition
-	(*Module)(nil),                   // 11: leat.v1.Module
+	(ChangeKind)(0),                  // 0: leat.v1.ChangeKind
+	(*RegisterRequest)(nil),          // 1: leat.v1.RegisterRequest
+	(*RegisterResponse)(nil),         // 2: leat.v1.RegisterResponse
+	(*WatchAssignmentsRequest)(nil),  // 3: leat.v1.WatchAssignmentsRequest
+	(*WatchAssignmentsResponse)(nil), // 4: leat.v1.WatchAssignmentsResponse
+	(*ChangePartitionsRequest)(nil),  // 5: leat.v1.ChangePartitionsRequest
+	(*PartitionChange)(nil),          // 6: leat.v1.PartitionChange
+	(*ChangePartitionsResponse)(nil), // 7: leat.v1.ChangePartitionsResponse
+	(*LeaveRequest)(nil),             // 8: leat.v1.LeaveRequest
+	(*LeaveResponse)(nil),            // 9: leat.v1.LeaveResponse
+	(*ConfirmDeletionRequest)(nil),   // 10: leat.v1.ConfirmDeletionRequest
+	(*ConfirmDeletionResponse)(nil),  // 11: leat.v1.ConfirmDeletionResponse
+	(*GetModuleRequest)(nil),         // 12: leat.v1.GetModuleRequest
+	(*GetModuleResponse)(nil),        // 13: leat.v1.GetModuleResponse
+	(*Node)(nil),                     // 14: leat.v1.Node
+	(*Topic)(nil),                    // 15: leat.v1.Topic
+	(*Partition)(nil),                // 16: leat.v1.Partition
+	(*Module)(nil),                   // 17: leat.v1.Module
 }
 var file_leat_v1_peer_proto_depIdxs = []int32{
-	8,  // 0: leat.v1.RegisterRequest.node:type_name -> leat.v1.Node
-	9,  // 1: leat.v1.WatchAssignmentsResponse.topics:type_name -> leat.v1.Topic
-	10, // 2: leat.v1.WatchAssignmentsResponse.partitions:type_name -> leat.v1.Partition
-	11, // 3: leat.v1.GetModuleResponse.module:type_name -> leat.v1.Module
-	0,  // 4: leat.v1.Peer.Register:input_type -> leat.v1.RegisterRequest
-	2,  // 5: leat.v1.Peer.WatchAssignments:input_type -> leat.v1.WatchAssignmentsRequest
-	4,  // 6: leat.v1.Peer.ConfirmDeletion:input_type -> leat.v1.ConfirmDeletionRequest
-	6,  // 7: leat.v1.Peer.GetModule:input_type -> leat.v1.GetModuleRequest
-	1,  // 8: leat.v1.Peer.Register:output_type -> leat.v1.RegisterResponse
-	3,  // 9: leat.v1.Peer.WatchAssignments:output_type -> leat.v1.WatchAssignmentsResponse
-	5,  // 10: leat.v1.Peer.ConfirmDeletion:output_type -> leat.v1.ConfirmDeletionResponse
-	7,  // 11: leat.v1.Peer.GetModule:output_type -> leat.v1.GetModuleResponse
-	8,  // [8:12] is the sub-list for method output_type
-	4,  // [4:8] is the sub-list for method input_type
-	4,  // [4:4] is the sub-list for extension type_name
-	4,  // [4:4] is the sub-list for extension extendee
-	0,  // [0:4] is the sub-list for field type_name
+	14, // 0: leat.v1.RegisterRequest.node:type_name -> leat.v1.Node
+	14, // 1: leat.v1.RegisterResponse.node:type_name -> leat.v1.Node
+	15, // 2: leat.v1.WatchAssignmentsResponse.topics:type_name -> leat.v1.Topic
+	16, // 3: leat.v1.WatchAssignmentsResponse.partitions:type_name -> leat.v1.Partition
+	14, // 4: leat.v1.WatchAssignmentsResponse.nodes:type_name -> leat.v1.Node
+	6,  // 5: leat.v1.ChangePartitionsRequest.changes:type_name -> leat.v1.PartitionChange
+	0,  // 6: leat.v1.PartitionChange.kind:type_name -> leat.v1.ChangeKind
+	17, // 7: leat.v1.GetModuleResponse.module:type_name -> leat.v1.Module
+	1,  // 8: leat.v1.Peer.Register:input_type -> leat.v1.RegisterRequest
+	3,  // 9: leat.v1.Peer.WatchAssignments:input_type -> leat.v1.WatchAssignmentsRequest
+	5,  // 10: leat.v1.Peer.ChangePartitions:input_type -> leat.v1.ChangePartitionsRequest
+	8,  // 11: leat.v1.Peer.Leave:input_type -> leat.v1.LeaveRequest
+	10, // 12: leat.v1.Peer.ConfirmDeletion:input_type -> leat.v1.ConfirmDeletionRequest
+	12, // 13: leat.v1.Peer.GetModule:input_type -> leat.v1.GetModuleRequest
+	2,  // 14: leat.v1.Peer.Register:output_type -> leat.v1.RegisterResponse
+	4,  // 15: leat.v1.Peer.WatchAssignments:output_type -> leat.v1.WatchAssignmentsResponse
+	7,  // 16: leat.v1.Peer.ChangePartitions:output_type -> leat.v1.ChangePartitionsResponse
+	9,  // 17: leat.v1.Peer.Leave:output_type -> leat.v1.LeaveResponse
+	11, // 18: leat.v1.Peer.ConfirmDeletion:output_type -> leat.v1.ConfirmDeletionResponse
+	13, // 19: leat.v1.Peer.GetModule:output_type -> leat.v1.GetModuleResponse
+	14, // [14:20] is the sub-list for method output_type
+	8,  // [8:14] is the sub-list for method input_type
+	8,  // [8:8] is the sub-list for extension type_name
+	8,  // [8:8] is the sub-list for extension extendee
+	0,  // [0:8] is the sub-list for field type_name
 }
 
 func init() { file_leat_v1_peer_proto_init() }
@@ -513,13 +947,14 @@ func file_leat_v1_peer_proto_init() {
 		File: protoimpl.DescBuilder{
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_leat_v1_peer_proto_rawDesc), len(file_leat_v1_peer_proto_rawDesc)),
-			NumEnums:      0,
-			NumMessages:   8,
+			NumEnums:      1,
+			NumMessages:   13,
 			NumExtensions: 0,
 			NumServices:   1,
 		},
 		GoTypes:           file_leat_v1_peer_proto_goTypes,
 		DependencyIndexes: file_leat_v1_peer_proto_depIdxs,
+		EnumInfos:         file_leat_v1_peer_proto_enumTypes,
 		MessageInfos:      file_leat_v1_peer_proto_msgTypes,
 	}.Build()
 	File_leat_v1_peer_proto = out.File

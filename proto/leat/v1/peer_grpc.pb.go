@@ -21,6 +21,8 @@ const _ = grpc.SupportPackageIsVersion9
 const (
 	Peer_Register_FullMethodName         = "/leat.v1.Peer/Register"
 	Peer_WatchAssignments_FullMethodName = "/leat.v1.Peer/WatchAssignments"
+	Peer_ChangePartitions_FullMethodName = "/leat.v1.Peer/ChangePartitions"
+	Peer_Leave_FullMethodName            = "/leat.v1.Peer/Leave"
 	Peer_ConfirmDeletion_FullMethodName  = "/leat.v1.Peer/ConfirmDeletion"
 	Peer_GetModule_FullMethodName        = "/leat.v1.Peer/GetModule"
 )
@@ -37,6 +39,11 @@ type PeerClient interface {
 	// WatchAssignments tells a node what it should hold: all of it first, then
 	// each change. A watcher that falls behind is told all of it again.
 	WatchAssignments(ctx context.Context, in *WatchAssignmentsRequest, opts ...grpc.CallOption) (grpc.ServerStreamingClient[WatchAssignmentsResponse], error)
+	// ChangePartitions asks for changes, whose outcomes come by the watch.
+	ChangePartitions(ctx context.Context, in *ChangePartitionsRequest, opts ...grpc.CallOption) (*ChangePartitionsResponse, error)
+	// Leave hands over all that a stopping node leads, and takes it out of the
+	// in-sync sets that can spare it.
+	Leave(ctx context.Context, in *LeaveRequest, opts ...grpc.CallOption) (*LeaveResponse, error)
 	// ConfirmDeletion reports that a node has removed deleted topics' data.
 	ConfirmDeletion(ctx context.Context, in *ConfirmDeletionRequest, opts ...grpc.CallOption) (*ConfirmDeletionResponse, error)
 	GetModule(ctx context.Context, in *GetModuleRequest, opts ...grpc.CallOption) (*GetModuleResponse, error)
@@ -79,6 +86,26 @@ func (c *peerClient) WatchAssignments(ctx context.Context, in *WatchAssignmentsR
 // This type alias is provided for backwards compatibility with existing code that references the prior non-generic stream type by name.
 type Peer_WatchAssignmentsClient = grpc.ServerStreamingClient[WatchAssignmentsResponse]
 
+func (c *peerClient) ChangePartitions(ctx context.Context, in *ChangePartitionsRequest, opts ...grpc.CallOption) (*ChangePartitionsResponse, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(ChangePartitionsResponse)
+	err := c.cc.Invoke(ctx, Peer_ChangePartitions_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
+func (c *peerClient) Leave(ctx context.Context, in *LeaveRequest, opts ...grpc.CallOption) (*LeaveResponse, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(LeaveResponse)
+	err := c.cc.Invoke(ctx, Peer_Leave_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
 func (c *peerClient) ConfirmDeletion(ctx context.Context, in *ConfirmDeletionRequest, opts ...grpc.CallOption) (*ConfirmDeletionResponse, error) {
 	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
 	out := new(ConfirmDeletionResponse)
@@ -111,6 +138,11 @@ type PeerServer interface {
 	// WatchAssignments tells a node what it should hold: all of it first, then
 	// each change. A watcher that falls behind is told all of it again.
 	WatchAssignments(*WatchAssignmentsRequest, grpc.ServerStreamingServer[WatchAssignmentsResponse]) error
+	// ChangePartitions asks for changes, whose outcomes come by the watch.
+	ChangePartitions(context.Context, *ChangePartitionsRequest) (*ChangePartitionsResponse, error)
+	// Leave hands over all that a stopping node leads, and takes it out of the
+	// in-sync sets that can spare it.
+	Leave(context.Context, *LeaveRequest) (*LeaveResponse, error)
 	// ConfirmDeletion reports that a node has removed deleted topics' data.
 	ConfirmDeletion(context.Context, *ConfirmDeletionRequest) (*ConfirmDeletionResponse, error)
 	GetModule(context.Context, *GetModuleRequest) (*GetModuleResponse, error)
@@ -129,6 +161,12 @@ func (UnimplementedPeerServer) Register(context.Context, *RegisterRequest) (*Reg
 }
 func (UnimplementedPeerServer) WatchAssignments(*WatchAssignmentsRequest, grpc.ServerStreamingServer[WatchAssignmentsResponse]) error {
 	return status.Error(codes.Unimplemented, "method WatchAssignments not implemented")
+}
+func (UnimplementedPeerServer) ChangePartitions(context.Context, *ChangePartitionsRequest) (*ChangePartitionsResponse, error) {
+	return nil, status.Error(codes.Unimplemented, "method ChangePartitions not implemented")
+}
+func (UnimplementedPeerServer) Leave(context.Context, *LeaveRequest) (*LeaveResponse, error) {
+	return nil, status.Error(codes.Unimplemented, "method Leave not implemented")
 }
 func (UnimplementedPeerServer) ConfirmDeletion(context.Context, *ConfirmDeletionRequest) (*ConfirmDeletionResponse, error) {
 	return nil, status.Error(codes.Unimplemented, "method ConfirmDeletion not implemented")
@@ -186,6 +224,42 @@ func _Peer_WatchAssignments_Handler(srv interface{}, stream grpc.ServerStream) e
 // This type alias is provided for backwards compatibility with existing code that references the prior non-generic stream type by name.
 type Peer_WatchAssignmentsServer = grpc.ServerStreamingServer[WatchAssignmentsResponse]
 
+func _Peer_ChangePartitions_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(ChangePartitionsRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(PeerServer).ChangePartitions(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: Peer_ChangePartitions_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(PeerServer).ChangePartitions(ctx, req.(*ChangePartitionsRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
+func _Peer_Leave_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(LeaveRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(PeerServer).Leave(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: Peer_Leave_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(PeerServer).Leave(ctx, req.(*LeaveRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
 func _Peer_ConfirmDeletion_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
 	in := new(ConfirmDeletionRequest)
 	if err := dec(in); err != nil {
@@ -232,6 +306,14 @@ var Peer_ServiceDesc = grpc.ServiceDesc{
 		{
 			MethodName: "Register",
 			Handler:    _Peer_Register_Handler,
+		},
+		{
+			MethodName: "ChangePartitions",
+			Handler:    _Peer_ChangePartitions_Handler,
+		},
+		{
+			MethodName: "Leave",
+			Handler:    _Peer_Leave_Handler,
 		},
 		{
 			MethodName: "ConfirmDeletion",

@@ -21,6 +21,69 @@ const (
 	_ = protoimpl.EnforceVersion(protoimpl.MaxVersion - 20)
 )
 
+// NodeState is what the controller has decided about a node.
+type NodeState int32
+
+const (
+	NodeState_NODE_STATE_UNSPECIFIED NodeState = 0
+	// It has begun to register.
+	NodeState_NODE_STATE_STARTING NodeState = 1
+	NodeState_NODE_STATE_ONLINE   NodeState = 2
+	// Its lease has lapsed. It is online again as soon as it answers.
+	NodeState_NODE_STATE_OFFLINE NodeState = 3
+	// It has said that it is stopping, and has to register again.
+	NodeState_NODE_STATE_STOPPED NodeState = 4
+	// Its data is given up, and an empty node may take its place.
+	NodeState_NODE_STATE_VACANT NodeState = 5
+)
+
+// Enum value maps for NodeState.
+var (
+	NodeState_name = map[int32]string{
+		0: "NODE_STATE_UNSPECIFIED",
+		1: "NODE_STATE_STARTING",
+		2: "NODE_STATE_ONLINE",
+		3: "NODE_STATE_OFFLINE",
+		4: "NODE_STATE_STOPPED",
+		5: "NODE_STATE_VACANT",
+	}
+	NodeState_value = map[string]int32{
+		"NODE_STATE_UNSPECIFIED": 0,
+		"NODE_STATE_STARTING":    1,
+		"NODE_STATE_ONLINE":      2,
+		"NODE_STATE_OFFLINE":     3,
+		"NODE_STATE_STOPPED":     4,
+		"NODE_STATE_VACANT":      5,
+	}
+)
+
+func (x NodeState) Enum() *NodeState {
+	p := new(NodeState)
+	*p = x
+	return p
+}
+
+func (x NodeState) String() string {
+	return protoimpl.X.EnumStringOf(x.Descriptor(), protoreflect.EnumNumber(x))
+}
+
+func (NodeState) Descriptor() protoreflect.EnumDescriptor {
+	return file_leat_v1_resources_proto_enumTypes[0].Descriptor()
+}
+
+func (NodeState) Type() protoreflect.EnumType {
+	return &file_leat_v1_resources_proto_enumTypes[0]
+}
+
+func (x NodeState) Number() protoreflect.EnumNumber {
+	return protoreflect.EnumNumber(x)
+}
+
+// Deprecated: Use NodeState.Descriptor instead.
+func (NodeState) EnumDescriptor() ([]byte, []int) {
+	return file_leat_v1_resources_proto_rawDescGZIP(), []int{0}
+}
+
 type Role int32
 
 const (
@@ -54,11 +117,11 @@ func (x Role) String() string {
 }
 
 func (Role) Descriptor() protoreflect.EnumDescriptor {
-	return file_leat_v1_resources_proto_enumTypes[0].Descriptor()
+	return file_leat_v1_resources_proto_enumTypes[1].Descriptor()
 }
 
 func (Role) Type() protoreflect.EnumType {
-	return &file_leat_v1_resources_proto_enumTypes[0]
+	return &file_leat_v1_resources_proto_enumTypes[1]
 }
 
 func (x Role) Number() protoreflect.EnumNumber {
@@ -67,7 +130,7 @@ func (x Role) Number() protoreflect.EnumNumber {
 
 // Deprecated: Use Role.Descriptor instead.
 func (Role) EnumDescriptor() ([]byte, []int) {
-	return file_leat_v1_resources_proto_rawDescGZIP(), []int{0}
+	return file_leat_v1_resources_proto_rawDescGZIP(), []int{1}
 }
 
 // Durability is when a record is acknowledged.
@@ -106,11 +169,11 @@ func (x Durability) String() string {
 }
 
 func (Durability) Descriptor() protoreflect.EnumDescriptor {
-	return file_leat_v1_resources_proto_enumTypes[1].Descriptor()
+	return file_leat_v1_resources_proto_enumTypes[2].Descriptor()
 }
 
 func (Durability) Type() protoreflect.EnumType {
-	return &file_leat_v1_resources_proto_enumTypes[1]
+	return &file_leat_v1_resources_proto_enumTypes[2]
 }
 
 func (x Durability) Number() protoreflect.EnumNumber {
@@ -119,7 +182,7 @@ func (x Durability) Number() protoreflect.EnumNumber {
 
 // Deprecated: Use Durability.Descriptor instead.
 func (Durability) EnumDescriptor() ([]byte, []int) {
-	return file_leat_v1_resources_proto_rawDescGZIP(), []int{1}
+	return file_leat_v1_resources_proto_rawDescGZIP(), []int{2}
 }
 
 // Node is a member of the cluster.
@@ -136,7 +199,10 @@ type Node struct {
 	Incarnation int64 `protobuf:"varint,6,opt,name=incarnation,proto3" json:"incarnation,omitempty"`
 	// Random. It tells a start that is being tried again from one by an older copy
 	// of the folder, which would have the same incarnation.
-	StartId       string `protobuf:"bytes,7,opt,name=start_id,json=startId,proto3" json:"start_id,omitempty"`
+	StartId string    `protobuf:"bytes,7,opt,name=start_id,json=startId,proto3" json:"start_id,omitempty"`
+	State   NodeState `protobuf:"varint,8,opt,name=state,proto3,enum=leat.v1.NodeState" json:"state,omitempty"`
+	// It is given no replicas, and those that it has are being moved away.
+	Draining      bool `protobuf:"varint,9,opt,name=draining,proto3" json:"draining,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -218,6 +284,20 @@ func (x *Node) GetStartId() string {
 		return x.StartId
 	}
 	return ""
+}
+
+func (x *Node) GetState() NodeState {
+	if x != nil {
+		return x.State
+	}
+	return NodeState_NODE_STATE_UNSPECIFIED
+}
+
+func (x *Node) GetDraining() bool {
+	if x != nil {
+		return x.Draining
+	}
+	return false
 }
 
 // Topic is a named set of partitions.
@@ -370,15 +450,23 @@ func (x *TopicConfig) GetMaxRecordBytes() int64 {
 
 // Partition is where one of a topic's logs is kept, and who leads it.
 type Partition struct {
-	state    protoimpl.MessageState `protogen:"open.v1"`
-	TopicId  uint64                 `protobuf:"fixed64,1,opt,name=topic_id,json=topicId,proto3" json:"topic_id,omitempty"`
-	Index    int32                  `protobuf:"varint,2,opt,name=index,proto3" json:"index,omitempty"`
-	Replicas []int32                `protobuf:"varint,3,rep,packed,name=replicas,proto3" json:"replicas,omitempty"`
-	InSync   []int32                `protobuf:"varint,4,rep,packed,name=in_sync,json=inSync,proto3" json:"in_sync,omitempty"`
+	state   protoimpl.MessageState `protogen:"open.v1"`
+	TopicId uint64                 `protobuf:"fixed64,1,opt,name=topic_id,json=topicId,proto3" json:"topic_id,omitempty"`
+	Index   int32                  `protobuf:"varint,2,opt,name=index,proto3" json:"index,omitempty"`
+	// The first is the preferred leader.
+	Replicas []int32 `protobuf:"varint,3,rep,packed,name=replicas,proto3" json:"replicas,omitempty"`
+	// The replicas that hold every committed record. Only they can lead.
+	InSync []int32 `protobuf:"varint,4,rep,packed,name=in_sync,json=inSync,proto3" json:"in_sync,omitempty"`
 	// A node ID, or zero while there is no leader.
 	Leader int32 `protobuf:"varint,5,opt,name=leader,proto3" json:"leader,omitempty"`
 	// Raised whenever a node, even the same one after a restart, begins to lead.
-	LeaderEpoch   int32 `protobuf:"varint,6,opt,name=leader_epoch,json=leaderEpoch,proto3" json:"leader_epoch,omitempty"`
+	LeaderEpoch int32 `protobuf:"varint,6,opt,name=leader_epoch,json=leaderEpoch,proto3" json:"leader_epoch,omitempty"`
+	// Raised at every change.
+	Version int64 `protobuf:"varint,7,opt,name=version,proto3" json:"version,omitempty"`
+	// During a move, the replicas that it ends with. They are all among replicas.
+	Target []int32 `protobuf:"varint,8,rep,packed,name=target,proto3" json:"target,omitempty"`
+	// Former replicas that have yet to remove their copies.
+	Evicted       []int32 `protobuf:"varint,9,rep,packed,name=evicted,proto3" json:"evicted,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -453,6 +541,27 @@ func (x *Partition) GetLeaderEpoch() int32 {
 		return x.LeaderEpoch
 	}
 	return 0
+}
+
+func (x *Partition) GetVersion() int64 {
+	if x != nil {
+		return x.Version
+	}
+	return 0
+}
+
+func (x *Partition) GetTarget() []int32 {
+	if x != nil {
+		return x.Target
+	}
+	return nil
+}
+
+func (x *Partition) GetEvicted() []int32 {
+	if x != nil {
+		return x.Evicted
+	}
+	return nil
 }
 
 // Module describes a stored SmartModule.
@@ -539,7 +648,7 @@ var File_leat_v1_resources_proto protoreflect.FileDescriptor
 
 const file_leat_v1_resources_proto_rawDesc = "" +
 	"\n" +
-	"\x17leat/v1/resources.proto\x12\aleat.v1\"\xd2\x01\n" +
+	"\x17leat/v1/resources.proto\x12\aleat.v1\"\x98\x02\n" +
 	"\x04Node\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\x05R\x02id\x12\x18\n" +
 	"\aaddress\x18\x02 \x01(\tR\aaddress\x12!\n" +
@@ -547,7 +656,9 @@ const file_leat_v1_resources_proto_rawDesc = "" +
 	"\x05roles\x18\x04 \x03(\x0e2\r.leat.v1.RoleR\x05roles\x12\x1b\n" +
 	"\tfolder_id\x18\x05 \x01(\tR\bfolderId\x12 \n" +
 	"\vincarnation\x18\x06 \x01(\x03R\vincarnation\x12\x19\n" +
-	"\bstart_id\x18\a \x01(\tR\astartId\"Y\n" +
+	"\bstart_id\x18\a \x01(\tR\astartId\x12(\n" +
+	"\x05state\x18\b \x01(\x0e2\x12.leat.v1.NodeStateR\x05state\x12\x1a\n" +
+	"\bdraining\x18\t \x01(\bR\bdraining\"Y\n" +
 	"\x05Topic\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x0e\n" +
 	"\x02id\x18\x02 \x01(\x06R\x02id\x12,\n" +
@@ -562,21 +673,31 @@ const file_leat_v1_resources_proto_rawDesc = "" +
 	"durability\x18\x04 \x01(\x0e2\x13.leat.v1.DurabilityR\n" +
 	"durability\x12#\n" +
 	"\rsegment_bytes\x18\x05 \x01(\x03R\fsegmentBytes\x12(\n" +
-	"\x10max_record_bytes\x18\x06 \x01(\x03R\x0emaxRecordBytes\"\xac\x01\n" +
+	"\x10max_record_bytes\x18\x06 \x01(\x03R\x0emaxRecordBytes\"\xf8\x01\n" +
 	"\tPartition\x12\x19\n" +
 	"\btopic_id\x18\x01 \x01(\x06R\atopicId\x12\x14\n" +
 	"\x05index\x18\x02 \x01(\x05R\x05index\x12\x1a\n" +
 	"\breplicas\x18\x03 \x03(\x05R\breplicas\x12\x17\n" +
 	"\ain_sync\x18\x04 \x03(\x05R\x06inSync\x12\x16\n" +
 	"\x06leader\x18\x05 \x01(\x05R\x06leader\x12!\n" +
-	"\fleader_epoch\x18\x06 \x01(\x05R\vleaderEpoch\"\x81\x01\n" +
+	"\fleader_epoch\x18\x06 \x01(\x05R\vleaderEpoch\x12\x18\n" +
+	"\aversion\x18\a \x01(\x03R\aversion\x12\x16\n" +
+	"\x06target\x18\b \x03(\x05R\x06target\x12\x18\n" +
+	"\aevicted\x18\t \x03(\x05R\aevicted\"\x81\x01\n" +
 	"\x06Module\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x12\n" +
 	"\x04hash\x18\x02 \x01(\tR\x04hash\x12\x1d\n" +
 	"\n" +
 	"size_bytes\x18\x03 \x01(\x03R\tsizeBytes\x12\x12\n" +
 	"\x04kind\x18\x04 \x01(\tR\x04kind\x12\x1c\n" +
-	"\tstateless\x18\x05 \x01(\bR\tstateless*7\n" +
+	"\tstateless\x18\x05 \x01(\bR\tstateless*\x9e\x01\n" +
+	"\tNodeState\x12\x1a\n" +
+	"\x16NODE_STATE_UNSPECIFIED\x10\x00\x12\x17\n" +
+	"\x13NODE_STATE_STARTING\x10\x01\x12\x15\n" +
+	"\x11NODE_STATE_ONLINE\x10\x02\x12\x16\n" +
+	"\x12NODE_STATE_OFFLINE\x10\x03\x12\x16\n" +
+	"\x12NODE_STATE_STOPPED\x10\x04\x12\x15\n" +
+	"\x11NODE_STATE_VACANT\x10\x05*7\n" +
 	"\x04Role\x12\x14\n" +
 	"\x10ROLE_UNSPECIFIED\x10\x00\x12\v\n" +
 	"\aROLE_SC\x10\x01\x12\f\n" +
@@ -599,26 +720,28 @@ func file_leat_v1_resources_proto_rawDescGZIP() []byte {
 	return file_leat_v1_resources_proto_rawDescData
 }
 
-var file_leat_v1_resources_proto_enumTypes = make([]protoimpl.EnumInfo, 2)
+var file_leat_v1_resources_proto_enumTypes = make([]protoimpl.EnumInfo, 3)
 var file_leat_v1_resources_proto_msgTypes = make([]protoimpl.MessageInfo, 5)
 var file_leat_v1_resources_proto_goTypes = []any{
-	(Role)(0),           // 0: leat.v1.Role
-	(Durability)(0),     // 1: leat.v1.Durability
-	(*Node)(nil),        // 2: leat.v1.Node
-	(*Topic)(nil),       // 3: leat.v1.Topic
-	(*TopicConfig)(nil), // 4: leat.v1.TopicConfig
-	(*Partition)(nil),   // 5: leat.v1.Partition
-	(*Module)(nil),      // 6: leat.v1.Module
+	(NodeState)(0),      // 0: leat.v1.NodeState
+	(Role)(0),           // 1: leat.v1.Role
+	(Durability)(0),     // 2: leat.v1.Durability
+	(*Node)(nil),        // 3: leat.v1.Node
+	(*Topic)(nil),       // 4: leat.v1.Topic
+	(*TopicConfig)(nil), // 5: leat.v1.TopicConfig
+	(*Partition)(nil),   // 6: leat.v1.Partition
+	(*Module)(nil),      // 7: leat.v1.Module
 }
 var file_leat_v1_resources_proto_depIdxs = []int32{
-	0, // 0: leat.v1.Node.roles:type_name -> leat.v1.Role
-	4, // 1: leat.v1.Topic.config:type_name -> leat.v1.TopicConfig
-	1, // 2: leat.v1.TopicConfig.durability:type_name -> leat.v1.Durability
-	3, // [3:3] is the sub-list for method output_type
-	3, // [3:3] is the sub-list for method input_type
-	3, // [3:3] is the sub-list for extension type_name
-	3, // [3:3] is the sub-list for extension extendee
-	0, // [0:3] is the sub-list for field type_name
+	1, // 0: leat.v1.Node.roles:type_name -> leat.v1.Role
+	0, // 1: leat.v1.Node.state:type_name -> leat.v1.NodeState
+	5, // 2: leat.v1.Topic.config:type_name -> leat.v1.TopicConfig
+	2, // 3: leat.v1.TopicConfig.durability:type_name -> leat.v1.Durability
+	4, // [4:4] is the sub-list for method output_type
+	4, // [4:4] is the sub-list for method input_type
+	4, // [4:4] is the sub-list for extension type_name
+	4, // [4:4] is the sub-list for extension extendee
+	0, // [0:4] is the sub-list for field type_name
 }
 
 func init() { file_leat_v1_resources_proto_init() }
@@ -631,7 +754,7 @@ func file_leat_v1_resources_proto_init() {
 		File: protoimpl.DescBuilder{
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_leat_v1_resources_proto_rawDesc), len(file_leat_v1_resources_proto_rawDesc)),
-			NumEnums:      2,
+			NumEnums:      3,
 			NumMessages:   5,
 			NumExtensions: 0,
 			NumServices:   0,
