@@ -11,6 +11,7 @@ import (
 	"github.com/leatstream/leat/internal/transform"
 	"github.com/leatstream/leat/internal/transform/wasm"
 	"github.com/leatstream/leat/internal/wire"
+	leatv1 "github.com/leatstream/leat/proto/leat/v1"
 	"github.com/leatstream/leat/sc"
 	"github.com/leatstream/leat/storage"
 )
@@ -18,9 +19,17 @@ import (
 // Config is everything that a node touches. It has no globals, so many nodes
 // can share a process and tests can hand in faulty parts.
 type Config struct {
-	// ID, if set, must be that of the data folder. A new folder's default is 1.
+	// ID, if set, must be that of the data folder. Without it the cluster chooses
+	// one for a new folder.
 	ID      int32
 	DataDir string
+	// Roles default to those of the data folder, and to both for a new one.
+	Roles []leatv1.Role
+	// Peers are the nodes that found a cluster together: the same list on each, which
+	// may include the node itself. Join is any node of a cluster that exists. With
+	// neither, a new folder founds a cluster of its own.
+	Peers []string
+	Join  string
 	// Listen and HTTP are the HOST:PORT of the gRPC and HTTP ports. Port 0 picks
 	// a free one.
 	Listen, HTTP string

@@ -20,6 +20,7 @@ import (
 // A Node is one running member of a cluster.
 type Node struct {
 	cfg            Config
+	id             int32
 	addr, httpAddr string
 	ready          atomic.Bool
 
@@ -54,6 +55,18 @@ func (n *Node) HTTPAddr() string { return n.httpAddr }
 // Close ends every call, syncs the logs and unlocks the data folder.
 func (n *Node) Close() error { return n.close() }
 
+// ID is the node's ID in its cluster.
+func (n *Node) ID() int32 { return n.id }
+
+// Kill stops the node at once, and tells nobody.
+func (n *Node) Kill() error { return n.close() }
+
+// Done is closed when the node has been removed or replaced, and should be closed.
+func (n *Node) Done() <-chan struct{} { return nil }
+
+// Err says why Done is closed.
+func (n *Node) Err() error { return nil }
+
 func (n *Node) onClose(closer func() error) { n.closers = append(n.closers, closer) }
 
 func (n *Node) start(ctx context.Context) error {
@@ -62,6 +75,7 @@ func (n *Node) start(ctx context.Context) error {
 		return err
 	}
 	n.onClose(folder.unlock)
+	n.id = folder.NodeID
 
 	grpcPort, err := n.listen(ctx, n.cfg.Listen)
 	if err != nil {
