@@ -41,7 +41,8 @@ func (a *Admin) CreateModule(ctx context.Context, name string, wasm []byte, opti
 	for _, option := range options {
 		option(request)
 	}
-	return command(ctx, a.client, leatv1.AdminClient.CreateModule, request)
+	_, err := command(ctx, a.client, leatv1.AdminClient.CreateModule, request)
+	return err
 }
 
 // checkModuleSize spares an upload that would be refused.
@@ -62,5 +63,6 @@ func (a *Admin) Modules(ctx context.Context) ([]Module, error) {
 
 // DeleteModule removes a SmartModule. Streams that are running it carry on.
 func (a *Admin) DeleteModule(ctx context.Context, name string) error {
-	return command(ctx, a.client, leatv1.AdminClient.DeleteModule, &leatv1.DeleteModuleRequest{RequestId: rand.Text(), Name: name})
+	_, err := command(ctx, a.client, leatv1.AdminClient.DeleteModule, &leatv1.DeleteModuleRequest{RequestId: rand.Text(), Name: name})
+	return err
 }

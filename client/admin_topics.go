@@ -85,13 +85,15 @@ func (a *Admin) CreateTopic(ctx context.Context, name string, options ...TopicOp
 			return err
 		}
 	}
-	return command(ctx, a.client, leatv1.AdminClient.CreateTopic, &leatv1.CreateTopicRequest{RequestId: rand.Text(), Name: name, Config: config})
+	_, err := command(ctx, a.client, leatv1.AdminClient.CreateTopic, &leatv1.CreateTopicRequest{RequestId: rand.Text(), Name: name, Config: config})
+	return err
 }
 
 // DeleteTopic removes a topic and its records. Its producers and consumers fail
 // with ErrTopicNotFound.
 func (a *Admin) DeleteTopic(ctx context.Context, name string) error {
-	return command(ctx, a.client, leatv1.AdminClient.DeleteTopic, &leatv1.DeleteTopicRequest{RequestId: rand.Text(), Name: name})
+	_, err := command(ctx, a.client, leatv1.AdminClient.DeleteTopic, &leatv1.DeleteTopicRequest{RequestId: rand.Text(), Name: name})
+	return err
 }
 
 // Topic returns one topic's settings.
@@ -117,45 +119,4 @@ func topicOf(topic *leatv1.Topic) Topic {
 		SegmentSize:   config.GetSegmentBytes(),
 		MaxRecordSize: config.GetMaxRecordBytes(),
 	}
-}
-
-// A Partition is the present state of one of a topic's logs.
-type Partition struct {
-	Topic     string
-	Partition int
-	// Leader is a node's ID, or zero if there is none.
-	Leader   int
-	Replicas []int
-	InSync   []int
-	// StartOffset is that of the oldest record, and EndOffset that of the next.
-	StartOffset, EndOffset int64
-	Bytes                  int64
-	// Err, if set, is why the offsets and size are not known.
-	Err error
-}
-
-// Partitions lists a topic's partitions in order.
-func (a *Admin) Partitions(ctx context.Context, topic string) ([]Partition, error) {
-	l, err := a.client.layout(ctx, topic)
-	if err != nil {
-		return nil, err
-	}
-	asking, cancel := context.WithTimeout(ctx, a.client.timeout)
-	defer cancel()
-	answers := a.client.offsets(asking, l, l.allPartitions(), nil)
-	nodeID := func(id int32) int { return int(id) }
-	return convert(l.GetPartitions(), func(p *leatv1.Partition) Partition {
-		offsets := answers[int(p.GetIndex())]
-		return Partition{
-			Topic:       topic,
-			Partition:   int(p.GetIndex()),
-			Leader:      int(p.GetLeader()),
-			Replicas:    convert(p.GetReplicas(), nodeID),
-			InSync:      convert(p.GetInSync(), nodeID),
-			StartOffset: offsets.GetStart(),
-			EndOffset:   offsets.GetEnd(),
-			Bytes:       offsets.GetSizeBytes(),
-			Err:         wire.FromProto(offsets.GetError()),
-		}
-	}), context.Cause(ctx)
 }

@@ -67,14 +67,14 @@ func query[Request, Response any](ctx context.Context, c *Client, method adminMe
 
 // command makes an admin call that changes something. If a node may have heard
 // it and none has answered, the error is an ErrOutcomeUnknown.
-func command[Request, Response any](ctx context.Context, c *Client, method adminMethod[Request, Response], request Request) error {
+func command[Request, Response any](ctx context.Context, c *Client, method adminMethod[Request, Response], request Request) (Response, error) {
 	var reached peer.Peer
-	_, err := query(ctx, c, func(admin leatv1.AdminClient, ctx context.Context, request Request, _ ...grpc.CallOption) (Response, error) {
+	response, err := query(ctx, c, func(admin leatv1.AdminClient, ctx context.Context, request Request, _ ...grpc.CallOption) (Response, error) {
 		return method(admin, ctx, request, grpc.Peer(&reached))
 	}, request)
 	_, answered := errors.AsType[*wire.Error](err)
 	if err != nil && reached.Addr != nil && (!answered || wire.Passing(err)) {
-		return unknown(err)
+		err = unknown(err)
 	}
-	return err
+	return response, err
 }

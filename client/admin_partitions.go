@@ -1,0 +1,90 @@
+package client
+
+import (
+	"context"
+	"crypto/rand"
+
+	"github.com/leatstream/leat/internal/wire"
+	leatv1 "github.com/leatstream/leat/proto/leat/v1"
+)
+
+// A Partition is the present state of one of a topic's logs.
+type Partition struct {
+	Topic     string
+	Partition int
+	// Leader is a node's ID, or zero if there is none.
+	Leader   int
+	Replicas []int
+	InSync   []int
+	// Target is the replicas that a move will end with, and empty when there is no move.
+	Target []int
+	// StartOffset is that of the oldest record, and EndOffset that of the next.
+	StartOffset, EndOffset int64
+	Bytes                  int64
+	// Err, if set, is why the offsets and size are not known.
+	Err error
+}
+
+// Partitions lists a topic's partitions in order.
+func (a *Admin) Partitions(ctx context.Context, topic string) ([]Partition, error) {
+	l, err := a.client.layout(ctx, topic)
+	if err != nil {
+		return nil, err
+	}
+	asking, cancel := context.WithTimeout(ctx, a.client.timeout)
+	defer cancel()
+	answers := a.client.offsets(asking, l, l.allPartitions(), nil)
+	nodeID := func(id int32) int { return int(id) }
+	return convert(l.GetPartitions(), func(p *leatv1.Partition) Partition {
+		offsets := answers[int(p.GetIndex())]
+		return Partition{
+			Topic:       topic,
+			Partition:   int(p.GetIndex()),
+			Leader:      int(p.GetLeader()),
+			Replicas:    convert(p.GetReplicas(), nodeID),
+			InSync:      convert(p.GetInSync(), nodeID),
+			Target:      convert(p.GetTarget(), nodeID),
+			StartOffset: offsets.GetStart(),
+			EndOffset:   offsets.GetEnd(),
+			Bytes:       offsets.GetSizeBytes(),
+			Err:         wire.FromProto(offsets.GetError()),
+		}
+	}), context.Cause(ctx)
+}
+
+// MovePartition begins to move a partition to these nodes, of which the first is
+// its preferred leader. The move is over when the partition has no Target.
+func (a *Admin) MovePartition(ctx context.Context, topic string, partition int, to ...int) error {
+	index, err := narrow("partition", partition)
+	if err != nil {
+		return err
+	}
+	request := &leatv1.MovePartitionRequest{RequestId: rand.Text(), Topic: topic, Partition: index, To: make([]int32, len(to))}
+	for i, id := range to {
+		if request.To[i], err = narrow("node", id); err != nil {
+			return err
+		}
+	}
+	_, err = command(ctx, a.client, leatv1.AdminClient.MovePartition, request)
+	return err
+}
+
+// RebalancePartitions begins the moves that even out replicas and leaders, and
+// returns how many partitions it changed.
+func (a *Admin) RebalancePartitions(ctx context.Context) (changed int, err error) {
+	response, err := command(ctx, a.client, leatv1.AdminClient.RebalancePartitions, &leatv1.RebalancePartitionsRequest{})
+	return int(response.GetChanged()), err
+}
+
+// ElectLeader has a partition's first in-sync replica that is online lead it.
+// With force, if too few of those are online it goes on with the replicas that
+// are, and loses the records that only the others hold.
+func (a *Admin) ElectLeader(ctx context.Context, topic string, partition int, force bool) (leader int, err error) {
+	index, err := narrow("partition", partition)
+	if err != nil {
+		return 0, err
+	}
+	request := &leatv1.ElectLeaderRequest{RequestId: rand.Text(), Topic: topic, Partition: index, Force: force}
+	response, err := command(ctx, a.client, leatv1.AdminClient.ElectLeader, request)
+	return int(response.GetPartition().GetLeader()), err
+}
