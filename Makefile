@@ -1,4 +1,4 @@
-.PHONY: build demo test interop lint fuzz bench proto clean
+.PHONY: build demo test soak interop lint fuzz bench proto clean
 
 FUZZTIME ?= 20s
 PROTO_DIRS = proto sc/proto
@@ -12,12 +12,15 @@ demo: build ## the main job, on a cluster of its own
 test: ## needs only Go and a C compiler; RACE=1 adds the race detector
 	go test $(if $(RACE),-race) ./...
 
+soak: ## the long fault tests: simulated, mutated and on real nodes
+	go test -tags soak -count 1 -p 1 -timeout 2h -v -run '^TestSoak' $$(grep -rl '^//go:build.*soak' --include='*_test.go' . | xargs dirname | sort -u)
+
 interop: ## the tests that need Rust, Redis or outside sample data
 	go test -tags interop -run '^TestInterop' $$(grep -rl '^//go:build.*interop' --include='*_test.go' --exclude-dir=bench . | xargs dirname | sort -u)
 	cd bench && go test -tags interop ./...
 
 lint:
-	go vet -tags interop ./...
+	go vet -tags interop,soak ./...
 	CGO_ENABLED=0 go vet ./...
 	golangci-lint run
 	cd bench && go vet -tags interop ./... && golangci-lint run
