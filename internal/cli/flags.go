@@ -11,6 +11,8 @@ import (
 
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
+
+	"github.com/leatstream/leat/internal/config"
 )
 
 // A setter is a flag whose values go to a function. Its usage text names the
@@ -40,6 +42,24 @@ func each[T any](parse func(string) (T, error), use func(T)) pflag.Value {
 		}
 		return err
 	})
+}
+
+// A listSetter is a flag that takes several items at a time, and may be repeated.
+type listSetter struct{ pflag.Value }
+
+// listed returns a flag that adds its items to target, and refuses one that is there already.
+func listed[T comparable](target *[]T, parse func(string) (T, error)) pflag.Value {
+	return listSetter{setter(func(list string) error {
+		_, err := config.ParseList(list, func(text string) (T, error) {
+			item, err := parse(text)
+			if err == nil && slices.Contains(*target, item) {
+				err = fmt.Errorf("%s is listed twice", text)
+			}
+			*target = append(*target, item)
+			return item, err
+		})
+		return err
+	})}
 }
 
 // optionFlag returns a flag that adds an option to a list for each value.

@@ -9,6 +9,7 @@ import (
 	"math"
 	"os"
 	"os/signal"
+	"strings"
 	"syscall"
 
 	"github.com/spf13/cobra"
@@ -16,6 +17,7 @@ import (
 	"github.com/leatstream/leat/internal/config"
 	"github.com/leatstream/leat/internal/localcluster"
 	"github.com/leatstream/leat/internal/node"
+	leatv1 "github.com/leatstream/leat/proto/leat/v1"
 	"github.com/leatstream/leat/storage"
 )
 
@@ -34,21 +36,27 @@ func newServerCommand(a *app) *cobra.Command {
 		Use:   "server",
 		Short: "Run a node in the foreground",
 		Long: `Run a node in the foreground until SIGTERM or Ctrl-C. When it is ready, it prints
-one line of JSON with its "addr" and "http" addresses.
+one line of JSON with its "addr" and "http" addresses. A node of a larger cluster
+is ready once most of the controllers are up. It hands over what it leads before it exits.
 
 Each flag is also a variable (LEAT_DATA_DIR) and a key of the config file
 (data-dir). A flag beats a variable, which beats the file.`,
 		Example: `  leat server --data-dir /var/lib/leat
+  leat server --data-dir n1 --listen 127.0.0.1:9003 --peers 127.0.0.1:9003,127.0.0.1:9004,127.0.0.1:9005
+  leat server --data-dir n4 --listen 127.0.0.1:9006 --http 127.0.0.1:0 --roles spu --join 127.0.0.1:9003
   leat server --ephemeral --listen 127.0.0.1:0 --http 127.0.0.1:0`,
 	}
 	s := &server{app: a, config: node.Config{Listen: config.DefaultAddress, HTTP: defaultHTTPAddress}}
 	flags := cmd.Flags()
 	flags.Var(parsed(&s.config.DataDir, parseText), "data-dir", "keep all data in the folder `DIR`")
 	flags.BoolVar(&s.ephemeral, "ephemeral", false, "keep all data in a temporary folder, and remove it on exit")
-	flags.Var(parsed(&s.config.ID, between[int32](1, math.MaxInt32)), "id", "be node `N` (default the data folder's own, or 1)")
-	flags.Var(parsed(&s.config.Listen, parseAddress), "listen", "serve clients at `HOST:PORT`; port 0 picks a free one (default "+config.DefaultAddress+")")
-	flags.Var(parsed(&s.config.HTTP, parseAddress), "http", "serve HTTP at `HOST:PORT` (default "+defaultHTTPAddress+")")
-	flags.Var(parsed(&s.config.Advertise, parseAddress), "advertise", "tell clients to use `HOST:PORT`, if not the --listen address")
+	flags.Var(parsed(&s.config.ID, between[int32](1, math.MaxInt32)), "id", "be node `N` (default the data folder's own, or one that is free)")
+	flags.Var(listed(&s.config.Roles, parseRole), "roles", "play these `ROLES`: sc (a controller), spu (it holds partitions) or sc,spu (default the data folder's own, or both)")
+	flags.Var(parsed(&s.config.Listen, config.ParseAddress), "listen", "serve clients at `HOST:PORT`; port 0 picks a free one (default "+config.DefaultAddress+")")
+	flags.Var(parsed(&s.config.HTTP, config.ParseAddress), "http", "serve HTTP at `HOST:PORT` (default "+defaultHTTPAddress+")")
+	flags.Var(parsed(&s.config.Advertise, config.ParseAddress), "advertise", "tell clients to use `HOST:PORT`, if not the --listen address")
+	flags.Var(listed(&s.config.Peers, config.ParseAddress), "peers", "form a cluster with the controllers at `HOST:PORT,...`, the same list on every node")
+	flags.Var(parsed(&s.config.Join, config.ParseAddress), "join", "join the running cluster that has a node at `HOST:PORT`")
 	flags.BoolVar(&s.config.Insecure, "insecure", false, "allow addresses other than loopback, where anyone can read and write")
 	flags.BoolVar(&s.config.AcceptJournalLoss, "accept-journal-loss", false, "start on a badly damaged journal, though the latest records may be lost")
 	flags.String("config", "", "read settings from this YAML `FILE`")
@@ -70,7 +78,10 @@ Each flag is also a variable (LEAT_DATA_DIR) and a key of the config file
 	return cmd
 }
 
-func parseAddress(text string) (string, error) { return text, config.CheckAddress(text) }
+func parseRole(text string) (leatv1.Role, error) {
+	name, err := oneOf("sc", "spu")(text)
+	return leatv1.Role(leatv1.Role_value["ROLE_"+strings.ToUpper(name)]), err
+}
 
 func (s *server) run(ctx context.Context) (err error) {
 	signal.Ignore(syscall.SIGPIPE) // a node outlives the reader of its log
@@ -94,7 +105,7 @@ func (s *server) serve(ctx context.Context) error {
 	s.config.Engine = newEngine()
 	n, err := node.Start(ctx, s.config)
 	switch {
-	case errors.Is(err, context.Canceled):
+	case err != nil && ctx.Err() != nil:
 		return nil // it was told to stop while it was starting
 	case errors.Is(err, syscall.EADDRINUSE):
 		return advise(err, "choose another with --listen or --http (port 0 picks a free one)")
@@ -103,10 +114,14 @@ func (s *server) serve(ctx context.Context) error {
 	case err != nil:
 		return err
 	}
-	log.Info("ready", "addr", n.Addr(), "http", n.HTTPAddr(), "data_dir", s.config.DataDir, "version", version())
+	log.Info("ready", "id", n.ID(), "addr", n.Addr(), "http", n.HTTPAddr(), "data_dir", s.config.DataDir, "version", version())
 	err = json.NewEncoder(s.stdout).Encode(localcluster.Addresses{Addr: n.Addr(), HTTP: n.HTTPAddr()})
 	if err == nil {
-		<-ctx.Done()
+		select {
+		case <-ctx.Done():
+		case <-n.Done():
+			err = n.Err()
+		}
 		log.Info("stopping")
 	}
 	return errors.Join(err, n.Close())

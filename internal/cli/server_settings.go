@@ -100,6 +100,11 @@ func (c configKeys) CheckKey(key string) error {
 	return nil
 }
 
+func (c configKeys) IsList(key string) bool {
+	_, ok := c.cmd.Flag(flagOfKey(key)).Value.(listSetter)
+	return ok
+}
+
 func (c configKeys) Set(key, value string) error {
 	c.seen[flagOfKey(key)] = true
 	if err := c.set(flagOfKey(key), value); err != nil {

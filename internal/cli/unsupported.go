@@ -29,7 +29,7 @@ func unsupported(cmd *cobra.Command) (commands, flags []string) {
 		"leat produce": "--avro -v/--verbose -m/--mirror --linger --batch-size --max-request-size --isolation --delivery-semantic" +
 			chains + oneStep,
 		"leat profile":            "delete-cluster export sync",
-		"leat server":             "--roles --peers --join --credentials" + services,
+		"leat server":             "--credentials" + services,
 		"leat smartmodule":        "build describe download new test watch",
 		"leat smartmodule create": "--package",
 		"leat smartmodule list":   "--filter",

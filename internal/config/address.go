@@ -4,21 +4,13 @@ import (
 	"fmt"
 	"net"
 	"strconv"
-	"strings"
 )
 
-// ParseAddresses splits a comma-separated list of HOST:PORT.
-func ParseAddresses(list string) ([]string, error) {
-	var addresses []string
-	for address := range strings.SplitSeq(list, ",") {
-		address = strings.TrimSpace(address)
-		if err := CheckAddress(address); err != nil {
-			return nil, err
-		}
-		addresses = append(addresses, address)
-	}
-	return addresses, nil
-}
+// ParseAddresses reads a list of HOST:PORT.
+func ParseAddresses(list string) ([]string, error) { return ParseList(list, ParseAddress) }
+
+// ParseAddress is CheckAddress as a parser.
+func ParseAddress(text string) (string, error) { return text, CheckAddress(text) }
 
 // CheckAddress refuses anything but HOST:PORT. The host may be empty.
 func CheckAddress(address string) error {

@@ -11,10 +11,12 @@ import (
 type Settings interface {
 	// CheckKey refuses a key that is not a setting, whatever its value.
 	CheckKey(key string) error
+	// IsList reports whether a key may have a YAML list, whose items are each set in turn.
+	IsList(key string) bool
 	Set(key, value string) error
 }
 
-// ReadSettings reads a YAML file of keys with single values, in the file's
+// ReadSettings reads a YAML file of keys with plain values, in the file's
 // order. It adds the file and line to an error from settings.
 func ReadSettings(path string, settings Settings) error {
 	var file settingsFile
@@ -33,11 +35,23 @@ func apply(settings Settings, key string, node *yaml.Node) error {
 	if err := settings.CheckKey(key); err != nil {
 		return err
 	}
-	var value *string
-	if err := node.Decode(&value); err != nil || value == nil {
-		return fmt.Errorf("key %q needs a single value", key)
+	items, needed := []*yaml.Node{node}, "a single value"
+	if settings.IsList(key) {
+		needed = "a list, such as [a, b]"
+		if node.Kind == yaml.SequenceNode {
+			items = node.Content
+		}
 	}
-	return settings.Set(key, *value)
+	for _, item := range items {
+		var value *string
+		if err := item.Decode(&value); err != nil || value == nil {
+			return fmt.Errorf("key %q needs %s", key, needed)
+		}
+		if err := settings.Set(key, *value); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // A settingsFile keeps the order and lines of its keys, which a map would lose.

@@ -69,3 +69,5 @@ func TestReadSettings(t *testing.T) {
 		}
 	}
 }
+
+func (*settingsLog) IsList(key string) bool { return key == "list" }
