@@ -178,6 +178,4 @@ linters:
             - github.com/leatstream/leat/proto
             - github.com/leatstream/leat/internal/config
             - github.com/leatstream/leat/client
-            - github.com/leatstream/leat/internal/node
-            - github.com/leatstream/leat/internal/transform
-            - github.com/leatstream/leat/internal/wire
+            - github.com/leatstream/leat/internal/testcluster

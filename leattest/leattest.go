@@ -5,41 +5,48 @@
 //
 // A cluster has its own temporary folder and free ports, and sets no environment
 // variables, so tests that start one can run in parallel. It leaves no file,
-// port or goroutine behind.
+// port or goroutine behind. With [Nodes] it has several nodes, which a test can
+// stop, kill, restart and isolate.
 package leattest
 
 import (
 	"context"
 	"errors"
+	"fmt"
 	"log/slog"
 	"os"
-	"sync"
+	"path/filepath"
+	"strconv"
+	"strings"
 	"testing"
 
 	"github.com/leatstream/leat/client"
-	"github.com/leatstream/leat/internal/node"
-	"github.com/leatstream/leat/internal/transform/wasm"
+	"github.com/leatstream/leat/internal/testcluster"
 )
-
-const freePort = "127.0.0.1:0"
-
-// sharedEngine lets all the clusters of a test binary compile each module once.
-var sharedEngine = sync.OnceValue(func() *wasm.Engine { return wasm.New(wasm.Limits{}) })
 
 // A Cluster is a running cluster, with a client connected to it.
 type Cluster struct {
-	config node.Config
-	node   *node.Node
-	client *client.Client
+	size    int
+	logger  *slog.Logger
+	t       reporter
+	dataDir string
+	nodes   *testcluster.Cluster
+	client  *client.Client
 }
 
 // An Option configures a Cluster.
 type Option func(*Cluster)
 
+// Nodes is how many nodes to run, with IDs from 1. The default is one. All hold
+// partitions, and the first three, or the first of fewer, are controllers too.
+func Nodes(n int) Option {
+	return func(c *Cluster) { c.size = n }
+}
+
 // Logger is where the cluster logs. By default Start sends warnings and errors
 // to the test's output, and New drops them.
 func Logger(logger *slog.Logger) Option {
-	return func(c *Cluster) { c.config.Logger = logger }
+	return func(c *Cluster) { c.logger = logger }
 }
 
 // Start returns a cluster that lasts until the test ends, or fails the test.
@@ -50,6 +57,7 @@ func Start(t testing.TB, options ...Option) *Cluster {
 	if err != nil {
 		t.Fatalf("starting a leat cluster: %v", err)
 	}
+	cluster.t = t
 	t.Cleanup(func() {
 		if err := cluster.Close(); err != nil {
 			t.Errorf("stopping the leat cluster: %v", err)
@@ -61,46 +69,81 @@ func Start(t testing.TB, options ...Option) *Cluster {
 // New returns a cluster that lasts until Close. It is for TestMain and examples,
 // which have no testing.T.
 func New(ctx context.Context, options ...Option) (*Cluster, error) {
-	dir, err := os.MkdirTemp("", "leattest-")
-	if err != nil {
-		return nil, err
-	}
-	c := &Cluster{config: node.Config{DataDir: dir, Listen: freePort, HTTP: freePort, Engine: sharedEngine()}}
+	c := &Cluster{size: 1, t: panicker{}}
 	for _, option := range options {
 		option(c)
 	}
-	if c.node, err = node.Start(ctx, c.config); err == nil {
-		c.client, err = client.Connect(ctx, client.Addresses(c.Addr()))
+	if c.size < 1 {
+		return nil, fmt.Errorf("a cluster needs at least one node, not %d", c.size)
 	}
-	if err != nil {
+	if err := c.start(ctx); err != nil {
 		return nil, errors.Join(err, c.Close())
 	}
 	return c, nil
 }
 
+func (c *Cluster) start(ctx context.Context) (err error) {
+	if c.dataDir, err = os.MkdirTemp("", "leattest-"); err != nil {
+		return err
+	}
+	if c.nodes, err = testcluster.New(ctx, testcluster.DefaultRoles(c.size)); err != nil {
+		return err
+	}
+	for i, m := range c.nodes.Members {
+		m.Config.DataDir, m.Config.Logger = c.dataDir, c.logger
+		if c.size > 1 {
+			m.Config.DataDir = filepath.Join(c.dataDir, strconv.Itoa(i+1))
+			if c.logger != nil {
+				m.Config.Logger = c.logger.With("at", i+1)
+			}
+		}
+	}
+	if err := c.nodes.Start(ctx, c.nodes.Members...); err != nil {
+		return err
+	}
+	if c.size > 1 { // or the first failure could come before every controller has its vote
+		if err := c.nodes.AwaitHealthy(ctx); err != nil {
+			return err
+		}
+	}
+	c.client, err = c.Connect(ctx)
+	return err
+}
+
 // Client returns the cluster's own client, which is closed with it.
 func (c *Cluster) Client() *client.Client { return c.client }
 
-// Addr is the HOST:PORT for client.Addresses.
-func (c *Cluster) Addr() string { return c.node.Addr() }
+// Connect returns a further client that Isolate affects. Close it when done.
+func (c *Cluster) Connect(ctx context.Context, options ...client.Option) (*client.Client, error) {
+	return c.nodes.Connect(ctx, options...)
+}
 
-// HTTPAddr is the HOST:PORT of the HTTP port.
-func (c *Cluster) HTTPAddr() string { return c.node.HTTPAddr() }
+// Addr is the first node's HOST:PORT, for client.Addresses.
+func (c *Cluster) Addr() string { return c.Addrs()[0] }
 
-// DataDir is the temporary folder that holds the cluster's data.
-func (c *Cluster) DataDir() string { return c.config.DataDir }
+// Addrs is every node's HOST:PORT, in order of ID. They stay the same across restarts.
+func (c *Cluster) Addrs() []string { return c.nodes.Addrs() }
+
+// HTTPAddr is the HOST:PORT of the first node's HTTP port.
+func (c *Cluster) HTTPAddr() string { return c.nodes.Members[0].Config.HTTP }
+
+// DataDir is the temporary folder that holds the cluster's data. With several
+// nodes, each has a folder in it that is named by its ID.
+func (c *Cluster) DataDir() string { return c.dataDir }
 
 // Env is this process's environment, changed so that a child process that runs
 // leat or client.Connect finds this cluster. Assign it to exec.Cmd.Env.
-func (c *Cluster) Env() []string { return append(os.Environ(), "LEAT_CLUSTER="+c.Addr()) }
+func (c *Cluster) Env() []string {
+	return append(os.Environ(), "LEAT_CLUSTER="+strings.Join(c.Addrs(), ","))
+}
 
 // Close stops the cluster and removes its data.
 func (c *Cluster) Close() (err error) {
 	if c.client != nil {
 		err = c.client.Close()
 	}
-	if c.node != nil {
-		err = errors.Join(err, c.node.Close())
+	if c.nodes != nil {
+		err = errors.Join(err, c.nodes.Close())
 	}
-	return errors.Join(err, os.RemoveAll(c.config.DataDir))
+	return errors.Join(err, os.RemoveAll(c.dataDir))
 }

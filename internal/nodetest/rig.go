@@ -4,7 +4,9 @@ package nodetest
 
 import (
 	"context"
+	"errors"
 	"log/slog"
+	"net"
 	"sync"
 	"testing"
 	"time"
@@ -12,8 +14,9 @@ import (
 	"google.golang.org/grpc"
 
 	"github.com/leatstream/leat/client"
+	"github.com/leatstream/leat/internal/faultnet"
 	"github.com/leatstream/leat/internal/node"
-	"github.com/leatstream/leat/internal/transform/wasm"
+	"github.com/leatstream/leat/internal/testcluster"
 	"github.com/leatstream/leat/internal/wire"
 	"github.com/leatstream/leat/storage/simdisk"
 )
@@ -21,7 +24,9 @@ import (
 // hangGuard is far longer than any test needs.
 const hangGuard = 90 * time.Second
 
-var sharedEngine = sync.OnceValue(func() *wasm.Engine { return wasm.New(wasm.Limits{}) })
+// address is what a rig's clients dial. It is not the one that the node knows itself
+// by, as behind a container's mapped port.
+const address = "mapped.invalid:9003"
 
 // A Rig is a node that a test can stop, crash and start again. Its methods fail
 // the test on any error.
@@ -32,12 +37,14 @@ type Rig struct {
 	Config node.Config
 	// Disk holds the logs. The controller's files are real.
 	Disk *simdisk.Disk
-	// Network lies between the node and the rig's clients.
-	Network *Network
+	// Network is the host of the rig's clients.
+	Network *faultnet.Host
 	// Node is nil while stopped.
 	Node *node.Node
 
-	t testing.TB
+	t      testing.TB
+	mu     sync.Mutex
+	target string // where address leads, if anywhere
 }
 
 // Start returns a running rig, after each option has had its way with it.
@@ -45,13 +52,13 @@ func Start(t testing.TB, options ...func(*Rig)) *Rig {
 	t.Helper()
 	ctx, cancel := context.WithTimeout(t.Context(), hangGuard)
 	t.Cleanup(cancel)
-	r := &Rig{t: t, Ctx: ctx, Disk: simdisk.New(1), Network: &Network{}, Config: node.Config{
+	r := &Rig{t: t, Ctx: ctx, Disk: simdisk.New(1), Network: new(faultnet.Network).NewHost(), Config: node.Config{
 		DataDir: t.TempDir(),
 		Listen:  "127.0.0.1:0",
 		HTTP:    "127.0.0.1:0",
 		Logger:  slog.New(slog.NewTextHandler(t.Output(), &slog.HandlerOptions{Level: slog.LevelWarn})),
 		Pool:    new(PoisonPool),
-		Engine:  sharedEngine(),
+		Engine:  testcluster.Engine(),
 	}}
 	for _, option := range options {
 		option(r)
@@ -69,7 +76,7 @@ func (r *Rig) Must(err error) {
 	}
 }
 
-// Resume starts the stopped node. It gets new ports, which Network follows.
+// Resume starts the stopped node. It gets new ports, which clients follow.
 func (r *Rig) Resume() {
 	r.t.Helper()
 	r.Must(r.TryResume())
@@ -79,7 +86,7 @@ func (r *Rig) Resume() {
 func (r *Rig) TryResume() (err error) {
 	r.Config.FS = r.Disk
 	if r.Node, err = node.Start(r.Ctx, r.Config); err == nil {
-		r.Network.point(r.Node.Addr())
+		r.point(r.Node.Addr())
 	}
 	return err
 }
@@ -87,7 +94,7 @@ func (r *Rig) TryResume() (err error) {
 // Stop stops the node cleanly.
 func (r *Rig) Stop() {
 	r.t.Helper()
-	r.Network.point("")
+	r.point("")
 	r.Must(r.Node.Close())
 	r.Node = nil
 }
@@ -105,17 +112,33 @@ func (r *Rig) PowerCut() {
 }
 
 func (r *Rig) crash() {
-	r.Network.point("")
+	r.point("")
 	if r.Node != nil {
 		_ = r.Node.Close() // its disk may be gone
 		r.Node = nil
 	}
 }
 
+func (r *Rig) point(target string) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.target = target
+	r.Network.Cut()
+}
+
+func (r *Rig) dial(ctx context.Context, dialled string) (net.Conn, error) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if dialled != address || r.target == "" {
+		return nil, errors.New("nothing listens there")
+	}
+	return r.Network.Dial(ctx, r.target)
+}
+
 // Client returns a new client, which reaches the node through Network.
 func (r *Rig) Client(options ...client.Option) *client.Client {
 	r.t.Helper()
-	c, err := client.Connect(r.Ctx, append(options, client.Addresses(address), client.Dialer(r.Network.dial))...)
+	c, err := client.Connect(r.Ctx, append(options, client.Addresses(address), client.Dialer(r.dial))...)
 	r.Must(err)
 	r.t.Cleanup(func() { r.Must(c.Close()) })
 	return c
@@ -124,7 +147,7 @@ func (r *Rig) Client(options ...client.Option) *client.Client {
 // Conn returns a connection for calling the gRPC API directly.
 func (r *Rig) Conn() *grpc.ClientConn {
 	r.t.Helper()
-	conn, err := wire.Dial(address, r.Network.dial, new(PoisonPool), grpc.WithDefaultCallOptions(grpc.WaitForReady(true)))
+	conn, err := wire.Dial(address, r.dial, new(PoisonPool), grpc.WithDefaultCallOptions(grpc.WaitForReady(true)))
 	r.Must(err)
 	r.t.Cleanup(func() { r.Must(conn.Close()) })
 	return conn
