@@ -45,10 +45,16 @@ func WithPrincipal(ctx context.Context, p Principal) context.Context {
 	return context.WithValue(ctx, principalKey{}, p)
 }
 
+// Caller returns the principal of a call.
+func Caller(ctx context.Context) (p Principal, known bool) {
+	p, known = ctx.Value(principalKey{}).(Principal)
+	return p, known
+}
+
 // Authorize returns a wire.Denied error unless the caller may take the action.
 // The topic is empty for an action on the cluster.
 func Authorize(ctx context.Context, action Action, topic string) error {
-	p, known := ctx.Value(principalKey{}).(Principal)
+	p, known := Caller(ctx)
 	switch {
 	case !known:
 		return wire.Denied.Errorf("the caller is not known")

@@ -90,6 +90,213 @@ func (ChangeKind) EnumDescriptor() ([]byte, []int) {
 	return file_leat_v1_peer_proto_rawDescGZIP(), []int{0}
 }
 
+type PulseRequest struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The caller's data folder and address, by which controllers find one that has moved.
+	FolderId      string `protobuf:"bytes,1,opt,name=folder_id,json=folderId,proto3" json:"folder_id,omitempty"`
+	Address       string `protobuf:"bytes,2,opt,name=address,proto3" json:"address,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *PulseRequest) Reset() {
+	*x = PulseRequest{}
+	mi := &file_leat_v1_peer_proto_msgTypes[0]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *PulseRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*PulseRequest) ProtoMessage() {}
+
+func (x *PulseRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_leat_v1_peer_proto_msgTypes[0]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use PulseRequest.ProtoReflect.Descriptor instead.
+func (*PulseRequest) Descriptor() ([]byte, []int) {
+	return file_leat_v1_peer_proto_rawDescGZIP(), []int{0}
+}
+
+func (x *PulseRequest) GetFolderId() string {
+	if x != nil {
+		return x.FolderId
+	}
+	return ""
+}
+
+func (x *PulseRequest) GetAddress() string {
+	if x != nil {
+		return x.Address
+	}
+	return ""
+}
+
+type PulseResponse struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// Absent if it has not changed.
+	Introduction  *Introduction `protobuf:"bytes,1,opt,name=introduction,proto3" json:"introduction,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *PulseResponse) Reset() {
+	*x = PulseResponse{}
+	mi := &file_leat_v1_peer_proto_msgTypes[1]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *PulseResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*PulseResponse) ProtoMessage() {}
+
+func (x *PulseResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_leat_v1_peer_proto_msgTypes[1]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use PulseResponse.ProtoReflect.Descriptor instead.
+func (*PulseResponse) Descriptor() ([]byte, []int) {
+	return file_leat_v1_peer_proto_rawDescGZIP(), []int{1}
+}
+
+func (x *PulseResponse) GetIntroduction() *Introduction {
+	if x != nil {
+		return x.Introduction
+	}
+	return nil
+}
+
+// Introduction is what a node says of itself and of its cluster.
+type Introduction struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// Empty until the node has founded a cluster, or chosen one to join.
+	ClusterId string `protobuf:"bytes,1,opt,name=cluster_id,json=clusterId,proto3" json:"cluster_id,omitempty"`
+	// As it registers.
+	Node *Node `protobuf:"bytes,2,opt,name=node,proto3" json:"node,omitempty"`
+	// It has no cluster, and could found one.
+	Candidate bool `protobuf:"varint,3,opt,name=candidate,proto3" json:"candidate,omitempty"`
+	// The data folder that it wants to found a cluster, once it has heard from all
+	// its peers that they have none.
+	Founder string `protobuf:"bytes,4,opt,name=founder,proto3" json:"founder,omitempty"`
+	// It leads the controllers.
+	Leads bool `protobuf:"varint,5,opt,name=leads,proto3" json:"leads,omitempty"`
+	// The addresses of the controllers, as far as it knows.
+	Controllers []string `protobuf:"bytes,6,rep,name=controllers,proto3" json:"controllers,omitempty"`
+	// The nodes in its copy of the metadata at a revision, without their counts.
+	Nodes         []*NodeStatus `protobuf:"bytes,7,rep,name=nodes,proto3" json:"nodes,omitempty"`
+	Revision      uint64        `protobuf:"varint,8,opt,name=revision,proto3" json:"revision,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Introduction) Reset() {
+	*x = Introduction{}
+	mi := &file_leat_v1_peer_proto_msgTypes[2]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Introduction) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Introduction) ProtoMessage() {}
+
+func (x *Introduction) ProtoReflect() protoreflect.Message {
+	mi := &file_leat_v1_peer_proto_msgTypes[2]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Introduction.ProtoReflect.Descriptor instead.
+func (*Introduction) Descriptor() ([]byte, []int) {
+	return file_leat_v1_peer_proto_rawDescGZIP(), []int{2}
+}
+
+func (x *Introduction) GetClusterId() string {
+	if x != nil {
+		return x.ClusterId
+	}
+	return ""
+}
+
+func (x *Introduction) GetNode() *Node {
+	if x != nil {
+		return x.Node
+	}
+	return nil
+}
+
+func (x *Introduction) GetCandidate() bool {
+	if x != nil {
+		return x.Candidate
+	}
+	return false
+}
+
+func (x *Introduction) GetFounder() string {
+	if x != nil {
+		return x.Founder
+	}
+	return ""
+}
+
+func (x *Introduction) GetLeads() bool {
+	if x != nil {
+		return x.Leads
+	}
+	return false
+}
+
+func (x *Introduction) GetControllers() []string {
+	if x != nil {
+		return x.Controllers
+	}
+	return nil
+}
+
+func (x *Introduction) GetNodes() []*NodeStatus {
+	if x != nil {
+		return x.Nodes
+	}
+	return nil
+}
+
+func (x *Introduction) GetRevision() uint64 {
+	if x != nil {
+		return x.Revision
+	}
+	return 0
+}
+
 type RegisterRequest struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// Empty if the data folder has never been part of a cluster.
@@ -102,7 +309,7 @@ type RegisterRequest struct {
 
 func (x *RegisterRequest) Reset() {
 	*x = RegisterRequest{}
-	mi := &file_leat_v1_peer_proto_msgTypes[0]
+	mi := &file_leat_v1_peer_proto_msgTypes[3]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -114,7 +321,7 @@ func (x *RegisterRequest) String() string {
 func (*RegisterRequest) ProtoMessage() {}
 
 func (x *RegisterRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_leat_v1_peer_proto_msgTypes[0]
+	mi := &file_leat_v1_peer_proto_msgTypes[3]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -127,7 +334,7 @@ func (x *RegisterRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RegisterRequest.ProtoReflect.Descriptor instead.
 func (*RegisterRequest) Descriptor() ([]byte, []int) {
-	return file_leat_v1_peer_proto_rawDescGZIP(), []int{0}
+	return file_leat_v1_peer_proto_rawDescGZIP(), []int{3}
 }
 
 func (x *RegisterRequest) GetClusterId() string {
@@ -157,7 +364,7 @@ type RegisterResponse struct {
 
 func (x *RegisterResponse) Reset() {
 	*x = RegisterResponse{}
-	mi := &file_leat_v1_peer_proto_msgTypes[1]
+	mi := &file_leat_v1_peer_proto_msgTypes[4]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -169,7 +376,7 @@ func (x *RegisterResponse) String() string {
 func (*RegisterResponse) ProtoMessage() {}
 
 func (x *RegisterResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_leat_v1_peer_proto_msgTypes[1]
+	mi := &file_leat_v1_peer_proto_msgTypes[4]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -182,7 +389,7 @@ func (x *RegisterResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RegisterResponse.ProtoReflect.Descriptor instead.
 func (*RegisterResponse) Descriptor() ([]byte, []int) {
-	return file_leat_v1_peer_proto_rawDescGZIP(), []int{1}
+	return file_leat_v1_peer_proto_rawDescGZIP(), []int{4}
 }
 
 func (x *RegisterResponse) GetClusterId() string {
@@ -215,7 +422,7 @@ type WatchAssignmentsRequest struct {
 
 func (x *WatchAssignmentsRequest) Reset() {
 	*x = WatchAssignmentsRequest{}
-	mi := &file_leat_v1_peer_proto_msgTypes[2]
+	mi := &file_leat_v1_peer_proto_msgTypes[5]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -227,7 +434,7 @@ func (x *WatchAssignmentsRequest) String() string {
 func (*WatchAssignmentsRequest) ProtoMessage() {}
 
 func (x *WatchAssignmentsRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_leat_v1_peer_proto_msgTypes[2]
+	mi := &file_leat_v1_peer_proto_msgTypes[5]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -240,7 +447,7 @@ func (x *WatchAssignmentsRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use WatchAssignmentsRequest.ProtoReflect.Descriptor instead.
 func (*WatchAssignmentsRequest) Descriptor() ([]byte, []int) {
-	return file_leat_v1_peer_proto_rawDescGZIP(), []int{2}
+	return file_leat_v1_peer_proto_rawDescGZIP(), []int{5}
 }
 
 func (x *WatchAssignmentsRequest) GetNodeId() int32 {
@@ -270,7 +477,7 @@ type WatchAssignmentsResponse struct {
 
 func (x *WatchAssignmentsResponse) Reset() {
 	*x = WatchAssignmentsResponse{}
-	mi := &file_leat_v1_peer_proto_msgTypes[3]
+	mi := &file_leat_v1_peer_proto_msgTypes[6]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -282,7 +489,7 @@ func (x *WatchAssignmentsResponse) String() string {
 func (*WatchAssignmentsResponse) ProtoMessage() {}
 
 func (x *WatchAssignmentsResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_leat_v1_peer_proto_msgTypes[3]
+	mi := &file_leat_v1_peer_proto_msgTypes[6]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -295,7 +502,7 @@ func (x *WatchAssignmentsResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use WatchAssignmentsResponse.ProtoReflect.Descriptor instead.
 func (*WatchAssignmentsResponse) Descriptor() ([]byte, []int) {
-	return file_leat_v1_peer_proto_rawDescGZIP(), []int{3}
+	return file_leat_v1_peer_proto_rawDescGZIP(), []int{6}
 }
 
 func (x *WatchAssignmentsResponse) GetRevision() uint64 {
@@ -344,7 +551,7 @@ type ChangePartitionsRequest struct {
 
 func (x *ChangePartitionsRequest) Reset() {
 	*x = ChangePartitionsRequest{}
-	mi := &file_leat_v1_peer_proto_msgTypes[4]
+	mi := &file_leat_v1_peer_proto_msgTypes[7]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -356,7 +563,7 @@ func (x *ChangePartitionsRequest) String() string {
 func (*ChangePartitionsRequest) ProtoMessage() {}
 
 func (x *ChangePartitionsRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_leat_v1_peer_proto_msgTypes[4]
+	mi := &file_leat_v1_peer_proto_msgTypes[7]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -369,7 +576,7 @@ func (x *ChangePartitionsRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ChangePartitionsRequest.ProtoReflect.Descriptor instead.
 func (*ChangePartitionsRequest) Descriptor() ([]byte, []int) {
-	return file_leat_v1_peer_proto_rawDescGZIP(), []int{4}
+	return file_leat_v1_peer_proto_rawDescGZIP(), []int{7}
 }
 
 func (x *ChangePartitionsRequest) GetNodeId() int32 {
@@ -410,7 +617,7 @@ type PartitionChange struct {
 
 func (x *PartitionChange) Reset() {
 	*x = PartitionChange{}
-	mi := &file_leat_v1_peer_proto_msgTypes[5]
+	mi := &file_leat_v1_peer_proto_msgTypes[8]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -422,7 +629,7 @@ func (x *PartitionChange) String() string {
 func (*PartitionChange) ProtoMessage() {}
 
 func (x *PartitionChange) ProtoReflect() protoreflect.Message {
-	mi := &file_leat_v1_peer_proto_msgTypes[5]
+	mi := &file_leat_v1_peer_proto_msgTypes[8]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -435,7 +642,7 @@ func (x *PartitionChange) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use PartitionChange.ProtoReflect.Descriptor instead.
 func (*PartitionChange) Descriptor() ([]byte, []int) {
-	return file_leat_v1_peer_proto_rawDescGZIP(), []int{5}
+	return file_leat_v1_peer_proto_rawDescGZIP(), []int{8}
 }
 
 func (x *PartitionChange) GetTopicId() uint64 {
@@ -488,7 +695,7 @@ type ChangePartitionsResponse struct {
 
 func (x *ChangePartitionsResponse) Reset() {
 	*x = ChangePartitionsResponse{}
-	mi := &file_leat_v1_peer_proto_msgTypes[6]
+	mi := &file_leat_v1_peer_proto_msgTypes[9]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -500,7 +707,7 @@ func (x *ChangePartitionsResponse) String() string {
 func (*ChangePartitionsResponse) ProtoMessage() {}
 
 func (x *ChangePartitionsResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_leat_v1_peer_proto_msgTypes[6]
+	mi := &file_leat_v1_peer_proto_msgTypes[9]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -513,7 +720,7 @@ func (x *ChangePartitionsResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ChangePartitionsResponse.ProtoReflect.Descriptor instead.
 func (*ChangePartitionsResponse) Descriptor() ([]byte, []int) {
-	return file_leat_v1_peer_proto_rawDescGZIP(), []int{6}
+	return file_leat_v1_peer_proto_rawDescGZIP(), []int{9}
 }
 
 type LeaveRequest struct {
@@ -526,7 +733,7 @@ type LeaveRequest struct {
 
 func (x *LeaveRequest) Reset() {
 	*x = LeaveRequest{}
-	mi := &file_leat_v1_peer_proto_msgTypes[7]
+	mi := &file_leat_v1_peer_proto_msgTypes[10]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -538,7 +745,7 @@ func (x *LeaveRequest) String() string {
 func (*LeaveRequest) ProtoMessage() {}
 
 func (x *LeaveRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_leat_v1_peer_proto_msgTypes[7]
+	mi := &file_leat_v1_peer_proto_msgTypes[10]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -551,7 +758,7 @@ func (x *LeaveRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use LeaveRequest.ProtoReflect.Descriptor instead.
 func (*LeaveRequest) Descriptor() ([]byte, []int) {
-	return file_leat_v1_peer_proto_rawDescGZIP(), []int{7}
+	return file_leat_v1_peer_proto_rawDescGZIP(), []int{10}
 }
 
 func (x *LeaveRequest) GetNodeId() int32 {
@@ -578,7 +785,7 @@ type LeaveResponse struct {
 
 func (x *LeaveResponse) Reset() {
 	*x = LeaveResponse{}
-	mi := &file_leat_v1_peer_proto_msgTypes[8]
+	mi := &file_leat_v1_peer_proto_msgTypes[11]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -590,7 +797,7 @@ func (x *LeaveResponse) String() string {
 func (*LeaveResponse) ProtoMessage() {}
 
 func (x *LeaveResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_leat_v1_peer_proto_msgTypes[8]
+	mi := &file_leat_v1_peer_proto_msgTypes[11]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -603,7 +810,7 @@ func (x *LeaveResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use LeaveResponse.ProtoReflect.Descriptor instead.
 func (*LeaveResponse) Descriptor() ([]byte, []int) {
-	return file_leat_v1_peer_proto_rawDescGZIP(), []int{8}
+	return file_leat_v1_peer_proto_rawDescGZIP(), []int{11}
 }
 
 func (x *LeaveResponse) GetRevision() uint64 {
@@ -623,7 +830,7 @@ type ConfirmDeletionRequest struct {
 
 func (x *ConfirmDeletionRequest) Reset() {
 	*x = ConfirmDeletionRequest{}
-	mi := &file_leat_v1_peer_proto_msgTypes[9]
+	mi := &file_leat_v1_peer_proto_msgTypes[12]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -635,7 +842,7 @@ func (x *ConfirmDeletionRequest) String() string {
 func (*ConfirmDeletionRequest) ProtoMessage() {}
 
 func (x *ConfirmDeletionRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_leat_v1_peer_proto_msgTypes[9]
+	mi := &file_leat_v1_peer_proto_msgTypes[12]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -648,7 +855,7 @@ func (x *ConfirmDeletionRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ConfirmDeletionRequest.ProtoReflect.Descriptor instead.
 func (*ConfirmDeletionRequest) Descriptor() ([]byte, []int) {
-	return file_leat_v1_peer_proto_rawDescGZIP(), []int{9}
+	return file_leat_v1_peer_proto_rawDescGZIP(), []int{12}
 }
 
 func (x *ConfirmDeletionRequest) GetNodeId() int32 {
@@ -673,7 +880,7 @@ type ConfirmDeletionResponse struct {
 
 func (x *ConfirmDeletionResponse) Reset() {
 	*x = ConfirmDeletionResponse{}
-	mi := &file_leat_v1_peer_proto_msgTypes[10]
+	mi := &file_leat_v1_peer_proto_msgTypes[13]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -685,7 +892,7 @@ func (x *ConfirmDeletionResponse) String() string {
 func (*ConfirmDeletionResponse) ProtoMessage() {}
 
 func (x *ConfirmDeletionResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_leat_v1_peer_proto_msgTypes[10]
+	mi := &file_leat_v1_peer_proto_msgTypes[13]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -698,7 +905,7 @@ func (x *ConfirmDeletionResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ConfirmDeletionResponse.ProtoReflect.Descriptor instead.
 func (*ConfirmDeletionResponse) Descriptor() ([]byte, []int) {
-	return file_leat_v1_peer_proto_rawDescGZIP(), []int{10}
+	return file_leat_v1_peer_proto_rawDescGZIP(), []int{13}
 }
 
 type GetModuleRequest struct {
@@ -712,7 +919,7 @@ type GetModuleRequest struct {
 
 func (x *GetModuleRequest) Reset() {
 	*x = GetModuleRequest{}
-	mi := &file_leat_v1_peer_proto_msgTypes[11]
+	mi := &file_leat_v1_peer_proto_msgTypes[14]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -724,7 +931,7 @@ func (x *GetModuleRequest) String() string {
 func (*GetModuleRequest) ProtoMessage() {}
 
 func (x *GetModuleRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_leat_v1_peer_proto_msgTypes[11]
+	mi := &file_leat_v1_peer_proto_msgTypes[14]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -737,7 +944,7 @@ func (x *GetModuleRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetModuleRequest.ProtoReflect.Descriptor instead.
 func (*GetModuleRequest) Descriptor() ([]byte, []int) {
-	return file_leat_v1_peer_proto_rawDescGZIP(), []int{11}
+	return file_leat_v1_peer_proto_rawDescGZIP(), []int{14}
 }
 
 func (x *GetModuleRequest) GetName() string {
@@ -764,7 +971,7 @@ type GetModuleResponse struct {
 
 func (x *GetModuleResponse) Reset() {
 	*x = GetModuleResponse{}
-	mi := &file_leat_v1_peer_proto_msgTypes[12]
+	mi := &file_leat_v1_peer_proto_msgTypes[15]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -776,7 +983,7 @@ func (x *GetModuleResponse) String() string {
 func (*GetModuleResponse) ProtoMessage() {}
 
 func (x *GetModuleResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_leat_v1_peer_proto_msgTypes[12]
+	mi := &file_leat_v1_peer_proto_msgTypes[15]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -789,7 +996,7 @@ func (x *GetModuleResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetModuleResponse.ProtoReflect.Descriptor instead.
 func (*GetModuleResponse) Descriptor() ([]byte, []int) {
-	return file_leat_v1_peer_proto_rawDescGZIP(), []int{12}
+	return file_leat_v1_peer_proto_rawDescGZIP(), []int{15}
 }
 
 func (x *GetModuleResponse) GetModule() *Module {
@@ -810,7 +1017,22 @@ var File_leat_v1_peer_proto protoreflect.FileDescriptor
 
 const file_leat_v1_peer_proto_rawDesc = "" +
 	"\n" +
-	"\x12leat/v1/peer.proto\x12\aleat.v1\x1a\x17leat/v1/resources.proto\"S\n" +
+	"\x12leat/v1/peer.proto\x12\aleat.v1\x1a\x13leat/v1/admin.proto\x1a\x17leat/v1/resources.proto\"E\n" +
+	"\fPulseRequest\x12\x1b\n" +
+	"\tfolder_id\x18\x01 \x01(\tR\bfolderId\x12\x18\n" +
+	"\aaddress\x18\x02 \x01(\tR\aaddress\"J\n" +
+	"\rPulseResponse\x129\n" +
+	"\fintroduction\x18\x01 \x01(\v2\x15.leat.v1.IntroductionR\fintroduction\"\x87\x02\n" +
+	"\fIntroduction\x12\x1d\n" +
+	"\n" +
+	"cluster_id\x18\x01 \x01(\tR\tclusterId\x12!\n" +
+	"\x04node\x18\x02 \x01(\v2\r.leat.v1.NodeR\x04node\x12\x1c\n" +
+	"\tcandidate\x18\x03 \x01(\bR\tcandidate\x12\x18\n" +
+	"\afounder\x18\x04 \x01(\tR\afounder\x12\x14\n" +
+	"\x05leads\x18\x05 \x01(\bR\x05leads\x12 \n" +
+	"\vcontrollers\x18\x06 \x03(\tR\vcontrollers\x12)\n" +
+	"\x05nodes\x18\a \x03(\v2\x13.leat.v1.NodeStatusR\x05nodes\x12\x1a\n" +
+	"\brevision\x18\b \x01(\x04R\brevision\"S\n" +
 	"\x0fRegisterRequest\x12\x1d\n" +
 	"\n" +
 	"cluster_id\x18\x01 \x01(\tR\tclusterId\x12!\n" +
@@ -865,7 +1087,9 @@ const file_leat_v1_peer_proto_rawDesc = "" +
 	"\x11CHANGE_KIND_YIELD\x10\x03\x12\x19\n" +
 	"\x15CHANGE_KIND_STEP_DOWN\x10\x04\x12\x18\n" +
 	"\x14CHANGE_KIND_WITHDRAW\x10\x05\x12\x17\n" +
-	"\x13CHANGE_KIND_RELEASE\x10\x062\xcd\x03\n" +
+	"\x13CHANGE_KIND_RELEASE\x10\x062D\n" +
+	"\bPresence\x128\n" +
+	"\x05Pulse\x12\x15.leat.v1.PulseRequest\x1a\x16.leat.v1.PulseResponse0\x012\xcd\x03\n" +
 	"\x04Peer\x12?\n" +
 	"\bRegister\x12\x18.leat.v1.RegisterRequest\x1a\x19.leat.v1.RegisterResponse\x12Y\n" +
 	"\x10WatchAssignments\x12 .leat.v1.WatchAssignmentsRequest\x1a!.leat.v1.WatchAssignmentsResponse0\x01\x12W\n" +
@@ -887,53 +1111,62 @@ func file_leat_v1_peer_proto_rawDescGZIP() []byte {
 }
 
 var file_leat_v1_peer_proto_enumTypes = make([]protoimpl.EnumInfo, 1)
-var file_leat_v1_peer_proto_msgTypes = make([]protoimpl.MessageInfo, 13)
+var file_leat_v1_peer_proto_msgTypes = make([]protoimpl.MessageInfo, 16)
 var file_leat_v1_peer_proto_goTypes = []any{
 	(ChangeKind)(0),                  // 0: leat.v1.ChangeKind
-	(*RegisterRequest)(nil),          // 1: leat.v1.RegisterRequest
-	(*RegisterResponse)(nil),         // 2: leat.v1.RegisterResponse
-	(*WatchAssignmentsRequest)(nil),  // 3: leat.v1.WatchAssignmentsRequest
-	(*WatchAssignmentsResponse)(nil), // 4: leat.v1.WatchAssignmentsResponse
-	(*ChangePartitionsRequest)(nil),  // 5: leat.v1.ChangePartitionsRequest
-	(*PartitionChange)(nil),          // 6: leat.v1.PartitionChange
-	(*ChangePartitionsResponse)(nil), // 7: leat.v1.ChangePartitionsResponse
-	(*LeaveRequest)(nil),             // 8: leat.v1.LeaveRequest
-	(*LeaveResponse)(nil),            // 9: leat.v1.LeaveResponse
-	(*ConfirmDeletionRequest)(nil),   // 10: leat.v1.ConfirmDeletionRequest
-	(*ConfirmDeletionResponse)(nil),  // 11: leat.v1.ConfirmDeletionResponse
-	(*GetModuleRequest)(nil),         // 12: leat.v1.GetModuleRequest
-	(*GetModuleResponse)(nil),        // 13: leat.v1.GetModuleResponse
-	(*Node)(nil),                     // 14: leat.v1.Node
-	(*Topic)(nil),                    // 15: leat.v1.Topic
-	(*Partition)(nil),                // 16: leat.v1.Partition
-	(*Module)(nil),                   // 17: leat.v1.Module
+	(*PulseRequest)(nil),             // 1: leat.v1.PulseRequest
+	(*PulseResponse)(nil),            // 2: leat.v1.PulseResponse
+	(*Introduction)(nil),             // 3: leat.v1.Introduction
+	(*RegisterRequest)(nil),          // 4: leat.v1.RegisterRequest
+	(*RegisterResponse)(nil),         // 5: leat.v1.RegisterResponse
+	(*WatchAssignmentsRequest)(nil),  // 6: leat.v1.WatchAssignmentsRequest
+	(*WatchAssignmentsResponse)(nil), // 7: leat.v1.WatchAssignmentsResponse
+	(*ChangePartitionsRequest)(nil),  // 8: leat.v1.ChangePartitionsRequest
+	(*PartitionChange)(nil),          // 9: leat.v1.PartitionChange
+	(*ChangePartitionsResponse)(nil), // 10: leat.v1.ChangePartitionsResponse
+	(*LeaveRequest)(nil),             // 11: leat.v1.LeaveRequest
+	(*LeaveResponse)(nil),            // 12: leat.v1.LeaveResponse
+	(*ConfirmDeletionRequest)(nil),   // 13: leat.v1.ConfirmDeletionRequest
+	(*ConfirmDeletionResponse)(nil),  // 14: leat.v1.ConfirmDeletionResponse
+	(*GetModuleRequest)(nil),         // 15: leat.v1.GetModuleRequest
+	(*GetModuleResponse)(nil),        // 16: leat.v1.GetModuleResponse
+	(*Node)(nil),                     // 17: leat.v1.Node
+	(*NodeStatus)(nil),               // 18: leat.v1.NodeStatus
+	(*Topic)(nil),                    // 19: leat.v1.Topic
+	(*Partition)(nil),                // 20: leat.v1.Partition
+	(*Module)(nil),                   // 21: leat.v1.Module
 }
 var file_leat_v1_peer_proto_depIdxs = []int32{
-	14, // 0: leat.v1.RegisterRequest.node:type_name -> leat.v1.Node
-	14, // 1: leat.v1.RegisterResponse.node:type_name -> leat.v1.Node
-	15, // 2: leat.v1.WatchAssignmentsResponse.topics:type_name -> leat.v1.Topic
-	16, // 3: leat.v1.WatchAssignmentsResponse.partitions:type_name -> leat.v1.Partition
-	14, // 4: leat.v1.WatchAssignmentsResponse.nodes:type_name -> leat.v1.Node
-	6,  // 5: leat.v1.ChangePartitionsRequest.changes:type_name -> leat.v1.PartitionChange
-	0,  // 6: leat.v1.PartitionChange.kind:type_name -> leat.v1.ChangeKind
-	17, // 7: leat.v1.GetModuleResponse.module:type_name -> leat.v1.Module
-	1,  // 8: leat.v1.Peer.Register:input_type -> leat.v1.RegisterRequest
-	3,  // 9: leat.v1.Peer.WatchAssignments:input_type -> leat.v1.WatchAssignmentsRequest
-	5,  // 10: leat.v1.Peer.ChangePartitions:input_type -> leat.v1.ChangePartitionsRequest
-	8,  // 11: leat.v1.Peer.Leave:input_type -> leat.v1.LeaveRequest
-	10, // 12: leat.v1.Peer.ConfirmDeletion:input_type -> leat.v1.ConfirmDeletionRequest
-	12, // 13: leat.v1.Peer.GetModule:input_type -> leat.v1.GetModuleRequest
-	2,  // 14: leat.v1.Peer.Register:output_type -> leat.v1.RegisterResponse
-	4,  // 15: leat.v1.Peer.WatchAssignments:output_type -> leat.v1.WatchAssignmentsResponse
-	7,  // 16: leat.v1.Peer.ChangePartitions:output_type -> leat.v1.ChangePartitionsResponse
-	9,  // 17: leat.v1.Peer.Leave:output_type -> leat.v1.LeaveResponse
-	11, // 18: leat.v1.Peer.ConfirmDeletion:output_type -> leat.v1.ConfirmDeletionResponse
-	13, // 19: leat.v1.Peer.GetModule:output_type -> leat.v1.GetModuleResponse
-	14, // [14:20] is the sub-list for method output_type
-	8,  // [8:14] is the sub-list for method input_type
-	8,  // [8:8] is the sub-list for extension type_name
-	8,  // [8:8] is the sub-list for extension extendee
-	0,  // [0:8] is the sub-list for field type_name
+	3,  // 0: leat.v1.PulseResponse.introduction:type_name -> leat.v1.Introduction
+	17, // 1: leat.v1.Introduction.node:type_name -> leat.v1.Node
+	18, // 2: leat.v1.Introduction.nodes:type_name -> leat.v1.NodeStatus
+	17, // 3: leat.v1.RegisterRequest.node:type_name -> leat.v1.Node
+	17, // 4: leat.v1.RegisterResponse.node:type_name -> leat.v1.Node
+	19, // 5: leat.v1.WatchAssignmentsResponse.topics:type_name -> leat.v1.Topic
+	20, // 6: leat.v1.WatchAssignmentsResponse.partitions:type_name -> leat.v1.Partition
+	17, // 7: leat.v1.WatchAssignmentsResponse.nodes:type_name -> leat.v1.Node
+	9,  // 8: leat.v1.ChangePartitionsRequest.changes:type_name -> leat.v1.PartitionChange
+	0,  // 9: leat.v1.PartitionChange.kind:type_name -> leat.v1.ChangeKind
+	21, // 10: leat.v1.GetModuleResponse.module:type_name -> leat.v1.Module
+	1,  // 11: leat.v1.Presence.Pulse:input_type -> leat.v1.PulseRequest
+	4,  // 12: leat.v1.Peer.Register:input_type -> leat.v1.RegisterRequest
+	6,  // 13: leat.v1.Peer.WatchAssignments:input_type -> leat.v1.WatchAssignmentsRequest
+	8,  // 14: leat.v1.Peer.ChangePartitions:input_type -> leat.v1.ChangePartitionsRequest
+	11, // 15: leat.v1.Peer.Leave:input_type -> leat.v1.LeaveRequest
+	13, // 16: leat.v1.Peer.ConfirmDeletion:input_type -> leat.v1.ConfirmDeletionRequest
+	15, // 17: leat.v1.Peer.GetModule:input_type -> leat.v1.GetModuleRequest
+	2,  // 18: leat.v1.Presence.Pulse:output_type -> leat.v1.PulseResponse
+	5,  // 19: leat.v1.Peer.Register:output_type -> leat.v1.RegisterResponse
+	7,  // 20: leat.v1.Peer.WatchAssignments:output_type -> leat.v1.WatchAssignmentsResponse
+	10, // 21: leat.v1.Peer.ChangePartitions:output_type -> leat.v1.ChangePartitionsResponse
+	12, // 22: leat.v1.Peer.Leave:output_type -> leat.v1.LeaveResponse
+	14, // 23: leat.v1.Peer.ConfirmDeletion:output_type -> leat.v1.ConfirmDeletionResponse
+	16, // 24: leat.v1.Peer.GetModule:output_type -> leat.v1.GetModuleResponse
+	18, // [18:25] is the sub-list for method output_type
+	11, // [11:18] is the sub-list for method input_type
+	11, // [11:11] is the sub-list for extension type_name
+	11, // [11:11] is the sub-list for extension extendee
+	0,  // [0:11] is the sub-list for field type_name
 }
 
 func init() { file_leat_v1_peer_proto_init() }
@@ -941,6 +1174,7 @@ func file_leat_v1_peer_proto_init() {
 	if File_leat_v1_peer_proto != nil {
 		return
 	}
+	file_leat_v1_admin_proto_init()
 	file_leat_v1_resources_proto_init()
 	type x struct{}
 	out := protoimpl.TypeBuilder{
@@ -948,9 +1182,9 @@ func file_leat_v1_peer_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_leat_v1_peer_proto_rawDesc), len(file_leat_v1_peer_proto_rawDesc)),
 			NumEnums:      1,
-			NumMessages:   13,
+			NumMessages:   16,
 			NumExtensions: 0,
-			NumServices:   1,
+			NumServices:   2,
 		},
 		GoTypes:           file_leat_v1_peer_proto_goTypes,
 		DependencyIndexes: file_leat_v1_peer_proto_depIdxs,

@@ -19,6 +19,119 @@ import (
 const _ = grpc.SupportPackageIsVersion9
 
 const (
+	Presence_Pulse_FullMethodName = "/leat.v1.Presence/Pulse"
+)
+
+// PresenceClient is the client API for Presence service.
+//
+// For semantics around ctx use and closing/ending streaming RPCs, please refer to https://pkg.go.dev/google.golang.org/grpc/?tab=doc#ClientConn.NewStream.
+//
+// Presence is how nodes find each other and show that they live. Every node serves
+// it, even before it is part of a cluster. It is closed to clients.
+type PresenceClient interface {
+	// Pulse answers at once, whenever the node's introduction changes, and twice a second.
+	Pulse(ctx context.Context, in *PulseRequest, opts ...grpc.CallOption) (grpc.ServerStreamingClient[PulseResponse], error)
+}
+
+type presenceClient struct {
+	cc grpc.ClientConnInterface
+}
+
+func NewPresenceClient(cc grpc.ClientConnInterface) PresenceClient {
+	return &presenceClient{cc}
+}
+
+func (c *presenceClient) Pulse(ctx context.Context, in *PulseRequest, opts ...grpc.CallOption) (grpc.ServerStreamingClient[PulseResponse], error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	stream, err := c.cc.NewStream(ctx, &Presence_ServiceDesc.Streams[0], Presence_Pulse_FullMethodName, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	x := &grpc.GenericClientStream[PulseRequest, PulseResponse]{ClientStream: stream}
+	if err := x.ClientStream.SendMsg(in); err != nil {
+		return nil, err
+	}
+	if err := x.ClientStream.CloseSend(); err != nil {
+		return nil, err
+	}
+	return x, nil
+}
+
+// This type alias is provided for backwards compatibility with existing code that references the prior non-generic stream type by name.
+type Presence_PulseClient = grpc.ServerStreamingClient[PulseResponse]
+
+// PresenceServer is the server API for Presence service.
+// All implementations must embed UnimplementedPresenceServer
+// for forward compatibility.
+//
+// Presence is how nodes find each other and show that they live. Every node serves
+// it, even before it is part of a cluster. It is closed to clients.
+type PresenceServer interface {
+	// Pulse answers at once, whenever the node's introduction changes, and twice a second.
+	Pulse(*PulseRequest, grpc.ServerStreamingServer[PulseResponse]) error
+	mustEmbedUnimplementedPresenceServer()
+}
+
+// UnimplementedPresenceServer must be embedded to have
+// forward compatible implementations.
+//
+// NOTE: this should be embedded by value instead of pointer to avoid a nil
+// pointer dereference when methods are called.
+type UnimplementedPresenceServer struct{}
+
+func (UnimplementedPresenceServer) Pulse(*PulseRequest, grpc.ServerStreamingServer[PulseResponse]) error {
+	return status.Error(codes.Unimplemented, "method Pulse not implemented")
+}
+func (UnimplementedPresenceServer) mustEmbedUnimplementedPresenceServer() {}
+func (UnimplementedPresenceServer) testEmbeddedByValue()                  {}
+
+// UnsafePresenceServer may be embedded to opt out of forward compatibility for this service.
+// Use of this interface is not recommended, as added methods to PresenceServer will
+// result in compilation errors.
+type UnsafePresenceServer interface {
+	mustEmbedUnimplementedPresenceServer()
+}
+
+func RegisterPresenceServer(s grpc.ServiceRegistrar, srv PresenceServer) {
+	// If the following call panics, it indicates UnimplementedPresenceServer was
+	// embedded by pointer and is nil.  This will cause panics if an
+	// unimplemented method is ever invoked, so we test this at initialization
+	// time to prevent it from happening at runtime later due to I/O.
+	if t, ok := srv.(interface{ testEmbeddedByValue() }); ok {
+		t.testEmbeddedByValue()
+	}
+	s.RegisterService(&Presence_ServiceDesc, srv)
+}
+
+func _Presence_Pulse_Handler(srv interface{}, stream grpc.ServerStream) error {
+	m := new(PulseRequest)
+	if err := stream.RecvMsg(m); err != nil {
+		return err
+	}
+	return srv.(PresenceServer).Pulse(m, &grpc.GenericServerStream[PulseRequest, PulseResponse]{ServerStream: stream})
+}
+
+// This type alias is provided for backwards compatibility with existing code that references the prior non-generic stream type by name.
+type Presence_PulseServer = grpc.ServerStreamingServer[PulseResponse]
+
+// Presence_ServiceDesc is the grpc.ServiceDesc for Presence service.
+// It's only intended for direct use with grpc.RegisterService,
+// and not to be introspected or modified (even as a copy)
+var Presence_ServiceDesc = grpc.ServiceDesc{
+	ServiceName: "leat.v1.Presence",
+	HandlerType: (*PresenceServer)(nil),
+	Methods:     []grpc.MethodDesc{},
+	Streams: []grpc.StreamDesc{
+		{
+			StreamName:    "Pulse",
+			Handler:       _Presence_Pulse_Handler,
+			ServerStreams: true,
+		},
+	},
+	Metadata: "leat/v1/peer.proto",
+}
+
+const (
 	Peer_Register_FullMethodName         = "/leat.v1.Peer/Register"
 	Peer_WatchAssignments_FullMethodName = "/leat.v1.Peer/WatchAssignments"
 	Peer_ChangePartitions_FullMethodName = "/leat.v1.Peer/ChangePartitions"
@@ -31,13 +144,14 @@ const (
 //
 // For semantics around ctx use and closing/ending streaming RPCs, please refer to https://pkg.go.dev/google.golang.org/grpc/?tab=doc#ClientConn.NewStream.
 //
-// Peer is how nodes talk to each other. It is closed to clients.
+// Peer is how nodes talk to the controller that leads. It is closed to clients.
 type PeerClient interface {
 	// Register announces a node that has just started. Whatever it led before, it
 	// leads again only in a new epoch. Repeating the call changes nothing more.
 	Register(ctx context.Context, in *RegisterRequest, opts ...grpc.CallOption) (*RegisterResponse, error)
 	// WatchAssignments tells a node what it should hold: all of it first, then
-	// each change. A watcher that falls behind is told all of it again.
+	// each change. A watcher that falls behind is told all of it again. The last
+	// revision is repeated each second, and the call ends when the controller stops leading.
 	WatchAssignments(ctx context.Context, in *WatchAssignmentsRequest, opts ...grpc.CallOption) (grpc.ServerStreamingClient[WatchAssignmentsResponse], error)
 	// ChangePartitions asks for changes, whose outcomes come by the watch.
 	ChangePartitions(ctx context.Context, in *ChangePartitionsRequest, opts ...grpc.CallOption) (*ChangePartitionsResponse, error)
@@ -130,13 +244,14 @@ func (c *peerClient) GetModule(ctx context.Context, in *GetModuleRequest, opts .
 // All implementations must embed UnimplementedPeerServer
 // for forward compatibility.
 //
-// Peer is how nodes talk to each other. It is closed to clients.
+// Peer is how nodes talk to the controller that leads. It is closed to clients.
 type PeerServer interface {
 	// Register announces a node that has just started. Whatever it led before, it
 	// leads again only in a new epoch. Repeating the call changes nothing more.
 	Register(context.Context, *RegisterRequest) (*RegisterResponse, error)
 	// WatchAssignments tells a node what it should hold: all of it first, then
-	// each change. A watcher that falls behind is told all of it again.
+	// each change. A watcher that falls behind is told all of it again. The last
+	// revision is repeated each second, and the call ends when the controller stops leading.
 	WatchAssignments(*WatchAssignmentsRequest, grpc.ServerStreamingServer[WatchAssignmentsResponse]) error
 	// ChangePartitions asks for changes, whose outcomes come by the watch.
 	ChangePartitions(context.Context, *ChangePartitionsRequest) (*ChangePartitionsResponse, error)

@@ -1,0 +1,186 @@
+// Package link is how nodes find each other. Each has a [Beacon] that sends pulses
+// to whoever asks, and a [Link] that hears the controllers' pulses and carries
+// calls to the one that leads.
+package link
+
+import (
+	"context"
+	"slices"
+	"sync"
+
+	"google.golang.org/grpc"
+
+	leatv1 "github.com/leatstream/leat/proto/leat/v1"
+)
+
+// A Link is a connection to whichever controller leads.
+type Link struct {
+	ear     Ear
+	seeds   []string
+	life    context.Context
+	end     context.CancelFunc
+	hearing sync.WaitGroup
+
+	mu          sync.Mutex
+	clusterID   string
+	controllers []string
+	sources     map[string]*source
+	claims      uint64 // how many claims to lead have been heard
+	leader      *source
+	tenure      context.Context // ends when leader changes
+	endTenure   context.CancelFunc
+	changed     chan struct{}
+}
+
+// A source is an address that is being heard.
+type source struct {
+	stop  context.CancelFunc
+	tried bool
+	intro *leatv1.Introduction
+	conn  *grpc.ClientConn
+	// claim is when it began to say that it leads. A deposed leader may not know
+	// yet, so the latest claim counts.
+	claim uint64
+}
+
+// New returns a link that always hears the seeds, and the controllers until it
+// learns of others. It follows no leader until it is told its cluster.
+func New(ear Ear, seeds, controllers []string) *Link {
+	l := &Link{ear: ear, seeds: seeds, controllers: controllers, sources: map[string]*source{}, changed: make(chan struct{})}
+	l.life, l.end = context.WithCancel(context.Background())
+	l.tenure, l.endTenure = context.WithCancel(l.life)
+	l.Follow("")
+	return l
+}
+
+// Follow says which cluster's leader is wanted.
+func (l *Link) Follow(clusterID string) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.clusterID = clusterID
+	l.reviewLocked()
+}
+
+// Close ends every call and closes the connections.
+func (l *Link) Close() {
+	l.mu.Lock()
+	l.end()
+	l.mu.Unlock()
+	l.hearing.Wait()
+}
+
+// A Survey is what a link hears at one moment. None of it is to be changed.
+type Survey struct {
+	// Heard has an entry for each address, which is nil if it does not answer.
+	Heard map[string]*leatv1.Introduction
+	// Complete says that every address has answered or failed to.
+	Complete bool
+	// Leader is nil if no controller of the cluster is known to lead.
+	Leader *leatv1.Introduction
+	// Latest is from the node of the cluster that has the newest metadata, if any.
+	Latest      *leatv1.Introduction
+	Controllers []string
+	// Changed is closed when the survey is out of date.
+	Changed <-chan struct{}
+}
+
+// Survey returns what the link hears now.
+func (l *Link) Survey() Survey {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	survey := Survey{Heard: map[string]*leatv1.Introduction{}, Complete: true, Controllers: l.controllers, Changed: l.changed}
+	for address, s := range l.sources {
+		survey.Heard[address] = s.intro
+		survey.Complete = survey.Complete && s.tried
+		if l.oursLocked(s) && s.intro.GetRevision() >= survey.Latest.GetRevision() {
+			survey.Latest = s.intro
+		}
+	}
+	if l.leader != nil {
+		survey.Leader = l.leader.intro
+	}
+	return survey
+}
+
+func (l *Link) oursLocked(s *source) bool {
+	return l.clusterID != "" && s.intro.GetClusterId() == l.clusterID
+}
+
+func (l *Link) note(s *source, news News) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if s.tried && s.intro == news.Introduction {
+		return
+	}
+	if news.Introduction.GetLeads() && !s.intro.GetLeads() {
+		l.claims++
+		s.claim = l.claims
+	}
+	s.tried, s.intro, s.conn = true, news.Introduction, news.conn
+	l.reviewLocked()
+}
+
+func (l *Link) reviewLocked() {
+	if l.life.Err() != nil {
+		return
+	}
+	l.chooseLeaderLocked()
+	l.learnControllersLocked()
+	l.tuneLocked()
+	close(l.changed)
+	l.changed = make(chan struct{})
+}
+
+func (l *Link) chooseLeaderLocked() {
+	var leader *source
+	for _, s := range l.sources {
+		if l.oursLocked(s) && s.intro.GetLeads() && (leader == nil || s.claim > leader.claim) {
+			leader = s
+		}
+	}
+	if leader != nil && l.leader != nil && l.leader.intro.GetLeads() && l.leader.startID() == leader.startID() {
+		return // one node, heard under two names
+	}
+	if leader != l.leader {
+		l.endTenure()
+		l.leader = leader
+		l.tenure, l.endTenure = context.WithCancel(l.life)
+	}
+}
+
+func (s *source) startID() string { return s.intro.GetNode().GetStartId() }
+
+// learnControllersLocked takes the leader's word, and with no leader everybody's.
+func (l *Link) learnControllersLocked() {
+	if l.leader != nil {
+		l.controllers = l.leader.intro.GetControllers()
+		return
+	}
+	known := slices.Clone(l.controllers)
+	for _, s := range l.sources {
+		if l.oursLocked(s) {
+			known = append(known, s.intro.GetControllers()...)
+		}
+	}
+	slices.Sort(known)
+	l.controllers = slices.Compact(known)
+}
+
+// tuneLocked hears the addresses that are wanted, and no others.
+func (l *Link) tuneLocked() {
+	wanted := slices.Concat(l.seeds, l.controllers)
+	for address, s := range l.sources {
+		if !slices.Contains(wanted, address) && s != l.leader {
+			s.stop()
+			delete(l.sources, address)
+		}
+	}
+	for _, address := range wanted {
+		if l.sources[address] == nil {
+			ctx, stop := context.WithCancel(l.life)
+			s := &source{stop: stop}
+			l.sources[address] = s
+			l.hearing.Go(func() { l.ear.Hear(ctx, address, func(news News) { l.note(s, news) }) })
+		}
+	}
+}
