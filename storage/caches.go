@@ -44,19 +44,26 @@ func (l *Log) readCache(path string, t tag, maxEnd int64, epochs epochTable) (d 
 type caches struct {
 	index     index
 	epochs    epochTable
-	producers []byte
+	producers []byte // nil if they lack batches that a repair may bring back
 }
 
 func (l *Log) captureCachesLocked() *caches {
 	l.cacheLag = 0
-	e := l.newCacheEncoder(l.appended.offset, l.epochs)
-	l.producers.encode(&e)
-	return &caches{index: *l.activeLocked().index, epochs: l.epochs, producers: e.seal(producersTag)}
+	c := &caches{index: *l.activeLocked().index, epochs: l.epochs}
+	if l.unreplayed <= l.start {
+		e := l.newCacheEncoder(l.appended.offset, l.epochs)
+		l.producers.encode(&e)
+		c.producers = e.seal(producersTag)
+	}
+	return c
 }
 
 // saveCaches writes caches whose batches are flushed.
 func (l *Log) saveCaches(c *caches) {
 	l.saveIndex(c.index, c.epochs, overwriteAndSync)
+	if c.producers == nil {
+		return
+	}
 	if err := l.saveSnapshot(c.producers, c.index.tip.offset); err != nil {
 		l.store.warner.warn(cacheNotSaved, err)
 	}

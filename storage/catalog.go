@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"io/fs"
 	"math/bits"
-	"math/rand/v2"
 	"path/filepath"
 	"sync"
 )
@@ -64,7 +63,7 @@ type catalog struct {
 }
 
 // loadCatalog reads the catalog in dir. If dir holds no data, it starts one.
-func loadCatalog(fsys FS, dir string, holdsData bool) (*catalog, error) {
+func loadCatalog(fsys FS, dir string, holdsData bool, random func() uint64) (*catalog, error) {
 	c := &catalog{fs: fsys, dir: dir, paths: [2]string{filepath.Join(dir, "catalog"), filepath.Join(dir, "catalog.copy")}}
 	for _, path := range c.paths {
 		data, err := ReadFile(fsys, path)
@@ -80,7 +79,7 @@ func loadCatalog(fsys FS, dir string, holdsData bool) (*catalog, error) {
 	if holdsData {
 		return nil, fmt.Errorf("%w: neither %s nor its copy is a whole catalog", ErrCorrupt, c.paths[0])
 	}
-	c.state = catalogState{frameTag: tag(rand.Uint64() | 1), nextFrame: 1, checkpoint: 1, logs: map[LogID]logState{}}
+	c.state = catalogState{frameTag: tag(random() | 1), nextFrame: 1, checkpoint: 1, logs: map[LogID]logState{}}
 	return c, nil
 }
 

@@ -22,6 +22,8 @@ var (
 	ErrClosed = errors.New("log is closed")
 	// ErrOutOfRange means that an offset does not fit the log's range.
 	ErrOutOfRange = errors.New("offset is out of range")
+	// ErrWrongBatch means that a repair was not given the first lost batch.
+	ErrWrongBatch = errors.New("not the batch that was lost")
 	// ErrStaleEpoch means that the log already has a later leader epoch.
 	ErrStaleEpoch = errors.New("leader epoch is stale")
 	// ErrSequenceGap means that a batch is neither its producer's next one nor

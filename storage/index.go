@@ -2,6 +2,7 @@ package storage
 
 import (
 	"math"
+	"slices"
 	"sort"
 
 	"github.com/leatstream/leat/internal/batch"
@@ -26,6 +27,7 @@ type indexEntry struct {
 type index struct {
 	entries []indexEntry // never empty
 	tip     indexEntry   // where the indexed batches end
+	gaps    []Span       // damaged offsets below the tip, each with an entry on both sides
 }
 
 func newIndex(base int64) *index {
@@ -47,9 +49,40 @@ func (x *index) add(b batch.Batch) {
 
 // skipTo moves the tip past damaged bytes.
 func (x *index) skipTo(offset, at int64) {
+	x.gaps = append(x.gaps, Span{x.tip.offset, offset})
 	x.markTip()
 	x.tip.offset, x.tip.at = offset, at
 	x.markTip()
+}
+
+// upTo returns the index as it was when its tip was at an entry's offset.
+func (x *index) upTo(offset int64) index {
+	if offset == x.tip.offset {
+		return *x
+	}
+	n := sort.Search(len(x.entries), func(i int) bool { return x.entries[i].offset > offset })
+	gaps := slices.DeleteFunc(slices.Clone(x.gaps), func(gap Span) bool { return gap.Base >= offset })
+	return index{entries: slices.Clip(x.entries[:n]), tip: x.entries[n-1], gaps: gaps}
+}
+
+// resume adds what old has from offset on, where one of its gaps ends.
+func (x *index) resume(old index, offset int64) {
+	if after, _ := old.aroundOffset(offset); x.tip.offset < offset {
+		x.skipTo(offset, after.at)
+	}
+	x.markTip()
+	newest := x.tip.newest
+	for _, entry := range old.entries {
+		if entry.offset > offset {
+			x.entries = append(x.entries, indexEntry{entry.offset, entry.at, max(entry.newest, newest)})
+		}
+	}
+	for _, gap := range old.gaps {
+		if gap.Base >= offset {
+			x.gaps = append(x.gaps, gap)
+		}
+	}
+	x.tip = indexEntry{old.tip.offset, old.tip.at, max(old.tip.newest, newest)}
 }
 
 func (x *index) markTip() {

@@ -15,9 +15,10 @@ func (l *Log) loadIndex(v segmentView) (x *index, scanned int64, err error) {
 }
 
 // saveIndex writes the index of flushed batches. Only the active segment's is
-// worth a sync, since a start does not wait for the others to be rebuilt.
+// worth a sync, since a start does not wait for the others to be rebuilt. One
+// with gaps is not saved: its times would be wrong after a repair.
 func (l *Log) saveIndex(x index, epochs epochTable, write func(FS, string, []byte) error) {
-	if x.tip.at == 0 {
+	if x.tip.at == 0 || len(x.gaps) > 0 {
 		return
 	}
 	e := l.newCacheEncoder(x.tip.offset, epochs)
@@ -42,4 +43,12 @@ func (l *Log) cacheIndex(seg *segment, x index) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	seg.index, seg.newest = nil, new(x.tip.newest)
+}
+
+// dropIndex has a sealed segment's index loaded again when it is next needed.
+func (l *Log) dropIndex(seg *segment) {
+	l.store.indexes.Remove(seg)
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	seg.index, seg.newest = nil, nil
 }

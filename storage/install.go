@@ -14,6 +14,9 @@ func (l *Log) install(segments []*segment, state logState) error {
 	n := findSegment(segments, end.segment) + 1
 	kept, cut := slices.Clone(segments[:n]), segments[n:]
 	if n == 0 || kept[n-1].base != end.segment {
+		if n > 0 {
+			l.dropIndex(kept[n-1]) // It reaches past where its segment now ends.
+		}
 		kept = append(kept, l.newSegment(end.segment))
 	}
 	n = findSegment(kept, state.start)
@@ -25,9 +28,7 @@ func (l *Log) install(segments []*segment, state logState) error {
 	l.start, l.epochs, l.replayFrom = state.start, state.epochs, state.replayFrom
 	l.appended, l.synced, l.recorded = end, end, end.offset
 	l.segments, l.cursors = kept, cursors{}
-	if l.damage != nil && l.damage.Lost.Base >= end.offset {
-		l.damage = nil
-	}
+	l.losses = l.losses.within(state.start, end.offset)
 	active.size, active.newest, active.named = size, nil, size > 0
 	l.countBytesLocked()
 	l.mu.Unlock()
@@ -53,6 +54,9 @@ func (l *Log) install(segments []*segment, state logState) error {
 	}
 	if err := l.activate(active, end); err != nil {
 		return err
+	}
+	if err := l.updateMark(); err != nil {
+		l.store.warner.warn("could not mark a log as damaged or whole", err)
 	}
 	return l.store.opts.FS.SyncDir(l.dir)
 }

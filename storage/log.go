@@ -26,9 +26,11 @@ type Log struct {
 	// only one might hear of a failure.
 	flushMu   sync.Mutex
 	named     bool                 // whether the folder's name is durable
+	marked    bool                 // whether the folder has the damage mark
 	snapshots [snapshotSlots]int64 // the offset of the producer snapshot in each slot
 
-	// filesMu is held for reading to read segments, and for writing to cut them.
+	// filesMu is held for reading to read segments, and for writing to cut or
+	// repair them.
 	filesMu sync.RWMutex
 
 	// mu guards the rest, and is never held during I/O.
@@ -52,7 +54,9 @@ type Log struct {
 	news      bool          // OnSync is due
 	err       error
 	offline   bool // unlike err, this outlasts closing
-	damage    *CorruptError
+	losses    losses
+	// unreplayed is the end of the last loss that producers was rebuilt without.
+	unreplayed int64
 }
 
 // Offsets are a log's ends. It holds the offsets from Start up to, but not
@@ -61,6 +65,8 @@ type Offsets struct{ Start, Appended, Synced int64 }
 
 // A Span is the offsets from Base up to, but not including, End.
 type Span struct{ Base, End int64 }
+
+func (s Span) covers(other Span) bool { return s.Base <= other.Base && other.End <= s.End }
 
 func newLog(s *Store, id LogID, cfg LogConfig) *Log {
 	cfg.SegmentBytes = cmp.Or(cfg.SegmentBytes, DefaultSegmentBytes)

@@ -3,6 +3,7 @@ package storage
 import (
 	"cmp"
 	"log/slog"
+	"math/rand/v2"
 	"time"
 )
 
@@ -38,6 +39,9 @@ type Options struct {
 
 	// Now defaults to [time.Now].
 	Now func() time.Time
+	// Random makes the tag of a new store's journal frames. It defaults to
+	// [rand.Uint64].
+	Random func() uint64
 	// Schedule, if set, is handed each background job in place of a goroutine,
 	// and must return without running it. Jobs never wait for each other, so a
 	// simulation may run them one at a time in any order. Those left at Close
@@ -54,6 +58,9 @@ func (o Options) withDefaults() Options {
 	}
 	if o.Now == nil {
 		o.Now = time.Now
+	}
+	if o.Random == nil {
+		o.Random = rand.Uint64
 	}
 	o.JournalBytes = cmp.Or(o.JournalBytes, defaultJournalBytes)
 	o.MaxOpenFiles = cmp.Or(o.MaxOpenFiles, min(defaultMaxOpenFiles, processFileLimit()/4))

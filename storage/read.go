@@ -53,8 +53,8 @@ func (l *Log) read(from, below int64, maxBytes int, alloc func(int) []byte) ([]b
 	if err != nil {
 		return nil, position{}, err
 	}
-	if from >= v.index.tip.offset {
-		return nil, position{}, l.damaged(v.segment, Span{v.index.tip.offset, v.end}, errMissing)
+	if gap := v.gapAfter(from); gap.Base <= from {
+		return nil, position{}, l.damaged(v.segment, gap, errMissing)
 	}
 	first, last := v.window(from, below, maxBytes)
 	size := int(last.at - first.at)
@@ -137,4 +137,20 @@ func (l *Log) visit(from, below int64, each func(batch.Batch) bool) error {
 		from = end.offset
 	}
 	return nil
+}
+
+// visitReadable is like visit, but steps over damage. It returns the end of the
+// last loss, or zero.
+func (l *Log) visitReadable(from, below int64, each func(batch.Batch)) (skipped int64, err error) {
+	for {
+		err := l.visit(max(from, skipped), below, func(b batch.Batch) bool {
+			each(b)
+			return true
+		})
+		damage, ok := errors.AsType[*CorruptError](err)
+		if !ok {
+			return skipped, err
+		}
+		skipped = damage.Lost.End
+	}
 }

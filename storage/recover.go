@@ -56,6 +56,8 @@ func (l *Log) listSegments(state logState) ([]*segment, error) {
 			sizes[base] = file.Size
 		} else if base, ok := indexKind.parse(file.Name); ok {
 			sizes[base] += 0
+		} else if file.Name == markName {
+			l.marked = true
 		}
 	}
 	bases := slices.Sorted(maps.Keys(sizes))

@@ -12,11 +12,11 @@ func (l *Log) extendIndex(x *index, v segmentView) error {
 	if err := l.indexFrom(x.tip.at, x, v); err != nil || x.tip.offset == v.end {
 		return err
 	}
-	at, found, err := l.findLastRun(x.tip, v)
+	run, found, err := l.findLastRun(x.tip, v)
 	if !found {
 		return err
 	}
-	return l.indexFrom(at, x, v)
+	return l.indexFrom(run.at, x, v)
 }
 
 // indexFrom indexes the whole batches from byte at on. It steps over a damaged
@@ -31,7 +31,7 @@ func (l *Log) indexFrom(at int64, x *index, v segmentView) error {
 			return true
 		}
 		if afterDamage {
-			l.noteDamage(v.segment, Span{x.tip.offset, offset}, errors.New("no whole batch holds them"))
+			l.noteDamage(v.segment, Span{x.tip.offset, offset}, errNoBatch)
 			x.skipTo(offset, at)
 		}
 		x.add(b)
@@ -42,17 +42,17 @@ func (l *Log) indexFrom(at int64, x *index, v segmentView) error {
 // findLastRun searches the bytes after damage for where batches begin again. A
 // record may hold what looks like a batch, so it accepts only an unbroken run
 // that ends with the segment's last byte and offset.
-func (l *Log) findLastRun(damage indexEntry, v segmentView) (start int64, found bool, err error) {
+func (l *Log) findLastRun(damage indexEntry, v segmentView) (run indexEntry, found bool, err error) {
 	buf := make([]byte, scanBufferBytes)
 	var ahead []byte
-	for start = damage.at + 1; start+batch.HeaderSize <= v.size; start, ahead = start+1, ahead[1:] {
+	for start := damage.at + 1; start+batch.HeaderSize <= v.size; start, ahead = start+1, ahead[1:] {
 		if len(ahead) < batch.HeaderSize {
 			ahead, err = l.readSegment(v.segment, buf, start)
 			if errors.Is(err, fs.ErrNotExist) {
-				return 0, false, nil
+				return indexEntry{}, false, nil
 			}
 			if err != nil || len(ahead) < batch.HeaderSize {
-				return 0, false, err
+				return indexEntry{}, false, err
 			}
 		}
 		offset := batch.Batch(ahead).BaseOffset()
@@ -62,6 +62,7 @@ func (l *Log) findLastRun(damage indexEntry, v segmentView) (start int64, found 
 		if _, err := batch.Size(ahead); err != nil {
 			continue
 		}
+		run = indexEntry{offset: offset, at: start}
 		reached := start
 		err = l.scan(v.segment, start, v.size, func(b batch.Batch, at int64) bool {
 			whole := verify(b, offset, v.epochs) == nil
@@ -71,11 +72,56 @@ func (l *Log) findLastRun(damage indexEntry, v segmentView) (start int64, found 
 			return whole
 		})
 		if found = reached == v.size && offset == v.end; found || err != nil {
-			return start, found, err
+			return run, found, err
 		}
 		if reached > start {
 			start, ahead = reached-1, ahead[:1] // Go on after the broken run.
 		}
 	}
-	return 0, false, nil
+	return indexEntry{}, false, nil
+}
+
+// fillGaps indexes the whole batches that now begin a segment's gaps, from offset
+// on. It stops at the first gap that they do not close.
+func (l *Log) fillGaps(v segmentView, offset int64) error {
+	for gap := v.gapAfter(offset); gap.Base < gap.End; gap = v.gapAfter(gap.End) {
+		x := v.index.upTo(gap.Base)
+		err := l.scan(v.segment, x.tip.at, v.size, func(b batch.Batch, _ int64) bool {
+			whole := verify(b, x.tip.offset, v.epochs) == nil && b.NextOffset() <= gap.End
+			if whole {
+				x.add(b)
+			}
+			return whole && x.tip.offset < gap.End
+		})
+		reached := x.tip.offset
+		if err != nil || reached == gap.Base {
+			return err
+		}
+		if gap.End <= v.index.tip.offset {
+			x.resume(v.index, gap.End)
+		}
+		v.index = x
+		l.replaceIndex(v)
+		if reached < gap.End {
+			break
+		}
+	}
+	return nil
+}
+
+// replaceIndex makes a view's index its segment's.
+func (l *Log) replaceIndex(v segmentView) {
+	l.mu.Lock()
+	active := v.segment == l.activeLocked()
+	if active {
+		v.segment.index = &v.index
+	}
+	l.mu.Unlock()
+	if active {
+		return
+	}
+	if v.index.tip.offset == v.end {
+		l.saveIndex(v.index, v.epochs, overwrite)
+	}
+	l.cacheIndex(v.segment, v.index)
 }

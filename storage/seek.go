@@ -24,8 +24,8 @@ func (l *Log) OffsetAt(unixMilli int64) (int64, error) {
 			return 0, err
 		}
 	}
-	if damage, ok := errors.AsType[*CorruptError](l.Damage()); ok && damage.Lost.End == offset {
-		return 0, damage
+	if loss, found := l.findLoss(func(lost Span) bool { return lost.End == offset }); found {
+		return 0, &loss
 	}
 	return offset, nil
 }
@@ -82,4 +82,27 @@ func (l *Log) searchSegment(from, unixMilli int64) (offset int64, found bool, er
 		return decodeErr == nil
 	})
 	return offset, found, errors.Join(err, decodeErr)
+}
+
+// locate returns the position of the batch that holds offset, unless damage on
+// both sides of offset hides it.
+func (l *Log) locate(offset int64) (at position, found bool, err error) {
+	v, err := l.view(offset)
+	if err != nil {
+		return position{}, false, err
+	}
+	if entry, _ := v.index.aroundOffset(offset); entry.offset == offset {
+		return position{offset: offset, segment: v.segment.base, bytes: entry.at}, true, nil
+	}
+	for _, from := range [...]int64{offset, offset - 1} {
+		data, end, err := l.read(from, v.end, 1, func(size int) []byte { return make([]byte, size) })
+		if errors.Is(err, ErrCorrupt) {
+			continue
+		}
+		if len(data) > 0 && end.offset > offset {
+			end.offset, end.bytes = batch.Batch(data).BaseOffset(), end.bytes-int64(len(data))
+		}
+		return end, len(data) > 0, err
+	}
+	return position{}, false, nil
 }

@@ -1,7 +1,6 @@
 package storage
 
 import (
-	"errors"
 	"fmt"
 	"path/filepath"
 	"slices"
@@ -41,23 +40,19 @@ func (l *Log) loadProducers() error {
 		return err
 	}
 	var replayed int64
-	for end := l.appended.offset; from < end; {
-		err := l.visit(from, end, func(b batch.Batch) bool {
-			loaded.record(b, now)
-			replayed += int64(len(b))
-			return true
-		})
-		from = end
-		if damage, ok := errors.AsType[*CorruptError](err); ok {
-			loaded.noteForgotten(now)
-			from = damage.Lost.End
-		} else if err != nil {
-			return err
-		}
+	skipped, err := l.visitReadable(from, l.appended.offset, func(b batch.Batch) {
+		loaded.record(b, now)
+		replayed += int64(len(b))
+	})
+	if err != nil {
+		return err
+	}
+	if skipped > 0 {
+		loaded.noteForgotten(now)
 	}
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	l.producers, l.cacheLag = loaded, max(l.cacheLag, replayed)
+	l.producers, l.unreplayed, l.cacheLag = loaded, skipped, max(l.cacheLag, replayed)
 	return nil
 }
 

@@ -56,7 +56,7 @@ func Open(dir string, opts Options) (*Store, error) {
 	if err != nil {
 		return nil, err
 	}
-	catalog, err := loadCatalog(opts.FS, dir, slices.ContainsFunc(files, holdsData))
+	catalog, err := loadCatalog(opts.FS, dir, slices.ContainsFunc(files, holdsData), opts.Random)
 	if err != nil {
 		return nil, err
 	}

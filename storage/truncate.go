@@ -3,14 +3,12 @@ package storage
 import (
 	"fmt"
 	"slices"
-
-	"github.com/leatstream/leat/internal/batch"
 )
 
 // TruncateTail durably removes the records from offset on. A batch that
-// straddles offset goes too, so the log may end earlier. If the batches just
-// before offset are damaged it returns a [*CorruptError], whose first lost
-// offset is where to cut instead.
+// straddles offset goes too, so the log may end earlier. Damage below offset
+// stays, to be repaired. If the records on both sides of offset are lost, it is
+// taken to lie between two batches.
 func (l *Log) TruncateTail(offset int64) error {
 	defer l.notify()
 	l.writeMu.Lock()
@@ -55,26 +53,21 @@ func (l *Log) TruncateTail(offset int64) error {
 	return nil
 }
 
-// positionBefore returns the position of the batch that holds offset, or the
-// start of a new segment if that would leave nothing from start on.
+// positionBefore returns the position of the batch that holds offset. It returns
+// the start of a new segment if that would leave nothing from start on, or if
+// damage hides the position.
 func (l *Log) positionBefore(offset, start int64) (position, error) {
 	if offset == start {
 		return startOfSegment(start), nil
 	}
-	v, err := l.view(offset)
-	if err != nil {
-		return position{}, err
+	end, found, err := l.locate(offset)
+	switch {
+	case !found:
+		return startOfSegment(offset), err
+	case end.offset <= start:
+		return startOfSegment(start), nil
 	}
-	entry, _ := v.index.aroundOffset(offset)
-	end := position{offset: entry.offset, segment: v.segment.base, bytes: entry.at}
-	err = l.visit(end.offset, offset, func(b batch.Batch) bool {
-		end.offset, end.bytes = b.NextOffset(), end.bytes+int64(len(b))
-		return true
-	})
-	if end.offset <= start {
-		end = startOfSegment(start)
-	}
-	return end, err
+	return end, nil
 }
 
 // TrimHead durably makes offset the log's start, and deletes the segments that
@@ -140,7 +133,7 @@ func (l *Log) trim(offset int64) ([]*segment, error) {
 	trimmed := l.segments[:n]
 	l.start, l.segments = offset, slices.Clone(l.segments[n:])
 	l.synced, l.recorded = l.appended, l.appended.offset
-	l.epochs = l.epochs.from(l.segments[0].base - 1)
+	l.epochs, l.losses = l.epochs.from(l.segments[0].base-1), l.losses.within(offset, l.appended.offset)
 	l.countBytesLocked()
 	return trimmed, nil
 }

@@ -47,6 +47,17 @@ func (l *Log) endOfSegmentLocked(i int) int64 {
 	return l.appended.offset
 }
 
+// gapAfter returns the first offsets that the index lacks and that end after
+// offset. If there are none, the span is empty and at the segment's end.
+func (v *segmentView) gapAfter(offset int64) Span {
+	for _, gap := range v.index.gaps {
+		if gap.End > offset {
+			return gap
+		}
+	}
+	return Span{v.index.tip.offset, v.end}
+}
+
 // window returns a range of whole batches that includes the one holding from.
 // If it can, it leaves out batches before that, from below on, and past maxBytes.
 func (v *segmentView) window(from, below int64, maxBytes int) (first, last indexEntry) {

@@ -1,0 +1,164 @@
+package storage
+
+import (
+	"errors"
+	"io"
+	"io/fs"
+	"path/filepath"
+	"slices"
+)
+
+const (
+	// markName is an empty file in the folder of a log that is known to be
+	// damaged. Without it, a start would take a half refilled segment for whole.
+	markName = "damaged"
+	// draftName is a segment that is being copied.
+	draftName = "segment.tmp"
+)
+
+// updateMark makes the log's folder say whether it is damaged.
+func (l *Log) updateMark() error {
+	fsys, path, damaged := l.store.opts.FS, filepath.Join(l.dir, markName), l.Damage() != nil
+	if damaged == l.marked {
+		return nil
+	}
+	if !damaged {
+		l.marked = false
+		return errors.Join(fsys.RemoveAll(filepath.Join(l.dir, draftName)), fsys.RemoveAll(path))
+	}
+	err := MakeDir(fsys, l.dir)
+	if err == nil {
+		l.named, err = true, WriteFile(fsys, path, nil)
+	}
+	l.marked = err == nil
+	return err
+}
+
+// apply durably writes a patch. The bytes that it replaces are either damaged or
+// the same, so no part of it does harm. The caller has the log to itself.
+func (l *Log) apply(p patch) error {
+	seg := l.segments[findSegment(l.segments, p.at.segment)]
+	end := p.at.bytes + int64(len(p.data))
+	if end > seg.size {
+		if err := l.store.space.take(end - seg.size); err != nil {
+			return err
+		}
+	}
+	file, err := l.store.files.acquire(&seg.file, true)
+	if err != nil {
+		return err
+	}
+	defer l.store.files.release(&seg.file)
+	// Even a failed write is synced, since what it left may be read as whole.
+	n, writeErr := file.WriteAt(p.data, p.at.bytes)
+	seg.named = false
+	if err := l.syncSegments([]*segment{seg}); err != nil {
+		return l.fail(err)
+	}
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if n > 0 {
+		seg.size = max(seg.size, p.at.bytes+int64(n))
+	}
+	l.countBytesLocked()
+	return writeErr
+}
+
+// beginSegment gives the lost batch at base an empty segment. That either
+// follows old, which is full, or takes the place of old as the log's first.
+func (l *Log) beginSegment(old *segment, base int64) error {
+	// Recovery would cut off a segment that begins after the recorded end's own.
+	l.mu.Lock()
+	if old == l.activeLocked() {
+		l.rollLocked(l.appended.offset)
+		l.synced = l.appended
+	}
+	state := l.stateLocked(l.appended)
+	l.mu.Unlock()
+	l.store.catalog.set(l.id, state)
+	if err := l.store.catalog.save(); err != nil {
+		return err
+	}
+	if base > l.start {
+		l.insertSegment(l.newSegment(base))
+		return nil
+	}
+
+	if err := l.moveWhatFollowsStart(); err != nil {
+		return err
+	}
+	l.mu.Lock()
+	if l.segments = slices.Clone(l.segments[1:]); l.segments[0].base > l.start {
+		l.segments = slices.Insert(l.segments, 0, l.newSegment(base))
+	}
+	l.cursors = cursors{}
+	l.countBytesLocked()
+	l.mu.Unlock()
+	if err := errors.Join(l.removeSegments([]*segment{old}), l.store.opts.FS.SyncDir(l.dir)); err != nil {
+		return l.fail(err)
+	}
+	return nil
+}
+
+func (l *Log) insertSegment(seg *segment) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.segments = slices.Insert(slices.Clip(l.segments), findSegment(l.segments, seg.base)+1, seg)
+	l.cursors = cursors{} // They are places in the segment that this one splits.
+	l.countBytesLocked()
+}
+
+// moveWhatFollowsStart copies the first segment's batches, from where they begin
+// again after the damage at the log's start, to a segment of their own.
+func (l *Log) moveWhatFollowsStart() error {
+	v, err := l.view(l.start)
+	if err != nil {
+		return err
+	}
+	before, from := v.index.aroundOffset(l.start)
+	if from.offset <= l.start || from.at > v.size {
+		return nil
+	}
+	window := v
+	window.size, window.end = from.at, from.offset
+	run, found, err := l.findLastRun(before, window)
+	if found {
+		from = run
+	}
+	if err != nil || from.offset == v.end {
+		return err
+	}
+	seg := l.newSegment(from.offset)
+	seg.size = v.size - from.at
+	if err := l.store.space.take(seg.size); err != nil {
+		return err
+	}
+	fsys, draft := l.store.opts.FS, filepath.Join(l.dir, draftName)
+	err = l.withFile(v.segment, func(file File) error { return copyToFile(fsys, draft, io.NewSectionReader(file, from.at, seg.size)) })
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil
+	}
+	if err != nil {
+		return errors.Join(err, fsys.RemoveAll(draft))
+	}
+	if err := errors.Join(fsys.Rename(draft, seg.file.path), fsys.SyncDir(l.dir)); err != nil {
+		return l.fail(err)
+	}
+	l.insertSegment(seg)
+	return nil
+}
+
+// copyToFile makes a new file, whose contents are durable, of all that from has.
+func copyToFile(fsys FS, path string, from io.Reader) error {
+	if err := fsys.RemoveAll(path); err != nil {
+		return err
+	}
+	file, err := fsys.Create(path)
+	if err != nil {
+		return err
+	}
+	if _, err = io.Copy(io.NewOffsetWriter(file, 0), from); err == nil {
+		err = file.Sync()
+	}
+	return errors.Join(err, file.Close())
+}
