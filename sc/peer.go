@@ -22,14 +22,14 @@ func (p peer) Register(ctx context.Context, req *leatv1.RegisterRequest) (*leatv
 		return nil, err
 	}
 	for {
-		done, err := update(ctx, p.Controller, func(txn *store.Txn) (bool, error) {
+		node, err := update(ctx, p.Controller, func(txn *store.Txn) (*leatv1.Node, error) {
 			return policy.Register(txn, p.cfg.ClusterID, req)
 		})
 		if err != nil {
 			return nil, err
 		}
-		if done {
-			return new(leatv1.RegisterResponse), nil
+		if node != nil {
+			return &leatv1.RegisterResponse{ClusterId: p.cfg.ClusterID, Node: node, Revision: p.store.View().Revision()}, nil
 		}
 	}
 }

@@ -10,14 +10,15 @@ import (
 	"github.com/leatstream/leat/sc/store"
 )
 
-// Assignments returns what a change means for a node: its partitions that changed,
-// each with its topic, and the topics whose data it has to remove.
+// Assignments returns what a change means for a node: the changed partitions that
+// it holds or is evicted from, each with its topic, the topics whose data it has to
+// remove, and every node if any has changed.
 func Assignments(change store.Change, node int32) *leatv1.WatchAssignmentsResponse {
 	view := change.View
 	update := &leatv1.WatchAssignmentsResponse{Revision: view.Revision()}
 	var lastTopic uint64
 	for _, p := range changed(partitions, change, "") { // a topic's partitions are together
-		if !slices.Contains(p.GetReplicas(), node) {
+		if !slices.Contains(holders(p), node) {
 			continue
 		}
 		if p.GetTopicId() != lastTopic {
@@ -29,8 +30,20 @@ func Assignments(change store.Change, node int32) *leatv1.WatchAssignmentsRespon
 	for _, id := range changed(tombstones, change, nodeName(node)) {
 		update.DeletedTopicIds = append(update.DeletedTopicIds, id.GetValue())
 	}
+	if change.Resync || slices.ContainsFunc(change.Keys, func(key store.Key) bool { return key.Kind == string(nodes) }) {
+		update.Nodes = Nodes(view)
+	}
 	return update
 }
+
+// RoutesChanged reports whether a node or one of a topic's partitions has been
+// written after a revision.
+func RoutesChanged(view store.View, topic *leatv1.Topic, since uint64) bool {
+	return nodes.ChangedSince(view, "", since) || partitions.ChangedSince(view, topicIDName(topic.GetId()), since)
+}
+
+// holders returns the nodes that may have a copy of a partition.
+func holders(p *leatv1.Partition) []int32 { return slices.Concat(p.GetReplicas(), p.GetEvicted()) }
 
 // changed returns the resources with a prefix that a change may have written, and
 // that still exist, by name.

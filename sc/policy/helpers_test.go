@@ -48,8 +48,9 @@ func (w *world) do(decide func(*store.Txn) error) error {
 }
 
 func (w *world) registerStep(node *leatv1.Node) (done bool, err error) {
-	err = w.do(func(txn *store.Txn) (err error) {
-		done, err = policy.Register(txn, "c", &leatv1.RegisterRequest{ClusterId: "c", Node: node})
+	err = w.do(func(txn *store.Txn) error {
+		recorded, err := policy.Register(txn, "c", &leatv1.RegisterRequest{ClusterId: "c", Node: node})
+		done = recorded != nil
 		return err
 	})
 	return done, err

@@ -15,9 +15,11 @@ import (
 
 // Every kind of resource, with what names it. These are part of the format on disk.
 const (
-	nodes    store.Kind[*leatv1.Node]            = "node"    // nodeName
-	loads    store.Kind[*scv1.Load]              = "load"    // nodeName
-	renewals store.Kind[*wrapperspb.StringValue] = "renewal" // nodeName; the partition at which Register goes on
+	nodes         store.Kind[*leatv1.Node]           = "node"          // nodeName
+	loads         store.Kind[*scv1.Load]             = "load"          // nodeName
+	renewals      store.Kind[*scv1.Renewal]          = "renewal"       // nodeName
+	formerNodes   store.Kind[*leatv1.Node]           = "former-node"   // nodeName; as it was when removed
+	formerFolders store.Kind[*wrapperspb.Int32Value] = "former-folder" // the folder's ID; the node that had it
 
 	topics     store.Kind[*leatv1.Topic]           = "topic"      // its name
 	topicNames store.Kind[*wrapperspb.StringValue] = "topic-name" // topicIDName
@@ -37,9 +39,11 @@ const (
 func nodeName(id int32) string     { return fmt.Sprintf("%010d", id) }
 func topicIDName(id uint64) string { return fmt.Sprintf("%016x", id) }
 
-func partitionName(p *leatv1.Partition) string {
-	return fmt.Sprintf("%s/%06d", topicIDName(p.GetTopicId()), p.GetIndex())
+func partitionName(topicID uint64, index int32) string {
+	return fmt.Sprintf("%s/%06d", topicIDName(topicID), index)
 }
+
+func nameOf(p *leatv1.Partition) string { return partitionName(p.GetTopicId(), p.GetIndex()) }
 
 func tombstoneName(node int32, topicID uint64) string {
 	return nodeName(node) + "/" + topicIDName(topicID)

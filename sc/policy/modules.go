@@ -67,7 +67,7 @@ func NewUpload(req *leatv1.CreateModuleRequest, inspect func(wasm []byte) (kind 
 // pieces, so whatever happens between two calls can only make more of them.
 func CreateModule(txn *store.Txn, upload *Upload) (*leatv1.Module, error) {
 	module := upload.module
-	return once(txn, upload.request, func() (*leatv1.Module, error) {
+	return once(txn, upload.request, module.GetName(), func() (*leatv1.Module, error) {
 		if _, exists := modules.Get(txn, module.GetName()); exists && !upload.request.GetReplace() {
 			return nil, wire.ModuleExists.Errorf("smartmodule %q already exists", module.GetName())
 		}
@@ -118,7 +118,7 @@ func (u *Upload) checkRoom(moduleCount int, stored []store.Stat, missing []int) 
 
 // DeleteModule removes a module, and its pieces unless another has the same bytes.
 func DeleteModule(txn *store.Txn, req *leatv1.DeleteModuleRequest) error {
-	_, err := once(txn, req, func() (*leatv1.Module, error) {
+	_, err := once(txn, req, req.GetName(), func() (*leatv1.Module, error) {
 		module, err := Module(txn, req.GetName())
 		if err != nil {
 			return nil, err

@@ -3,7 +3,10 @@ package policy
 import (
 	"fmt"
 	"regexp"
+	"slices"
 	"strconv"
+
+	"github.com/dustin/go-humanize/english"
 
 	"github.com/leatstream/leat/internal/wire"
 )
@@ -41,4 +44,19 @@ func quote(text string) string {
 		return fmt.Sprintf("%.32q... (%d bytes)", text, len(text))
 	}
 	return strconv.Quote(text)
+}
+
+// label is how people name a partition.
+func label(topic string, index int32) string { return fmt.Sprintf("%s/%d", topic, index) }
+
+// nodeList returns such words as "node 1" or "nodes 1, 2 and 3".
+func nodeList(ids []int32, conjunction string) string {
+	var words []string
+	for _, id := range slices.Sorted(slices.Values(ids)) {
+		words = append(words, fmt.Sprint(id))
+	}
+	if len(ids) > 1 && conjunction == "and" {
+		return "nodes " + english.WordSeries(words, conjunction)
+	}
+	return "node " + english.WordSeries(words, conjunction)
 }

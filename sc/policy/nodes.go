@@ -3,7 +3,7 @@ package policy
 import (
 	"slices"
 
-	"google.golang.org/protobuf/proto"
+	"google.golang.org/protobuf/types/known/emptypb"
 	"google.golang.org/protobuf/types/known/wrapperspb"
 
 	"github.com/leatstream/leat/internal/wire"
@@ -11,105 +11,117 @@ import (
 	"github.com/leatstream/leat/sc/store"
 )
 
-const (
-	// MaxBatch is how many partitions or tombstones one transaction goes through.
-	MaxBatch     = 4096
-	maxNodeBytes = 4 << 10
-)
-
 // Nodes returns the registered nodes, by ID.
 func Nodes(r store.Reader) []*leatv1.Node { return nodes.List(r, "") }
 
-// CheckRegistered refuses a node that has never registered.
+// CheckRegistered refuses a node that has never registered. One that was removed
+// passes, so that its assignments can tell it so.
 func CheckRegistered(r store.Reader, id int32) error {
-	if _, ok := nodes.Get(r, nodeName(id)); !ok {
+	if lastKnown(r, id) == nil {
 		return wire.Invalid.Errorf("node %d has not registered", id)
 	}
 	return nil
 }
 
-func spuIDs(r store.Reader) (ids []int32) {
-	for _, node := range Nodes(r) {
-		if slices.Contains(node.GetRoles(), leatv1.Role_ROLE_SPU) {
-			ids = append(ids, node.GetId())
-		}
+// lastKnown returns the node that has an ID or last had it, or nil.
+func lastKnown(r store.Reader, id int32) *leatv1.Node {
+	node, ok := nodes.Get(r, nodeName(id))
+	if !ok {
+		node, _ = formerNodes.Get(r, nodeName(id))
 	}
-	return ids
+	return node
 }
 
-// Register records a node that has started, and raises the epoch of all that it
-// leads. That may take several transactions: call it until it is done. Its place
-// is stored, so even across a crash no epoch is raised twice for one incarnation.
-func Register(txn *store.Txn, clusterID string, req *leatv1.RegisterRequest) (done bool, err error) {
-	node := req.GetNode()
-	if err := checkIdentity(txn, clusterID, req); err != nil {
-		return false, err
+// SetOnline records whether an incarnation that has registered, and has not left, answers.
+func SetOnline(txn *store.Txn, id int32, incarnation int64, answers bool) {
+	if answers {
+		setState(txn, id, incarnation, online, offline)
+	} else {
+		setState(txn, id, incarnation, offline, online)
 	}
-	name := nodeName(node.GetId())
-	if known, _ := nodes.Get(txn, name); !proto.Equal(known, node) {
-		nodes.Put(txn, name, node)
-		return renewLeadership(txn, node.GetId(), ""), nil
-	}
-	if next, ok := renewals.Get(txn, name); ok {
-		return renewLeadership(txn, node.GetId(), next.GetValue()), nil
-	}
-	return true, nil
 }
 
-func renewLeadership(txn *store.Txn, node int32, from string) (done bool) {
-	batch, next := partitions.Page(txn, from, MaxBatch)
-	for _, p := range batch {
-		if p.GetLeader() == node {
-			p.LeaderEpoch++
-			partitions.Put(txn, partitionName(p), p)
-		}
-	}
-	if next == "" {
-		renewals.Delete(txn, nodeName(node))
-		return true
-	}
-	renewals.Put(txn, nodeName(node), wrapperspb.String(next))
-	return false
+// Leave records that an incarnation is stopping. Tend hands over what it leads.
+func Leave(txn *store.Txn, id int32, incarnation int64) {
+	setState(txn, id, incarnation, stopped, starting, online, offline)
 }
 
-func checkIdentity(r store.Reader, clusterID string, req *leatv1.RegisterRequest) error {
-	node := req.GetNode()
-	switch {
-	case node.GetId() <= 0 || node.GetFolderId() == "":
-		return wire.Invalid.Errorf("a node needs an ID above zero and the ID of its data folder")
-	case proto.Size(node) > maxNodeBytes:
-		return wire.Invalid.Errorf("node %d describes itself in more than %d bytes", node.GetId(), maxNodeBytes)
-	case req.GetClusterId() != clusterID:
-		return wire.WrongIdentity.Errorf("the data folder of node %d belongs to cluster %s, and this is cluster %q",
-			node.GetId(), quote(req.GetClusterId()), clusterID)
+func setState(txn *store.Txn, id int32, incarnation int64, to leatv1.NodeState, from ...leatv1.NodeState) {
+	node, _ := nodes.Get(txn, nodeName(id))
+	if node.GetIncarnation() == incarnation && slices.Contains(from, node.GetState()) {
+		node.State = to
+		nodes.Put(txn, nodeName(id), node)
 	}
-	for _, known := range Nodes(r) {
-		if err := checkAgainst(known, node); err != nil {
+}
+
+// RemoveNode takes a node that holds no replicas out of the cluster. Tend clears
+// any of its evictions and tombstones that the transaction has no room for.
+func RemoveNode(txn *store.Txn, req *leatv1.RemoveNodeRequest) error {
+	id := req.GetNodeId()
+	return doOnce(txn, req, nodeName(id), func() error {
+		e := newEditor(txn)
+		defer e.close()
+		node, err := e.node(id)
+		if err != nil {
 			return err
 		}
-	}
-	return nil
+		if slices.Equal(keep(e.ids, e.controls), []int32{id}) {
+			return wire.Invalid.Errorf("node %d is the last controller: add another before you remove it", id)
+		}
+		if held := e.loads[id].replicas; held > 0 {
+			return wire.Invalid.Errorf("node %d still holds %s: run `leat node drain %[1]d`, and remove it once it holds none",
+				id, counted(held, "replica"))
+		}
+		nodes.Delete(txn, nodeName(id))
+		loads.Delete(txn, nodeName(id))
+		formerNodes.Put(txn, nodeName(id), node)
+		retireFolder(txn, node)
+		e.forget(id)
+		return nil
+	})
 }
 
-// checkAgainst refuses a node that claims part of a known one's identity without
-// being that node, as it was or at its next start.
-func checkAgainst(known, node *leatv1.Node) error {
-	sameID, sameFolder := known.GetId() == node.GetId(), known.GetFolderId() == node.GetFolderId()
-	switch {
-	case !sameID && sameFolder:
-		return wire.WrongIdentity.Errorf("node %d has the data folder of node %d, or a copy of it", node.GetId(), known.GetId())
-	case !sameID:
-		return nil
-	case !sameFolder:
-		return wire.WrongIdentity.Errorf("node %d is known with another data folder: this one was wiped or swapped", node.GetId())
-	case proto.Equal(known, node) || node.GetStartId() != "" && node.GetStartId() == known.GetStartId():
-		return nil
-	case node.GetIncarnation() > known.GetIncarnation()+1:
-		return wire.WrongIdentity.Errorf("the controller's files are an out-of-date copy: this is start number %d of node %d, "+
-			"and the last that they know of is number %d", node.GetIncarnation(), node.GetId(), known.GetIncarnation())
-	case node.GetIncarnation() <= known.GetIncarnation():
-		return wire.WrongIdentity.Errorf("the data folder of node %d is an out-of-date copy: this is its start number %d, "+
-			"and the cluster has already seen number %d", node.GetId(), node.GetIncarnation(), known.GetIncarnation())
+func (r roster) controls(id int32) bool {
+	return r.hasData(id) && slices.Contains(r.byID[id].GetRoles(), leatv1.Role_ROLE_SC)
+}
+
+// ReplaceNode gives up the data of a node that is not online, and keeps its place
+// for an empty one. Call it until it is done.
+func ReplaceNode(txn *store.Txn, req *leatv1.ReplaceNodeRequest) (done bool, err error) {
+	id := req.GetNodeId()
+	result, err := once(txn, req, nodeName(id), func() (*emptypb.Empty, error) {
+		e := newEditor(txn)
+		defer e.close()
+		node, err := e.node(id)
+		if err != nil {
+			return nil, err
+		}
+		if e.online(id) {
+			return nil, wire.Invalid.Errorf("node %d is online, and replacing it gives up its data: stop it first, or use `leat node drain %[1]d`", id)
+		}
+		if node.GetState() != vacant {
+			retireFolder(txn, node)
+			node.State, node.FolderId, node.StartId = vacant, "", ""
+			nodes.Put(txn, nodeName(id), node)
+		}
+		if e.forget(id); e.full() {
+			return nil, nil
+		}
+		return new(emptypb.Empty), nil
+	})
+	return result != nil, err
+}
+
+// retireFolder keeps a node's data folder from ever registering again.
+func retireFolder(txn *store.Txn, node *leatv1.Node) {
+	if node.GetFolderId() != "" {
+		formerFolders.Put(txn, node.GetFolderId(), wrapperspb.Int32(node.GetId()))
+		renewals.Delete(txn, nodeName(node.GetId()))
 	}
-	return nil
+}
+
+// forget gives up as much of what a node held as there is room for.
+func (e *editor) forget(id int32) {
+	e.dropTombstones(id)
+	e.editEach(partitions.List(e.txn, ""), func(d *draft) { d.giveUp(id) })
 }

@@ -2,51 +2,22 @@ package policy
 
 import (
 	"cmp"
-	"maps"
 	"slices"
-
-	leatv1 "github.com/leatstream/leat/proto/leat/v1"
-	scv1 "github.com/leatstream/leat/sc/proto/leat/sc/v1"
-	"github.com/leatstream/leat/sc/store"
 )
 
-type load struct{ replicas, leaders int64 }
-
-// A tally is a load for each node. The stored loads spare placement a pass over
-// every partition, so whatever moves a replica or a leader must add to them.
-type tally map[int32]load
-
-func (t tally) nodes() []int32 { return slices.Sorted(maps.Keys(t)) }
-
-// count adds a partition to the tally, or with a sign of -1 takes it away.
-func (t tally) count(p *leatv1.Partition, sign int64) {
-	for _, node := range p.GetReplicas() {
-		l := t[node]
-		l.replicas += sign
-		if node == p.GetLeader() {
-			l.leaders += sign
+// hosts returns the nodes that a new topic is spread over: those of the SPUs that
+// are online, and others only to make up the number of replicas.
+func (e *editor) hosts(spus []int32, replicas int32) tally {
+	chosen := tally{}
+	for _, id := range slices.SortedStableFunc(slices.Values(spus), func(a, b int32) int {
+		return cmp.Or(prefer(e.online(a), e.online(b)), prefer(e.hasData(a), e.hasData(b)),
+			cmp.Compare(e.loads[a].replicas, e.loads[b].replicas))
+	}) {
+		if e.online(id) || len(chosen) < int(replicas) {
+			chosen[id] = e.loads[id]
 		}
-		t[node] = l
 	}
-}
-
-func readLoads(r store.Reader, nodes []int32) tally {
-	t := tally{}
-	for _, node := range nodes {
-		stored, _ := loads.Get(r, nodeName(node))
-		t[node] = load{stored.GetReplicas(), stored.GetLeaders()}
-	}
-	return t
-}
-
-func (t tally) addToLoads(txn *store.Txn) {
-	stored := readLoads(txn, t.nodes())
-	for _, node := range t.nodes() {
-		loads.Put(txn, nodeName(node), &scv1.Load{
-			Replicas: stored[node].replicas + t[node].replicas,
-			Leaders:  stored[node].leaders + t[node].leaders,
-		})
-	}
+	return chosen
 }
 
 // place returns the replicas of each of a new topic's partitions, leader first.
@@ -67,8 +38,8 @@ func place(before tally, partitions, replicas int32) [][]int32 {
 			cmp.Compare(a.before.replicas, b.before.replicas), cmp.Compare(a.id, b.id))
 	}
 	var candidates []*candidate
-	for id, l := range before {
-		candidates = append(candidates, &candidate{id: id, before: l})
+	for _, id := range before.nodes() {
+		candidates = append(candidates, &candidate{id: id, before: before[id]})
 	}
 	placed := make([][]int32, partitions)
 	for index := range placed {

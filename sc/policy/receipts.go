@@ -7,6 +7,7 @@ import (
 	"strconv"
 
 	"google.golang.org/protobuf/proto"
+	"google.golang.org/protobuf/types/known/emptypb"
 	"google.golang.org/protobuf/types/known/wrapperspb"
 
 	"github.com/leatstream/leat/sc/store"
@@ -15,21 +16,20 @@ import (
 // MaxReceipts is how many of the latest requests are known again when retried.
 const MaxReceipts = 4096
 
-// A request asks for a change to something with a name.
+// A request asks for a change.
 type request interface {
 	proto.Message
 	GetRequestId() string
-	GetName() string
 }
 
 // once calls change, unless the request has taken effect before: then it returns
 // what it did that time. The receipt goes in the change's own transaction, so
 // there is never one without the other. A nil result is work not yet finished.
-func once[T proto.Message](txn *store.Txn, req request, change func() (T, error)) (result T, err error) {
+func once[T proto.Message](txn *store.Txn, req request, subject string, change func() (T, error)) (result T, err error) {
 	if req.GetRequestId() == "" {
 		return change()
 	}
-	name := receiptName(req)
+	name := receiptName(req, subject)
 	if receipt, ok := receipts.Get(txn, name); ok {
 		result = result.ProtoReflect().Type().New().Interface().(T)
 		return result, proto.Unmarshal(receipt.GetValue(), result)
@@ -42,10 +42,16 @@ func once[T proto.Message](txn *store.Txn, req request, change func() (T, error)
 	return result, err
 }
 
+// doOnce is once for a change that takes one transaction and has no result.
+func doOnce(txn *store.Txn, req request, subject string, change func() error) error {
+	_, err := once(txn, req, subject, func() (*emptypb.Empty, error) { return new(emptypb.Empty), change() })
+	return err
+}
+
 // receiptName is short however long the ID is, and differs for an ID that is
-// used again for another kind of call or another name.
-func receiptName(req request) string {
-	digest := sha256.Sum256(fmt.Appendf(nil, "%s %q %s", proto.MessageName(req), req.GetName(), req.GetRequestId()))
+// used again for another kind of call or another subject.
+func receiptName(req request, subject string) string {
+	digest := sha256.Sum256(fmt.Appendf(nil, "%s %q %s", proto.MessageName(req), subject, req.GetRequestId()))
 	return hex.EncodeToString(digest[:16])
 }
 

@@ -53,7 +53,7 @@ func checkConfig(topic string, c *leatv1.TopicConfig, spus int) error {
 	case spus == 0:
 		return wire.Unavailable.Errorf("topic %q cannot be created until an SPU has registered", topic)
 	case c.GetReplicas() < 1 || int(c.GetReplicas()) > spus:
-		return refuse("%d replicas: use at least 1 and no more than there are SPUs (%d)", c.GetReplicas(), spus)
+		return refuse("%d replicas: use at least 1 and no more than there are SPUs (%d) to take them", c.GetReplicas(), spus)
 	case c.GetMinInSync() < 1 || c.GetMinInSync() > c.GetReplicas():
 		return refuse("a min-in-sync of %d: use at least 1 and no more than its replicas (%d)", c.GetMinInSync(), c.GetReplicas())
 	}

@@ -1,6 +1,8 @@
 package policy
 
 import (
+	"slices"
+
 	"google.golang.org/protobuf/types/known/wrapperspb"
 
 	"github.com/leatstream/leat/internal/wire"
@@ -13,11 +15,19 @@ func Topics(r store.Reader) []*leatv1.Topic { return topics.List(r, "") }
 
 // Topic returns a topic and its partitions, by index.
 func Topic(r store.Reader, name string) (*leatv1.Topic, []*leatv1.Partition, error) {
-	topic, ok := topics.Get(r, name)
-	if !ok {
-		return nil, nil, wire.TopicNotFound.Errorf("topic %s does not exist", quote(name))
+	topic, err := topicByName(r, name)
+	if err != nil {
+		return nil, nil, err
 	}
 	return topic, partitions.List(r, topicIDName(topic.GetId())), nil
+}
+
+func topicByName(r store.Reader, name string) (*leatv1.Topic, error) {
+	topic, ok := topics.Get(r, name)
+	if !ok {
+		return nil, wire.TopicNotFound.Errorf("topic %s does not exist", quote(name))
+	}
+	return topic, nil
 }
 
 // CreateTopic makes a topic with the given ID, which must be random and not zero,
@@ -27,59 +37,68 @@ func CreateTopic(txn *store.Txn, req *leatv1.CreateTopicRequest, id uint64) (*le
 	if err := CheckTopicName(name); err != nil {
 		return nil, err
 	}
-	return once(txn, req, func() (*leatv1.Topic, error) {
+	return once(txn, req, name, func() (*leatv1.Topic, error) {
 		if _, exists := topics.Get(txn, name); exists {
 			return nil, wire.TopicExists.Errorf("topic %q already exists", name)
 		}
-		spus := spuIDs(txn)
+		e := newEditor(txn)
+		defer e.close()
+		spus := keep(e.ids, e.takesReplicas)
 		config := withDefaults(req.GetConfig(), len(spus))
 		if err := checkConfig(name, config, len(spus)); err != nil {
 			return nil, err
 		}
+		if !slices.ContainsFunc(spus, e.online) {
+			return nil, wire.Unavailable.Errorf("topic %q cannot be created until an SPU is online", name)
+		}
 		topic := &leatv1.Topic{Name: name, Id: id, Config: config}
 		topics.Put(txn, name, topic)
 		topicNames.Put(txn, topicIDName(id), wrapperspb.String(name))
-		createPartitions(txn, topic, spus)
+		e.createPartitions(topic, spus)
 		return topic, nil
 	})
 }
 
-func createPartitions(txn *store.Txn, topic *leatv1.Topic, spus []int32) {
+func (e *editor) createPartitions(topic *leatv1.Topic, spus []int32) {
 	config := topic.GetConfig()
-	added := tally{}
-	for index, replicas := range place(readLoads(txn, spus), config.GetPartitions(), config.GetReplicas()) {
-		p := &leatv1.Partition{
-			TopicId:     topic.GetId(),
-			Index:       int32(index),
-			Replicas:    replicas,
-			InSync:      replicas,
-			Leader:      replicas[0],
-			LeaderEpoch: 1,
+	e.configs[topic.GetId()] = config
+	placed := place(e.hosts(spus, config.GetReplicas()), config.GetPartitions(), config.GetReplicas())
+	// Those whose preferred leader is away come last, and even out the others' lead.
+	for _, online := range []bool{true, false} {
+		for index, replicas := range placed {
+			if e.online(replicas[0]) == online {
+				e.edit(&leatv1.Partition{TopicId: topic.GetId(), Index: int32(index)}, func(d *draft) {
+					d.Replicas, d.InSync = replicas, keep(replicas, e.hasData)
+					d.settle()
+				})
+			}
 		}
-		partitions.Put(txn, partitionName(p), p)
-		added.count(p, +1)
 	}
-	added.addToLoads(txn)
 }
 
 // DeleteTopic removes a topic, and leaves a tombstone for each node that holds
 // some of it. The name is free at once.
 func DeleteTopic(txn *store.Txn, req *leatv1.DeleteTopicRequest) error {
-	_, err := once(txn, req, func() (*leatv1.Topic, error) {
+	_, err := once(txn, req, req.GetName(), func() (*leatv1.Topic, error) {
 		topic, all, err := Topic(txn, req.GetName())
 		if err != nil {
 			return nil, err
 		}
 		topics.Delete(txn, topic.GetName())
 		topicNames.Delete(txn, topicIDName(topic.GetId()))
-		removed := tally{}
+		e := newEditor(txn)
+		defer e.close()
+		holds := map[int32]bool{}
 		for _, p := range all {
-			partitions.Delete(txn, partitionName(p))
-			removed.count(p, -1)
+			e.delete(p)
+			for _, id := range holders(p) {
+				holds[id] = true
+			}
 		}
-		removed.addToLoads(txn)
-		for _, holder := range removed.nodes() {
-			tombstones.Put(txn, tombstoneName(holder, topic.GetId()), wrapperspb.UInt64(topic.GetId()))
+		for _, id := range keep(e.ids, e.hasData) {
+			if holds[id] {
+				tombstones.Put(txn, tombstoneName(id, topic.GetId()), wrapperspb.UInt64(topic.GetId()))
+			}
 		}
 		return topic, nil
 	})
@@ -94,5 +113,16 @@ func ConfirmDeletion(txn *store.Txn, node int32, topicIDs []uint64) {
 		if _, ok := tombstones.Get(txn, name); ok {
 			tombstones.Delete(txn, name)
 		}
+	}
+}
+
+// dropTombstones drops as many of a node's tombstones as there is room for.
+func (e *editor) dropTombstones(node int32) {
+	for _, id := range tombstones.List(e.txn, nodeName(node)) {
+		if e.full() {
+			return
+		}
+		tombstones.Delete(e.txn, tombstoneName(node, id.GetValue()))
+		e.spent += nameBytes
 	}
 }

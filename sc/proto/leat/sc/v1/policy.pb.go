@@ -74,6 +74,61 @@ func (x *Load) GetLeaders() int64 {
 	return 0
 }
 
+// Renewal is a registration under way.
+type Renewal struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The partition at which it goes on.
+	Next string `protobuf:"bytes,1,opt,name=next,proto3" json:"next,omitempty"`
+	// The node has an empty data folder, and so leaves every in-sync set.
+	Empty         bool `protobuf:"varint,2,opt,name=empty,proto3" json:"empty,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Renewal) Reset() {
+	*x = Renewal{}
+	mi := &file_leat_sc_v1_policy_proto_msgTypes[1]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Renewal) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Renewal) ProtoMessage() {}
+
+func (x *Renewal) ProtoReflect() protoreflect.Message {
+	mi := &file_leat_sc_v1_policy_proto_msgTypes[1]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Renewal.ProtoReflect.Descriptor instead.
+func (*Renewal) Descriptor() ([]byte, []int) {
+	return file_leat_sc_v1_policy_proto_rawDescGZIP(), []int{1}
+}
+
+func (x *Renewal) GetNext() string {
+	if x != nil {
+		return x.Next
+	}
+	return ""
+}
+
+func (x *Renewal) GetEmpty() bool {
+	if x != nil {
+		return x.Empty
+	}
+	return false
+}
+
 var File_leat_sc_v1_policy_proto protoreflect.FileDescriptor
 
 const file_leat_sc_v1_policy_proto_rawDesc = "" +
@@ -82,7 +137,10 @@ const file_leat_sc_v1_policy_proto_rawDesc = "" +
 	"leat.sc.v1\"<\n" +
 	"\x04Load\x12\x1a\n" +
 	"\breplicas\x18\x01 \x01(\x03R\breplicas\x12\x18\n" +
-	"\aleaders\x18\x02 \x01(\x03R\aleadersB5Z3github.com/leatstream/leat/sc/proto/leat/sc/v1;scv1b\x06proto3"
+	"\aleaders\x18\x02 \x01(\x03R\aleaders\"3\n" +
+	"\aRenewal\x12\x12\n" +
+	"\x04next\x18\x01 \x01(\tR\x04next\x12\x14\n" +
+	"\x05empty\x18\x02 \x01(\bR\x05emptyB5Z3github.com/leatstream/leat/sc/proto/leat/sc/v1;scv1b\x06proto3"
 
 var (
 	file_leat_sc_v1_policy_proto_rawDescOnce sync.Once
@@ -96,9 +154,10 @@ func file_leat_sc_v1_policy_proto_rawDescGZIP() []byte {
 	return file_leat_sc_v1_policy_proto_rawDescData
 }
 
-var file_leat_sc_v1_policy_proto_msgTypes = make([]protoimpl.MessageInfo, 1)
+var file_leat_sc_v1_policy_proto_msgTypes = make([]protoimpl.MessageInfo, 2)
 var file_leat_sc_v1_policy_proto_goTypes = []any{
-	(*Load)(nil), // 0: leat.sc.v1.Load
+	(*Load)(nil),    // 0: leat.sc.v1.Load
+	(*Renewal)(nil), // 1: leat.sc.v1.Renewal
 }
 var file_leat_sc_v1_policy_proto_depIdxs = []int32{
 	0, // [0:0] is the sub-list for method output_type
@@ -119,7 +178,7 @@ func file_leat_sc_v1_policy_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_leat_sc_v1_policy_proto_rawDesc), len(file_leat_sc_v1_policy_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   1,
+			NumMessages:   2,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

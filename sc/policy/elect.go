@@ -1,0 +1,59 @@
+package policy
+
+import (
+	"cmp"
+
+	"github.com/leatstream/leat/internal/wire"
+	leatv1 "github.com/leatstream/leat/proto/leat/v1"
+	"github.com/leatstream/leat/sc/store"
+)
+
+// ElectLeader has a partition's first in-sync replica that is online lead it. With
+// force, if too few of them are online, the replicas that are become the set.
+func ElectLeader(txn *store.Txn, req *leatv1.ElectLeaderRequest) (*leatv1.Partition, error) {
+	name := label(req.GetTopic(), req.GetPartition())
+	return once(txn, req, name, func() (*leatv1.Partition, error) {
+		p, err := partition(txn, req.GetTopic(), req.GetPartition())
+		if err != nil {
+			return nil, err
+		}
+		e := newEditor(txn)
+		defer e.close()
+		members, present := keep(p.GetInSync(), e.online), keep(p.GetReplicas(), e.online)
+		if len(present) == 0 {
+			return nil, wire.Invalid.Errorf("partition %s has no replica online, so not even --force can give it a leader: start %s",
+				name, nodeList(p.GetReplicas(), "or"))
+		}
+		if len(members) == 0 && !req.GetForce() {
+			return nil, noCandidate(name, p.GetInSync(), present)
+		}
+		return e.edit(p, func(d *draft) {
+			if req.GetForce() && len(members) < d.minInSync() {
+				d.InSync, d.newEpoch = present, true
+			}
+			d.Leader = cmp.Or(union(members, present...)...)
+		}), nil
+	})
+}
+
+func noCandidate(name string, inSync, present []int32) error {
+	if len(inSync) == 0 {
+		return wire.Invalid.Errorf("partition %s has no in-sync replica left: --force goes on with what is on %s, "+
+			"and loses any acknowledged records that are not there", name, nodeList(present, "and"))
+	}
+	return wire.Invalid.Errorf("partition %s has no in-sync replica online: start %s, or use --force to go on with what is on %s "+
+		"and lose any acknowledged records that are not there", name, nodeList(inSync, "or"), nodeList(present, "and"))
+}
+
+// partition returns the partition that a person has named.
+func partition(r store.Reader, topicName string, index int32) (*leatv1.Partition, error) {
+	topic, err := topicByName(r, topicName)
+	if err != nil {
+		return nil, err
+	}
+	p, ok := partitions.Get(r, partitionName(topic.GetId(), index))
+	if !ok {
+		return nil, wire.Invalid.Errorf("topic %q has no partition %d: use 0 to %d", topicName, index, topic.GetConfig().GetPartitions()-1)
+	}
+	return p, nil
+}
