@@ -5,11 +5,9 @@ import (
 	"slices"
 	"strconv"
 	"strings"
-	"sync"
 	"testing"
 
 	"github.com/leatstream/leat/client"
-	"github.com/leatstream/leat/storage/simdisk"
 )
 
 // Topic is the name that the rig's helpers work on.
@@ -114,17 +112,4 @@ func Numbers(first, last int) []string {
 
 // HoldSyncs stalls every sync of the disk until release is called. Held is closed
 // once one is waiting.
-func (r *Rig) HoldSyncs() (held <-chan struct{}, release func()) {
-	waiting, released := make(chan struct{}), make(chan struct{})
-	announce := sync.OnceFunc(func() { close(waiting) })
-	r.Disk.SetFault(func(op simdisk.Op) error {
-		if op.Kind == simdisk.Sync {
-			announce()
-			<-released
-		}
-		return nil
-	})
-	release = sync.OnceFunc(func() { close(released) })
-	r.t.Cleanup(release)
-	return waiting, release
-}
+func (r *Rig) HoldSyncs() (held <-chan struct{}, release func()) { return r.holdSyncs(r.Disk) }

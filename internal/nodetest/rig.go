@@ -1,5 +1,5 @@
-// Package nodetest runs a real node on a simulated disk and a faulty network,
-// for leat's own tests.
+// Package nodetest runs real nodes on simulated disks and a faulty network, for
+// leat's own tests: one in a Rig, or several in a Cluster.
 package nodetest
 
 import (
@@ -9,7 +9,6 @@ import (
 	"net"
 	"sync"
 	"testing"
-	"time"
 
 	"google.golang.org/grpc"
 
@@ -21,9 +20,6 @@ import (
 	"github.com/leatstream/leat/storage/simdisk"
 )
 
-// hangGuard is far longer than any test needs.
-const hangGuard = 90 * time.Second
-
 // address is what a rig's clients dial. It is not the one that the node knows itself
 // by, as behind a container's mapped port.
 const address = "mapped.invalid:9003"
@@ -31,8 +27,7 @@ const address = "mapped.invalid:9003"
 // A Rig is a node that a test can stop, crash and start again. Its methods fail
 // the test on any error.
 type Rig struct {
-	// Ctx ends with the test, or if that hangs.
-	Ctx context.Context
+	Guard
 	// Config is for the next start.
 	Config node.Config
 	// Disk holds the logs. The controller's files are real.
@@ -42,7 +37,6 @@ type Rig struct {
 	// Node is nil while stopped.
 	Node *node.Node
 
-	t      testing.TB
 	mu     sync.Mutex
 	target string // where address leads, if anywhere
 }
@@ -50,9 +44,7 @@ type Rig struct {
 // Start returns a running rig, after each option has had its way with it.
 func Start(t testing.TB, options ...func(*Rig)) *Rig {
 	t.Helper()
-	ctx, cancel := context.WithTimeout(t.Context(), hangGuard)
-	t.Cleanup(cancel)
-	r := &Rig{t: t, Ctx: ctx, Disk: simdisk.New(1), Network: new(faultnet.Network).NewHost(), Config: node.Config{
+	r := &Rig{Guard: NewGuard(t, Patience), Disk: simdisk.New(1), Network: new(faultnet.Network).NewHost(), Config: node.Config{
 		DataDir: t.TempDir(),
 		Listen:  "127.0.0.1:0",
 		HTTP:    "127.0.0.1:0",
@@ -66,14 +58,6 @@ func Start(t testing.TB, options ...func(*Rig)) *Rig {
 	t.Cleanup(r.crash)
 	r.Resume()
 	return r
-}
-
-// Must fails the test if there is an error.
-func (r *Rig) Must(err error) {
-	r.t.Helper()
-	if err != nil {
-		r.t.Fatal(err)
-	}
 }
 
 // Resume starts the stopped node. It gets new ports, which clients follow.
@@ -151,16 +135,6 @@ func (r *Rig) Conn() *grpc.ClientConn {
 	r.Must(err)
 	r.t.Cleanup(func() { r.Must(conn.Close()) })
 	return conn
-}
-
-// Until returns once the condition holds.
-func (r *Rig) Until(what string, condition func() bool) {
-	r.t.Helper()
-	for backoff := (wire.Backoff{}); !condition(); {
-		if !backoff.Wait(r.Ctx) {
-			r.t.Fatalf("gave up waiting until %s", what)
-		}
-	}
 }
 
 // A PoisonPool overwrites each buffer that it gets back, so that any later use shows.
