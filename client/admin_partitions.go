@@ -25,15 +25,16 @@ type Partition struct {
 	Err error
 }
 
-// Partitions lists a topic's partitions in order.
+// Partitions lists a topic's partitions in order. One whose leader is missing or
+// does not answer has an Err, and holds up the list for a few seconds at most.
 func (a *Admin) Partitions(ctx context.Context, topic string) ([]Partition, error) {
 	l, err := a.client.layout(ctx, topic)
 	if err != nil {
 		return nil, err
 	}
-	asking, cancel := context.WithTimeout(ctx, a.client.timeout)
+	asking, cancel := withLimit(ctx, a.client.timeout, silencef("it did not answer for %s", a.client.timeout))
 	defer cancel()
-	answers := a.client.offsets(asking, l, l.allPartitions(), nil)
+	answers := a.client.offsets(asking, firstPatience, l, l.allPartitions(), nil)
 	nodeID := func(id int32) int { return int(id) }
 	return convert(l.GetPartitions(), func(p *leatv1.Partition) Partition {
 		offsets := answers[int(p.GetIndex())]

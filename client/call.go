@@ -3,6 +3,7 @@ package client
 import (
 	"context"
 	"errors"
+	"time"
 
 	"google.golang.org/grpc"
 	"google.golang.org/grpc/peer"
@@ -11,43 +12,42 @@ import (
 	leatv1 "github.com/leatstream/leat/proto/leat/v1"
 )
 
-// A target is the node that an attempt at an admin call goes to.
-type target struct {
-	address string
-	admin   leatv1.AdminClient
-}
-
-// callSeed makes one attempt at an admin call, and moves on to the next seed if
-// this one gave no answer.
-func (c *Client) callSeed(ctx context.Context, call func(context.Context, target) error) error {
-	c.mu.Lock()
-	seed := c.seed
-	c.mu.Unlock()
-	conn, err := c.conn(c.seeds[seed])
-	if err != nil {
-		return err
+// attemptAny makes one attempt at a call that any node can take, and has the next
+// go elsewhere if this node was no help.
+func (c *Client) attemptAny(ctx context.Context, patience time.Duration, do call) (address string, err error) {
+	address = c.nodes.pick()
+	err = c.attempt(ctx, address, patience, do)
+	if wire.Passing(err) || err != nil && ctx.Err() != nil {
+		c.nodes.passOver(address)
 	}
-	err = wire.FromStatus(ctx, call(ctx, target{c.seeds[seed], leatv1.NewAdminClient(conn)}))
-	if wire.Passing(err) || ctx.Err() != nil {
-		c.mu.Lock()
-		c.seed = (seed + 1) % len(c.seeds)
-		c.mu.Unlock()
-	}
-	return err
+	return address, err
 }
 
 // retry repeats attempt until it gets an answer or time runs out.
-func (c *Client) retry(ctx context.Context, attempt func(context.Context) error) error {
-	ctx, cancel := context.WithTimeoutCause(ctx, c.timeout, c.unreachable())
+func (c *Client) retry(ctx context.Context, attempt func(ctx context.Context, patience time.Duration) error) error {
+	limited, cancel := withLimit(ctx, c.timeout, c.unreachable())
 	defer cancel()
+	var last error // an excuse if there has been one, since that says more than a silence
+	patience := firstPatience
 	for backoff := (wire.Backoff{}); ; {
-		err := attempt(ctx)
-		if !wire.Passing(err) {
+		began := time.Now()
+		err := attempt(limited, patience)
+		if !wire.Passing(err) && (err == nil || limited.Err() == nil || !errors.Is(err, context.Cause(limited))) {
 			return err
 		}
-		if !backoff.Wait(ctx) {
-			return gaveUp(context.Cause(ctx), err)
+		if isExcuse(err) || !isExcuse(last) && limited.Err() == nil {
+			last = err
 		}
+		if time.Since(began) > patience {
+			patience += time.Second // it may be the link that is slow
+		}
+		if backoff.Wait(limited) {
+			continue
+		}
+		if isExcuse(last) && ctx.Err() == nil {
+			return wire.Unavailable.Errorf("%v", last)
+		}
+		return gaveUp(context.Cause(limited), last)
 	}
 }
 
@@ -56,24 +56,30 @@ type adminMethod[Request, Response any] func(leatv1.AdminClient, context.Context
 
 // query makes an admin call that changes nothing.
 func query[Request, Response any](ctx context.Context, c *Client, method adminMethod[Request, Response], request Request) (response Response, err error) {
-	err = c.retry(ctx, func(ctx context.Context) error {
-		return c.callSeed(ctx, func(ctx context.Context, to target) (err error) {
-			response, err = method(to.admin, ctx, request)
+	err = c.retry(ctx, func(ctx context.Context, patience time.Duration) error {
+		_, err := c.attemptAny(ctx, patience, func(ctx context.Context, conn *grpc.ClientConn) (err error) {
+			response, err = method(leatv1.NewAdminClient(conn), ctx, request)
 			return err
 		})
+		return err
 	})
 	return response, err
 }
 
-// command makes an admin call that changes something. If a node may have heard
-// it and none has answered, the error is an ErrOutcomeUnknown.
+// command makes an admin call that changes something. If an attempt may have taken
+// effect and no later one got a final answer, the error is an ErrOutcomeUnknown.
 func command[Request, Response any](ctx context.Context, c *Client, method adminMethod[Request, Response], request Request) (Response, error) {
-	var reached peer.Peer
+	var maybeDone bool
 	response, err := query(ctx, c, func(admin leatv1.AdminClient, ctx context.Context, request Request, _ ...grpc.CallOption) (Response, error) {
-		return method(admin, ctx, request, grpc.Peer(&reached))
+		var reached peer.Peer
+		response, err := method(admin, ctx, request, grpc.Peer(&reached))
+		if outcome := fromCall(ctx, err); reached.Addr != nil && (!isExcuse(outcome) || errors.Is(outcome, wire.OutcomeUnknown)) {
+			maybeDone = true
+		}
+		return response, err
 	}, request)
 	_, answered := errors.AsType[*wire.Error](err)
-	if err != nil && reached.Addr != nil && (!answered || wire.Passing(err)) {
+	if err != nil && maybeDone && (!answered || wire.Passing(err)) {
 		err = unknown(err)
 	}
 	return response, err

@@ -9,7 +9,6 @@ import (
 	"context"
 	"errors"
 	"net"
-	"strings"
 	"sync"
 	"time"
 
@@ -18,18 +17,13 @@ import (
 
 	"github.com/leatstream/leat/internal/config"
 	"github.com/leatstream/leat/internal/wire"
-	leatv1 "github.com/leatstream/leat/proto/leat/v1"
 )
 
-const (
-	// connectTimeout is shared among the addresses that Connect tries.
-	connectTimeout = 2500 * time.Millisecond
-	defaultTimeout = 30 * time.Second
-)
+const defaultTimeout = 30 * time.Second
 
 // A Client is a set of connections to one cluster.
 type Client struct {
-	seeds   []string
+	nodes   directory
 	dial    wire.Dialer
 	timeout time.Duration
 	pool    mem.BufferPool
@@ -43,15 +37,18 @@ type Client struct {
 
 	mu    sync.Mutex
 	conns map[string]*grpc.ClientConn
-	seed  int // the seed to call next
+
+	watching sync.Mutex        // taken before mu
+	watches  map[uint64]*watch // by topic ID
 }
 
 // An Option configures a Client.
 type Option func(*Client)
 
-// Addresses names nodes of the cluster, as HOST:PORT. Any one is enough.
+// Addresses names nodes of the cluster, as HOST:PORT. Any one is enough: the
+// client learns the others from it.
 func Addresses(addresses ...string) Option {
-	return func(c *Client) { c.seeds = addresses }
+	return func(c *Client) { c.nodes.seeds = addresses }
 }
 
 // Dialer replaces the function that opens connections.
@@ -68,16 +65,16 @@ func Timeout(d time.Duration) Option {
 // Connect returns a client once a node has answered, or ErrUnavailable within
 // three seconds. Without Addresses it uses LEAT_CLUSTER, else the current profile.
 func Connect(ctx context.Context, options ...Option) (*Client, error) {
-	c := &Client{dial: wire.DialTCP, timeout: defaultTimeout, pool: new(wire.Pool), conns: map[string]*grpc.ClientConn{}}
+	c := &Client{dial: wire.DialTCP, timeout: defaultTimeout, pool: new(wire.Pool), conns: map[string]*grpc.ClientConn{}, watches: map[uint64]*watch{}}
 	for _, option := range options {
 		option(c)
 	}
 	if c.timeout <= 0 {
 		return nil, wire.Invalid.Errorf("the timeout must be above zero, not %s", c.timeout)
 	}
-	if len(c.seeds) == 0 {
+	if len(c.nodes.seeds) == 0 {
 		var err error
-		if c.seeds, err = config.ClusterAddresses(); err != nil {
+		if c.nodes.seeds, err = config.ClusterAddresses(); err != nil {
 			return nil, err
 		}
 	}
@@ -86,28 +83,6 @@ func Connect(ctx context.Context, options ...Option) (*Client, error) {
 		return nil, errors.Join(err, c.Close())
 	}
 	return c, nil
-}
-
-func (c *Client) findNode(ctx context.Context) error {
-	for range c.seeds {
-		attempt, cancel := context.WithTimeout(ctx, connectTimeout/time.Duration(len(c.seeds)))
-		err := c.callSeed(attempt, func(ctx context.Context, to target) error {
-			_, err := to.admin.ListNodes(ctx, &leatv1.ListNodesRequest{})
-			return err
-		})
-		cancel()
-		switch {
-		case ctx.Err() != nil:
-			return context.Cause(ctx)
-		case !wire.Passing(err) && !isDeadline(err):
-			return err
-		}
-	}
-	return c.unreachable()
-}
-
-func (c *Client) unreachable() error {
-	return wire.Unavailable.Errorf("no leat cluster answers at %s", strings.Join(c.seeds, ", "))
 }
 
 // Close ends the client's producers and consumers, without flushing them, and
@@ -162,4 +137,14 @@ func (c *Client) conn(address string) (*grpc.ClientConn, error) {
 		c.conns[address] = conn
 	}
 	return conn, err
+}
+
+// redial has a connection that is waiting to reconnect do so now.
+func (c *Client) redial(address string) {
+	c.mu.Lock()
+	conn := c.conns[address]
+	c.mu.Unlock()
+	if conn != nil {
+		conn.ResetConnectBackoff()
+	}
 }

@@ -19,7 +19,7 @@ const (
 )
 
 // A Consumer reads a topic's committed records, in order within each partition.
-// If it loses its connection it resumes where it was, with no gap or repeat.
+// If a connection or a leader is lost it resumes where it was, with no gap or repeat.
 type Consumer struct {
 	client   *Client
 	settings consumerSettings
@@ -64,14 +64,14 @@ func (c *Client) Consumer(ctx context.Context, topic string, options ...Consumer
 			return nil, err
 		}
 	}
-	offsets, err := c.allOffsets(ctx, l, partitions, settings.unixMilli)
+	offsets, l, err := c.allOffsets(ctx, l, partitions, settings.unixMilli)
 	if err != nil {
 		return nil, err
 	}
 
 	consumer := newConsumer(c, settings, offsets)
-	consumer.router = &router{client: c, layout: l, assign: consumer.assign, patience: settings.patience, wake: newSignal()}
-	consumer.stop = c.spawn(func(ctx context.Context) { consumer.run(ctx, partitions) })
+	consumer.router = newRouter(c, l, partitions, consumer, settings.patience)
+	consumer.stop = c.spawn(consumer.run)
 	if err := consumer.awaitChain(ctx); err != nil {
 		consumer.Close()
 		return nil, err
@@ -181,9 +181,9 @@ func (c *Consumer) takeDelivery() (found bool, err error) {
 func (c *Consumer) Close() { c.stop() }
 
 // run is the consumer's life in the background.
-func (c *Consumer) run(ctx context.Context, partitions []int) {
+func (c *Consumer) run(ctx context.Context) {
 	ctx, cancel := context.WithCancel(ctx)
-	cause := c.router.run(ctx, partitions)
+	cause := c.router.run(ctx)
 	c.mu.Lock()
 	if errors.Is(cause, ErrClosed) {
 		c.deliveries, c.ended = nil, nil

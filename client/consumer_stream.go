@@ -11,55 +11,30 @@ import (
 	leatv1 "github.com/leatstream/leat/proto/leat/v1"
 )
 
-// A subscription is a consumer's hold on one partition.
-type subscription struct {
-	partition int
-	position  *leatv1.Position // after the last delivery received
-	below     *int64
-
-	stream *consumeStream // nil while the router looks for the leader
-	id     uint32         // on that stream
-	unread int64          // the cost of deliveries not yet taken
-	owed   int64          // the cost of those taken, not yet credited
-}
-
-// repay returns a delivery's cost to the leader, a quarter of a window at a time.
-func (s *subscription) repay(cost, window int64) {
-	s.unread -= cost
-	s.owed += cost
-	if s.stream != nil && s.owed >= window/4 {
-		request := s.stream.nextRequest()
-		request.Credits = append(request.Credits, &leatv1.Credit{Subscription: s.id, Bytes: s.owed})
-		s.owed = 0
-	}
-}
-
 // A consumeStream carries a consumer's subscriptions to all the partitions that
 // one node leads. Its fields are guarded by the consumer's lock.
 type consumeStream struct {
 	owner *Consumer
 	wake  signal
+	close func() // once it has no subscriptions
 
 	request       *leatv1.ConsumeRequest // what to send next, if anything
 	lastID        uint32
 	subscriptions map[uint32]*subscription
 }
 
-// assign subscribes to a partition on the stream to its leader, starting one if need be.
 func (c *Consumer) assign(ctx context.Context, partition int, address string, route *leatv1.Route) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if c.ended != nil {
+	sub := c.partitions[partition]
+	s, ok := c.leaders[address]
+	if c.ended != nil || sub.finished || ok && sub.stream == s {
 		return
 	}
-	s, ok := c.leaders[address]
+	sub.unsubscribe()
 	if !ok {
-		s = &consumeStream{owner: c, wake: newSignal(), subscriptions: map[uint32]*subscription{}}
-		s.nextRequest().Chain = c.chainLocked()
-		c.leaders[address] = s
-		c.streams.Go(func() { s.lost(address, c.client.converse(ctx, address, s)) })
+		s = c.startStream(ctx, address)
 	}
-	sub := c.partitions[partition]
 	s.lastID++
 	sub.stream, sub.id, sub.owed = s, s.lastID, 0
 	s.subscriptions[sub.id] = sub
@@ -72,6 +47,28 @@ func (c *Consumer) assign(ctx context.Context, partition int, address string, ro
 		BelowOffset: sub.below,
 		CreditBytes: c.window - sub.unread,
 	})
+}
+
+func (c *Consumer) strand(partition int, cause error) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if sub := c.partitions[partition]; c.ended == nil && !sub.finished {
+		sub.unsubscribe()
+		c.router.reroute(partition, cause)
+	}
+}
+
+func (c *Consumer) startStream(ctx context.Context, address string) *consumeStream {
+	ctx, cancel := context.WithCancel(ctx)
+	s := &consumeStream{owner: c, wake: newSignal(), subscriptions: map[uint32]*subscription{}}
+	s.close = func() {
+		cancel()
+		delete(c.leaders, address)
+	}
+	s.nextRequest().Chain = c.chainLocked()
+	c.leaders[address] = s
+	c.streams.Go(func() { s.lost(c.client.converse(ctx, address, s)) })
+	return s
 }
 
 // chainLocked names the very modules that earlier streams ran.
@@ -94,10 +91,9 @@ func (s *consumeStream) nextRequest() *leatv1.ConsumeRequest {
 	return s.request
 }
 
-func (s *consumeStream) lost(address string, cause error) {
+func (s *consumeStream) lost(cause error) {
 	s.owner.mu.Lock()
 	defer s.owner.mu.Unlock()
-	delete(s.owner.leaders, address)
 	for _, sub := range s.subscriptions {
 		s.drop(sub, cause)
 	}
@@ -106,10 +102,10 @@ func (s *consumeStream) lost(address string, cause error) {
 // drop takes a subscription off the stream: for good if there is no cause.
 func (s *consumeStream) drop(sub *subscription, cause error) {
 	c := s.owner
-	delete(s.subscriptions, sub.id)
-	sub.stream = nil
+	sub.leaveStream()
 	switch {
 	case cause == nil:
+		sub.finished = true
 		if c.unfinished--; c.unfinished == 0 {
 			c.endLocked(io.EOF)
 		}

@@ -2,6 +2,11 @@ package client
 
 import (
 	"context"
+	"maps"
+	"slices"
+	"time"
+
+	"google.golang.org/grpc"
 
 	"github.com/leatstream/leat/internal/wire"
 	leatv1 "github.com/leatstream/leat/proto/leat/v1"
@@ -13,45 +18,92 @@ type layout struct {
 }
 
 func (c *Client) layout(ctx context.Context, topic string) (l layout, err error) {
-	err = c.retry(ctx, func(ctx context.Context) (err error) {
-		l, err = c.layoutOnce(ctx, topic)
+	err = c.retry(ctx, func(ctx context.Context, patience time.Duration) (err error) {
+		l, err = c.layoutOnce(ctx, patience, topic)
 		return err
 	})
 	return l, err
 }
 
-func (c *Client) layoutOnce(ctx context.Context, topic string) (l layout, err error) {
-	err = c.callSeed(ctx, func(ctx context.Context, to target) (err error) {
-		l.DescribeTopicResponse, err = to.admin.DescribeTopic(ctx, &leatv1.DescribeTopicRequest{Name: topic})
-		// A lone node may be behind a mapped port, unaware of the address that works.
-		if addresses := l.GetAddresses(); len(addresses) == 1 {
-			for id := range addresses {
-				addresses[id] = to.address
-			}
-		}
+func (c *Client) layoutOnce(ctx context.Context, patience time.Duration, topic string) (layout, error) {
+	var response *leatv1.DescribeTopicResponse
+	address, err := c.attemptAny(ctx, patience, func(ctx context.Context, conn *grpc.ClientConn) (err error) {
+		response, err = leatv1.NewAdminClient(conn).DescribeTopic(ctx, &leatv1.DescribeTopicRequest{Name: topic})
 		return err
 	})
-	return l, err
-}
-
-// refresh returns a newer layout of the same topic, and never of a namesake.
-func (c *Client) refresh(ctx context.Context, old layout) (layout, error) {
-	name := old.GetTopic().GetName()
-	l, err := c.layoutOnce(ctx, name)
-	if err == nil && l.GetTopic().GetId() != old.GetTopic().GetId() {
-		err = wire.TopicNotFound.Errorf("topic %q has been deleted", name)
+	if err != nil {
+		return layout{}, err
 	}
-	return l, err
+	return c.adopt(response, address), nil
+}
+
+// refresh returns the present layout of the same topic.
+func (c *Client) refresh(ctx context.Context, patience time.Duration, old layout) (layout, error) {
+	l, err := c.layoutOnce(ctx, patience, old.GetTopic().GetName())
+	if err != nil {
+		return layout{}, err
+	}
+	return l, l.checkSameTopic(old)
+}
+
+// awaitLayout polls one node for a layout newer than old, which it returns if none comes.
+func (c *Client) awaitLayout(ctx context.Context, address string, old layout) (layout, error) {
+	conn, err := c.conn(address)
+	if err != nil {
+		return old, err
+	}
+	ctx, cancel := withPatience(ctx, address, pollWait+firstPatience/2)
+	defer cancel()
+	request := &leatv1.DescribeTopicRequest{Name: old.GetTopic().GetName(), AfterRevision: old.GetRevision()}
+	response, err := leatv1.NewAdminClient(conn).DescribeTopic(ctx, request)
+	if err != nil || response.GetRevision() <= old.GetRevision() || response.GetUnchanged() {
+		return old, fromCall(ctx, err)
+	}
+	if err := (layout{response}).checkSameTopic(old); err != nil {
+		return old, err
+	}
+	return c.adopt(response, address), nil
+}
+
+// adopt makes a layout of what the node at address said, and notes the cluster's nodes.
+func (c *Client) adopt(response *leatv1.DescribeTopicResponse, address string) layout {
+	addresses := response.GetAddresses()
+	c.nodes.learn(address, response.GetRevision(), slices.Collect(maps.Values(addresses)))
+	if len(addresses) == 1 { // a lone node keeps the address that worked
+		for id := range addresses {
+			addresses[id] = address
+		}
+	}
+	return layout{response}
+}
+
+// checkSameTopic refuses a namesake.
+func (l layout) checkSameTopic(old layout) error {
+	if l.GetTopic().GetId() != old.GetTopic().GetId() {
+		return wire.TopicNotFound.Errorf("topic %q has been deleted", old.GetTopic().GetName())
+	}
+	return nil
 }
 
 func (l layout) route() *leatv1.Route {
 	return &leatv1.Route{TopicId: l.GetTopic().GetId(), Revision: l.GetRevision()}
 }
 
+// A lead is one node's spell as a partition's leader. With no leader it has no address.
+type lead struct {
+	address string
+	epoch   int32
+}
+
+func (l layout) lead(partition int) lead {
+	p := l.GetPartitions()[partition]
+	return lead{l.GetAddresses()[p.GetLeader()], p.GetLeaderEpoch()}
+}
+
 // leader returns the address of a partition's leader.
 func (l layout) leader(partition int) (string, error) {
-	address, ok := l.GetAddresses()[l.GetPartitions()[partition].GetLeader()]
-	if !ok {
+	address := l.lead(partition).address
+	if address == "" {
 		return "", wire.Unavailable.Errorf("partition %d of topic %q has no leader", partition, l.GetTopic().GetName())
 	}
 	return address, nil

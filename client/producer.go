@@ -91,15 +91,17 @@ func (c *Client) Producer(ctx context.Context, topic string, options ...Producer
 	if p.compression > Zstd {
 		return nil, wire.Invalid.Errorf("unknown %s", p.compression)
 	}
+	routed := l.allPartitions()
 	if p.partition != nil {
 		if err := l.checkPartition(*p.partition); err != nil {
 			return nil, err
 		}
+		routed = []int{*p.partition}
 	}
 	for _, partition := range l.allPartitions() {
 		p.queues = append(p.queues, &queue{owner: p, partition: partition, identity: newIdentity()})
 	}
-	p.router = &router{client: c, layout: l, assign: p.assign, wake: newSignal()}
+	p.router = newRouter(c, l, routed, p, 0)
 	p.stop = c.spawn(p.run)
 	return p, nil
 }
@@ -245,43 +247,4 @@ func (p *Producer) errLocked() error {
 		return nil
 	}
 	return new(*p.failure) // the counts may yet grow
-}
-
-// run is the producer's life in the background.
-func (p *Producer) run(ctx context.Context) {
-	ctx, cancel := context.WithCancel(ctx)
-	p.streams.Go(func() { p.expireStalled(ctx) })
-	p.end(p.router.run(ctx, p.router.layout.allPartitions()))
-	cancel()
-	p.streams.Wait()
-}
-
-// end fails every queued record, and all later ones.
-func (p *Producer) end(cause error) {
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	p.ended = cmp.Or(p.ended, cause)
-	for _, q := range p.queues {
-		q.fail(cause)
-	}
-}
-
-// expireStalled fails each queue that gets nowhere for the client's timeout.
-func (p *Producer) expireStalled(ctx context.Context) {
-	timeout := p.client.timeout
-	for wait := timeout; wire.Pause(ctx, wait); {
-		wait = timeout
-		p.mu.Lock()
-		for _, q := range p.queues {
-			if len(q.batches) == 0 {
-				continue
-			}
-			if left := timeout - time.Since(q.movedAt); left > 0 {
-				wait = min(wait, left)
-			} else {
-				q.fail(gaveUp(wire.Unavailable.Errorf("partition %d did not answer for %s", q.partition, timeout), q.setback))
-			}
-		}
-		p.mu.Unlock()
-	}
 }

@@ -53,6 +53,7 @@ type pendingBatch struct {
 
 	firstSent   time.Time
 	maybeStored bool                 // by an attempt before the present one
+	attemptID   uint64               // of the present attempt, on its queue's stream
 	answer      *leatv1.AppendResult // to the present attempt
 
 	settled    chan struct{} // closed once the next two are set

@@ -133,17 +133,30 @@ func (q *queue) recover(cause error) {
 	case !wire.Passing(cause):
 		q.fail(cause)
 	}
-	q.stream, q.listed = nil, false
+	q.leaveStream()
 	q.owner.router.reroute(q.partition, cause)
 }
 
-// recall ends the present attempt at every batch in flight.
+// leaveStream gives up on the present leader, if there is one.
+func (q *queue) leaveStream() {
+	q.recall()
+	if s := q.stream; s != nil {
+		q.stream, q.listed = nil, false
+		if s.queues--; s.queues == 0 {
+			s.close()
+		}
+	}
+}
+
+// recall ends the present attempt at every batch in flight. One with no answer may
+// yet be stored, and an answer that still comes is ignored.
 func (q *queue) recall() {
 	for _, b := range q.batches[:q.sent] {
 		if b.answer.GetError() == nil || errors.Is(refusal(b.answer), wire.OutcomeUnknown) {
 			b.maybeStored = true
 		}
 		b.answer = nil
+		delete(q.stream.inFlight, b.attemptID)
 	}
 	q.sent, q.halted = 0, false
 }

@@ -15,7 +15,9 @@ import (
 type produceStream struct {
 	owner *Producer
 	wake  signal
+	close func()
 
+	queues   int // how many are on it; it is closed with the last
 	route    *leatv1.Route
 	ready    []*queue
 	lastID   uint64
@@ -28,27 +30,47 @@ type attempt struct {
 	batch *pendingBatch
 }
 
-// assign puts a partition on the stream to its leader, starting one if need be.
 func (p *Producer) assign(ctx context.Context, partition int, address string, route *leatv1.Route) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	s, ok := p.leaders[address]
 	if !ok {
-		s = &produceStream{owner: p, wake: newSignal(), inFlight: map[uint64]attempt{}}
-		p.leaders[address] = s
-		p.streams.Go(func() { s.lost(address, p.client.converse(ctx, address, s)) })
+		s = p.startStream(ctx, address)
 	}
-	s.route = route
-	p.queues[partition].stream = s
-	p.queues[partition].offer()
+	if route.GetRevision() >= s.route.GetRevision() {
+		s.route = route
+	}
+	if q := p.queues[partition]; q.stream != s {
+		q.leaveStream()
+		q.stream = s
+		s.queues++
+		q.offer()
+	}
+}
+
+func (p *Producer) strand(partition int, cause error) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.queues[partition].recover(cause)
+}
+
+func (p *Producer) startStream(ctx context.Context, address string) *produceStream {
+	ctx, cancel := context.WithCancel(ctx)
+	s := &produceStream{owner: p, wake: newSignal(), inFlight: map[uint64]attempt{}}
+	s.close = func() {
+		cancel()
+		delete(p.leaders, address)
+	}
+	p.leaders[address] = s
+	p.streams.Go(func() { s.lost(p.client.converse(ctx, address, s)) })
+	return s
 }
 
 // lost has the partitions of a stream that has ended find their leader again.
-func (s *produceStream) lost(address string, cause error) {
+func (s *produceStream) lost(cause error) {
 	p := s.owner
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	delete(p.leaders, address)
 	for _, q := range p.queues {
 		if q.stream == s {
 			q.recover(cause)
@@ -100,7 +122,7 @@ func (s *produceStream) gather() (*leatv1.ProduceRequest, []*payload) {
 		q.offer()
 
 		s.lastID++
-		s.inFlight[s.lastID] = attempt{q, b}
+		b.attemptID, s.inFlight[s.lastID] = s.lastID, attempt{q, b}
 		entry := &leatv1.Append{Id: s.lastID, Partition: int32(q.partition)}
 		if b.maybeStored {
 			entry.ResentAfterMs = uint64(time.Since(b.firstSent).Milliseconds()) + 1
@@ -121,11 +143,10 @@ func (s *produceStream) receive(stream grpc.ClientStream) error {
 		}
 		s.owner.mu.Lock()
 		for _, result := range response.GetResults() {
-			// A batch that has timed out meanwhile is settled, and has no payload.
-			if a, ok := s.inFlight[result.GetId()]; ok && a.batch.payload != nil {
+			if a, ok := s.inFlight[result.GetId()]; ok {
+				delete(s.inFlight, result.GetId())
 				a.queue.answered(a.batch, result)
 			}
-			delete(s.inFlight, result.GetId())
 		}
 		s.owner.mu.Unlock()
 	}

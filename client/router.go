@@ -10,91 +10,160 @@ import (
 )
 
 const (
-	// calmAfter is how long without a stray partition resets a router's backoff.
+	// A stray is tried again after a delay that doubles between these two.
+	minRetryDelay = 4 * time.Millisecond
+	maxRetryDelay = 256 * time.Millisecond
+	// calmAfter is how long a partition must stay with a leader for its trouble to be over.
 	calmAfter = time.Second
-	// lookupTimeout moves a router on from a node that accepts calls and says nothing.
-	lookupTimeout = 2 * time.Second
 )
 
-// A router finds leaders for a producer's or a consumer's partitions. Each
-// partition is either with the router, as a stray, or with one leader's stream.
-type router struct {
-	client *Client
-	layout layout
-	// assign hands a partition to its leader. Streams that it starts end with ctx.
-	assign func(ctx context.Context, partition int, address string, route *leatv1.Route)
-	// patience, unless zero, is how long partitions may keep straying.
-	patience time.Duration
-
-	wake   signal
-	mu     sync.Mutex
-	strays []int
-	cause  error // of the latest
+// A carrier is a producer or a consumer, as its router sees it.
+type carrier interface {
+	// assign puts a partition on the stream to address, and takes it off any other.
+	// Streams that it starts end with ctx.
+	assign(ctx context.Context, partition int, address string, route *leatv1.Route)
+	// strand takes a partition that has no leader off any stream, and reroutes it.
+	strand(partition int, cause error)
 }
 
-// reroute takes a partition back from a stream that can no longer serve it.
+// A router keeps a carrier's partitions with their leaders. It moves them as soon
+// as the metadata says so, and meanwhile retries those that streams hand back.
+type router struct {
+	client  *Client
+	carrier carrier
+	watch   *watch
+	leave   func()
+	// patience, unless zero, is how long a partition may keep straying.
+	patience time.Duration
+	began    time.Time
+	wake     signal
+
+	mu      sync.Mutex // taken after the carrier's lock
+	courses map[int]*course
+	strays  map[int]*course
+}
+
+// A course is where a partition is sent, and how it has fared there.
+type course struct {
+	// These belong to the router's goroutine.
+	lead lead
+	// route is from when lead was new. A later one would have the leader wait for
+	// metadata that does not matter, and that it may be unable to get.
+	route *leatv1.Route
+
+	cause         error // of the latest straying
+	troubledSince time.Time
+	triedAt       time.Time
+	delay         time.Duration
+	due           time.Duration // of the next try, since the router began
+}
+
+// newRouter returns a router that must be run.
+func newRouter(c *Client, l layout, partitions []int, carrier carrier, patience time.Duration) *router {
+	r := &router{client: c, carrier: carrier, patience: patience, began: time.Now(), wake: newSignal(), courses: map[int]*course{}, strays: map[int]*course{}}
+	r.watch, r.leave = c.watch(l)
+	for _, partition := range partitions {
+		r.courses[partition] = &course{}
+	}
+	return r
+}
+
+// reroute takes back a partition that is on no stream.
 func (r *router) reroute(partition int, cause error) {
 	r.mu.Lock()
-	r.strays, r.cause = append(r.strays, partition), cause
-	r.mu.Unlock()
+	defer r.mu.Unlock()
+	c, now := r.courses[partition], time.Now()
+	if c.cause == nil || now.Sub(c.triedAt) > calmAfter {
+		c.troubledSince, c.delay = now, 0
+	}
+	c.cause, c.triedAt, c.delay = cause, now, min(max(2*c.delay, minRetryDelay), maxRetryDelay)
+	// Rounding has partitions that stray together return together, on one stream.
+	c.due = (now.Sub(r.began) + c.delay*3/2).Truncate(c.delay)
+	r.strays[partition] = c
 	r.wake.raise()
 }
 
-// run routes the partitions, and then each stray, until ctx ends or the topic is gone.
-func (r *router) run(ctx context.Context, partitions []int) error {
-	r.place(ctx, partitions)
-	var backoff wire.Backoff
-	troubledSince := time.Now()
+// run routes the partitions until ctx ends, the topic is gone or patience runs out.
+func (r *router) run(ctx context.Context) error {
+	defer r.leave()
+	var followed layout
 	for {
-		idleSince := time.Now()
-		if err := r.wake.wait(ctx); err != nil {
+		news := r.watch.current()
+		if news.err != nil {
+			return news.err
+		}
+		if news.layout != followed {
+			followed = news.layout
+			r.follow(ctx, followed)
+		}
+		due, later, err := r.takeDue()
+		if err != nil {
 			return err
 		}
-		if time.Since(idleSince) > calmAfter {
-			backoff.Reset()
-			troubledSince = time.Now()
+		for _, partition := range due {
+			r.place(ctx, followed, partition)
 		}
-		if err := r.lookUp(ctx, &backoff, troubledSince); err != nil {
-			return err
+		select {
+		case <-news.changed:
+		case <-r.wake:
+		case <-later:
+		case <-ctx.Done():
+			return context.Cause(ctx)
 		}
+	}
+}
+
+// follow moves each partition whose leadership has changed, whatever its stream is doing.
+func (r *router) follow(ctx context.Context, l layout) {
+	route, greeted := l.route(), map[string]bool{}
+	for partition, c := range r.courses {
+		lead := l.lead(partition)
+		if c.route != nil && lead == c.lead {
+			continue
+		}
+		if c.route != nil && !greeted[lead.address] {
+			greeted[lead.address] = true
+			r.client.redial(lead.address)
+		}
+		c.lead, c.route = lead, route
 		r.mu.Lock()
-		strays := r.strays
-		r.strays = nil
+		c.delay, c.triedAt = 0, time.Now()
+		if r.strays[partition] == nil {
+			c.cause = nil
+		}
+		delete(r.strays, partition)
 		r.mu.Unlock()
-		r.place(ctx, strays)
+		r.place(ctx, l, partition)
 	}
 }
 
-func (r *router) place(ctx context.Context, partitions []int) {
-	route := r.layout.route()
-	for _, partition := range partitions {
-		if address, err := r.layout.leader(partition); err == nil {
-			r.assign(ctx, partition, address, route)
-		} else {
-			r.reroute(partition, err)
-		}
+func (r *router) place(ctx context.Context, l layout, partition int) {
+	if address, err := l.leader(partition); err == nil {
+		r.carrier.assign(ctx, partition, address, r.courses[partition].route)
+	} else {
+		r.carrier.strand(partition, err)
 	}
 }
 
-// lookUp refreshes the layout, however many attempts that takes within the patience.
-func (r *router) lookUp(ctx context.Context, backoff *wire.Backoff, troubledSince time.Time) error {
+// takeDue returns the strays to try now, and a timer for the next of the others.
+func (r *router) takeDue() (due []int, later <-chan time.Time, err error) {
 	r.mu.Lock()
-	trouble := wire.Unavailable.Errorf("%v", r.cause)
-	r.mu.Unlock()
-	for backoff.Wait(ctx) {
-		if r.patience > 0 && time.Since(troubledSince) > r.patience {
-			return trouble
-		}
-		attempt, cancel := context.WithTimeout(ctx, lookupTimeout)
-		fresh, err := r.client.refresh(attempt, r.layout)
-		cancel()
-		if err == nil {
-			r.layout = fresh
-		}
-		if !wire.Passing(err) && !isDeadline(err) {
-			return err
-		}
-		trouble = r.client.unreachable()
+	defer r.mu.Unlock()
+	if len(r.strays) == 0 {
+		return nil, nil, nil
 	}
-	return context.Cause(ctx)
+	r.watch.urge()
+	now, soonest := time.Now(), maxRetryDelay
+	for partition, c := range r.strays {
+		if wait := c.due - now.Sub(r.began); wait > 0 {
+			soonest = min(soonest, wait)
+			continue
+		}
+		if r.patience > 0 && now.Sub(c.troubledSince) > r.patience {
+			return nil, nil, wire.Unavailable.Errorf("partition %d has been out of reach for %s: %v", partition, r.patience, r.watch.explain(c.cause))
+		}
+		due, c.triedAt = append(due, partition), now
+		delete(r.strays, partition)
+	}
+	return due, time.After(soonest), nil
 }

@@ -8,7 +8,6 @@ import (
 	"golang.org/x/sync/errgroup"
 	"google.golang.org/grpc"
 
-	"github.com/leatstream/leat/internal/wire"
 	leatv1 "github.com/leatstream/leat/proto/leat/v1"
 )
 
@@ -41,9 +40,9 @@ func (c *Client) converse(ctx context.Context, address string, talk conversation
 		return talk.receive(stream)
 	})
 	if err = halves.Wait(); errors.Is(err, io.EOF) {
-		return wire.Unavailable.Errorf("the node at %s ended the stream", address)
+		return silencef("the node at %s ended the stream", address)
 	}
-	return wire.FromStatus(ctx, err)
+	return fromCall(ctx, err)
 }
 
 // A signal wakes one goroutine. Raising it many times is the same as once.
@@ -74,5 +73,3 @@ func await(ctx context.Context, ready <-chan struct{}) error {
 		return context.Cause(ctx)
 	}
 }
-
-func isDeadline(err error) bool { return errors.Is(err, context.DeadlineExceeded) }
