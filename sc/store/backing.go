@@ -3,7 +3,6 @@ package store
 import (
 	"fmt"
 	"path"
-	"strconv"
 
 	"github.com/hashicorp/raft"
 
@@ -25,14 +24,14 @@ const (
 	candidateKey = "LastVoteCand"
 	ownerKey     = "Owner"
 	reachedKey   = "Reached"
+	joinedKey    = "Joined"
 )
 
 // A backing is raft's stores behind their checksums.
 type backing struct {
-	log           *checkedLog
-	snapshots     checkedSnapshots
-	snapshotsName string
-	close         func() error
+	log       *checkedLog
+	snapshots checkedSnapshots
+	close     func() error
 }
 
 func openBacking(cfg Config, stop func(error)) (*backing, error) {
@@ -40,32 +39,39 @@ func openBacking(cfg Config, stop func(error)) (*backing, error) {
 		return openDisk(cfg, stop)
 	}
 	return &backing{
-		log:           &checkedLog{LogStore: cfg.Stores.Log, stable: cfg.Stores.Stable, name: "the raft log", stop: stop},
-		snapshots:     checkedSnapshots{cfg.Stores.Snapshots},
-		snapshotsName: "snapshots",
-		close:         func() error { return nil },
+		log:       &checkedLog{LogStore: cfg.Stores.Log, stable: cfg.Stores.Stable, name: "the raft log", stop: stop},
+		snapshots: checkedSnapshots{cfg.Stores.Snapshots, "snapshots", stop},
+		close:     func() error { return nil },
 	}, nil
 }
 
 func (cfg Config) owner() string {
-	return fmt.Sprintf("node %d of cluster %s", cfg.NodeID, cfg.ClusterID)
+	owner := fmt.Sprintf("node %d of cluster %s", cfg.NodeID, cfg.ClusterID)
+	if cfg.FolderID != "" {
+		owner += " in data folder " + cfg.FolderID
+	}
+	return owner
 }
 
-func (cfg Config) server() raft.Server {
-	id := strconv.Itoa(int(cfg.NodeID))
-	return raft.Server{ID: raft.ServerID(id), Address: raft.ServerAddress(id)}
+func (cfg Config) member() Member {
+	return Member{NodeID: cfg.NodeID, FolderID: cfg.FolderID, Address: cfg.Address}
 }
 
-// found makes the node the sole voter of a new cluster. Unlike raft's own
-// bootstrap it can be repeated after a crash, as only its last write counts.
-func found(cfg Config, log *checkedLog) error {
+// begin makes the node the sole voter of a new cluster, or a member that waits to
+// be added. Unlike raft's own bootstrap it can be repeated after a crash, as only
+// its last write counts.
+func begin(cfg Config, log *checkedLog) error {
 	if err := log.Set([]byte(ownerKey), []byte(cfg.owner())); err != nil {
 		return err
 	}
 	if err := log.setNumber([]byte(termKey), 1); err != nil {
 		return err
 	}
-	members := raft.EncodeConfiguration(raft.Configuration{Servers: []raft.Server{cfg.server()}})
+	if !cfg.Found {
+		return log.setNumber([]byte(joinedKey), 1)
+	}
+	self := raft.Server{ID: cfg.member().id(), Address: cfg.member().raftAddress()}
+	members := raft.EncodeConfiguration(raft.Configuration{Servers: []raft.Server{self}})
 	return log.StoreLog(&raft.Log{Index: 1, Term: 1, Type: raft.LogConfiguration, Data: members})
 }
 
@@ -82,12 +88,16 @@ func (b *backing) load(cfg Config, m *machine) (err error) {
 		return err
 	}
 	last, err := b.log.LastIndex()
-	switch {
-	case err != nil:
+	if err != nil {
 		return err
-	case last == 0 && covered == 0 && cfg.Found:
-		return found(cfg, b.log)
-	case last == 0 && covered == 0:
+	}
+	joined, err := b.log.GetUint64([]byte(joinedKey))
+	switch blank := last == 0 && covered == 0 && joined == 0; {
+	case err != nil:
+		return damaged(b.log.name, err)
+	case blank && (cfg.Found || cfg.Join):
+		return begin(cfg, b.log)
+	case blank:
 		return metadataLost(b.log.name)
 	}
 	if err := b.checkStable(cfg); err != nil {
@@ -99,8 +109,8 @@ func (b *backing) load(cfg Config, m *machine) (err error) {
 	return b.checkEntries(covered, last)
 }
 
-// noteReached records a committed index away from the log's own pages, since damage
-// to those can make the log look whole but shorter.
+// noteReached records a committed index, which no leader will truncate, away from the
+// log's own pages, since damage to those can make the log look whole but shorter.
 func (b *backing) noteReached(index uint64) {
 	if known, err := b.log.GetUint64([]byte(reachedKey)); err == nil && index > known {
 		_ = b.log.setNumber([]byte(reachedKey), index) // the older, lower bound still holds
@@ -119,7 +129,7 @@ func (b *backing) restoreNewest(m *machine) (uint64, error) {
 		err = m.Restore(contents)
 	}
 	if err != nil {
-		return 0, damaged(path.Join(b.snapshotsName, all[0].ID), err)
+		return 0, damaged(path.Join(b.snapshots.name, all[0].ID), err)
 	}
 	return all[0].Index, nil
 }
@@ -148,10 +158,13 @@ func (b *backing) checkEntries(covered, last uint64) error {
 		return err
 	}
 	if first > covered+1 {
-		return damaged(b.snapshotsName+" or "+b.log.name, fmt.Sprintf("entries %d to %d are in neither", covered+1, first-1))
+		return damaged(b.snapshots.name+" or "+b.log.name, fmt.Sprintf("entries %d to %d are in neither", covered+1, first-1))
 	}
-	// Raft reads the last entry even if the snapshot covers it.
-	for index := max(1, min(covered+1, last)); index <= last; index++ {
+	if 0 < last && last < covered {
+		// A crash came between receiving a snapshot and dropping the log that it replaces.
+		return b.log.DeleteRange(first, last)
+	}
+	for index := max(1, first); index <= last; index++ {
 		if err := b.log.GetLog(index, new(raft.Log)); err != nil {
 			return damaged(b.log.name, fmt.Sprintf("entry %d: %v", index, err))
 		}

@@ -30,11 +30,16 @@ func (l *checkedLog) GetLog(index uint64, entry *raft.Log) error {
 		return err // unwrapped, since raft compares it with ErrLogNotFound
 	}
 	if entry.Index != index || !bytes.Equal(entry.Extensions, entrySum(entry)) {
+		l.stop(damaged(l.name, fmt.Sprintf("entry %d: %v", index, errChecksum)))
 		return errChecksum
 	}
 	entry.Extensions = nil
 	return nil
 }
+
+// IsMonotonic has raft drop the whole log when it installs a leader's snapshot. It
+// would otherwise keep entries that were never committed, and could later send them.
+func (*checkedLog) IsMonotonic() bool { return true }
 
 func (l *checkedLog) StoreLog(entry *raft.Log) error { return l.StoreLogs([]*raft.Log{entry}) }
 

@@ -6,13 +6,19 @@ import (
 	"hash"
 	"hash/crc32"
 	"io"
+	"path"
 
 	"github.com/hashicorp/raft"
 )
 
 // checkedSnapshots ends each snapshot with a checksum of its contents and of its
-// metadata, which raft's own store leaves unprotected.
-type checkedSnapshots struct{ raft.SnapshotStore }
+// metadata, which raft's own store leaves unprotected. Reading a damaged one stops the
+// store, as raft would try for ever to send it.
+type checkedSnapshots struct {
+	raft.SnapshotStore
+	name string
+	stop func(error)
+}
 
 func snapshotSum(meta *raft.SnapshotMeta) hash.Hash {
 	return checksum(raft.EncodeConfiguration(meta.Configuration), meta.Index, meta.Term, meta.ConfigurationIndex)
@@ -30,8 +36,12 @@ func (s checkedSnapshots) Create(version raft.SnapshotVersion, index, term uint6
 }
 
 func (s checkedSnapshots) Open(id string) (*raft.SnapshotMeta, io.ReadCloser, error) {
+	mismatch := func() { s.stop(damaged(path.Join(s.name, id), errChecksum)) }
 	stored, source, err := s.SnapshotStore.Open(id)
 	if err != nil {
+		if err.Error() == "CRC mismatch" { // the file store's own check; there is no sentinel
+			mismatch()
+		}
 		return nil, nil, err
 	}
 	meta := *stored
@@ -41,7 +51,7 @@ func (s checkedSnapshots) Open(id string) (*raft.SnapshotMeta, io.ReadCloser, er
 	return &meta, struct {
 		io.Reader
 		io.Closer
-	}{io.MultiReader(contents, trailer{source, crc}), source}, nil
+	}{io.MultiReader(contents, trailer{source, crc, mismatch}), source}, nil
 }
 
 type checkedSink struct {
@@ -63,13 +73,15 @@ func (s checkedSink) Close() error {
 
 // A trailer reads as the end of a snapshot only if the checksum matches.
 type trailer struct {
-	source io.Reader
-	crc    hash.Hash
+	source   io.Reader
+	crc      hash.Hash
+	mismatch func()
 }
 
 func (t trailer) Read([]byte) (int, error) {
 	stored := make([]byte, crc32.Size)
 	if _, err := io.ReadFull(t.source, stored); err != nil || !bytes.Equal(stored, t.crc.Sum(nil)) {
+		t.mismatch()
 		return 0, errChecksum
 	}
 	return 0, io.EOF

@@ -22,7 +22,7 @@ func openDisk(cfg Config, stop func(error)) (*backing, error) {
 	path := filepath.Join(cfg.Dir, logFile)
 	info, err := os.Stat(path)
 	switch missing := errors.Is(err, fs.ErrNotExist) || err == nil && info.Size() == 0; {
-	case missing && cfg.Found:
+	case missing && (cfg.Found || cfg.Join):
 		err = createLog(cfg, path, stop)
 	case missing:
 		err = metadataLost(path)
@@ -43,14 +43,13 @@ func openDisk(cfg Config, stop func(error)) (*backing, error) {
 		return nil, err
 	}
 	return &backing{
-		log:           &checkedLog{LogStore: db, stable: db, name: path, stop: stop},
-		snapshots:     checkedSnapshots{snapshots},
-		snapshotsName: snapshots.dir,
-		close:         db.Close,
+		log:       &checkedLog{LogStore: db, stable: db, name: path, stop: stop},
+		snapshots: checkedSnapshots{snapshots, snapshots.dir, stop},
+		close:     db.Close,
 	}, nil
 }
 
-// createLog founds the cluster in a file of another name, so that a log is whole
+// createLog begins the log in a file of another name, so that a log is whole
 // or absent, and so that all its writes can share one sync.
 func createLog(cfg Config, path string, stop func(error)) error {
 	if err := os.MkdirAll(cfg.Dir, 0o700); err != nil {
@@ -64,7 +63,7 @@ func createLog(cfg Config, path string, stop func(error)) error {
 	if err != nil {
 		return err
 	}
-	err = found(cfg, &checkedLog{LogStore: db, stable: db, name: draft, stop: stop})
+	err = begin(cfg, &checkedLog{LogStore: db, stable: db, name: draft, stop: stop})
 	if err := errors.Join(err, db.Sync(), db.Close()); err != nil {
 		return err
 	}

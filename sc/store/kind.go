@@ -2,6 +2,7 @@ package store
 
 import (
 	"fmt"
+	"slices"
 
 	"google.golang.org/protobuf/proto"
 
@@ -34,6 +35,13 @@ func (k Kind[T]) Page(r Reader, from string, limit int) (values []T, next string
 		found, next = found[:limit], found[limit].Name
 	}
 	return k.decode(found), next
+}
+
+// ChangedSince reports whether a resource whose name has a prefix was written after a
+// revision. It decodes nothing, and does not see deletions.
+func (k Kind[T]) ChangedSince(v View, prefix string, revision uint64) bool {
+	return slices.ContainsFunc(v.find(span{string(k), prefix, prefix + ceiling}, unlimited),
+		func(r *resource) bool { return r.revision > revision })
 }
 
 // A Stat describes a resource without its value.

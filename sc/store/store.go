@@ -13,9 +13,11 @@ import (
 	"iter"
 	"log/slog"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/hashicorp/raft"
+	"google.golang.org/grpc"
 )
 
 const (
@@ -24,6 +26,13 @@ const (
 	// They and cachedEntries are few because each may be large.
 	trailingEntries = 128
 	cachedEntries   = 16
+
+	// raftTimeout is raft's heartbeat timeout, election timeout and leader's lease. A
+	// dead leader is noticed within three of them, and an election that the first
+	// candidate cannot win takes up to two more.
+	raftTimeout = 500 * time.Millisecond
+	// commitTimeout spaces the empty appends that tell followers what is committed.
+	commitTimeout = 250 * time.Millisecond
 )
 
 var errClosed = errors.New("it is shutting down")
@@ -32,10 +41,19 @@ var errClosed = errors.New("it is shutting down")
 type Config struct {
 	NodeID    int32
 	ClusterID string
+	// FolderID makes the node a new member if its data folder is new.
+	FolderID string
+	// Address is where the other members reach this one.
+	Address string
 	// Dir is the store's own folder.
 	Dir string
 	// Found allows a new cluster to be founded if there is no raft state.
 	Found bool
+	// Join allows the store to start empty if there is no raft state, and wait to be
+	// added. It must not be set once a start with this FolderID has succeeded.
+	Join bool
+	// Dial returns a new connection, which the store closes. A sole member needs none.
+	Dial func(address string) (*grpc.ClientConn, error)
 	// Stores, if set, are used in place of Dir. They stay the caller's to close.
 	Stores *Stores
 	// Logger may be nil.
@@ -47,31 +65,39 @@ type Config struct {
 
 // A Store is a State that is changed through raft.
 type Store struct {
-	state   *State
-	raft    *raft.Raft
-	backing *backing
+	state     *State
+	raft      *raft.Raft
+	backing   *backing
+	roster    *roster
+	transport *transport
+	spell     atomic.Pointer[spell] // the latest, which may have ended
 
 	// turn is held from deciding on a transaction until raft has answered, so that
 	// this node's transactions do not fail each other's guards.
 	turn chan struct{}
+	// barring is held for reading until raft has answered a barrier.
+	barring sync.RWMutex
 	// running ends, with the reason, at Close or at the first failure.
 	running context.Context
 	stop    context.CancelCauseFunc
 	workers sync.WaitGroup
 }
 
-// Open returns a store once it leads and has applied its whole log.
+// Open starts a member. A sole voter leads, and has applied its whole log, when Open
+// returns; any other member does not wait for a leader.
 func Open(ctx context.Context, cfg Config) (*Store, error) {
 	cfg.Logger = cmp.Or(cfg.Logger, slog.New(slog.DiscardHandler))
 	s := &Store{state: NewState(), turn: make(chan struct{}, 1)}
 	s.running, s.stop = context.WithCancelCause(context.Background())
+	s.roster = &roster{self: cfg.member(), moves: map[raft.ServerID]move{}}
+	s.transport = newTransport(s.running, cfg, s.roster)
 
 	var err error
 	if s.backing, err = openBacking(cfg, s.stop); err != nil {
 		return nil, err
 	}
-	if err = s.start(cfg); err == nil {
-		err = s.lead(ctx)
+	if err = s.start(cfg); err == nil && s.roster.soleVoter() {
+		err = s.electSelf(ctx)
 	}
 	if err != nil {
 		return nil, errors.Join(cmp.Or(s.Err(), err), s.Close())
@@ -90,7 +116,9 @@ func (s *Store) start(cfg Config) error {
 		return err
 	}
 	settings := raft.DefaultConfig()
-	settings.LocalID = cfg.server().ID
+	settings.LocalID = cfg.member().id()
+	settings.HeartbeatTimeout, settings.ElectionTimeout, settings.LeaderLeaseTimeout = raftTimeout, raftTimeout, raftTimeout
+	settings.CommitTimeout = commitTimeout
 	settings.Logger = raftLogger(cfg.Logger)
 	settings.TrailingLogs = trailingEntries
 	settings.NoSnapshotRestoreOnStart = true // load has restored the newest
@@ -99,38 +127,33 @@ func (s *Store) start(cfg Config) error {
 	if err != nil {
 		return err
 	}
-	_, transport := raft.NewInmemTransport(cfg.server().Address) // a sole voter sends nothing
-	if s.raft, err = raft.NewRaft(settings, m, log, s.backing.log, s.backing.snapshots, transport); err != nil {
+	if s.raft, err = raft.NewRaft(settings, m, log, s.backing.log, s.backing.snapshots, s.transport); err != nil {
 		return err
 	}
+	s.roster.raft.Store(s.raft)
+	s.raft.RegisterObserver(raft.NewObserver(nil, false, func(o *raft.Observation) bool {
+		if _, ok := o.Data.(raft.LeaderObservation); ok {
+			s.roster.changed.raise()
+		}
+		return false
+	}))
+	s.workers.Go(s.followLeadership)
 	s.workers.Go(func() { s.takeSnapshots(m.snapshotDue) })
 	s.workers.Go(s.shutDownWhenStopped)
 	return nil
 }
 
-// lead elects the sole voter without the wait of a second or two: lowering the
+// electSelf elects the sole voter without the wait for a timeout: lowering the
 // heartbeat timeout makes a follower's timer fire at once.
-func (s *Store) lead(ctx context.Context) error {
+func (s *Store) electSelf(ctx context.Context) error {
 	usual := s.raft.ReloadableConfig()
-	hasty := usual
-	hasty.HeartbeatTimeout -= time.Millisecond
-	if err := errors.Join(s.raft.ReloadConfig(hasty), s.raft.ReloadConfig(usual)); err != nil {
+	longer := usual
+	longer.HeartbeatTimeout, longer.ElectionTimeout = 2*raftTimeout, 2*raftTimeout
+	if err := errors.Join(s.raft.ReloadConfig(longer), s.raft.ReloadConfig(usual)); err != nil {
 		return err
 	}
-	for leads := false; !leads; {
-		select {
-		case leads = <-s.raft.LeaderCh():
-		case <-s.running.Done():
-			return s.Err()
-		case <-ctx.Done():
-			return context.Cause(ctx)
-		}
-	}
-	if err := s.takeTurn(ctx); err != nil {
-		return err
-	}
-	err := s.spendTurn(ctx, func() error { return s.raft.Barrier(enqueueTimeout).Error() })
-	return cmp.Or(s.Err(), context.Cause(ctx), err)
+	s.awaitSpell(ctx, nil)
+	return cmp.Or(s.Err(), context.Cause(ctx))
 }
 
 // takeSnapshots adds snapshots by bytes to those that raft takes by entries.
@@ -145,23 +168,25 @@ func (s *Store) takeSnapshots(due <-chan struct{}) {
 	}
 }
 
-// shutDownWhenStopped takes the last turn first, because raft may never answer a
-// proposal that is under way when it shuts down.
+// shutDownWhenStopped waits for the proposal and the barrier that are under way,
+// because raft may never answer them once it shuts down. They do not wait for a
+// quorum: the stopped transport deposes the leader.
 func (s *Store) shutDownWhenStopped() {
 	<-s.running.Done()
 	s.turn <- struct{}{}
+	s.barring.Lock()
+	defer s.barring.Unlock()
 	_ = s.raft.Shutdown().Error() // always nil
 }
 
-// View returns the latest revision, which has every Update that has returned. No
-// barrier is needed for that while this node is the sole voter.
+// View returns the latest revision that this member has applied, which may be stale.
 func (s *Store) View() View { return s.state.View() }
 
 // Watch is [State.Watch].
 func (s *Store) Watch(ctx context.Context) iter.Seq[Change] { return s.state.Watch(ctx) }
 
 // Done is closed when the store takes no more updates: at Close, or when it could
-// not write its log. What it holds can still be read.
+// not write its log or found it damaged. What it holds can still be viewed.
 func (s *Store) Done() <-chan struct{} { return s.running.Done() }
 
 // Err returns the failure that stopped the store, if one did.

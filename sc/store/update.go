@@ -18,6 +18,9 @@ const enqueueTimeout = 5 * time.Second
 // guard fails it asks again, so decide must have no other effect. Nothing is
 // logged if decide fails or writes nothing.
 //
+// Only the leader can update; the others return wire.NotLeader. A refusal or an
+// empty decision is returned only once the view is known to have been the latest.
+//
 // Only after a wire.OutcomeUnknown may a failed update have taken effect.
 func (s *Store) Update(ctx context.Context, decide func(*Txn) error) error {
 	for {
@@ -31,17 +34,29 @@ func (s *Store) attempt(ctx context.Context, decide func(*Txn) error) error {
 	if err := s.takeTurn(ctx); err != nil {
 		return err
 	}
+	sp, err := s.leading(ctx)
+	if err != nil {
+		<-s.turn
+		return err
+	}
 	var entry []byte
 	txn := s.state.View().Begin()
-	err := decide(txn)
-	if err == nil {
+	if err = decide(txn); err == nil {
 		entry, err = txn.encode()
 	}
 	if entry == nil {
 		<-s.turn
-		return err
+		return cmp.Or(s.confirm(ctx, sp), err)
 	}
 	return s.spendTurn(ctx, func() error { return s.propose(entry) })
+}
+
+// inTurn runs a proposal while no other is under way.
+func (s *Store) inTurn(ctx context.Context, proposal func() error) error {
+	if err := s.takeTurn(ctx); err != nil {
+		return err
+	}
+	return s.spendTurn(ctx, proposal)
 }
 
 func (s *Store) takeTurn(ctx context.Context) error {
@@ -76,12 +91,21 @@ func (s *Store) spendTurn(ctx context.Context, proposal func() error) error {
 
 func (s *Store) propose(entry []byte) error {
 	future := s.raft.Apply(entry, enqueueTimeout)
-	switch err := future.Error(); {
+	if err := s.outcome(future.Error()); err != nil {
+		return err
+	}
+	verdict, _ := future.Response().(error)
+	return verdict
+}
+
+// outcome says what raft's answer to a proposal means.
+func (s *Store) outcome(err error) error {
+	switch {
 	case err == nil:
-		verdict, _ := future.Response().(error)
-		return verdict
-	case errors.Is(err, raft.ErrNotLeader), errors.Is(err, raft.ErrEnqueueTimeout),
-		errors.Is(err, raft.ErrLeadershipTransferInProgress):
+		return nil
+	case errors.Is(err, raft.ErrNotLeader), errors.Is(err, raft.ErrLeadershipTransferInProgress):
+		return s.notLeader()
+	case errors.Is(err, raft.ErrEnqueueTimeout):
 		return refused(err)
 	default:
 		return unknownOutcome(cmp.Or(s.Err(), err))
