@@ -103,6 +103,7 @@ linters:
             - github.com/leatstream/leat/proto
             - github.com/leatstream/leat/internal/config
             - github.com/leatstream/leat/storage
+            - github.com/leatstream/leat/spu/replica
             - github.com/leatstream/leat/internal/transform$
             - github.com/leatstream/leat/internal/auth
             - github.com/leatstream/leat/internal/batch

@@ -12,6 +12,7 @@ import (
 	"github.com/leatstream/leat/internal/batch"
 	"github.com/leatstream/leat/internal/wire"
 	leatv1 "github.com/leatstream/leat/proto/leat/v1"
+	"github.com/leatstream/leat/spu/replica"
 )
 
 // maxUnanswered is how many of a stream's batches may await their result. A
@@ -57,7 +58,7 @@ func (s *SPU) appendAll(ctx context.Context, request *leatv1.ProduceRequest, bat
 		return wire.MalformedBatch.Errorf("a request lists %d bytes of batches, and has %d", total, len(batches))
 	}
 
-	s.catchUp(ctx, request.GetRoute())
+	_ = s.catchUp(ctx, request.GetRoute()) // a deposed leader can acknowledge nothing
 	for _, entry := range request.GetAppends() {
 		b := batch.Batch(batches[:entry.GetSizeBytes()])
 		batches = batches[len(b):]
@@ -65,27 +66,27 @@ func (s *SPU) appendAll(ctx context.Context, request *leatv1.ProduceRequest, bat
 		if err != nil {
 			return err
 		}
-		p, err := s.lookUp(ctx, auth.Write, request.GetRoute(), entry.GetPartition())
+		r, err := s.lookUp(ctx, auth.Write, request.GetRoute(), entry.GetPartition())
 		if err == nil {
-			err = s.validate(ctx, p, b)
+			err = s.validate(ctx, r, b)
 		}
 		if err != nil {
 			answer(0, err)
 			continue
 		}
-		p.append(ctx, b, time.Duration(min(entry.GetResentAfterMs(), math.MaxInt32))*time.Millisecond, answer)
+		r.Append(ctx, b, time.Duration(min(entry.GetResentAfterMs(), math.MaxInt32))*time.Millisecond, answer)
 	}
 	return nil
 }
 
-func (s *SPU) validate(ctx context.Context, p *partition, b batch.Batch) error {
+func (s *SPU) validate(ctx context.Context, r *replica.Replica, b batch.Batch) error {
 	if len(b) >= batch.HeaderSize && b.Compression() != batch.None {
 		if err := s.expanding.enter(ctx); err != nil {
 			return err
 		}
 		defer s.expanding.leave()
 	}
-	return p.explain(b.Validate(int(p.topic.GetConfig().GetMaxRecordBytes())))
+	return r.Explain(b.Validate(int(r.Topic().GetConfig().GetMaxRecordBytes())))
 }
 
 // An outbox gathers a produce stream's results as they come, in any order, and

@@ -1,6 +1,7 @@
 package spu
 
 import (
+	"cmp"
 	"context"
 	"math"
 
@@ -8,9 +9,9 @@ import (
 	"google.golang.org/protobuf/proto"
 
 	"github.com/leatstream/leat/internal/auth"
-	"github.com/leatstream/leat/internal/batch"
 	"github.com/leatstream/leat/internal/wire"
 	leatv1 "github.com/leatstream/leat/proto/leat/v1"
+	"github.com/leatstream/leat/spu/replica"
 )
 
 const (
@@ -28,18 +29,21 @@ type subscription struct {
 	cancel context.CancelFunc
 	credit credit
 
-	partition *partition
-	offset    int64 // the next to send
+	replica *replica.Replica
+	offset  int64 // the next to send
 }
 
 // run returns nil on reaching the offset that the consumer asked to stop at.
 func (s *subscription) run(ctx context.Context) (err error) {
-	s.stream.spu.catchUp(ctx, s.spec.GetRoute())
-	if s.partition, err = s.stream.spu.lookUp(ctx, auth.Read, s.spec.GetRoute(), s.spec.GetPartition()); err != nil {
+	behind := s.stream.spu.catchUp(ctx, s.spec.GetRoute())
+	if s.replica, err = s.stream.spu.lookUp(ctx, auth.Read, s.spec.GetRoute(), s.spec.GetPartition()); err != nil {
+		return err
+	}
+	if _, err := s.replica.Progress(); err != nil {
 		return err
 	}
 	if err := s.checkPosition(); err != nil {
-		return err
+		return cmp.Or(behind, err) // the position may be from a later leader
 	}
 
 	deliver := s.sendStored
@@ -49,7 +53,7 @@ func (s *subscription) run(ctx context.Context) (err error) {
 		deliver = t.sendTransformed
 	}
 	for s.offset < s.below() {
-		committed, err := s.partition.awaitCommitted(ctx, s.offset+1)
+		committed, err := awaitCommitted(ctx, s.replica, s.offset+1)
 		if err != nil {
 			return err
 		}
@@ -70,13 +74,13 @@ func (s *subscription) below() int64 {
 // checkPosition refuses a start that is not in this log. One between the
 // committed offset and the log's end is, and waits.
 func (s *subscription) checkPosition() error {
-	p, from := s.partition, s.spec.GetFrom()
-	offsets := p.log.Offsets()
+	r, log, from := s.replica, s.replica.Log(), s.spec.GetFrom()
+	offsets := log.Offsets()
 	if s.offset < offsets.Start || s.offset > offsets.Appended {
-		return p.errorf(wire.OffsetOutOfRange, "offset %d is outside the range %d to %d", s.offset, offsets.Start, offsets.Appended)
+		return r.Errorf(wire.OffsetOutOfRange, "offset %d is outside the range %d to %d", s.offset, offsets.Start, offsets.Appended)
 	}
-	if from != nil && from.LeaderEpoch != nil && s.offset > offsets.Start && p.log.EpochAt(s.offset-1) != from.GetLeaderEpoch() {
-		return p.errorf(wire.Diverged, "the record at offset %d is not the one that was read before", s.offset-1)
+	if from != nil && from.LeaderEpoch != nil && s.offset > offsets.Start && log.EpochAt(s.offset-1) != from.GetLeaderEpoch() {
+		return r.Errorf(wire.Diverged, "the record at offset %d is not the one that was read before", s.offset-1)
 	}
 	return nil
 }
@@ -91,35 +95,24 @@ func (s *subscription) readAndDeliver(ctx context.Context, committed int64, deli
 	}
 	defer s.stream.reading.leave()
 
-	pool := s.stream.spu.cfg.Pool
-	memory := new([]byte)
-	stored, err := s.partition.log.Read(s.offset, committed, int(min(s.credit.left(), readSize)), func(size int) []byte {
-		memory = pool.Get(size)
-		return *memory
-	})
+	stored, err := s.replica.ReadBuffer(s.offset, committed, int(min(s.credit.left(), readSize)))
 	if err != nil {
-		pool.Put(memory)
-		return s.partition.explain(err)
+		return err
 	}
-	*memory = stored
-	return deliver(ctx, mem.NewBuffer(memory, pool))
+	if stored == nil {
+		return s.replica.Errorf(wire.Diverged, "offset %d is no longer in the log", s.offset)
+	}
+	return deliver(ctx, stored)
 }
 
 // sendStored passes batches on as they lie on disk.
 func (s *subscription) sendStored(_ context.Context, stored mem.Buffer) error {
-	var last batch.Batch
-	for rest := stored.ReadOnlyData(); len(rest) > 0; {
-		var err error
-		if last, rest, err = batch.Cut(rest); err != nil {
-			return s.partition.explain(err)
-		}
-	}
-	return s.send(&leatv1.ConsumeResponse{Next: s.positionAt(last.NextOffset())}, stored)
+	return s.send(&leatv1.ConsumeResponse{Next: s.positionAt(replica.End(stored.ReadOnlyData()))}, stored)
 }
 
 func (s *subscription) positionAt(offset int64) *leatv1.Position {
 	offset = min(offset, s.below())
-	return &leatv1.Position{Offset: offset, LeaderEpoch: new(s.partition.log.EpochAt(offset - 1))}
+	return &leatv1.Position{Offset: offset, LeaderEpoch: new(s.replica.Log().EpochAt(offset - 1))}
 }
 
 // send charges for a response, and moves on to its position.

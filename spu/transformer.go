@@ -33,7 +33,7 @@ func (t *transformer) open(ctx context.Context) (err error) {
 		}
 	}
 	if t.chain, err = transform.Open(ctx, stages); err != nil {
-		return t.partition.errorf(wire.TransformFailed, "%v", err)
+		return t.replica.Errorf(wire.TransformFailed, "%v", err)
 	}
 	return nil
 }
@@ -99,7 +99,7 @@ func (t *transformer) runs(stored []byte) iter.Seq2[run, error] {
 				}
 			}
 			if err := reader.Err(); err != nil {
-				yield(run{}, t.partition.errorf(wire.Corrupt, "at offset %d: %v", last.BaseOffset(), err))
+				yield(run{}, t.replica.Errorf(wire.Corrupt, "at offset %d: %v", last.BaseOffset(), err))
 				return
 			}
 		}
@@ -121,7 +121,7 @@ func (t *transformer) sendRun(ctx context.Context, r run) error {
 			}
 		}
 		if fault != nil {
-			return t.partition.errorf(wire.TransformFailed, "%v", fault)
+			return t.replica.Errorf(wire.TransformFailed, "%v", fault)
 		}
 		r.records = r.records[result.Consumed:]
 	}

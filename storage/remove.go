@@ -11,10 +11,10 @@ func (s *Store) RemoveTopic(topic uint64) error {
 	return s.remove(func(id LogID) bool { return id.Topic == topic })
 }
 
-// RemoveLog is like [Store.RemoveTopic] for one log. Opening it afterwards
+// RemoveLog is like [Store.RemoveTopic] for single logs. Opening one afterwards
 // gives an empty log.
-func (s *Store) RemoveLog(log LogID) error {
-	return s.remove(func(id LogID) bool { return id == log })
+func (s *Store) RemoveLog(logs ...LogID) error {
+	return s.remove(func(id LogID) bool { return slices.Contains(logs, id) })
 }
 
 func (s *Store) remove(doomed func(LogID) bool) error {

@@ -133,11 +133,11 @@ func (n *Node) startRoles(ctx context.Context, folder *folder, port net.Listener
 	}
 	n.onClose(conn.Close)
 	peer := leatv1.NewPeerClient(conn)
-	unit := spu.New(spu.Config{NodeID: folder.NodeID, Controller: peer, Store: store, Engine: n.cfg.Engine, Pool: n.cfg.Pool, Logger: n.cfg.Logger})
+	unit := spu.New(spu.Config{Controller: peer, Store: store, Engine: n.cfg.Engine, Pool: n.cfg.Pool, Logger: n.cfg.Logger})
 	n.onClose(func() error { unit.Close(); return nil })
 	n.serveGRPC(port, controller, unit)
 
-	if _, err := peer.Register(ctx, &leatv1.RegisterRequest{ClusterId: folder.ClusterID, Node: &leatv1.Node{
+	registered, err := peer.Register(ctx, &leatv1.RegisterRequest{ClusterId: folder.ClusterID, Node: &leatv1.Node{
 		Id:          folder.NodeID,
 		Address:     n.addr,
 		HttpAddress: n.httpAddr,
@@ -145,13 +145,14 @@ func (n *Node) startRoles(ctx context.Context, folder *folder, port net.Listener
 		FolderId:    folder.FolderID,
 		Incarnation: folder.Incarnation + 1,
 		StartId:     folder.StartID,
-	}}); err != nil {
+	}})
+	if err != nil {
 		return wire.FromStatus(ctx, err)
 	}
 	if err := folder.finishStart(); err != nil {
 		return err
 	}
-	return unit.Start(ctx)
+	return unit.Start(ctx, registered, false)
 }
 
 func (n *Node) inspectModule(ctx context.Context, wasm []byte) (kind string, err error) {

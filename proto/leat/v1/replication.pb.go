@@ -677,10 +677,9 @@ func (x *Want) GetBelow() int64 {
 	return 0
 }
 
-// Patch answers a want with the first of those batches, or with none.
+// Patch answers a want with the first of those batches.
 type Patch struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
-	From          int64                  `protobuf:"varint,1,opt,name=from,proto3" json:"from,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -713,13 +712,6 @@ func (x *Patch) ProtoReflect() protoreflect.Message {
 // Deprecated: Use Patch.ProtoReflect.Descriptor instead.
 func (*Patch) Descriptor() ([]byte, []int) {
 	return file_leat_v1_replication_proto_rawDescGZIP(), []int{9}
-}
-
-func (x *Patch) GetFrom() int64 {
-	if x != nil {
-		return x.From
-	}
-	return 0
 }
 
 var File_leat_v1_replication_proto protoreflect.FileDescriptor
@@ -771,9 +763,8 @@ const file_leat_v1_replication_proto_rawDesc = "" +
 	"\bpromised\x18\x03 \x01(\x03R\bpromised\"0\n" +
 	"\x04Want\x12\x12\n" +
 	"\x04from\x18\x01 \x01(\x03R\x04from\x12\x14\n" +
-	"\x05below\x18\x02 \x01(\x03R\x05below\"\x1b\n" +
-	"\x05Patch\x12\x12\n" +
-	"\x04from\x18\x01 \x01(\x03R\x04from2?\n" +
+	"\x05below\x18\x02 \x01(\x03R\x05below\"\a\n" +
+	"\x05Patch2?\n" +
 	"\vReplication\x120\n" +
 	"\x04Link\x12\x11.leat.v1.Envelope\x1a\x11.leat.v1.Envelope(\x010\x01B1Z/github.com/leatstream/leat/proto/leat/v1;leatv1b\x06proto3"
 

@@ -1,8 +1,9 @@
-package spu
+package replica
 
 import (
 	"errors"
 	"fmt"
+	"log/slog"
 	"syscall"
 
 	"github.com/leatstream/leat/internal/batch"
@@ -10,17 +11,21 @@ import (
 	"github.com/leatstream/leat/storage"
 )
 
-// errorf returns an error that names the partition.
-func (p *partition) errorf(reason wire.Reason, format string, args ...any) error {
-	return reason.Errorf("partition %d of topic %q: %s", p.index, p.topic.GetName(), fmt.Sprintf(format, args...))
+func (r *Replica) logger() *slog.Logger {
+	return r.set.cfg.Logger.With("topic", r.topic.GetName(), "partition", r.id.Partition)
 }
 
-// explain gives an error of storage or batch the reason that clients know it by.
-func (p *partition) explain(err error) error {
+// Errorf returns an error that names the partition.
+func (r *Replica) Errorf(reason wire.Reason, format string, args ...any) error {
+	return reason.Errorf("partition %d of topic %q: %s", r.id.Partition, r.topic.GetName(), fmt.Sprintf(format, args...))
+}
+
+// Explain gives an error of storage or batch the reason that clients know it by.
+func (r *Replica) Explain(err error) error {
 	if err == nil {
 		return nil
 	}
-	return p.errorf(reasonFor(err), "%v", err)
+	return r.Errorf(reasonFor(err), "%v", err)
 }
 
 func reasonFor(err error) wire.Reason {

@@ -1,0 +1,147 @@
+package replica
+
+import (
+	"errors"
+	"slices"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/leatstream/leat/internal/wire"
+	leatv1 "github.com/leatstream/leat/proto/leat/v1"
+	"github.com/leatstream/leat/storage"
+)
+
+// Apply takes in the controller's word, and returns the deleted topics whose data
+// is gone. After an error the node has been removed or replaced, and serves no more.
+func (s *Set) Apply(update *leatv1.WatchAssignmentsResponse) (removedTopics []uint64, err error) {
+	if fresh, err := s.admit(update); !fresh {
+		return nil, err
+	}
+	if nodes := update.GetNodes(); len(nodes) > 0 {
+		s.peers.learn(nodes, s.cfg.Now())
+		defer s.settleAll()
+	}
+	topics := map[uint64]*leatv1.Topic{}
+	for _, topic := range update.GetTopics() {
+		topics[topic.GetId()] = topic
+	}
+	var added, evicted []*Replica
+	for _, state := range update.GetPartitions() {
+		r, isNew := s.find(topics[state.GetTopicId()], state)
+		r.assign(state)
+		if !slices.Contains(state.GetReplicas(), s.self) {
+			evicted = append(evicted, r)
+		} else if isNew {
+			added = append(added, r)
+		}
+	}
+	s.mu.Lock()
+	s.assigned = true
+	s.mu.Unlock()
+
+	s.opening.Lock()
+	defer s.opening.Unlock()
+	s.open(added)
+	s.evict(evicted)
+	return s.removeTopics(update.GetDeletedTopicIds()), nil
+}
+
+// admit reports whether an update is news, and is meant for this incarnation.
+func (s *Set) admit(update *leatv1.WatchAssignmentsResponse) (bool, error) {
+	s.mu.Lock()
+	fresh := s.superseded == nil && update.GetRevision() >= s.revision
+	if fresh {
+		s.revision, s.superseded = update.GetRevision(), s.checkPlace(update.GetNodes())
+	}
+	err := s.superseded
+	s.mu.Unlock()
+	if fresh && err != nil {
+		for _, r := range s.all() {
+			r.retire(wire.NotLeader.Errorf("%v", err))
+		}
+	}
+	return fresh && err == nil, err
+}
+
+// checkPlace keeps a node from acting on what is meant for its successor.
+func (s *Set) checkPlace(nodes []*leatv1.Node) error {
+	i := slices.IndexFunc(nodes, func(node *leatv1.Node) bool { return node.GetId() == s.self })
+	switch {
+	case len(nodes) == 0:
+		return nil
+	case i < 0:
+		return wire.WrongIdentity.Errorf("node %d has been removed from the cluster", s.self)
+	case nodes[i].GetFolderId() != s.cfg.Node.GetFolderId() || nodes[i].GetIncarnation() != s.cfg.Node.GetIncarnation():
+		return wire.WrongIdentity.Errorf("node %d has been replaced by another", s.self)
+	}
+	return nil
+}
+
+// find returns a partition's replica, which is new if the node had none or had
+// given it up.
+func (s *Set) find(topic *leatv1.Topic, state *leatv1.Partition) (r *Replica, isNew bool) {
+	r = s.Replica(state.GetTopicId(), state.GetIndex())
+	if r != nil && (!r.isRetired() || !slices.Contains(state.GetReplicas(), s.self)) {
+		return r, false
+	}
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	id := storage.LogID{Topic: state.GetTopicId(), Partition: state.GetIndex()}
+	// One that turns up while the node runs has had no chance to lose anything.
+	s.replicas[id] = &Replica{set: s, id: id, topic: topic, state: state, sure: s.assigned || s.cfg.Whole}
+	return s.replicas[id], true
+}
+
+func (s *Set) open(replicas []*Replica) {
+	var opening errgroup.Group
+	opening.SetLimit(max(s.cfg.OpenAtOnce, 1))
+	for _, r := range replicas {
+		if s.cfg.OpenAtOnce <= 1 {
+			r.open()
+		} else {
+			opening.Go(func() error { r.open(); return nil })
+		}
+	}
+	_ = opening.Wait() // a log that does not open is its own replica's trouble
+}
+
+// evict removes the logs of partitions that have moved away.
+func (s *Set) evict(replicas []*Replica) {
+	if len(replicas) == 0 {
+		return
+	}
+	var ids []storage.LogID
+	for _, r := range replicas {
+		r.retire(r.Errorf(wire.NotLeader, "it has moved away from this node"))
+		ids = append(ids, r.id)
+	}
+	if err := s.cfg.Store.RemoveLog(ids...); err != nil {
+		s.cfg.Logger.Error("cannot remove the data of partitions that have moved away", "error", err)
+		return
+	}
+	for _, r := range replicas {
+		r.update(func() { r.releasesDue = releaseAttempts })
+	}
+}
+
+func (s *Set) removeTopics(ids []uint64) (removed []uint64) {
+	if len(ids) == 0 {
+		return nil
+	}
+	for _, r := range s.all() {
+		if slices.Contains(ids, r.id.Topic) {
+			r.retire(wire.TopicNotFound.Errorf("topic %q has been deleted", r.topic.GetName()))
+			s.mu.Lock()
+			delete(s.replicas, r.id)
+			s.mu.Unlock()
+		}
+	}
+	for _, id := range ids {
+		if err := s.cfg.Store.RemoveTopic(id); err == nil {
+			removed = append(removed, id)
+		} else if !errors.Is(err, storage.ErrClosed) {
+			s.cfg.Logger.Error("cannot remove a deleted topic's data", "error", err)
+		}
+	}
+	return removed
+}

@@ -1,0 +1,126 @@
+package replica
+
+import (
+	"errors"
+	"time"
+
+	"github.com/leatstream/leat/internal/wire"
+	leatv1 "github.com/leatstream/leat/proto/leat/v1"
+	"github.com/leatstream/leat/storage"
+)
+
+// disk is a replica's log, and how that is doing.
+type disk struct {
+	log     *storage.Log // nil until it has opened, and then the same for good
+	openErr error
+	triedAt time.Time
+
+	writing bool // writeMu's holder is at work on the log
+	ends    storage.Offsets
+	// busySince is when the disk last got anywhere, or zero if it has nothing to do.
+	busySince time.Time
+}
+
+// Log is for a caller to whom [Replica.Progress] has answered.
+func (r *Replica) Log() *storage.Log {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return r.log
+}
+
+func (r *Replica) open() {
+	log, err := r.set.cfg.Store.OpenLog(r.id, storage.LogConfig{SegmentBytes: r.topic.GetConfig().GetSegmentBytes(), OnSync: r.settle})
+	r.update(func() {
+		if err != nil && r.openErr == nil {
+			r.logger().Error("a partition is offline", "error", err)
+		}
+		r.log, r.openErr, r.triedAt = log, err, r.set.cfg.Now()
+		if err == nil {
+			r.committed = log.Offsets().Start
+		}
+	})
+}
+
+// reopen tries again at a log that did not open. One that is beyond repair starts
+// afresh, but only once the controller counts on it no more.
+func (r *Replica) reopen() {
+	r.mu.Lock()
+	due := r.retired == nil && r.openErr != nil && overdue(r.triedAt, retryInterval, r.set.cfg.Now())
+	ruined := r.ruinedLocked()
+	spare := !r.inSyncLocked(r.set.self) && r.state.GetLeader() != 0
+	r.mu.Unlock()
+	if !due || ruined && !spare {
+		return
+	}
+	r.set.opening.Lock()
+	defer r.set.opening.Unlock()
+	if !r.isRetired() && (!ruined || r.set.cfg.Store.RemoveLog(r.id) == nil) {
+		r.open()
+	}
+}
+
+func (r *Replica) ruinedLocked() bool { return errors.Is(r.openErr, storage.ErrCorrupt) }
+
+// faultLocked returns why the log takes no writes, if it does not.
+func (r *Replica) faultLocked() error {
+	switch {
+	case r.log != nil:
+		return r.Explain(r.log.Err())
+	case r.openErr != nil:
+		return r.Explain(r.openErr)
+	default:
+		return r.Errorf(wire.Unavailable, "it is being opened")
+	}
+}
+
+// watchDiskLocked reports whether the disk has work to do.
+func (r *Replica) watchDiskLocked(now time.Time) bool {
+	before := r.ends.Synced
+	r.ends = r.log.Offsets()
+	busy := r.writing || r.ends.Synced < r.ends.Appended
+	if !busy {
+		r.busySince = time.Time{}
+	} else if r.busySince.IsZero() || r.ends.Synced != before {
+		r.busySince = now
+	}
+	return busy
+}
+
+func (r *Replica) stuckLocked(now time.Time) bool {
+	return !r.busySince.IsZero() && overdue(r.busySince, maxLag, now)
+}
+
+// write changes the log if allowed, which is called with the lock, returns nil.
+// Then done is called with the lock and the outcome.
+func (r *Replica) write(allowed func() error, change func() error, done func(error)) {
+	r.writeMu.Lock()
+	defer r.writeMu.Unlock()
+	r.mu.Lock()
+	err := allowed()
+	if r.writing = err == nil; r.writing {
+		r.watchDiskLocked(r.set.cfg.Now())
+		r.stirLocked()
+		r.mu.Unlock()
+		err = change()
+		r.mu.Lock()
+		r.writing = false
+	}
+	defer r.mu.Unlock()
+	done(err)
+	r.settleLocked()
+}
+
+// tailLocked is where the log ends.
+func (r *Replica) tailLocked() *leatv1.Tail { return r.tailAt(r.log.Offsets().Appended) }
+
+func (r *Replica) tailAt(offset int64) *leatv1.Tail {
+	return &leatv1.Tail{Offset: offset, Epoch: r.log.EpochAt(offset - 1)}
+}
+
+func sameTail(a, b *leatv1.Tail) bool {
+	return a.GetOffset() == b.GetOffset() && a.GetEpoch() == b.GetEpoch()
+}
+
+func longer(a, b *leatv1.Tail) bool {
+	return a.GetEpoch() > b.GetEpoch() || a.GetEpoch() == b.GetEpoch() && a.GetOffset() > b.GetOffset()
+}

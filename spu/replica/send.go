@@ -1,0 +1,73 @@
+package replica
+
+import (
+	"google.golang.org/grpc/mem"
+
+	leatv1 "github.com/leatstream/leat/proto/leat/v1"
+)
+
+// questionLocked sends a follower the probe or cut that is due.
+func (r *Replica) questionLocked(to *Link, out *envelope) {
+	if f := r.lead.follower(to); f != nil && f.question != nil {
+		out.add(r.noteLocked(f.question), nil)
+		f.question = nil
+	}
+}
+
+// A delivery is an extend whose batches have yet to be read.
+type delivery struct {
+	follower    *follower
+	link        *Link
+	from, below int64
+}
+
+// planDeliveryLocked returns what a follower is to be sent next, if anything.
+func (r *Replica) planDeliveryLocked(to *Link) *delivery {
+	f := r.lead.follower(to)
+	if f == nil || !f.streaming {
+		return nil
+	}
+	d := &delivery{follower: f, link: to, from: f.next, below: r.ends.Appended}
+	if !r.lead.counts(f) && !to.mayCatchUp() {
+		d.below = d.from
+	}
+	return d
+}
+
+// deliver reads batches back from the log, so a follower that is far behind is
+// served just as one that is level, and neither has memory held for it.
+func (r *Replica) deliver(d *delivery, out *envelope) {
+	batches, err := r.ReadBuffer(d.from, d.below, readBytes)
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	f := d.follower
+	if r.lead.follower(d.link) != f || !f.streaming || f.next != d.from {
+		free(batches) // the log may since have been cut, or the follower rewound
+		return
+	}
+	if batches != nil || f.tellDue {
+		extend := &leatv1.Extend{After: r.tailAt(d.from), Committed: r.committed, Promised: r.promisedLocked()}
+		out.add(r.noteLocked(&leatv1.Note{Body: &leatv1.Note_Extend{Extend: extend}}), batches)
+		f.told, f.tellDue = r.committed, false
+	}
+	now := r.set.cfg.Now()
+	if batches != nil {
+		if f.synced == f.next {
+			f.heardAt = now
+		}
+		f.next = End(batches.ReadOnlyData())
+		if !r.lead.counts(f) {
+			f.flights = append(f.flights, flight{end: f.next, bytes: int64(batches.Len())})
+			d.link.catchingUp.Add(int64(batches.Len()))
+		}
+	} else if d.from < d.below || err != nil {
+		f.ask(nil, now) // the probe that follows has it tried again
+	}
+	r.promptLocked(f, now)
+}
+
+func free(batches mem.Buffer) {
+	if batches != nil {
+		batches.Free()
+	}
+}

@@ -1,0 +1,132 @@
+package replica
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	"google.golang.org/grpc/mem"
+
+	"github.com/leatstream/leat/internal/batch"
+	"github.com/leatstream/leat/internal/wire"
+	"github.com/leatstream/leat/storage"
+)
+
+// Progress is how far a leader's readers may go.
+type Progress struct {
+	// Committed is the offset after the last record that every in-sync replica has synced.
+	Committed int64
+	// Promised is the offset after the last record that any client may know of, from
+	// this leader or an earlier one. Once Committed has reached it, that is the end.
+	Promised int64
+	// Changed is closed when there is news.
+	Changed <-chan struct{}
+}
+
+// Progress fails unless the replica leads and serves.
+func (r *Replica) Progress() (Progress, error) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if err := r.servingLocked(); err != nil {
+		return Progress{}, err
+	}
+	if r.changed == nil {
+		r.changed = make(chan struct{})
+	}
+	return Progress{Committed: r.committed, Promised: r.promisedLocked(), Changed: r.changed}, nil
+}
+
+func (r *Replica) announceLocked() {
+	if r.changed != nil {
+		close(r.changed)
+		r.changed = nil
+	}
+}
+
+func (r *Replica) servingLocked() error {
+	switch {
+	case r.retired != nil:
+		return r.retired
+	case r.state.GetLeader() != r.set.self:
+		return r.Errorf(wire.NotLeader, "this node is not its leader")
+	case r.log == nil:
+		return r.faultLocked()
+	case r.lead == nil || !r.sure:
+		return r.Errorf(wire.Unavailable, "its leader has restarted, and waits to compare its log with those of nodes %v", r.otherInSyncLocked())
+	}
+	return nil
+}
+
+func (r *Replica) otherInSyncLocked() (others []int32) {
+	for _, node := range r.state.GetInSync() {
+		if node != r.set.self {
+			others = append(others, node)
+		}
+	}
+	return others
+}
+
+// Append writes a valid batch, and calls acknowledge once, now or later, with its
+// outcome. acknowledge must not block. Append waits only for the disk, until ctx ends.
+func (r *Replica) Append(ctx context.Context, b batch.Batch, resentAfter time.Duration, acknowledge func(baseOffset int64, err error)) {
+	var (
+		lead *leadership
+		span storage.Span
+	)
+	allowed := func() (err error) {
+		if err = r.servingLocked(); err == nil {
+			lead, err = r.lead, r.writableLocked()
+		}
+		return err
+	}
+	change := func() (err error) {
+		if span, err = r.log.Append(ctx, b, lead.epoch, resentAfter); errors.Is(err, storage.ErrOffline) {
+			return r.Errorf(wire.OutcomeUnknown, "%v", err)
+		}
+		return r.Explain(err)
+	}
+	r.write(allowed, change, func(err error) {
+		switch {
+		case err != nil:
+			acknowledge(0, err)
+		case r.lead != lead:
+			acknowledge(0, r.Errorf(wire.OutcomeUnknown, "its leader changed"))
+		default:
+			lead.waiters = append(lead.waiters, waiter{span, acknowledge})
+		}
+	})
+}
+
+// Read is [storage.Log.Read] for a caller to whom [Replica.Progress] has answered.
+// Damage is a passing error for as long as another replica may mend it.
+func (r *Replica) Read(from, below int64, maxBytes int, alloc func(size int) []byte) ([]byte, error) {
+	data, err := r.log.Read(from, below, maxBytes, alloc)
+	return data, r.ExplainRead(err)
+}
+
+// ReadBuffer is Read into pooled memory. It returns nil if there is nothing to read.
+func (r *Replica) ReadBuffer(from, below int64, maxBytes int) (mem.Buffer, error) {
+	pool := r.set.cfg.Pool
+	memory := new([]byte)
+	data, err := r.Read(from, below, maxBytes, func(size int) []byte {
+		memory = pool.Get(size)
+		return *memory
+	})
+	if len(data) == 0 {
+		pool.Put(memory)
+		return nil, err
+	}
+	*memory = data
+	return mem.NewBuffer(memory, pool), nil
+}
+
+// End returns the offset after the last of some batches that were read.
+func End(batches []byte) (offset int64) {
+	for {
+		b, rest, err := batch.Cut(batches)
+		if err != nil {
+			return offset
+		}
+		offset, batches = b.NextOffset(), rest
+	}
+}
