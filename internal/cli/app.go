@@ -89,6 +89,19 @@ func (a *app) withAdmin(action adminAction) func(*cobra.Command, []string) error
 	}
 }
 
+// withAdminOn is withAdmin for a command with one argument, which is checked before it connects.
+func withAdminOn[T any](a *app, parse func(string) (T, error), action func(context.Context, *client.Admin, T) error) func(*cobra.Command, []string) error {
+	return func(cmd *cobra.Command, args []string) error {
+		subject, err := parse(args[0])
+		if err != nil {
+			return usageError{err}
+		}
+		return a.withAdmin(func(ctx context.Context, admin *client.Admin, _ []string) error {
+			return action(ctx, admin, subject)
+		})(cmd, args)
+	}
+}
+
 // say writes a line for the user, as opposed to data.
 func (a *app) say(format string, args ...any) {
 	fmt.Fprintf(a.stderr, format+"\n", args...)

@@ -1,12 +1,8 @@
 package cli
 
 import (
-	"cmp"
 	"context"
-	"errors"
-	"math"
 	"slices"
-	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -27,72 +23,6 @@ func newClusterCommand(a *app) *cobra.Command {
 	)
 }
 
-func newClusterStartCommand(a *app) *cobra.Command {
-	cmd := &cobra.Command{
-		Use:   "start",
-		Short: "Start the local cluster, and switch to its profile",
-		Long: `Start the local cluster in the background, and make its profile, "local", current.
-Its data is kept in LEAT_HOME (default ~/.leat). If it exists, it keeps its data and ports.`,
-		Example: `  leat cluster start
-  leat cluster start --port 0      # on free ports`,
-	}
-	var ports localcluster.Ports
-	nodes := 1
-	parsePort := between(0, math.MaxUint16)
-	cmd.Flags().Var(parsed(&nodes, parseCount), "spu", "run `N` nodes; this version runs only 1")
-	cmd.Flags().Var(optional(&ports.GRPC, parsePort), "port", "serve clients on this `PORT`; 0 picks free ports (default 9003)")
-	cmd.Flags().Var(optional(&ports.HTTP, parsePort), "http-port", "serve HTTP on this `PORT` (default 9001)")
-	start := withLocalCluster(func(ctx context.Context, local *localcluster.Cluster) error {
-		if err := a.bringUp(ctx, local, ports); err != nil {
-			return err
-		}
-		return a.switchProfile(ctx, localProfile, &config.Profile{Addresses: local.Addresses()})
-	})
-	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		if nodes > 1 {
-			return notSupported("--spu above 1")
-		}
-		return start(cmd, args)
-	}
-	return cmd
-}
-
-func newClusterResumeCommand(a *app) *cobra.Command {
-	return &cobra.Command{
-		Use:     "resume",
-		Short:   "Start the local cluster again, with its data",
-		Example: "  leat cluster resume",
-		RunE: withLocalCluster(func(ctx context.Context, local *localcluster.Cluster) error {
-			if !local.Exists() {
-				return errors.New("there is no local cluster to resume; make one with `leat cluster start`")
-			}
-			if err := a.bringUp(ctx, local, localcluster.Ports{}); err != nil {
-				return err
-			}
-			return updateProfiles(ctx, func(profiles *config.Profiles) error {
-				profiles.ByName[localProfile] = config.Profile{Addresses: local.Addresses()}
-				profiles.Current = cmp.Or(profiles.Current, localProfile)
-				return nil
-			})
-		}),
-	}
-}
-
-func (a *app) bringUp(ctx context.Context, local *localcluster.Cluster, ports localcluster.Ports) error {
-	progress := a.showSpinner("Starting the local cluster")
-	started, err := local.Start(ctx, ports)
-	progress.stop()
-	switch addresses := strings.Join(local.Addresses(), ", "); {
-	case err != nil:
-		return err
-	case started:
-		a.say("the local cluster is running at %s", addresses)
-	default:
-		a.say("the local cluster is already running at %s", addresses)
-	}
-	return nil
-}
-
 func newClusterShutdownCommand(a *app) *cobra.Command {
 	return &cobra.Command{
 		Use:     "shutdown",
@@ -109,8 +39,8 @@ func newClusterShutdownCommand(a *app) *cobra.Command {
 			if err != nil {
 				return err
 			}
-			if killed {
-				a.say("a node did not stop within %s, and was killed", a.patience())
+			for _, id := range killed {
+				a.say("node %d did not stop within %s, and was killed", id, a.patience())
 			}
 			a.say("the local cluster is stopped; `leat cluster resume` brings it back")
 			return nil

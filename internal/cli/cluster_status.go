@@ -2,9 +2,11 @@ package cli
 
 import (
 	"context"
+	"fmt"
 	"io"
 	"slices"
 
+	"github.com/dustin/go-humanize/english"
 	"github.com/spf13/cobra"
 
 	"github.com/leatstream/leat/client"
@@ -13,8 +15,10 @@ import (
 
 func newClusterStatusCommand(a *app) *cobra.Command {
 	cmd := &cobra.Command{
-		Use:     "status",
-		Short:   "List the nodes of the current cluster, local or not",
+		Use:   "status",
+		Short: "Show the nodes of the current cluster, local or not, and what is unhealthy",
+		Long: `Show the nodes of the current cluster, local or not, and say what is unhealthy.
+It exits 0 whenever a node answers. A script can look at "problems" in the JSON.`,
 		Example: "  leat cluster status -O json",
 	}
 	out := a.addOutputFlag(cmd)
@@ -23,63 +27,96 @@ func newClusterStatusCommand(a *app) *cobra.Command {
 		if err != nil {
 			return err
 		}
-		local, _ := localcluster.Inspect() // it only adds detail
-		rows := convert(nodes, func(node client.Node) nodeRow { return newNodeRow(node, local) })
-		return out.print(map[string]any{"nodes": rows}, func(w io.Writer) { writeTable(w, rows) })
+		health, err := admin.Health(ctx)
+		if ctx.Err() != nil {
+			return ctx.Err()
+		} else if err != nil {
+			health.Problems = []string{fmt.Sprintf("the cluster's health is not known: %v", err)}
+		}
+		status := newClusterStatus(nodes, health)
+		return out.print(status, status.write)
 	})
 	return cmd
 }
 
+type clusterStatus struct {
+	Nodes    []nodeRow `json:"nodes" yaml:"nodes"`
+	Problems []string  `json:"problems" yaml:"problems"`
+	Moving   int       `json:"moving" yaml:"moving"`
+}
+
+func newClusterStatus(nodes []client.Node, health client.Health) clusterStatus {
+	status := clusterStatus{Problems: append([]string{}, health.Problems...), Moving: health.Moving}
+	local := localNodesAmong(nodes)
+	var down []int
+	status.Nodes = convert(nodes, func(n client.Node) nodeRow {
+		ours, isLocal := local[n.ID]
+		if isLocal && ours.PID == 0 {
+			down = append(down, n.ID)
+			if n.Online { // the controllers have yet to notice, or cannot
+				n.Online, n.Controller, n.State = false, false, "offline"
+			}
+		}
+		return nodeRow{newNodeSummary(n), ours.PID, ours.DataDir}
+	})
+	if len(down) > 0 {
+		status.Problems = append(status.Problems, fmt.Sprintf("no process is running for %s; run `leat cluster resume`", nodeNames(down)))
+	}
+	return status
+}
+
+func (s clusterStatus) write(w io.Writer) {
+	writeTable(w, s.Nodes)
+	if len(s.Problems) == 0 {
+		fmt.Fprintln(w, "\nThe cluster is healthy.")
+	} else {
+		fmt.Fprintf(w, "\nThe cluster has %s:\n", english.Plural(len(s.Problems), "problem", ""))
+	}
+	for _, problem := range s.Problems {
+		fmt.Fprintln(w, "-", problem)
+	}
+	if s.Moving > 0 {
+		fmt.Fprintf(w, "%s being moved.\n", english.Plural(s.Moving, "partition is", "partitions are"))
+	}
+}
+
+// localNodesAmong returns by ID those of a cluster's nodes that `leat cluster start` runs.
+func localNodesAmong(nodes []client.Node) map[int]localcluster.Status {
+	local, _ := localcluster.Inspect() // it only adds detail
+	found, running := map[int]localcluster.Status{}, false
+	for _, ours := range local {
+		if slices.ContainsFunc(nodes, func(n client.Node) bool { return n.ID == ours.ID && n.Address == ours.Addr }) {
+			found[ours.ID], running = ours, running || ours.PID != 0
+		}
+	}
+	if !running {
+		return nil // it is another cluster, at the addresses of our stopped one
+	}
+	return found
+}
+
 // adviceOnUnreachable is the next step when nothing answers at addresses.
 func adviceOnUnreachable(addresses []string) string {
+	advice := "start one with `leat cluster start`, or name another with --cluster"
 	local, _ := localcluster.Inspect() // without it, the advice is general
 	for _, node := range local {
 		switch {
 		case !slices.Contains(addresses, node.Addr):
 		case node.PID == 0:
-			return "the local cluster is stopped, so run `leat cluster resume`"
+			advice = "the local cluster is stopped, so run `leat cluster resume`"
 		default:
 			return "see the local node's log, " + node.Log
 		}
 	}
-	return "start one with `leat cluster start`, or name another with --cluster"
+	return advice
 }
 
 type nodeRow struct {
-	ID         int      `json:"id" yaml:"id"`
-	Addr       string   `json:"addr" yaml:"addr"`
-	HTTP       string   `json:"http" yaml:"http"`
-	Roles      []string `json:"roles" yaml:"roles,flow"`
-	Online     bool     `json:"online" yaml:"online"`
-	Controller bool     `json:"controller" yaml:"controller"`
-	PID        int      `json:"pid,omitempty" yaml:"pid,omitempty"`
-	DataDir    string   `json:"data_dir,omitempty" yaml:"data_dir,omitempty"`
-}
-
-func newNodeRow(n client.Node, local []localcluster.Status) nodeRow {
-	row := nodeRow{ID: n.ID, Addr: n.Address, HTTP: n.HTTPAddress, Roles: n.Roles, Online: n.Online, Controller: n.Controller}
-	for _, ours := range local {
-		// Another cluster's node can be online at the address of a stopped one of ours.
-		if ours.Addr == n.Address && (ours.PID != 0 || !n.Online) {
-			row.PID, row.DataDir = ours.PID, ours.DataDir
-		}
-	}
-	return row
+	nodeSummary `yaml:",inline"`
+	PID         int    `json:"pid,omitempty" yaml:"pid,omitempty"`
+	DataDir     string `json:"data_dir,omitempty" yaml:"data_dir,omitempty"`
 }
 
 func (n nodeRow) cells() []cell {
-	status := "offline"
-	if n.Online {
-		status = "online"
-	}
-	return []cell{
-		{"ID", n.ID},
-		{"Address", n.Addr},
-		{"HTTP", n.HTTP},
-		{"Roles", commaList(n.Roles)},
-		{"Status", status},
-		{"Controller", n.Controller},
-		{"PID", orDash(n.PID)},
-		{"Data", orDash(n.DataDir)},
-	}
+	return append(n.nodeSummary.cells(), cell{"PID", orDash(n.PID)}, cell{"Data", orDash(n.DataDir)})
 }

@@ -1,14 +1,21 @@
 package cli
 
 import (
+	"context"
 	"maps"
 	"slices"
+	"strconv"
 	"strings"
+	"time"
 
 	"github.com/spf13/cobra"
 
+	"github.com/leatstream/leat/client"
 	"github.com/leatstream/leat/internal/config"
 )
+
+// completionTimeout keeps a sick cluster from freezing the shell.
+const completionTimeout = 3 * time.Second
 
 // addCompletionCommand adds cobra's, under Fluvio's name for it too.
 func addCompletionCommand(root *cobra.Command) {
@@ -22,16 +29,45 @@ func completeFlag(cmd *cobra.Command, flag string, complete cobra.CompletionFunc
 	}
 }
 
-// completeNames offers the names in the cluster. Without a cluster it offers none.
-func (a *app) completeNames(kind resource) cobra.CompletionFunc {
+func (a *app) completeNames(kind resource) cobra.CompletionFunc { return a.completeFrom(kind.names) }
+
+// completeFrom offers names from the cluster. Without a cluster it offers none.
+func (a *app) completeFrom(list func(context.Context, *client.Admin) ([]string, error)) cobra.CompletionFunc {
 	return func(cmd *cobra.Command, _ []string, prefix string) ([]string, cobra.ShellCompDirective) {
-		c, err := a.connect(cmd.Context())
+		ctx, cancel := context.WithTimeout(cmd.Context(), completionTimeout)
+		defer cancel()
+		c, err := a.connect(ctx)
 		if err != nil {
 			return offer(nil, prefix)
 		}
 		defer c.Close()
-		names, _ := kind.names(cmd.Context(), c.Admin())
+		names, _ := list(ctx, c.Admin())
 		return offer(names, prefix)
+	}
+}
+
+func nodeIDs(ctx context.Context, admin *client.Admin) ([]string, error) {
+	nodes, err := admin.Nodes(ctx)
+	return convert(nodes, func(node client.Node) string { return strconv.Itoa(node.ID) }), err
+}
+
+func partitionNames(ctx context.Context, admin *client.Admin) (names []string, err error) {
+	topics, err := admin.Topics(ctx)
+	for _, topic := range topics {
+		for i := range topic.Partitions {
+			names = append(names, partitionID{topic.Name, i}.String())
+		}
+	}
+	return names, err
+}
+
+// nextInList completes the last item of a list with commas, and offers none twice.
+func nextInList(complete cobra.CompletionFunc) cobra.CompletionFunc {
+	return func(cmd *cobra.Command, args []string, list string) ([]string, cobra.ShellCompDirective) {
+		before := list[:strings.LastIndex(list, ",")+1]
+		items, directive := complete(cmd, args, list[len(before):])
+		items = slices.DeleteFunc(items, func(item string) bool { return slices.Contains(strings.Split(before, ","), item) })
+		return convert(items, func(item string) string { return before + item }), directive | cobra.ShellCompDirectiveNoSpace
 	}
 }
 

@@ -3,48 +3,93 @@ package cli
 import (
 	"context"
 	"errors"
+	"fmt"
+	"slices"
+	"strings"
 
 	"github.com/spf13/cobra"
+	"golang.org/x/sync/errgroup"
 
 	"github.com/leatstream/leat/client"
 )
 
 func newPartitionCommand(a *app) *cobra.Command {
-	return group("partition", "List partitions", newPartitionListCommand(a))
+	return group("partition", "List partitions, and choose their nodes and leaders",
+		newPartitionListCommand(a),
+		newPartitionMoveCommand(a),
+		newPartitionRebalanceCommand(a),
+		newPartitionElectCommand(a),
+	)
 }
 
 func newPartitionListCommand(a *app) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:     "list",
-		Short:   "List every topic's partitions, with their leaders, offsets and sizes",
+		Short:   "List every topic's partitions, with their leaders, replicas, offsets and sizes",
 		Example: "  leat partition list -O json",
 	}
 	out := a.addOutputFlag(cmd)
 	cmd.RunE = a.withAdmin(func(ctx context.Context, admin *client.Admin, _ []string) error {
-		names, err := topics().names(ctx, admin)
+		partitions, err := allPartitions(ctx, admin)
 		if err != nil {
 			return err
 		}
-		var rows []partitionRow
-		for _, name := range names {
-			partitions, err := admin.Partitions(ctx, name)
-			if err != nil && !errors.Is(err, client.ErrTopicNotFound) { // it was deleted just now
-				return err
-			}
-			rows = append(rows, convert(partitions, newPartitionRow)...)
-		}
+		rows := convert(partitions, newPartitionRow)
 		defer a.explainUnknownOffsets(rows)
 		return printList(out, rows, "No partitions found")
 	})
 	return cmd
 }
 
-func (a *app) explainUnknownOffsets(rows []partitionRow) {
-	for _, p := range rows {
-		if p.Error != "" {
-			a.say("the offsets of %s/%d are not known: %s", p.Topic, p.Partition, p.Error)
-		}
+// topicsAtOnce is high because each topic with a hung leader waits out that leader.
+const topicsAtOnce = 256
+
+func allPartitions(ctx context.Context, admin *client.Admin) ([]client.Partition, error) {
+	names, err := topics().names(ctx, admin)
+	if err != nil {
+		return nil, err
 	}
+	byTopic := make([][]client.Partition, len(names))
+	asking, ctx := errgroup.WithContext(ctx)
+	asking.SetLimit(topicsAtOnce)
+	for i, name := range names {
+		asking.Go(func() (err error) {
+			if byTopic[i], err = admin.Partitions(ctx, name); errors.Is(err, client.ErrTopicNotFound) {
+				return nil // it was deleted just now
+			}
+			return err
+		})
+	}
+	err = asking.Wait()
+	return slices.Concat(byTopic...), err
+}
+
+func (a *app) explainUnknownOffsets(rows []partitionRow) {
+	const enough = 5
+	unknown := slices.DeleteFunc(slices.Clone(rows), func(p partitionRow) bool { return p.Error == "" })
+	for _, p := range unknown[:min(len(unknown), enough)] {
+		a.say("the offsets of %s are not known: %s", partitionID{p.Topic, p.Partition}, p.Error)
+	}
+	if len(unknown) > enough {
+		a.say("nor are those of %d more; see `leat cluster status`", len(unknown)-enough)
+	}
+}
+
+// A partitionID is written TOPIC/P.
+type partitionID struct {
+	topic string
+	index int
+}
+
+func (p partitionID) String() string { return fmt.Sprintf("%s/%d", p.topic, p.index) }
+
+func parsePartitionID(text string) (partitionID, error) {
+	topic, number, _ := strings.Cut(text, "/")
+	index, err := parsePartition(number)
+	if err != nil || topic == "" {
+		return partitionID{}, fmt.Errorf("%q is not a partition of the form TOPIC/P, such as orders/0", text)
+	}
+	return partitionID{topic, index}, nil
 }
 
 // In a partitionRow with an Error, the offsets and size are null, not zero.
@@ -54,6 +99,7 @@ type partitionRow struct {
 	Leader      int    `json:"leader" yaml:"leader"`
 	Replicas    []int  `json:"replicas" yaml:"replicas,flow"`
 	InSync      []int  `json:"in_sync" yaml:"in_sync,flow"`
+	MovingTo    []int  `json:"moving_to,omitempty" yaml:"moving_to,omitempty,flow"`
 	StartOffset *int64 `json:"start_offset" yaml:"start_offset"`
 	EndOffset   *int64 `json:"end_offset" yaml:"end_offset"`
 	Bytes       *int64 `json:"bytes" yaml:"bytes"`
@@ -61,7 +107,7 @@ type partitionRow struct {
 }
 
 func newPartitionRow(p client.Partition) partitionRow {
-	row := partitionRow{Topic: p.Topic, Partition: p.Partition, Leader: p.Leader, Replicas: p.Replicas, InSync: p.InSync}
+	row := partitionRow{Topic: p.Topic, Partition: p.Partition, Leader: p.Leader, Replicas: p.Replicas, InSync: p.InSync, MovingTo: p.Target}
 	if p.Err != nil {
 		row.Error = p.Err.Error()
 	} else {
@@ -75,11 +121,15 @@ func (p partitionRow) cells() []cell {
 	if p.Error == "" {
 		start, end, bytes = *p.StartOffset, *p.EndOffset, size(*p.Bytes)
 	}
+	replicas := commaList(p.Replicas)
+	if len(p.MovingTo) > 0 {
+		replicas = fmt.Sprintf("%s (moving to %s)", replicas, commaList(p.MovingTo))
+	}
 	return []cell{
 		{"Topic", p.Topic},
 		{"Partition", p.Partition},
 		{"Leader", orDash(p.Leader)},
-		{"Replicas", commaList(p.Replicas)},
+		{"Replicas", replicas},
 		{"In sync", commaList(p.InSync)},
 		{"Start", start},
 		{"End", end},

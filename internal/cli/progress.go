@@ -23,6 +23,10 @@ type progress struct {
 	bytes   atomic.Int64
 	cancel  context.CancelFunc
 	drawing sync.WaitGroup
+
+	mu    sync.Mutex // held while writing to the terminal
+	bar   *progressbar.ProgressBar
+	label string // to show from the next drawing on
 }
 
 // showProgress begins a bar of total bytes, or a count for unknownTotal. Stop it
@@ -36,18 +40,18 @@ func (a *app) showSpinner(label string) *progress { return a.beginProgress(label
 
 func (a *app) beginProgress(label string, total int64, options ...progressbar.Option) *progress {
 	ctx, cancel := context.WithCancel(context.Background())
-	p := &progress{cancel: cancel}
+	p := &progress{cancel: cancel, label: label}
 	if total == 0 || !isTerminal(a.stderr) {
 		return p
 	}
-	bar := progressbar.NewOptions64(total, append(options,
+	p.bar = progressbar.NewOptions64(total, append(options,
 		progressbar.OptionSetWriter(a.stderr),
 		progressbar.OptionSetDescription(label),
 		progressbar.OptionSetWidth(15),
 		progressbar.OptionSetSpinnerChangeInterval(0), // it turns when drawn, with no goroutine
 	)...)
-	bar.StartWithoutRender()
-	p.drawing.Go(func() { p.draw(ctx, bar, total) })
+	p.bar.StartWithoutRender()
+	p.drawing.Go(func() { p.animate(ctx, total) })
 	return p
 }
 
@@ -62,18 +66,40 @@ func (p *progress) stop() {
 	p.drawing.Wait()
 }
 
-// draw drops errors: a terminal that cannot be drawn on is no reason to fail the work.
-func (p *progress) draw(ctx context.Context, bar *progressbar.ProgressBar, total int64) {
-	for wait := progressDelay; wire.Pause(ctx, wait); wait = progressInterval {
-		bytes := p.bytes.Load()
-		if total != unknownTotal {
-			bytes = min(bytes, total-1) // the work goes on after the last byte, and a full bar cannot be erased
-		}
-		if bytes > 0 {
-			_ = bar.Set64(bytes)
-		} else {
-			_ = bar.RenderBlank()
-		}
+func (p *progress) describe(label string) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.label = label
+}
+
+// interrupt gives write a clean line. The progress comes back below it.
+func (p *progress) interrupt(write func()) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if p.bar != nil {
+		_ = p.bar.Clear()
 	}
-	_ = bar.Clear()
+	write()
+}
+
+func (p *progress) animate(ctx context.Context, total int64) {
+	for wait := progressDelay; wire.Pause(ctx, wait); wait = progressInterval {
+		p.draw(total)
+	}
+	p.interrupt(func() {})
+}
+
+// draw drops errors: a terminal that cannot be drawn on is no reason to fail the work.
+func (p *progress) draw(total int64) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	bytes := p.bytes.Load()
+	if total != unknownTotal {
+		bytes = min(bytes, total-1) // the work goes on after the last byte, and a full bar cannot be erased
+	}
+	if bytes > 0 {
+		_ = p.bar.Set64(bytes)
+	} else {
+		p.bar.Describe(p.label) // which draws it
+	}
 }

@@ -38,13 +38,14 @@ func newTopicCreateCommand(a *app) *cobra.Command {
 		Short: "Create a topic",
 		Long:  "Create a topic, and return once it is ready. A name is up to 249 of A-Z a-z 0-9 . _ -",
 		Example: `  leat topic create orders
+  leat topic create payments -r 3 --min-in-sync 2
   leat topic create clicks -p 8 --durability buffered --if-not-exists`,
 	}
 	var options []client.TopicOption
 	var durability string
 	flags := cmd.Flags()
 	flags.VarP(optionFlag(&options, parseCount, client.Partitions), "partitions", "p", "spread the topic over `N` logs (default 1)")
-	flags.VarP(optionFlag(&options, parseCount, client.Replicas), "replication", "r", "keep each partition on `N` nodes (default 3 if there are that many, else 1)")
+	flags.VarP(optionFlag(&options, parseCount, client.Replicas), "replication", "r", "keep each partition on `N` nodes (default 3 if the cluster has that many SPUs, else 1)")
 	flags.Var(optionFlag(&options, parseCount, client.MinInSync), "min-in-sync", "acknowledge a record only once `N` replicas have it (default a majority)")
 	addChoiceFlag(cmd, "durability", "", "acknowledge records in this `MODE`: sync (default), once they are on disk; or buffered, sooner, though a power cut can lose the last",
 		func(mode string) { durability = mode }, "sync", "buffered")

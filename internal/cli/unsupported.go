@@ -18,13 +18,12 @@ func unsupported(cmd *cobra.Command) (commands, flags []string) {
 		services = " --connector-dir --files-dir"
 	)
 	words := map[string]string{
-		"leat":         "agent backup cloud connector consumer home hub node remote schema secret spg table-format tf token",
+		"leat":         "agent backup cloud connector consumer home hub remote schema secret spg table-format tf token",
 		"leat cluster": "cert check diagnostics init recover spg spu upgrade",
 		"leat cluster start": "--data-dir --log-dir --sc-pub-addr --sc-priv-addr --skip-profile-creation --skip-checks --rust-log" +
 			" --local --k8 --local-k8 --read-only" + services,
 		"leat consume": "-c/--consumer --group --avro --truncate --suppress-unknown --table-format -b/--maxbytes -m/--mirror" +
 			" --join --join-topic --derived-stream" + chains,
-		"leat partition":      "elect move rebalance",
 		"leat partition list": "-s/--system",
 		"leat produce": "--avro -v/--verbose -m/--mirror --linger --batch-size --max-request-size --isolation --delivery-semantic" +
 			chains + oneStep,

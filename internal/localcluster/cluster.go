@@ -2,11 +2,12 @@
 //
 // It keeps these in LEAT_HOME:
 //
-//	cluster.lock          held by the one command that is changing the cluster
-//	cluster/nodes.json    the nodes and their ports
-//	cluster/node-1/       a node's data folder
-//	cluster/node-1.out    its log
-//	cluster/node-1.claim  locked by its process for as long as that lives
+//	cluster.lock              held by the one command that is changing the cluster
+//	cluster/nodes.json        the nodes and their ports
+//	cluster/node-1/           a node's data folder
+//	cluster/node-1.out        its log
+//	cluster/node-1.claim      locked by its process for as long as that lives
+//	cluster/node-1.replaced/  the data folder that it had before `node replace`
 //
 // No process ID is ever stored. The kernel says who holds a claim, so an ID
 // cannot go stale or come to mean another program.
@@ -30,7 +31,7 @@ const pollInterval = 5 * time.Millisecond
 // A Cluster is the local cluster, which may not exist yet, locked against other commands.
 type Cluster struct {
 	dir   string
-	nodes []*node
+	nodes []*node // by ID, from 1, with those that were removed
 	lock  *flock.Flock
 }
 
@@ -65,15 +66,36 @@ func (c *Cluster) Close() error { return c.lock.Close() }
 func (c *Cluster) Exists() bool { return len(c.nodes) > 0 }
 
 // Addresses returns where clients reach the nodes, or last did.
-func (c *Cluster) Addresses() (addresses []string) {
+func (c *Cluster) Addresses() []string { return addressesOf(c.members()) }
+
+// Removed returns the IDs of the nodes that were taken out of the cluster.
+func (c *Cluster) Removed() (ids []int) {
 	for _, n := range c.nodes {
-		addresses = append(addresses, n.Addr)
+		if n.Removed {
+			ids = append(ids, n.ID)
+		}
 	}
-	return addresses
+	return ids
+}
+
+func (c *Cluster) members() []*node {
+	return filter(c.nodes, func(n *node) bool { return !n.Removed })
+}
+
+func (c *Cluster) controllers() []*node { return filter(c.members(), c.isController) }
+
+func (c *Cluster) isController(n *node) bool { return n.ID <= controllersAmong(len(c.nodes)) }
+
+func controllersAmong(nodes int) int {
+	if nodes < 3 {
+		return 1
+	}
+	return 3
 }
 
 // Status describes a local node.
 type Status struct {
+	ID int
 	Addresses
 	// PID is zero if the node is not running.
 	PID          int
@@ -90,13 +112,14 @@ func Inspect() ([]Status, error) {
 	if err != nil {
 		return nil, err
 	}
+	nodes = (&Cluster{nodes: nodes}).members()
 	statuses := make([]Status, len(nodes))
 	for i, n := range nodes {
 		pid, err := claimant(n.claimPath())
 		if err != nil {
 			return nil, err
 		}
-		statuses[i] = Status{Addresses: n.Addresses, PID: pid, DataDir: n.dataDir(), Log: n.logPath()}
+		statuses[i] = Status{ID: n.ID, Addresses: n.Addresses, PID: pid, DataDir: n.dataDir(), Log: n.logPath()}
 	}
 	return statuses, nil
 }

@@ -7,6 +7,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 
 	"github.com/google/renameio/v2"
 )
@@ -22,11 +23,15 @@ type Addresses struct {
 // A node is what is remembered of one process between commands.
 type node struct {
 	ID int `json:"id"`
-	// Port and HTTPPort are what the user asked for. Zero is any.
+	// Port and HTTPPort are what the user asked for: the first node's own, and where
+	// the others begin to look for free ones. Zero is any.
 	Port     int `json:"port"`
 	HTTPPort int `json:"http_port"`
 	// Addresses are where it last listened.
 	Addresses
+	// New is set until the cluster is seen to have taken the node in.
+	New     bool `json:"new,omitempty"`
+	Removed bool `json:"removed,omitempty"`
 
 	clusterDir string
 }
@@ -34,6 +39,22 @@ type node struct {
 func (n *node) dataDir() string   { return filepath.Join(n.clusterDir, fmt.Sprintf("node-%d", n.ID)) }
 func (n *node) logPath() string   { return n.dataDir() + ".out" }
 func (n *node) claimPath() string { return n.dataDir() + ".claim" }
+
+func (n *node) hasData() bool {
+	entries, _ := os.ReadDir(n.dataDir()) // what cannot be read is of no use
+	return len(entries) > 0
+}
+
+func filter(nodes []*node, keep func(*node) bool) []*node {
+	return slices.DeleteFunc(slices.Clone(nodes), func(n *node) bool { return !keep(n) })
+}
+
+func addressesOf(nodes []*node) (addresses []string) {
+	for _, n := range nodes {
+		addresses = append(addresses, n.Addr)
+	}
+	return addresses
+}
 
 func loadNodes(dir string) ([]*node, error) {
 	path := filepath.Join(dir, nodesFile)
@@ -55,17 +76,21 @@ func loadNodes(dir string) ([]*node, error) {
 	return nodes, nil
 }
 
-func firstNode(clusterDir string) *node {
-	return &node{ID: 1, Port: defaultPort, HTTPPort: defaultHTTPPort, clusterDir: clusterDir}
+func newNode(clusterDir string, id int) *node {
+	return &node{ID: id, Port: defaultPort, HTTPPort: defaultHTTPPort, New: true, clusterDir: clusterDir}
 }
 
 // unlistedNodes keeps a cluster that has lost its list of nodes within reach of the commands.
-func unlistedNodes(clusterDir string) []*node {
-	n := firstNode(clusterDir)
-	if _, err := os.Stat(n.dataDir()); err != nil {
-		return nil
+func unlistedNodes(clusterDir string) (nodes []*node) {
+	for id := 1; id <= MaxNodes; id++ {
+		n := newNode(clusterDir, id)
+		n.New, n.Removed = false, !n.hasData()
+		nodes = append(nodes, n)
 	}
-	return []*node{n}
+	for len(nodes) > 0 && nodes[len(nodes)-1].Removed {
+		nodes = nodes[:len(nodes)-1]
+	}
+	return nodes
 }
 
 func (c *Cluster) save() error {

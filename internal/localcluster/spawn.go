@@ -13,51 +13,53 @@ import (
 	"syscall"
 )
 
-// spawn runs this program as the node's server, and leaves it running once it is ready.
-func (n *node) spawn(ctx context.Context, listen Addresses) (Addresses, error) {
-	cmd, err := n.command(listen)
-	if err != nil {
-		return Addresses{}, err
-	}
+// spawn runs the node's server, and leaves it running once it is ready. Otherwise no process is left.
+func (n *node) spawn(ctx context.Context, cmd *exec.Cmd) error {
 	log, err := os.OpenFile(n.logPath(), os.O_RDWR|os.O_CREATE|os.O_APPEND, 0o600)
 	if err != nil {
-		return Addresses{}, err
+		return err
 	}
 	defer log.Close()
 	logStart, err := log.Seek(0, io.SeekEnd)
 	if err != nil {
-		return Addresses{}, err
+		return err
 	}
 	cmd.Stderr = log
 	stdout, err := cmd.StdoutPipe()
 	if err != nil {
-		return Addresses{}, err
+		return err
 	}
 	if err := cmd.Start(); err != nil {
-		return Addresses{}, err
+		return err
 	}
 	defer stdout.Close()
 	defer context.AfterFunc(ctx, func() { stdout.Close() })()
 
-	var ready Addresses
-	if json.NewDecoder(stdout).Decode(&ready) == nil {
-		return ready, cmd.Process.Release()
+	if json.NewDecoder(stdout).Decode(new(Addresses)) == nil {
+		return cmd.Process.Release()
 	}
 	_ = cmd.Process.Kill() // it has ended already, unless ctx has
 	exit := cmd.Wait()
 	if ctx.Err() != nil {
-		return Addresses{}, ctx.Err()
+		return ctx.Err()
 	}
-	return Addresses{}, fmt.Errorf("node %d did not start: %s (its log is %s)", n.ID, lastWords(log, logStart, exit), n.logPath())
+	return fmt.Errorf("node %d did not start: %s (its log is %s)", n.ID, lastWords(log, logStart, exit), n.logPath())
 }
 
-func (n *node) command(listen Addresses) (*exec.Cmd, error) {
+// command returns this program as a node's server.
+func (c *Cluster) command(n *node) (*exec.Cmd, error) {
 	program, err := os.Executable()
 	if err != nil {
 		return nil, err
 	}
 	cmd := exec.Command(program, "server", "--id", strconv.Itoa(n.ID), "--data-dir", n.dataDir(),
-		"--listen", listen.Addr, "--http", listen.HTTP, "--"+ClaimFlag, n.claimPath())
+		"--listen", n.Addr, "--http", n.HTTP, "--"+ClaimFlag, n.claimPath())
+	if !c.isController(n) {
+		cmd.Args = append(cmd.Args, "--roles", "spu")
+	}
+	if controllers := c.controllers(); !slices.Equal(controllers, []*node{n}) {
+		cmd.Args = append(cmd.Args, "--peers", strings.Join(addressesOf(controllers), ","))
+	}
 	cmd.Dir = n.clusterDir
 	// Variables meant for another server must not configure this one.
 	cmd.Env = slices.DeleteFunc(cmd.Environ(), func(variable string) bool { return strings.HasPrefix(variable, "LEAT_") })

@@ -2,71 +2,112 @@ package localcluster
 
 import (
 	"context"
+	"errors"
 	"fmt"
-	"os"
-
-	"github.com/leatstream/leat/client"
+	"slices"
+	"sync"
+	"time"
 )
 
-// Start creates the cluster if need be, and starts whichever nodes are not
-// running. It returns once all are online, and reports whether it started any.
-func (c *Cluster) Start(ctx context.Context, ports Ports) (started bool, err error) {
-	if !c.Exists() {
-		c.nodes = []*node{firstNode(c.dir)}
-	}
-	for _, n := range c.nodes {
-		online, err := n.online(ctx)
-		switch {
-		case err != nil:
-			return started, err
-		case !online:
-			ports.applyTo(n)
-			if err := c.startNode(ctx, n); err != nil {
-				return started, err
-			}
-			started = true
-		case !ports.metBy(n.Addresses):
-			return started, fmt.Errorf("the local cluster is already running at %s, with HTTP at %s; to change its ports, run `leat cluster shutdown` first", n.Addr, n.HTTP)
-		}
-	}
-	return started, nil
+// MaxNodes is the most that a local cluster can have.
+const MaxNodes = 32
+
+// Options are what a user asks of a start.
+type Options struct {
+	// Nodes is how many there should be. Zero is as many as before, or else one.
+	Nodes int
+	Ports Ports
+	// Timeout bounds the wait for the nodes to come online.
+	Timeout time.Duration
 }
 
-// online reports whether the node is running and answers. It is an error for it
-// to run and not answer.
-func (n *node) online(ctx context.Context) (bool, error) {
-	pid, err := claimant(n.claimPath())
-	if pid == 0 {
-		return false, err
+// A Report says what a start did.
+type Report struct {
+	// Started has the IDs of the nodes that were not running, and Refilled those of
+	// them that had lost their data, or whose data had been given up.
+	Started, Refilled []int
+}
+
+// Start creates the cluster if need be, and starts whichever nodes are not
+// running. It returns once all are online. If it fails, a new cluster is erased
+// but for its logs, and of an old one only the nodes that serve are left running.
+func (c *Cluster) Start(ctx context.Context, options Options) (Report, error) {
+	isNew := !c.Exists()
+	if err := c.grow(options.Nodes); err != nil {
+		return Report{}, err
+	}
+	s, err := c.survey(ctx)
+	if err != nil {
+		return Report{}, err
+	}
+	if err := c.setPorts(options.Ports, len(s.stopped) < len(c.members())); err != nil {
+		return Report{}, err
+	}
+	if err := c.chooseAddresses(s.stopped); err != nil {
+		return Report{}, err
+	}
+	// Saved first, so that the nodes can be stopped even if this command is killed.
+	if err := c.save(); err != nil {
+		return Report{}, err
+	}
+	if err = s.run(ctx, options.Timeout); err != nil && isNew {
+		err = errors.Join(err, c.erase(context.WithoutCancel(ctx)))
+	}
+	return s.report, err
+}
+
+// grow adds nodes until there have been count. One that was removed still counts,
+// so that repeating a start neither brings it back nor finds a successor for it.
+func (c *Cluster) grow(count int) error {
+	switch have := len(c.members()); {
+	case count == 0:
+		count = 1
+	case count < have:
+		return fmt.Errorf("the local cluster has %d nodes, not %d; leave out --spu, or take nodes out with `leat node drain` and `leat node remove`", have, count)
+	case len(c.nodes) == 2 && count > 2:
+		return errors.New("a local cluster of two nodes cannot grow, since node 2 would have to become a controller; start afresh with `leat cluster delete`")
+	}
+	for id := len(c.nodes) + 1; id <= count; id++ {
+		n := newNode(c.dir, id)
+		if id > 1 {
+			n.Port, n.HTTPPort = c.nodes[0].Port, c.nodes[0].HTTPPort
+		}
+		c.nodes = append(c.nodes, n)
+	}
+	return nil
+}
+
+// survey finds out which nodes are running, and which of those answer.
+func (c *Cluster) survey(ctx context.Context) (*startup, error) {
+	s := &startup{Cluster: c, launches: map[*node]*launch{}, silent: map[*node]bool{}}
+	var mu sync.Mutex
+	err := eachAtOnce(c.members(), func(n *node) error {
+		running, answers, err := n.probe(ctx)
+		mu.Lock()
+		defer mu.Unlock()
+		if !running {
+			s.stopped = append(s.stopped, n)
+		} else if !answers {
+			s.silent[n] = true
+		}
+		return err
+	})
+	slices.SortFunc(s.stopped, func(a, b *node) int { return a.ID - b.ID })
+	return s, err
+}
+
+func (n *node) probe(ctx context.Context) (running, answers bool, err error) {
+	if pid, err := claimant(n.claimPath()); pid == 0 {
+		return false, false, err
 	}
 	if n.Addr != "" {
-		if c, err := client.Connect(ctx, client.Addresses(n.Addr)); err == nil {
-			return true, c.Close()
+		if _, err := ask(ctx, []*node{n}); err == nil {
+			return true, true, nil
 		}
 	}
 	// It may have been on its way out, as it is just after a kill.
-	if err := n.awaitExit(ctx, exitGrace); err == nil || ctx.Err() != nil {
-		return false, err
+	if err := n.awaitExit(ctx, exitGrace); !errors.Is(err, errStillRunning) {
+		return false, false, err
 	}
-	return false, fmt.Errorf("node %d is running as process %d but does not answer; see %s, or stop it with `leat cluster shutdown`", n.ID, pid, n.logPath())
-}
-
-func (c *Cluster) startNode(ctx context.Context, n *node) error {
-	if _, err := os.Stat(n.dataDir()); err != nil && n.Addr != "" {
-		return fmt.Errorf("node %d has lost its data folder, %s; restore it, or start afresh with `leat cluster delete`", n.ID, n.dataDir())
-	}
-	listen, err := n.chooseAddresses()
-	if err != nil {
-		return err
-	}
-	// Saved first, so that the node can be stopped even if this command is killed.
-	if err := c.save(); err != nil {
-		return err
-	}
-	ready, err := n.spawn(ctx, listen)
-	if err != nil {
-		return err
-	}
-	n.Addresses = ready
-	return c.save()
+	return true, false, nil
 }

@@ -1,10 +1,14 @@
 package localcluster
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"os"
+	"path/filepath"
+	"slices"
+	"sync"
 	"syscall"
 	"time"
 
@@ -20,36 +24,61 @@ const (
 
 var errStillRunning = errors.New("still running")
 
-// Shutdown stops the nodes and keeps their data. It reports whether it had to
-// kill any that outlasted grace, which loses no acknowledged record.
-func (c *Cluster) Shutdown(ctx context.Context, grace time.Duration) (killed bool, err error) {
-	for _, n := range c.nodes {
+// Shutdown stops the nodes and keeps their data. It returns the IDs of any that it
+// had to kill for outlasting grace, which loses no acknowledged record.
+func (c *Cluster) Shutdown(ctx context.Context, grace time.Duration) (killed []int, err error) {
+	var mu sync.Mutex
+	err = eachAtOnce(c.nodes, func(n *node) error {
 		// A paused process acts on SIGTERM only once it is continued.
-		err := n.stop(ctx, grace, syscall.SIGTERM, syscall.SIGCONT)
-		if errors.Is(err, errStillRunning) {
-			killed, err = true, n.stop(ctx, killGrace, syscall.SIGKILL)
+		if err := n.stop(ctx, grace, syscall.SIGTERM, syscall.SIGCONT); !errors.Is(err, errStillRunning) {
+			return err
 		}
-		if err != nil {
-			return killed, err
-		}
-	}
-	return killed, nil
+		mu.Lock()
+		killed = append(killed, n.ID)
+		mu.Unlock()
+		return n.kill(ctx)
+	})
+	slices.Sort(killed)
+	return killed, err
 }
 
 // Delete kills the nodes and erases their data.
 func (c *Cluster) Delete(ctx context.Context) error {
-	for _, n := range c.nodes {
-		if err := n.stop(ctx, killGrace, syscall.SIGKILL); err != nil {
-			return err
-		}
-		// The data goes before the list of nodes, so that a second try finds what is left.
-		if err := os.RemoveAll(n.dataDir()); err != nil {
-			return err
-		}
+	if err := c.erase(ctx); err != nil {
+		return err
 	}
-	c.nodes = nil
 	return os.RemoveAll(c.dir)
 }
+
+// erase is Delete, but leaves the logs.
+func (c *Cluster) erase(ctx context.Context) error {
+	// The data goes before the list of nodes, so that a second try finds what is left.
+	if err := eachAtOnce(c.nodes, func(n *node) error { return n.erase(ctx) }); err != nil {
+		return err
+	}
+	c.nodes = nil
+	return os.RemoveAll(filepath.Join(c.dir, nodesFile))
+}
+
+// eachAtOnce returns the error of the first node that has one.
+func eachAtOnce(nodes []*node, do func(*node) error) error {
+	errs := make([]error, len(nodes))
+	var doing sync.WaitGroup
+	for i, n := range nodes {
+		doing.Go(func() { errs[i] = do(n) })
+	}
+	doing.Wait()
+	return cmp.Or(errs...)
+}
+
+func (n *node) erase(ctx context.Context) error {
+	if err := n.kill(ctx); err != nil {
+		return err
+	}
+	return os.RemoveAll(n.dataDir())
+}
+
+func (n *node) kill(ctx context.Context) error { return n.stop(ctx, killGrace, syscall.SIGKILL) }
 
 func (n *node) stop(ctx context.Context, within time.Duration, signals ...syscall.Signal) error {
 	for _, signal := range signals {

@@ -1,0 +1,196 @@
+package localcluster
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/leatstream/leat/internal/wire"
+)
+
+// askInterval paces questions to nodes that are busy starting.
+const askInterval = 10 * time.Millisecond
+
+// A startup is one attempt to bring every node online. Controllers that have their
+// data go first, because only a quorum can say which nodes were removed or replaced.
+type startup struct {
+	*Cluster
+	stopped  []*node        // not running, and not launched yet
+	silent   map[*node]bool // running, but not answering
+	launches map[*node]*launch
+	timeout  time.Duration
+	report   Report
+}
+
+func (s *startup) run(ctx context.Context, timeout time.Duration) error {
+	s.timeout = timeout
+	ctx, cancel := context.WithTimeout(ctx, timeout)
+	defer cancel()
+	defer func() {
+		for _, l := range s.launches {
+			l.end()
+		}
+	}()
+	if len(s.voters()) > 0 {
+		r, err := s.regainQuorum(ctx)
+		if err == nil {
+			err = s.heed(ctx, r)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	s.launchStopped(ctx, func(*node) bool { return true })
+	r, err := s.await(ctx, func(r roster) bool { return len(s.awaited(r)) == 0 })
+	if err != nil {
+		return err
+	}
+	return s.conclude(ctx, r)
+}
+
+// voters returns the controllers that the cluster has taken in: none, if it is yet to be founded.
+func (s *startup) voters() []*node {
+	return filter(s.controllers(), func(n *node) bool { return !n.New })
+}
+
+func isMajority(some, all []*node) bool { return 2*len(some) > len(all) }
+
+func (s *startup) regainQuorum(ctx context.Context) (roster, error) {
+	if r, _ := ask(ctx, s.serving()); r.isCurrent() {
+		return r, nil
+	}
+	if voters := s.voters(); !isMajority(filter(voters, (*node).hasData), voters) {
+		n := filter(voters, func(n *node) bool { return !n.hasData() })[0]
+		return nil, fmt.Errorf("node %d has lost its data folder, %s, and too few controllers have theirs; restore it, or start afresh with `leat cluster delete`", n.ID, n.dataDir())
+	}
+	s.launchStopped(ctx, func(n *node) bool { return s.isController(n) && n.hasData() })
+	return s.await(ctx, func(roster) bool { return true })
+}
+
+func (s *startup) launchStopped(ctx context.Context, which func(*node) bool) {
+	for _, n := range filter(s.stopped, which) {
+		if !n.New && !n.hasData() {
+			s.report.Refilled = append(s.report.Refilled, n.ID)
+		}
+		s.launches[n] = s.launch(ctx, n)
+	}
+	s.stopped = filter(s.stopped, func(n *node) bool { return s.launches[n] == nil })
+}
+
+// heed deals with the nodes that the cluster has removed, or whose data it has given up.
+func (s *startup) heed(ctx context.Context, r roster) error {
+	for _, n := range s.members() {
+		var err error
+		switch listed, ok := r.find(n); {
+		case !ok && !n.New:
+			s.forget(n)
+			err = s.Retire(ctx, n.ID)
+		case listed.State == "vacant":
+			s.forget(n)
+			s.stopped = append(s.stopped, n)
+			err = n.vacate(ctx)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (s *startup) forget(n *node) {
+	if l := s.launches[n]; l != nil {
+		l.end()
+	}
+	delete(s.launches, n)
+	delete(s.silent, n)
+	s.stopped = filter(s.stopped, func(other *node) bool { return other != n })
+}
+
+// await returns a current roster that is good enough, unless there can be none.
+func (s *startup) await(ctx context.Context, enough func(roster) bool) (roster, error) {
+	for {
+		r, _ := ask(ctx, s.serving())
+		if r.isCurrent() && enough(r) {
+			return r, nil
+		}
+		if ctx.Err() == nil && s.isHopeless() {
+			return nil, s.failures()
+		}
+		if !wire.Pause(ctx, askInterval) {
+			return nil, s.explainWait(ctx, r)
+		}
+	}
+}
+
+// state is nil for a node that serves, errPending for one that may yet, and else why it does not.
+func (s *startup) state(n *node) error {
+	switch {
+	case s.launches[n] != nil:
+		return s.launches[n].outcome()
+	case slices.Contains(s.stopped, n):
+		return errPending
+	case s.silent[n]:
+		pid, _ := claimant(n.claimPath())
+		return fmt.Errorf("node %d is running as process %d but does not answer; see %s, or stop it with `leat cluster shutdown`", n.ID, pid, n.logPath())
+	}
+	return nil
+}
+
+func (s *startup) serving() []*node {
+	return filter(s.members(), func(n *node) bool { return s.state(n) == nil })
+}
+
+func (s *startup) hasFailed(n *node) bool {
+	err := s.state(n)
+	return err != nil && !errors.Is(err, errPending) && !errors.Is(err, context.DeadlineExceeded)
+}
+
+func (s *startup) failures() (err error) {
+	for _, n := range filter(s.members(), s.hasFailed) {
+		err = errors.Join(err, s.state(n))
+	}
+	return err
+}
+
+// isHopeless is false after a failure that leaves a quorum: then the others are worth starting.
+func (s *startup) isHopeless() bool {
+	voters := s.voters()
+	hopeful := filter(voters, func(n *node) bool { return !s.hasFailed(n) && !slices.Contains(s.stopped, n) })
+	return s.failures() != nil && !isMajority(hopeful, voters)
+}
+
+// awaited returns the nodes that have not failed, and are not yet doing their part.
+// A controller has to vote, or the cluster would not survive the loss of another.
+func (s *startup) awaited(r roster) []*node {
+	return filter(s.members(), func(n *node) bool {
+		listed, _ := r.find(n)
+		return !s.hasFailed(n) && (s.state(n) != nil || !listed.Online || s.isController(n) && !listed.Voter && !listed.Controller)
+	})
+}
+
+func (s *startup) explainWait(ctx context.Context, last roster) error {
+	if !errors.Is(ctx.Err(), context.DeadlineExceeded) {
+		return ctx.Err()
+	}
+	n := append(s.awaited(last), s.members()...)[0]
+	return errors.Join(s.failures(), fmt.Errorf("node %d was not online after %s; see %s, or wait longer with --timeout", n.ID, s.timeout, n.logPath()))
+}
+
+func (s *startup) conclude(ctx context.Context, r roster) error {
+	for _, n := range s.members() {
+		if _, ok := r.find(n); ok {
+			n.New = false
+		}
+		if s.launches[n] != nil && !s.hasFailed(n) {
+			s.report.Started = append(s.report.Started, n.ID)
+		}
+		// It may have been silent for want of the nodes that are now back.
+		if s.silent[n] && len(s.launches) > 0 {
+			_, answers, _ := n.probe(ctx)
+			s.silent[n] = !answers
+		}
+	}
+	return errors.Join(s.failures(), s.save())
+}
