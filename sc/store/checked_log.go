@@ -21,6 +21,9 @@ type checkedLog struct {
 	name   string
 	stop   func(error)
 	failed atomic.Pointer[error]
+	// voteTerm waits for the candidate, which raft sets next. In raft's order, a crash
+	// between the two would give the new term's vote to the last term's candidate.
+	voteTerm uint64
 }
 
 func entrySum(e *raft.Log) []byte { return checksum(e.Data, e.Index, e.Term, uint64(e.Type)).Sum(nil) }
@@ -72,8 +75,15 @@ func (l *checkedLog) Get(key []byte) ([]byte, error) {
 	return value, nil
 }
 
-// Set saves the syncs of a write that changes nothing, as raft makes at each start.
 func (l *checkedLog) Set(key, value []byte) error {
+	if err := l.set(key, value); err != nil || string(key) != candidateKey {
+		return err
+	}
+	return l.setNumber([]byte(voteTermKey), l.voteTerm)
+}
+
+// set saves the syncs of a write that changes nothing, as raft makes at each start.
+func (l *checkedLog) set(key, value []byte) error {
 	if old, err := l.Get(key); err == nil && bytes.Equal(old, value) {
 		return nil
 	}
@@ -94,14 +104,16 @@ func (l *checkedLog) GetUint64(key []byte) (uint64, error) {
 // would panic at an error. The store has been stopped by then, so it is enough
 // to end the goroutine, and the process can report the failure in words.
 func (l *checkedLog) SetUint64(key []byte, n uint64) error {
-	if err := l.setNumber(key, n); err != nil {
+	if string(key) == voteTermKey {
+		l.voteTerm = n
+	} else if err := l.setNumber(key, n); err != nil {
 		runtime.Goexit()
 	}
 	return nil
 }
 
 func (l *checkedLog) setNumber(key []byte, n uint64) error {
-	return l.Set(key, binary.AppendUvarint(nil, n))
+	return l.set(key, binary.AppendUvarint(nil, n))
 }
 
 func (l *checkedLog) write(do func() error) (err error) {

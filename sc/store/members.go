@@ -13,8 +13,9 @@ const (
 	// catchUpRounds is two because the first may be long, and the second then shows
 	// that the newcomer and a quorum are both still there.
 	catchUpRounds = 2
-	// answerTimeout bounds the wait for members that should already be caught up.
-	answerTimeout = 2 * callTimeout
+	// answerTimeout bounds the wait for members that should already be caught up,
+	// since updates wait behind it.
+	answerTimeout = 3 * raftTimeout
 )
 
 // Members returns the members as this one knows them, at their latest addresses.

@@ -47,6 +47,17 @@ func TestRestartAppliesEachEntryOnce(t *testing.T) { // C5
 	}
 }
 
+func TestChangedSinceSeesWritesUnderAPrefix(t *testing.T) {
+	state := store.NewState()
+	commit(t, state, putting("a/1", "b/1"))
+	commit(t, state, putting("b/2"))
+	view := state.View()
+	equal(t, notes.ChangedSince(view, "a/", 0), true)
+	equal(t, notes.ChangedSince(view, "a/", 1), false)
+	equal(t, notes.ChangedSince(view, "b/", 1), true)
+	equal(t, blobs.ChangedSince(view, "b/", 0), false)
+}
+
 func TestUpdateWakesAWatcher(t *testing.T) {
 	s := open(t, config(t))
 	var writer errgroup.Group
@@ -127,8 +138,9 @@ func TestOnlyAFirstStartFounds(t *testing.T) { // S7, C5
 func TestAnotherNodesFolderIsRefused(t *testing.T) { // S7
 	cfg := config(t)
 	must(t, open(t, cfg).Close())
-	otherNode, otherCluster := cfg, cfg
-	otherNode.NodeID, otherCluster.ClusterID = 2, "d"
+	otherNode, otherCluster, otherFolder := cfg, cfg, cfg
+	otherNode.NodeID, otherCluster.ClusterID, otherFolder.FolderID = 2, "d", "f"
+	openFails(t, otherFolder, wire.WrongIdentity, "in data folder f")
 	openFails(t, otherNode, wire.WrongIdentity, "belongs to node 1 of cluster c, not to node 2")
 	openFails(t, otherCluster, wire.WrongIdentity, "not to node 1 of cluster d")
 }
@@ -151,6 +163,7 @@ type faultyStores struct {
 	*raft.InmemStore
 	snapshots   *raft.InmemSnapshotStore
 	beforeWrite atomic.Pointer[func() error]
+	failDeletes atomic.Bool
 }
 
 func newFaultyStores() *faultyStores {
@@ -180,6 +193,13 @@ func (f *faultyStores) StoreLogs(entries []*raft.Log) error {
 	return f.InmemStore.StoreLogs(entries)
 }
 
+func (f *faultyStores) DeleteRange(first, last uint64) error {
+	if f.failDeletes.Load() {
+		return errDisk
+	}
+	return f.InmemStore.DeleteRange(first, last)
+}
+
 func (f *faultyStores) Set(key, value []byte) error {
 	if err := (*f.beforeWrite.Load())(); err != nil {
 		return err
@@ -194,6 +214,10 @@ func TestFirstStartInterruptedAtEachWrite(t *testing.T) { // C5
 		cfg.Stores = disk.stores()
 		disk.failWrite(n)
 		openFails(t, cfg, errDisk, "cannot write the raft log")
+		if _, err := disk.Get([]byte("LastVoteTerm")); err == nil {
+			_, err = disk.Get([]byte("LastVoteCand"))
+			must(t, err) // a vote's term is never saved before its candidate
+		}
 		must(t, open(t, cfg).Update(t.Context(), putting("a")))
 	}
 }
@@ -209,7 +233,9 @@ func TestFailedWriteStopsTheStore(t *testing.T) { // S4, C2
 	<-s.Done()
 	wantError(t, s.Err(), errDisk)
 	wantError(t, s.Update(t.Context(), putting("c")), wire.Unavailable)
-	wantNotes(t, s.View(), "a")
+	view, err := s.Read(t.Context())
+	must(t, err)
+	wantNotes(t, view, "a")
 }
 
 func TestAbandonedUpdateMayTakeEffect(t *testing.T) { // C2
