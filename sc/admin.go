@@ -2,9 +2,6 @@ package sc
 
 import (
 	"context"
-	"math"
-	"math/rand/v2"
-	"slices"
 
 	"github.com/leatstream/leat/internal/auth"
 	leatv1 "github.com/leatstream/leat/proto/leat/v1"
@@ -12,76 +9,98 @@ import (
 	"github.com/leatstream/leat/sc/store"
 )
 
-// admin is the Admin service. Its calls on modules are in modules.go.
+// admin is the Admin service of the controller that leads, and answers wire.NotLeader
+// elsewhere. Its calls on topics and modules are in files of their own.
 type admin struct {
 	leatv1.UnimplementedAdminServer
 	*Controller
 }
 
+// read returns the latest metadata to a caller that may take an action.
+func (c *Controller) read(ctx context.Context, action auth.Action, topic string) (store.View, error) {
+	if err := auth.Authorize(ctx, action, topic); err != nil {
+		return store.View{}, err
+	}
+	return c.store.Read(ctx)
+}
+
+// manage commits a decision on a request, for a caller that may manage the cluster.
+func manage[Request any](ctx context.Context, c *Controller, decide func(*store.Txn, Request) error, req Request) error {
+	if err := auth.Authorize(ctx, auth.Manage, ""); err != nil {
+		return err
+	}
+	return c.store.Update(ctx, func(txn *store.Txn) error { return decide(txn, req) })
+}
+
 func (a admin) ListNodes(ctx context.Context, _ *leatv1.ListNodesRequest) (*leatv1.ListNodesResponse, error) {
-	if err := auth.Authorize(ctx, auth.Inspect, ""); err != nil {
+	view, err := a.read(ctx, auth.Inspect, "")
+	if err != nil {
 		return nil, err
 	}
-	resp := new(leatv1.ListNodesResponse)
-	for _, node := range policy.Nodes(a.store.View()) {
-		resp.Nodes = append(resp.Nodes, &leatv1.NodeStatus{
-			Node:       node,
-			Online:     a.presence.online(node.GetId()),
-			Controller: node.GetId() == a.cfg.NodeID,
-		})
+	statuses := a.statuses(view)
+	for _, status := range statuses {
+		status.Controller = status.GetNode().GetId() == a.self.GetId()
 	}
-	return resp, nil
+	return &leatv1.ListNodesResponse{Nodes: statuses}, nil
 }
 
-func (a admin) CreateTopic(ctx context.Context, req *leatv1.CreateTopicRequest) (*leatv1.CreateTopicResponse, error) {
+func (c *Controller) statuses(view store.View) []*leatv1.NodeStatus {
+	statuses := policy.NodeStatuses(view)
+	c.markVoters(statuses)
+	return statuses
+}
+
+func (a admin) CheckHealth(ctx context.Context, _ *leatv1.CheckHealthRequest) (*leatv1.CheckHealthResponse, error) {
+	view, err := a.read(ctx, auth.Inspect, "")
+	if err != nil {
+		return nil, err
+	}
+	health := policy.Health(view)
+	health.Problems = append(health.Problems, raftProblems(a.statuses(view), len(a.voters()))...)
+	return health, nil
+}
+
+func (a admin) DrainNode(ctx context.Context, req *leatv1.DrainNodeRequest) (*leatv1.DrainNodeResponse, error) {
+	return new(leatv1.DrainNodeResponse), manage(ctx, a.Controller, policy.DrainNode, req)
+}
+
+func (a admin) RemoveNode(ctx context.Context, req *leatv1.RemoveNodeRequest) (*leatv1.RemoveNodeResponse, error) {
+	return new(leatv1.RemoveNodeResponse), manage(ctx, a.Controller, policy.RemoveNode, req)
+}
+
+func (a admin) ReplaceNode(ctx context.Context, req *leatv1.ReplaceNodeRequest) (*leatv1.ReplaceNodeResponse, error) {
 	if err := auth.Authorize(ctx, auth.Manage, ""); err != nil {
 		return nil, err
 	}
-	id := 1 + rand.Uint64N(math.MaxUint64)
-	topic, err := update(ctx, a.Controller, func(txn *store.Txn) (*leatv1.Topic, error) {
-		return policy.CreateTopic(txn, req, id)
-	})
-	if err != nil {
-		return nil, err
+	for {
+		done, err := update(ctx, a.Controller, func(txn *store.Txn) (bool, error) { return policy.ReplaceNode(txn, req) })
+		if done || err != nil {
+			return new(leatv1.ReplaceNodeResponse), err
+		}
 	}
-	return &leatv1.CreateTopicResponse{Topic: topic}, nil
 }
 
-func (a admin) DescribeTopic(ctx context.Context, req *leatv1.DescribeTopicRequest) (*leatv1.DescribeTopicResponse, error) {
-	// The name is checked first because a denial quotes it whole.
-	if err := policy.CheckTopicName(req.GetName()); err != nil {
-		return nil, err
-	}
-	if err := auth.Authorize(ctx, auth.Describe, req.GetName()); err != nil {
-		return nil, err
-	}
-	view := a.store.View()
-	topic, partitions, err := policy.Topic(view, req.GetName())
-	if err != nil {
-		return nil, err
-	}
-	addresses := map[int32]string{}
-	for _, node := range policy.Nodes(view) {
-		addresses[node.GetId()] = node.GetAddress()
-	}
-	return &leatv1.DescribeTopicResponse{Topic: topic, Partitions: partitions, Addresses: addresses, Revision: view.Revision()}, nil
+func (a admin) MovePartition(ctx context.Context, req *leatv1.MovePartitionRequest) (*leatv1.MovePartitionResponse, error) {
+	return new(leatv1.MovePartitionResponse), manage(ctx, a.Controller, policy.MovePartition, req)
 }
 
-func (a admin) ListTopics(ctx context.Context, _ *leatv1.ListTopicsRequest) (*leatv1.ListTopicsResponse, error) {
-	if err := auth.Authorize(ctx, auth.Inspect, ""); err != nil {
-		return nil, err
-	}
-	hidden := func(topic *leatv1.Topic) bool { return auth.Authorize(ctx, auth.Describe, topic.GetName()) != nil }
-	return &leatv1.ListTopicsResponse{Topics: slices.DeleteFunc(policy.Topics(a.store.View()), hidden)}, nil
-}
-
-func (a admin) DeleteTopic(ctx context.Context, req *leatv1.DeleteTopicRequest) (*leatv1.DeleteTopicResponse, error) {
+func (a admin) RebalancePartitions(ctx context.Context, _ *leatv1.RebalancePartitionsRequest) (*leatv1.RebalancePartitionsResponse, error) {
 	if err := auth.Authorize(ctx, auth.Manage, ""); err != nil {
 		return nil, err
 	}
-	err := a.store.Update(ctx, func(txn *store.Txn) error { return policy.DeleteTopic(txn, req) })
-	if err != nil {
+	for resp := new(leatv1.RebalancePartitionsResponse); ; {
+		changed, err := update(ctx, a.Controller, func(txn *store.Txn) (int64, error) { return policy.Rebalance(txn), nil })
+		if changed == 0 || err != nil {
+			return resp, err
+		}
+		resp.Changed += changed
+	}
+}
+
+func (a admin) ElectLeader(ctx context.Context, req *leatv1.ElectLeaderRequest) (*leatv1.ElectLeaderResponse, error) {
+	if err := auth.Authorize(ctx, auth.Manage, ""); err != nil {
 		return nil, err
 	}
-	return new(leatv1.DeleteTopicResponse), nil
+	partition, err := update(ctx, a.Controller, func(txn *store.Txn) (*leatv1.Partition, error) { return policy.ElectLeader(txn, req) })
+	return &leatv1.ElectLeaderResponse{Partition: partition}, err
 }

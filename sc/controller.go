@@ -3,17 +3,23 @@
 //
 // Package store keeps resources and package policy decides how they change. This
 // one puts the two behind the Admin and Peer services, checks who is calling, and
-// knows which nodes are online.
+// does the duties of the controller that leads.
 package sc
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"log/slog"
+	"sync"
+	"sync/atomic"
 
 	"golang.org/x/sync/semaphore"
+	"google.golang.org/grpc"
 
+	"github.com/leatstream/leat/internal/wire"
 	leatv1 "github.com/leatstream/leat/proto/leat/v1"
+	"github.com/leatstream/leat/sc/link"
 	"github.com/leatstream/leat/sc/store"
 )
 
@@ -22,14 +28,16 @@ type Stores = store.Stores
 
 // Config is what a controller needs from its node.
 type Config struct {
-	NodeID    int32
-	ClusterID string
+	// Beacon says which node of which cluster this is. The controller adds what it
+	// knows of the others.
+	Beacon *link.Beacon
+	// Ear hears other nodes, and its dialer also carries raft.
+	Ear link.Ear
 	// Dir is the controller's own folder, inside a data folder that is locked.
 	Dir string
-	// Found says that this start may found the cluster, and is true until a start
-	// has once succeeded. Without it, no raft state means that the metadata was
-	// lost, and Open refuses.
-	Found bool
+	// With no raft state, Found founds a cluster and Join waits to be added to one.
+	// Neither means that the metadata was lost, and Open refuses.
+	Found, Join bool
 	// Stores, if set, are used in place of those in Dir.
 	Stores *Stores
 	// Logger also gets raft's lines, all but its errors at the debug level.
@@ -41,46 +49,77 @@ type Config struct {
 
 // A Controller serves a cluster's metadata.
 type Controller struct {
-	cfg      Config
-	store    *store.Store
-	presence presence
+	cfg       Config
+	clusterID string
+	self      *leatv1.Node
+	store     *store.Store
+	// spell is set while this controller leads, and ends when it stops.
+	spell atomic.Pointer[context.Context]
 	// moduleTurn is held through each change to modules. Any of them drops the
 	// pieces that no module uses, which would send an upload back to its start.
 	moduleTurn *semaphore.Weighted
 
-	open  context.Context // ends at Close
-	close context.CancelFunc
+	open    context.Context // ends at Close
+	close   context.CancelFunc
+	workers sync.WaitGroup
 }
 
-// Open returns a controller once it leads and has applied its log.
+// Open returns a controller, which leads already if it is the sole voter.
 func Open(ctx context.Context, cfg Config) (*Controller, error) {
-	resources, err := store.Open(ctx, store.Config{
-		NodeID:    cfg.NodeID,
-		ClusterID: cfg.ClusterID,
+	cfg.Logger = cmp.Or(cfg.Logger, slog.New(slog.DiscardHandler))
+	own := cfg.Beacon.Introduction()
+	c := &Controller{cfg: cfg, clusterID: own.GetClusterId(), self: own.GetNode(), moduleTurn: semaphore.NewWeighted(1)}
+	var err error
+	c.store, err = store.Open(ctx, store.Config{
+		NodeID:    c.self.GetId(),
+		FolderID:  c.self.GetFolderId(),
+		Address:   c.self.GetAddress(),
+		ClusterID: c.clusterID,
 		Dir:       cfg.Dir,
 		Found:     cfg.Found,
+		Join:      cfg.Join,
 		Stores:    cfg.Stores,
 		Logger:    cfg.Logger,
+		Dial: func(address string) (*grpc.ClientConn, error) {
+			return wire.Dial(address, cfg.Ear.Dialer, cfg.Ear.Pool)
+		},
 	})
 	if err != nil {
 		return nil, err
 	}
-	c := &Controller{cfg: cfg, store: resources, moduleTurn: semaphore.NewWeighted(1)}
 	c.open, c.close = context.WithCancel(context.Background())
-	if err := c.sweepPieces(ctx); err != nil {
-		return nil, errors.Join(err, c.Close())
+	led := make(chan struct{})
+	c.workers.Go(func() { c.lead(sync.OnceFunc(func() { close(led) })) })
+	c.workers.Go(c.keepIntroducing)
+	if voters := c.voters(); len(voters) == 1 && is(voters[0], c.self) {
+		select {
+		case <-led:
+		case <-c.Done():
+			return nil, errors.Join(c.Err(), c.Close())
+		case <-ctx.Done():
+			return nil, errors.Join(context.Cause(ctx), c.Close())
+		}
 	}
 	return c, nil
 }
 
-// Admin returns the service for clients.
+// Admin returns the service for clients. It is meant to stand behind a [Gateway].
 func (c *Controller) Admin() leatv1.AdminServer { return admin{Controller: c} }
 
 // Peer returns the service for nodes.
 func (c *Controller) Peer() leatv1.PeerServer { return peer{Controller: c} }
 
+// Serve registers the services for nodes: Peer, and raft's transport.
+func (c *Controller) Serve(registrar grpc.ServiceRegistrar) {
+	leatv1.RegisterPeerServer(registrar, c.Peer())
+	c.store.Serve(registrar)
+}
+
+// HandOver has another controller lead, if this one does and there is another.
+func (c *Controller) HandOver(ctx context.Context) error { return c.store.HandOver(ctx) }
+
 // Done is closed when the controller makes no more changes: at Close, or when it
-// could not write its log. After such a failure it still answers reads.
+// could not write its log.
 func (c *Controller) Done() <-chan struct{} { return c.store.Done() }
 
 // Err returns the failure that stopped the controller, if one did.
@@ -90,6 +129,7 @@ func (c *Controller) Err() error { return c.store.Err() }
 // files.
 func (c *Controller) Close() error {
 	c.close()
+	c.workers.Wait()
 	return c.store.Close()
 }
 
@@ -100,4 +140,12 @@ func update[T any](ctx context.Context, c *Controller, decide func(*store.Txn) (
 		return err
 	})
 	return result, err
+}
+
+// commit is update for a decision that has no result and cannot fail.
+func (c *Controller) commit(ctx context.Context, decide func(*store.Txn)) error {
+	return c.store.Update(ctx, func(txn *store.Txn) error {
+		decide(txn)
+		return nil
+	})
 }

@@ -14,6 +14,9 @@ func (a admin) CreateModule(ctx context.Context, req *leatv1.CreateModuleRequest
 	if err := auth.Authorize(ctx, auth.Manage, ""); err != nil {
 		return nil, err
 	}
+	if _, err := a.leading(); err != nil {
+		return nil, err // before the work of compiling
+	}
 	upload, err := policy.NewUpload(req, func(wasm []byte) (string, error) { return a.cfg.InspectModule(ctx, wasm) })
 	if err != nil {
 		return nil, err
@@ -27,7 +30,7 @@ func (a admin) CreateModule(ctx context.Context, req *leatv1.CreateModuleRequest
 			return policy.CreateModule(txn, upload)
 		})
 		if err != nil {
-			_ = a.sweepPieces(a.open) // ctx may have ended; if this fails too, the next start sweeps
+			_ = a.sweepPieces(a.open) // ctx may have ended; if this fails too, the next leader sweeps
 			return nil, err
 		}
 		if module != nil {
@@ -37,10 +40,11 @@ func (a admin) CreateModule(ctx context.Context, req *leatv1.CreateModuleRequest
 }
 
 func (a admin) ListModules(ctx context.Context, _ *leatv1.ListModulesRequest) (*leatv1.ListModulesResponse, error) {
-	if err := auth.Authorize(ctx, auth.Inspect, ""); err != nil {
+	view, err := a.read(ctx, auth.Inspect, "")
+	if err != nil {
 		return nil, err
 	}
-	return &leatv1.ListModulesResponse{Modules: policy.Modules(a.store.View())}, nil
+	return &leatv1.ListModulesResponse{Modules: policy.Modules(view)}, nil
 }
 
 func (a admin) DeleteModule(ctx context.Context, req *leatv1.DeleteModuleRequest) (*leatv1.DeleteModuleResponse, error) {
@@ -64,9 +68,4 @@ func (c *Controller) takeModuleTurn(ctx context.Context) error {
 	return nil
 }
 
-func (c *Controller) sweepPieces(ctx context.Context) error {
-	return c.store.Update(ctx, func(txn *store.Txn) error {
-		policy.SweepPieces(txn)
-		return nil
-	})
-}
+func (c *Controller) sweepPieces(ctx context.Context) error { return c.commit(ctx, policy.SweepPieces) }

@@ -2,8 +2,11 @@ package node
 
 import (
 	"context"
+	"errors"
+	"fmt"
 	"log/slog"
 	"net"
+	"slices"
 
 	"google.golang.org/grpc/mem"
 
@@ -54,6 +57,33 @@ type Config struct {
 	Engine   transform.Engine
 	// Authenticate says who is making a gRPC call.
 	Authenticate func(context.Context) (auth.Principal, error)
+}
+
+func (c Config) check() error {
+	switch {
+	case c.DataDir == "":
+		return errors.New("a node needs a data folder")
+	case c.ID < 0:
+		return fmt.Errorf("a node's ID must be above zero, not %d", c.ID)
+	case len(c.Peers) > 0 && c.Join != "":
+		return errors.New("a node takes --peers or --join, not both")
+	case slices.ContainsFunc(c.Roles, func(role leatv1.Role) bool { return role != roleSC && role != roleSPU }):
+		return errors.New("a node's roles are sc, spu or both")
+	}
+	for _, address := range c.seeds() {
+		if _, _, err := net.SplitHostPort(address); err != nil {
+			return fmt.Errorf("cannot look for a node at %q: %w", address, err)
+		}
+	}
+	return nil
+}
+
+// seeds are where a node is told to look for its cluster.
+func (c Config) seeds() []string {
+	if c.Join != "" {
+		return []string{c.Join}
+	}
+	return c.Peers
 }
 
 func (c Config) withDefaults() Config {

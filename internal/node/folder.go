@@ -7,9 +7,12 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"os"
 	"path/filepath"
+	"strings"
 
 	"github.com/gofrs/flock"
+	"golang.org/x/sync/errgroup"
 
 	"github.com/leatstream/leat/storage"
 )
@@ -18,27 +21,10 @@ import (
 const (
 	lockFile      = "lock"
 	identityFile  = "node.json"
+	addressesFile = "controllers.txt"
 	controllerDir = "controller"
 	logsDir       = "logs"
-
-	formatVersion = 1
 )
-
-// An identity says whose data a folder holds, so that a wiped, foreign or
-// out-of-date one is not taken for what it is not.
-type identity struct {
-	Format    int    `json:"format"`
-	ClusterID string `json:"cluster_id"`
-	NodeID    int32  `json:"node_id"`
-	FolderID  string `json:"folder_id"`
-	// Incarnation counts the starts that got as far as serving.
-	Incarnation int64 `json:"incarnation"`
-	// StartID is set while a start is under way, and stays until one succeeds.
-	StartID string `json:"start_id,omitempty"`
-}
-
-// founded reports whether the node has ever served. If so, missing data is a loss.
-func (i identity) founded() bool { return i.Incarnation > 0 }
 
 // A folder is a locked data folder.
 type folder struct {
@@ -50,12 +36,6 @@ type folder struct {
 
 // lockFolder changes nothing in a folder that is in use, or that it refuses.
 func lockFolder(cfg Config) (*folder, error) {
-	if cfg.DataDir == "" {
-		return nil, errors.New("a node needs a data folder")
-	}
-	if cfg.ID < 0 {
-		return nil, fmt.Errorf("a node's ID must be above zero, not %d", cfg.ID)
-	}
 	f := &folder{fs: cfg.FS, dir: cfg.DataDir}
 	if err := errors.Join(storage.MakeDir(storage.OS(), f.dir), storage.MakeDir(f.fs, f.dir)); err != nil {
 		return nil, fmt.Errorf("cannot create data folder %s: %w", f.dir, err)
@@ -67,7 +47,7 @@ func lockFolder(cfg Config) (*folder, error) {
 	case !locked:
 		return nil, fmt.Errorf("data folder %s is in use by another node", f.dir)
 	}
-	if err := f.identify(cfg.ID); err != nil {
+	if err := f.identify(cfg); err != nil {
 		return nil, errors.Join(fmt.Errorf("data folder %s: %w", f.dir, err), f.unlock())
 	}
 	return f, nil
@@ -82,41 +62,38 @@ func (f *folder) has(dir string) bool {
 	return !errors.Is(err, fs.ErrNotExist)
 }
 
-func (f *folder) identify(nodeID int32) error {
+func (f *folder) identify(cfg Config) error {
 	data, err := storage.ReadFile(f.fs, f.path(identityFile))
-	if errors.Is(err, fs.ErrNotExist) {
-		if f.has(controllerDir) || f.has(logsDir) {
-			return fmt.Errorf("it holds data, but no %s to say whose: restore that file", identityFile)
-		}
-		f.identity = identity{Format: formatVersion, ClusterID: rand.Text(), NodeID: cmp.Or(nodeID, 1), FolderID: rand.Text()}
-		return nil
+	switch {
+	case errors.Is(err, fs.ErrNotExist) && (f.has(controllerDir) || f.has(logsDir)):
+		return fmt.Errorf("it holds data, but no %s to say whose: restore that file", identityFile)
+	case errors.Is(err, fs.ErrNotExist):
+		f.identity, err = identity{Format: formatVersion, FolderID: rand.Text()}, nil
+	case err == nil:
+		f.identity, err = parseIdentity(data)
 	}
-	if err != nil {
+	if err == nil {
+		err = f.accept(cfg)
+	}
+	if err != nil || !f.hasServed() {
 		return err
 	}
+	return cmp.Or(f.checkLogs(), f.checkController())
+}
 
-	switch err := json.Unmarshal(data, &f.identity); {
-	case f.Format > formatVersion:
-		return fmt.Errorf("its format is %d, and this leat reads up to %d: upgrade leat", f.Format, formatVersion)
-	case err != nil || f.Format < 1 || f.NodeID < 1 || f.ClusterID == "" || f.FolderID == "":
-		return fmt.Errorf("%s is damaged: restore that file", identityFile)
-	case nodeID != 0 && nodeID != f.NodeID:
-		return fmt.Errorf("it belongs to node %d, not to node %d", f.NodeID, nodeID)
-	case f.founded():
-		return f.checkLogs()
+func (f *folder) readStamp(fsys storage.FS, dir string) (stamp identity, err error) {
+	data, err := storage.ReadFile(fsys, f.path(dir, identityFile))
+	if err == nil {
+		err = json.Unmarshal(data, &stamp)
 	}
-	return nil
+	return stamp, err
 }
 
 // checkLogs refuses logs that are not the ones which the node last wrote to. They
 // would hand out offsets that other records have had.
 func (f *folder) checkLogs() error {
-	var logs identity
-	data, err := storage.ReadFile(f.fs, f.path(logsDir, identityFile))
-	if err == nil {
-		err = json.Unmarshal(data, &logs)
-	}
-	switch {
+	switch logs, err := f.readStamp(f.fs, logsDir); {
+	case !f.plays(roleSPU):
 	case err != nil:
 		return fmt.Errorf("its %s folder has been emptied or damaged: restore the whole data folder (%w)", logsDir, err)
 	case logs.FolderID != f.FolderID:
@@ -127,33 +104,59 @@ func (f *folder) checkLogs() error {
 	return nil
 }
 
-// beginStart gives this start an ID, unless it takes up an interrupted one.
-func (f *folder) beginStart() error {
+// checkController refuses raft files that have forgotten votes (C5). The controller
+// itself refuses those that are missing or foreign.
+func (f *folder) checkController() error {
+	if stamp, err := f.readStamp(storage.OS(), controllerDir); err == nil && stamp.FolderID == f.FolderID && stamp.Incarnation < f.Incarnation {
+		return errors.New("the controller's files are an out-of-date copy: restore the whole data folder, or none of it")
+	}
+	return nil
+}
+
+// beginStart gives this start an ID, unless it takes up an interrupted one. It reports
+// whether the logs are whole, which is no longer on record when it returns.
+func (f *folder) beginStart() (whole bool, err error) {
 	if err := f.tendSpare(); err != nil {
-		return err
+		return false, err
 	}
-	if f.StartID != "" {
-		return nil
-	}
-	f.StartID = rand.Text()
-	return f.save(f.path(identityFile))
+	whole, f.Whole = f.Whole, false
+	f.StartID = cmp.Or(f.StartID, rand.Text())
+	return whole, f.save()
 }
 
 // finishStart records a start that the controller has accepted. Were the incarnation
 // raised sooner, an out-of-date copy could catch up by being refused.
-func (f *folder) finishStart() error {
-	f.Incarnation++
-	f.StartID = ""
-	if err := f.save(f.path(logsDir, identityFile)); err != nil {
+func (f *folder) finishStart(incarnation int64) error {
+	f.Incarnation, f.StartID, f.Founder = incarnation, "", false
+	var stamping errgroup.Group
+	if f.plays(roleSPU) {
+		stamping.Go(func() error { return f.write(f.fs, logsDir) })
+	}
+	if _, err := os.Stat(f.path(controllerDir)); err == nil {
+		stamping.Go(func() error { return f.write(storage.OS(), controllerDir) })
+	}
+	if err := stamping.Wait(); err != nil {
 		return err
 	}
-	return f.save(f.path(identityFile))
+	return f.save()
 }
 
-func (f *folder) save(path string) error {
+func (f *folder) save() error { return f.write(f.fs, "") }
+
+func (f *folder) write(fsys storage.FS, dir string) error {
 	data, err := json.MarshalIndent(f.identity, "", "  ")
 	if err != nil {
 		return err
 	}
-	return storage.WriteFile(f.fs, path, append(data, '\n'))
+	return storage.WriteFile(fsys, f.path(dir, identityFile), append(data, '\n'))
+}
+
+// controllers returns where the controllers last were. The flags stand in for a lost file.
+func (f *folder) controllers() []string {
+	data, _ := storage.ReadFile(f.fs, f.path(addressesFile))
+	return strings.Fields(string(data))
+}
+
+func (f *folder) saveControllers(addresses []string) error {
+	return storage.WriteFile(f.fs, f.path(addressesFile), []byte(strings.Join(addresses, "\n")+"\n"))
 }

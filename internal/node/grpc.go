@@ -13,14 +13,18 @@ import (
 	"github.com/leatstream/leat/internal/auth"
 	"github.com/leatstream/leat/internal/wire"
 	leatv1 "github.com/leatstream/leat/proto/leat/v1"
-	"github.com/leatstream/leat/sc"
 )
 
-func (n *Node) serveGRPC(port net.Listener, controller *sc.Controller, data leatv1.DataServer) {
-	server := wire.NewServer(n.cfg.Pool, grpc.UnaryInterceptor(n.identifyCall), grpc.StreamInterceptor(n.identifyStream))
-	leatv1.RegisterAdminServer(server, controller.Admin())
-	leatv1.RegisterPeerServer(server, controller.Peer())
-	leatv1.RegisterDataServer(server, data)
+func (n *Node) serveGRPC(port net.Listener) {
+	server := wire.NewServer(n.cfg.Pool,
+		grpc.ChainUnaryInterceptor(n.identifyCall, n.gateway.Intercept),
+		grpc.StreamInterceptor(n.identifyStream),
+		grpc.UnknownServiceHandler(n.late.handle))
+	n.gateway.Serve(server)
+	leatv1.RegisterPresenceServer(server, n.beacon)
+	if n.unit != nil {
+		n.unit.Serve(server)
+	}
 	grpc_health_v1.RegisterHealthServer(server, health.NewServer())
 	reflection.Register(server)
 
@@ -33,11 +37,10 @@ func (n *Node) serveGRPC(port net.Listener, controller *sc.Controller, data leat
 	})
 	// Streams never end by themselves, so there is nothing to wait for. Clients
 	// repeat what was cut short, and that is safe.
-	n.onClose(func() error {
+	n.stopServing = func() {
 		server.Stop()
 		serving.Wait()
-		return nil
-	})
+	}
 }
 
 func (n *Node) identifyCall(ctx context.Context, request any, _ *grpc.UnaryServerInfo, handle grpc.UnaryHandler) (any, error) {

@@ -5,46 +5,65 @@ package node
 import (
 	"context"
 	"errors"
-	"net"
 	"slices"
 	"sync"
 	"sync/atomic"
 
-	"github.com/leatstream/leat/internal/wire"
 	leatv1 "github.com/leatstream/leat/proto/leat/v1"
 	"github.com/leatstream/leat/sc"
+	"github.com/leatstream/leat/sc/link"
 	"github.com/leatstream/leat/spu"
-	"github.com/leatstream/leat/storage"
 )
 
 // A Node is one running member of a cluster.
 type Node struct {
 	cfg            Config
-	id             int32
 	addr, httpAddr string
 	ready          atomic.Bool
 
-	closers []func() error // run last to first
-	close   func() error
+	folder     *folder
+	beacon     *link.Beacon
+	ear        link.Ear
+	link       *link.Link
+	gateway    *sc.Gateway
+	late       lateServices
+	controller *sc.Controller // nil without that role
+	unit       *spu.SPU       // nil without that role
+	registered *leatv1.RegisterResponse
+
+	// member ends, with the reason, when the node is removed or replaced.
+	member  context.Context
+	dismiss context.CancelCauseFunc
+	// running ends when the node begins to stop for good.
+	running  context.Context
+	halt     context.CancelFunc
+	watchers sync.WaitGroup
+
+	stopServing func()
+	closers     []func() error // run last to first
+	stopping    sync.Once
+	graceful    bool // it is being stopped by Close
+	stopErr     error
 }
 
-// Start returns once the node serves clients.
+// Start returns once the node has registered and serves clients. That takes a
+// quorum of controllers, so a cluster's nodes have to be started concurrently.
 func Start(ctx context.Context, cfg Config) (*Node, error) {
-	n := &Node{cfg: cfg.withDefaults()}
-	n.close = sync.OnceValue(func() (err error) {
-		n.ready.Store(false)
-		for _, closer := range slices.Backward(n.closers) {
-			err = errors.Join(err, closer())
-		}
-		return err
-	})
-	if err := n.start(ctx); err != nil {
-		_ = n.close() // what stopped the start says more
+	if err := cfg.check(); err != nil {
 		return nil, err
 	}
-	n.ready.Store(true)
+	n := &Node{cfg: cfg.withDefaults(), stopServing: func() {}}
+	n.member, n.dismiss = context.WithCancelCause(context.Background())
+	n.running, n.halt = context.WithCancel(context.Background())
+	if err := n.start(ctx); err != nil {
+		_ = n.Kill() // what stopped the start says more
+		return nil, err
+	}
 	return n, nil
 }
+
+// ID is the node's ID in its cluster.
+func (n *Node) ID() int32 { return n.registered.GetNode().GetId() }
 
 // Addr is where clients reach the gRPC port.
 func (n *Node) Addr() string { return n.addr }
@@ -52,113 +71,47 @@ func (n *Node) Addr() string { return n.addr }
 // HTTPAddr is the address of the HTTP port.
 func (n *Node) HTTPAddr() string { return n.httpAddr }
 
-// Close ends every call, syncs the logs and unlocks the data folder.
-func (n *Node) Close() error { return n.close() }
-
-// ID is the node's ID in its cluster.
-func (n *Node) ID() int32 { return n.id }
-
-// Kill stops the node at once, and tells nobody.
-func (n *Node) Kill() error { return n.close() }
-
 // Done is closed when the node has been removed or replaced, and should be closed.
-func (n *Node) Done() <-chan struct{} { return nil }
+func (n *Node) Done() <-chan struct{} { return n.member.Done() }
 
 // Err says why Done is closed.
-func (n *Node) Err() error { return nil }
+func (n *Node) Err() error { return context.Cause(n.member) }
+
+// Close hands over all that the node leads, as far as the controllers let it in a
+// moment. Then it ends every call, syncs the logs and unlocks the data folder.
+func (n *Node) Close() error { return n.stop(true) }
+
+// Kill stops the node at once, and tells nobody.
+func (n *Node) Kill() error {
+	n.halt() // cuts short a Close that is under way
+	return n.stop(false)
+}
+
+func (n *Node) stop(graceful bool) error {
+	n.stopping.Do(func() {
+		n.ready.Store(false)
+		if n.graceful = graceful; graceful {
+			n.handOver()
+		}
+		n.halt()
+		n.stopServing()
+		n.watchers.Wait()
+		for _, closer := range slices.Backward(n.closers) {
+			n.stopErr = errors.Join(n.stopErr, closer())
+		}
+	})
+	return n.stopErr
+}
 
 func (n *Node) onClose(closer func() error) { n.closers = append(n.closers, closer) }
 
-func (n *Node) start(ctx context.Context) error {
-	folder, err := lockFolder(n.cfg)
-	if err != nil {
-		return err
-	}
-	n.onClose(folder.unlock)
-	n.id = folder.NodeID
-
-	grpcPort, err := n.listen(ctx, n.cfg.Listen)
-	if err != nil {
-		return err
-	}
-	httpPort, err := n.listen(ctx, n.cfg.HTTP)
-	if err != nil {
-		return err
-	}
-	if n.addr, err = advertised(n.cfg.Advertise, grpcPort.Addr()); err != nil {
-		return err
-	}
-	n.httpAddr = httpPort.Addr().String()
-	n.serveHTTP(httpPort) // early, so that probes are answered during a long recovery
-
-	if err := folder.beginStart(); err != nil {
-		return err
-	}
-	return n.startRoles(ctx, folder, grpcPort)
-}
-
-func (n *Node) startRoles(ctx context.Context, folder *folder, port net.Listener) error {
-	controller, err := sc.Open(ctx, sc.Config{
-		NodeID:        folder.NodeID,
-		ClusterID:     folder.ClusterID,
-		Dir:           folder.path(controllerDir),
-		Found:         !folder.founded(),
-		Stores:        n.cfg.RaftStores,
-		Logger:        n.cfg.Logger,
-		InspectModule: n.inspectModule,
+// when acts on an event that comes while the node runs.
+func (n *Node) when(event <-chan struct{}, act func()) {
+	n.watchers.Go(func() {
+		select {
+		case <-event:
+			act()
+		case <-n.running.Done():
+		}
 	})
-	if err != nil {
-		return err
-	}
-	var watching sync.WaitGroup
-	watching.Go(func() {
-		<-controller.Done()
-		n.ready.Store(false)
-	})
-	n.onClose(func() error {
-		defer watching.Wait()
-		return controller.Close()
-	})
-
-	store, err := storage.Open(folder.path(logsDir), storage.Options{FS: n.cfg.FS, Logger: n.cfg.Logger, AcceptJournalLoss: n.cfg.AcceptJournalLoss})
-	if err != nil {
-		return err
-	}
-	n.onClose(store.Close)
-
-	// The SPU meets the controller over gRPC, as it would on another machine.
-	conn, err := wire.Dial(port.Addr().String(), n.cfg.Dialer, n.cfg.Pool)
-	if err != nil {
-		return err
-	}
-	n.onClose(conn.Close)
-	peer := leatv1.NewPeerClient(conn)
-	unit := spu.New(spu.Config{Controller: peer, Store: store, Engine: n.cfg.Engine, Pool: n.cfg.Pool, Logger: n.cfg.Logger})
-	n.onClose(func() error { unit.Close(); return nil })
-	n.serveGRPC(port, controller, unit)
-
-	registered, err := peer.Register(ctx, &leatv1.RegisterRequest{ClusterId: folder.ClusterID, Node: &leatv1.Node{
-		Id:          folder.NodeID,
-		Address:     n.addr,
-		HttpAddress: n.httpAddr,
-		Roles:       []leatv1.Role{leatv1.Role_ROLE_SC, leatv1.Role_ROLE_SPU},
-		FolderId:    folder.FolderID,
-		Incarnation: folder.Incarnation + 1,
-		StartId:     folder.StartID,
-	}})
-	if err != nil {
-		return wire.FromStatus(ctx, err)
-	}
-	if err := folder.finishStart(); err != nil {
-		return err
-	}
-	return unit.Start(ctx, registered, false)
-}
-
-func (n *Node) inspectModule(ctx context.Context, wasm []byte) (kind string, err error) {
-	module, err := n.cfg.Engine.Compile(ctx, wasm)
-	if err != nil {
-		return "", wire.InvalidModule.Errorf("%v", err)
-	}
-	return string(module.Kind()), nil
 }

@@ -4,24 +4,18 @@ import (
 	"sync"
 	"time"
 
-	lru "github.com/hashicorp/golang-lru/v2"
 	"google.golang.org/protobuf/proto"
 
 	"github.com/leatstream/leat/internal/auth"
 	leatv1 "github.com/leatstream/leat/proto/leat/v1"
 )
 
-const (
-	// PulseInterval is the longest that a live node is silent.
-	PulseInterval = 500 * time.Millisecond
-
-	maxCallers = 1024
-)
+// PulseInterval is the longest that a live node is silent.
+const PulseInterval = 500 * time.Millisecond
 
 // A Beacon is a node's Presence service.
 type Beacon struct {
 	leatv1.UnimplementedPresenceServer
-	callers *lru.Cache[string, string] // addresses, by data folder
 
 	mu      sync.Mutex
 	current *leatv1.Introduction // replaced, never changed
@@ -30,8 +24,7 @@ type Beacon struct {
 
 // NewBeacon returns a beacon that begins with an introduction.
 func NewBeacon(first *leatv1.Introduction) *Beacon {
-	callers, _ := lru.New[string, string](maxCallers) // fails only for a size below one
-	return &Beacon{callers: callers, current: first, changed: make(chan struct{})}
+	return &Beacon{current: first, changed: make(chan struct{})}
 }
 
 // Introduction returns what the node now says, which is not to be changed.
@@ -61,16 +54,12 @@ func (b *Beacon) Update(edit func(*leatv1.Introduction)) {
 	b.current, b.changed = next, make(chan struct{})
 }
 
-// Locate returns the address of the node that last called with a data folder.
-func (b *Beacon) Locate(folderID string) (address string, known bool) { return b.callers.Get(folderID) }
-
 // Pulse implements leatv1.PresenceServer.
-func (b *Beacon) Pulse(req *leatv1.PulseRequest, stream leatv1.Presence_PulseServer) error {
+func (b *Beacon) Pulse(_ *leatv1.PulseRequest, stream leatv1.Presence_PulseServer) error {
 	ctx := stream.Context()
 	if err := auth.Authorize(ctx, auth.Peer, ""); err != nil {
 		return err
 	}
-	b.callers.Add(req.GetFolderId(), req.GetAddress())
 	ticker := time.NewTicker(PulseInterval)
 	defer ticker.Stop()
 	var told *leatv1.Introduction

@@ -20,8 +20,6 @@ const silence = 3 * time.Second
 
 // An Ear hears other nodes' pulses.
 type Ear struct {
-	// Own says who is listening.
-	Own    *Beacon
 	Dialer wire.Dialer
 	Pool   mem.BufferPool
 }
@@ -48,7 +46,7 @@ func (e Ear) Hear(ctx context.Context, address string, report func(News)) {
 			refused.Store(errors.Is(err, syscall.ECONNREFUSED))
 			return socket, err
 		}, e.Pool)
-		if err == nil && e.listen(ctx, conn, report) {
+		if err == nil && listen(ctx, conn, report) {
 			backoff.Reset()
 		}
 		if ctx.Err() == nil {
@@ -64,14 +62,13 @@ func (e Ear) Hear(ctx context.Context, address string, report func(News)) {
 }
 
 // listen returns when the stream breaks or falls silent.
-func (e Ear) listen(ctx context.Context, conn *grpc.ClientConn, report func(News)) (heard bool) {
+func listen(ctx context.Context, conn *grpc.ClientConn, report func(News)) (heard bool) {
 	ctx, giveUp := context.WithCancel(ctx)
 	defer giveUp()
 	watchdog := time.AfterFunc(silence, giveUp)
 	defer watchdog.Stop()
 
-	own := e.Own.Introduction().GetNode()
-	stream, err := leatv1.NewPresenceClient(conn).Pulse(ctx, &leatv1.PulseRequest{FolderId: own.GetFolderId(), Address: own.GetAddress()})
+	stream, err := leatv1.NewPresenceClient(conn).Pulse(ctx, new(leatv1.PulseRequest))
 	if err != nil {
 		return false
 	}

@@ -13,6 +13,11 @@ import (
 // Topics returns every topic, by name.
 func Topics(r store.Reader) []*leatv1.Topic { return topics.List(r, "") }
 
+// FindTopic returns a topic without the cost of its partitions.
+func FindTopic(r store.Reader, name string) (topic *leatv1.Topic, ok bool) {
+	return topics.Get(r, name)
+}
+
 // Topic returns a topic and its partitions, by index.
 func Topic(r store.Reader, name string) (*leatv1.Topic, []*leatv1.Partition, error) {
 	topic, err := topicByName(r, name)

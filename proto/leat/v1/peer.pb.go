@@ -91,10 +91,7 @@ func (ChangeKind) EnumDescriptor() ([]byte, []int) {
 }
 
 type PulseRequest struct {
-	state protoimpl.MessageState `protogen:"open.v1"`
-	// The caller's data folder and address, by which controllers find one that has moved.
-	FolderId      string `protobuf:"bytes,1,opt,name=folder_id,json=folderId,proto3" json:"folder_id,omitempty"`
-	Address       string `protobuf:"bytes,2,opt,name=address,proto3" json:"address,omitempty"`
+	state         protoimpl.MessageState `protogen:"open.v1"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -127,20 +124,6 @@ func (x *PulseRequest) ProtoReflect() protoreflect.Message {
 // Deprecated: Use PulseRequest.ProtoReflect.Descriptor instead.
 func (*PulseRequest) Descriptor() ([]byte, []int) {
 	return file_leat_v1_peer_proto_rawDescGZIP(), []int{0}
-}
-
-func (x *PulseRequest) GetFolderId() string {
-	if x != nil {
-		return x.FolderId
-	}
-	return ""
-}
-
-func (x *PulseRequest) GetAddress() string {
-	if x != nil {
-		return x.Address
-	}
-	return ""
 }
 
 type PulseResponse struct {
@@ -1017,10 +1000,8 @@ var File_leat_v1_peer_proto protoreflect.FileDescriptor
 
 const file_leat_v1_peer_proto_rawDesc = "" +
 	"\n" +
-	"\x12leat/v1/peer.proto\x12\aleat.v1\x1a\x13leat/v1/admin.proto\x1a\x17leat/v1/resources.proto\"E\n" +
-	"\fPulseRequest\x12\x1b\n" +
-	"\tfolder_id\x18\x01 \x01(\tR\bfolderId\x12\x18\n" +
-	"\aaddress\x18\x02 \x01(\tR\aaddress\"J\n" +
+	"\x12leat/v1/peer.proto\x12\aleat.v1\x1a\x13leat/v1/admin.proto\x1a\x17leat/v1/resources.proto\"\x0e\n" +
+	"\fPulseRequest\"J\n" +
 	"\rPulseResponse\x129\n" +
 	"\fintroduction\x18\x01 \x01(\v2\x15.leat.v1.IntroductionR\fintroduction\"\x87\x02\n" +
 	"\fIntroduction\x12\x1d\n" +

@@ -1,0 +1,184 @@
+package node
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net"
+
+	"google.golang.org/grpc"
+
+	"github.com/leatstream/leat/internal/wire"
+	leatv1 "github.com/leatstream/leat/proto/leat/v1"
+	"github.com/leatstream/leat/sc"
+	"github.com/leatstream/leat/sc/link"
+	"github.com/leatstream/leat/spu"
+	"github.com/leatstream/leat/storage"
+)
+
+func (n *Node) start(ctx context.Context) (err error) {
+	if n.folder, err = lockFolder(n.cfg); err != nil {
+		return err
+	}
+	n.onClose(n.folder.unlock)
+	remembered := n.folder.controllers()
+	if len(n.cfg.seeds())+len(remembered) == 0 {
+		if err := n.standAlone(); err != nil {
+			return err
+		}
+	}
+	port, err := n.openPorts(ctx)
+	if err != nil {
+		return err
+	}
+	whole, err := n.folder.beginStart()
+	if err != nil {
+		return err
+	}
+	n.openLink(port.Addr().String(), remembered)
+	if n.folder.plays(roleSPU) {
+		if err := n.openSPU(); err != nil {
+			return err
+		}
+	}
+	n.serveGRPC(port)
+	if err := n.enterCluster(ctx, remembered); err != nil {
+		return err
+	}
+	if n.unit != nil {
+		n.when(n.unit.Superseded(), func() { n.dismiss(n.unit.Err()) })
+		if err := n.unit.Start(ctx, n.registered, whole && !n.cfg.AcceptJournalLoss); err != nil {
+			return err
+		}
+	}
+	n.ready.Store(true)
+	if n.controller != nil {
+		n.when(n.controller.Done(), func() { n.ready.Store(false) })
+	}
+	return nil
+}
+
+// standAlone is for a node that knows of no other.
+func (n *Node) standAlone() error {
+	switch f := n.folder; {
+	case !f.plays(roleSC):
+		return errors.New("a node with no controller needs --join or --peers to find one")
+	case f.ClusterID == "":
+		f.found(n.cfg.ID)
+	case f.NodeID == 0:
+		return fmt.Errorf("data folder %s has begun to join a cluster: give it --join or --peers again, or empty it", f.dir)
+	}
+	return nil
+}
+
+func (n *Node) openPorts(ctx context.Context) (grpcPort net.Listener, err error) {
+	if grpcPort, err = n.listen(ctx, n.cfg.Listen); err != nil {
+		return nil, err
+	}
+	httpPort, err := n.listen(ctx, n.cfg.HTTP)
+	if err != nil {
+		return nil, err
+	}
+	if n.addr, err = advertised(n.cfg.Advertise, grpcPort.Addr()); err != nil {
+		return nil, err
+	}
+	n.httpAddr = httpPort.Addr().String()
+	n.serveHTTP(httpPort) // early, so that probes are answered during a long recovery
+	return grpcPort, nil
+}
+
+func (n *Node) openLink(bound string, remembered []string) {
+	f := n.folder
+	n.beacon = link.NewBeacon(&leatv1.Introduction{
+		ClusterId:   f.ClusterID,
+		Candidate:   f.ClusterID == "" && f.plays(roleSC) && len(n.cfg.Peers) > 0,
+		Controllers: remembered,
+		Node: &leatv1.Node{
+			Id:          f.NodeID,
+			Address:     n.addr,
+			HttpAddress: n.httpAddr,
+			Roles:       f.roles(),
+			FolderId:    f.FolderID,
+			Incarnation: f.Incarnation + 1,
+			StartId:     f.StartID,
+		},
+	})
+	n.ear = link.Ear{
+		Dialer: func(ctx context.Context, address string) (net.Conn, error) {
+			if address == n.addr {
+				address = bound // a mapped port may be out of reach from inside
+			}
+			return n.cfg.Dialer(ctx, address)
+		},
+		Pool: n.cfg.Pool,
+	}
+	seeds := n.cfg.seeds()
+	if f.plays(roleSC) {
+		// The SPU meets even its own node's controller over gRPC.
+		seeds = append([]string{n.addr}, seeds...)
+	}
+	n.link = link.New(n.ear, seeds, remembered)
+	n.link.Follow(f.ClusterID)
+	n.onClose(func() error { n.link.Close(); return nil })
+	n.gateway = sc.NewGateway(n.link)
+}
+
+func (n *Node) openSPU() error {
+	store, err := storage.Open(n.folder.path(logsDir), storage.Options{FS: n.cfg.FS, Logger: n.cfg.Logger, AcceptJournalLoss: n.cfg.AcceptJournalLoss})
+	if err != nil {
+		return err
+	}
+	n.unit = spu.New(spu.Config{
+		Controller: leatv1.NewPeerClient(n.link),
+		Dial:       func(address string) (*grpc.ClientConn, error) { return wire.Dial(address, n.ear.Dialer, n.cfg.Pool) },
+		Store:      store,
+		Engine:     n.cfg.Engine,
+		Pool:       n.cfg.Pool,
+		Logger:     n.cfg.Logger,
+	})
+	n.onClose(func() error {
+		whole := n.unit.Close()
+		if err := store.Close(); err != nil || !whole || !n.graceful {
+			return err
+		}
+		n.folder.Whole = true
+		if err := n.folder.save(); err != nil {
+			n.cfg.Logger.Warn("cannot record a clean stop, so the next start will treat it as a crash", "error", err)
+		}
+		return nil
+	})
+	return nil
+}
+
+// openController does nothing if the node has no such role, or has done it.
+func (n *Node) openController(ctx context.Context) (err error) {
+	f := n.folder
+	if !f.plays(roleSC) || n.controller != nil {
+		return nil
+	}
+	n.controller, err = sc.Open(ctx, sc.Config{
+		Beacon:        n.beacon,
+		Ear:           n.ear,
+		Dir:           f.path(controllerDir),
+		Found:         f.Founder,
+		Join:          !f.Founder && !f.hasServed(),
+		Stores:        n.cfg.RaftStores,
+		Logger:        n.cfg.Logger,
+		InspectModule: n.inspectModule,
+	})
+	if err != nil {
+		return err
+	}
+	n.onClose(n.controller.Close)
+	n.controller.Serve(&n.late)
+	n.gateway.Attach(n.controller)
+	return nil
+}
+
+func (n *Node) inspectModule(ctx context.Context, wasm []byte) (kind string, err error) {
+	module, err := n.cfg.Engine.Compile(ctx, wasm)
+	if err != nil {
+		return "", wire.InvalidModule.Errorf("%v", err)
+	}
+	return string(module.Kind()), nil
+}

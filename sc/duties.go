@@ -1,0 +1,99 @@
+package sc
+
+import (
+	"context"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/leatstream/leat/internal/wire"
+	leatv1 "github.com/leatstream/leat/proto/leat/v1"
+	"github.com/leatstream/leat/sc/policy"
+	"github.com/leatstream/leat/sc/store"
+)
+
+const balanceInterval = 5 * time.Second
+
+// lead does the leader's duties through each spell, and calls begun at its start.
+func (c *Controller) lead(begun func()) {
+	for spell := range c.store.Lead(c.open) {
+		if c.takeModuleTurn(spell) == nil {
+			_ = c.sweepPieces(spell) // the next change to modules sweeps too
+			c.moduleTurn.Release(1)
+		}
+		c.spell.Store(&spell)
+		c.introduce()
+		begun()
+
+		var duties sync.WaitGroup
+		for _, duty := range []func(context.Context){c.keepLeases, c.keepTending, c.keepBalancing, c.keepMembers} {
+			duties.Go(func() { duty(spell) })
+		}
+		<-spell.Done()
+		c.introduce()
+		duties.Wait()
+	}
+}
+
+// leading returns the spell that is under way, or a wire.NotLeader.
+func (c *Controller) leading() (context.Context, error) {
+	if spell := c.spell.Load(); spell != nil && (*spell).Err() == nil {
+		return *spell, nil
+	}
+	return nil, wire.NotLeader.Errorf("node %d does not lead the controllers", c.self.GetId())
+}
+
+func (c *Controller) leads() bool {
+	_, err := c.leading()
+	return err == nil
+}
+
+// persist repeats a duty until it succeeds or the spell ends.
+func (c *Controller) persist(spell context.Context, duty string, attempt func() error) {
+	for backoff := (wire.Backoff{}); ; {
+		err := attempt()
+		if err == nil || !backoff.Wait(spell) {
+			return
+		}
+		c.cfg.Logger.Debug("the controller is trying again to "+duty, "error", err)
+	}
+}
+
+func (c *Controller) keepTending(spell context.Context) {
+	for range c.store.Watch(spell) {
+		c.persist(spell, "tend partitions", func() error { return c.tend(spell, policy.Chores{}) })
+	}
+}
+
+// keepBalancing skips its turn after a node has come online, as that one may be
+// about to fail again.
+func (c *Controller) keepBalancing(spell context.Context) {
+	for before := c.online(); wire.Pause(spell, balanceInterval); {
+		now := c.online()
+		isNew := func(life life) bool { return !slices.Contains(before, life) }
+		if len(now) > 1 && !slices.ContainsFunc(now, isNew) {
+			_ = c.tend(spell, policy.Chores{Balance: true}) // there is a next turn
+		}
+		before = now
+	}
+}
+
+func (c *Controller) online() (lives []life) {
+	for _, node := range policy.Nodes(c.store.View()) {
+		if node.GetState() == leatv1.NodeState_NODE_STATE_ONLINE {
+			lives = append(lives, lifeOf(node))
+		}
+	}
+	return lives
+}
+
+// tend goes once through all partitions.
+func (c *Controller) tend(ctx context.Context, chores policy.Chores) error {
+	for from := ""; ; {
+		next, err := update(ctx, c, func(txn *store.Txn) (string, error) { return policy.Tend(txn, from, chores), nil })
+		if err != nil || next == "" {
+			return err
+		}
+		from = next
+	}
+}

@@ -1,0 +1,30 @@
+package sc
+
+import (
+	"fmt"
+	"slices"
+
+	leatv1 "github.com/leatstream/leat/proto/leat/v1"
+)
+
+const noQuorumProblem = "the controllers have no quorum, so nothing can be changed and no partition can fail over: " +
+	"start more than half of them"
+
+// raftProblems says what puts at risk a quorum that holds for now.
+func raftProblems(statuses []*leatv1.NodeStatus, voters int) (problems []string) {
+	online := 0
+	for _, status := range statuses {
+		switch node := status.GetNode(); {
+		case !status.GetOnline():
+		case status.GetVoter():
+			online++
+		case slices.Contains(node.GetRoles(), leatv1.Role_ROLE_SC):
+			problems = append(problems, fmt.Sprintf("the controller on node %d has no vote yet", node.GetId()))
+		}
+	}
+	if quorum := voters/2 + 1; online < voters && online <= quorum {
+		problems = slices.Insert(problems, 0,
+			fmt.Sprintf("only %d of %d controllers are online, so one more failure would stop all changes and failover", online, voters))
+	}
+	return problems
+}

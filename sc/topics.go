@@ -1,0 +1,113 @@
+package sc
+
+import (
+	"context"
+	"math"
+	"math/rand/v2"
+	"slices"
+	"time"
+
+	"github.com/leatstream/leat/internal/auth"
+	"github.com/leatstream/leat/internal/wire"
+	leatv1 "github.com/leatstream/leat/proto/leat/v1"
+	"github.com/leatstream/leat/sc/policy"
+	"github.com/leatstream/leat/sc/store"
+)
+
+// pollTime is how long DescribeTopic waits for a change.
+const pollTime = time.Second
+
+func (a admin) CreateTopic(ctx context.Context, req *leatv1.CreateTopicRequest) (*leatv1.CreateTopicResponse, error) {
+	if err := auth.Authorize(ctx, auth.Manage, ""); err != nil {
+		return nil, err
+	}
+	id := 1 + rand.Uint64N(math.MaxUint64)
+	topic, err := update(ctx, a.Controller, func(txn *store.Txn) (*leatv1.Topic, error) {
+		return policy.CreateTopic(txn, req, id)
+	})
+	if err != nil {
+		return nil, err
+	}
+	return &leatv1.CreateTopicResponse{Topic: topic}, a.awaitLeaders(ctx, topic)
+}
+
+func (c *Controller) awaitLeaders(ctx context.Context, created *leatv1.Topic) error {
+	ctx, cancel := context.WithTimeout(ctx, leaseTime)
+	defer cancel()
+	for change := range c.store.Watch(ctx) {
+		topic, partitions, _ := policy.Topic(change.View, created.GetName())
+		deleted := topic.GetId() != created.GetId()
+		if deleted || !slices.ContainsFunc(partitions, func(p *leatv1.Partition) bool { return p.GetLeader() == 0 }) {
+			return nil
+		}
+	}
+	return wire.OutcomeUnknown.Errorf("topic %q exists, but not all its partitions have a leader yet", created.GetName())
+}
+
+func (a admin) DescribeTopic(ctx context.Context, req *leatv1.DescribeTopicRequest) (*leatv1.DescribeTopicResponse, error) {
+	if err := authorizeDescription(ctx, req); err != nil {
+		return nil, err
+	}
+	// Every client polls, so any controller that is in touch with a leader answers.
+	if _, known, _ := a.store.Leader(); known && req.GetAfterRevision() > 0 {
+		if resp := a.poll(ctx, req); resp != nil {
+			return resp, nil
+		}
+	}
+	view, err := a.store.Read(ctx)
+	if err != nil {
+		return nil, err
+	}
+	return describe(view, req.GetName())
+}
+
+func authorizeDescription(ctx context.Context, req *leatv1.DescribeTopicRequest) error {
+	// The name is checked first because a denial quotes it whole.
+	if err := policy.CheckTopicName(req.GetName()); err != nil {
+		return err
+	}
+	return auth.Authorize(ctx, auth.Describe, req.GetName())
+}
+
+// poll waits for a topic's routes to change in this controller's own copy. It returns
+// nil if the topic is missing there, which only the leader can vouch for.
+func (c *Controller) poll(ctx context.Context, req *leatv1.DescribeTopicRequest) *leatv1.DescribeTopicResponse {
+	ctx, cancel := context.WithTimeout(ctx, pollTime)
+	defer cancel()
+	for change := range c.store.Watch(ctx) {
+		if change.View.Revision() <= req.GetAfterRevision() {
+			continue
+		}
+		topic, ok := policy.FindTopic(change.View, req.GetName())
+		if !ok || policy.RoutesChanged(change.View, topic, req.GetAfterRevision()) {
+			resp, _ := describe(change.View, req.GetName())
+			return resp
+		}
+	}
+	return &leatv1.DescribeTopicResponse{Unchanged: true}
+}
+
+func describe(view store.View, name string) (*leatv1.DescribeTopicResponse, error) {
+	topic, partitions, err := policy.Topic(view, name)
+	if err != nil {
+		return nil, err
+	}
+	addresses := map[int32]string{}
+	for _, node := range policy.Nodes(view) {
+		addresses[node.GetId()] = node.GetAddress()
+	}
+	return &leatv1.DescribeTopicResponse{Topic: topic, Partitions: partitions, Addresses: addresses, Revision: view.Revision()}, nil
+}
+
+func (a admin) ListTopics(ctx context.Context, _ *leatv1.ListTopicsRequest) (*leatv1.ListTopicsResponse, error) {
+	view, err := a.read(ctx, auth.Inspect, "")
+	if err != nil {
+		return nil, err
+	}
+	hidden := func(topic *leatv1.Topic) bool { return auth.Authorize(ctx, auth.Describe, topic.GetName()) != nil }
+	return &leatv1.ListTopicsResponse{Topics: slices.DeleteFunc(policy.Topics(view), hidden)}, nil
+}
+
+func (a admin) DeleteTopic(ctx context.Context, req *leatv1.DeleteTopicRequest) (*leatv1.DeleteTopicResponse, error) {
+	return new(leatv1.DeleteTopicResponse), manage(ctx, a.Controller, policy.DeleteTopic, req)
+}
