@@ -30,7 +30,7 @@ type Node struct {
 // Nodes lists the cluster's nodes by ID. While the controllers have no quorum,
 // none is the Controller, and the rest is what one node last knew.
 func (a *Admin) Nodes(ctx context.Context) ([]Node, error) {
-	response, err := query(ctx, a.client, leatv1.AdminClient.ListNodes, &leatv1.ListNodesRequest{})
+	response, err := a.client.findQuorum(ctx)
 	return convert(response.GetNodes(), func(status *leatv1.NodeStatus) Node {
 		node := status.GetNode()
 		return Node{
@@ -63,6 +63,9 @@ type Health struct {
 
 // Health answers even while the controllers have no quorum.
 func (a *Admin) Health(ctx context.Context) (Health, error) {
+	if _, err := a.client.findQuorum(ctx); err != nil {
+		return Health{}, err
+	}
 	response, err := query(ctx, a.client, leatv1.AdminClient.CheckHealth, &leatv1.CheckHealthRequest{})
 	return Health{Problems: response.GetProblems(), Moving: int(response.GetMoving())}, err
 }

@@ -2,6 +2,7 @@ package client
 
 import (
 	"context"
+	"iter"
 	"strings"
 	"sync"
 	"time"
@@ -9,47 +10,73 @@ import (
 	leatv1 "github.com/leatstream/leat/proto/leat/v1"
 )
 
-const connectTimeout = 2500 * time.Millisecond
+const (
+	connectTimeout = 2500 * time.Millisecond
+	// secondOpinionTimeout is how long other nodes have to contradict one that sees no quorum.
+	secondOpinionTimeout = time.Second
+)
 
 // A greeting is what came of asking one address for the cluster's nodes.
 type greeting struct {
-	address string
-	nodes   []*leatv1.NodeStatus
-	err     error
+	address  string
+	response *leatv1.ListNodesResponse
+	err      error
 }
 
-// findNode asks all the seeds at once, and settles on the first to answer.
-func (c *Client) findNode(ctx context.Context) error {
-	var asking sync.WaitGroup
-	defer asking.Wait()
-	ctx, cancel := withLimit(ctx, connectTimeout, c.unreachable())
-	defer cancel()
-	greetings := make(chan greeting, len(c.nodes.seeds))
-	for _, address := range c.nodes.seeds {
-		asking.Go(func() {
-			response, err := c.listNodes(ctx, address)
-			greetings <- greeting{address, response.GetNodes(), err}
-		})
-	}
-
-	best := greeting{err: c.unreachable()}
-	for range c.nodes.seeds {
-		if g := <-greetings; !isSilence(g.err) {
-			if best = g; g.err == nil {
-				break
+// greet asks all the addresses at once, and yields what comes of each as it comes.
+func (c *Client) greet(ctx context.Context, addresses []string, limit time.Duration) iter.Seq[greeting] {
+	return func(yield func(greeting) bool) {
+		var asking sync.WaitGroup
+		defer asking.Wait()
+		ctx, cancel := withLimit(ctx, limit, c.unreachable())
+		defer cancel()
+		greetings := make(chan greeting, len(addresses))
+		for _, address := range addresses {
+			asking.Go(func() {
+				response, err := c.listNodes(ctx, address)
+				greetings <- greeting{address, response, err}
+			})
+		}
+		for range addresses {
+			if !yield(<-greetings) {
+				return
 			}
+		}
+	}
+}
+
+// findNode settles on the first seed to answer.
+func (c *Client) findNode(ctx context.Context) error {
+	best := greeting{err: c.unreachable()}
+	for g := range c.greet(ctx, c.nodes.seeds, connectTimeout) {
+		if !isSilence(g.err) {
+			best = g
+		}
+		if g.err == nil {
+			break
 		}
 	}
 	// A node that says it cannot serve just now has answered, and calls will wait for it.
 	if best.err != nil && !isExcuse(best.err) {
 		return best.err
 	}
-	c.nodes.learn(best.address, 0, convert(best.nodes, func(status *leatv1.NodeStatus) string { return status.GetNode().GetAddress() }))
+	c.nodes.learn(best.address, 0, convert(best.response.GetNodes(), func(status *leatv1.NodeStatus) string { return status.GetNode().GetAddress() }))
 	return nil
 }
 
-func (c *Client) unreachable() error {
-	return silencef("no leat cluster answers at %s", strings.Join(c.nodes.seeds, ", "))
+// findQuorum lists the nodes as one that is in touch with the controllers knows
+// them, if there is such a one, and has later calls go there.
+func (c *Client) findQuorum(ctx context.Context) (*leatv1.ListNodesResponse, error) {
+	response, err := query(ctx, c, leatv1.AdminClient.ListNodes, &leatv1.ListNodesRequest{})
+	if response.GetNoQuorum() { // it may be only that node which is cut off
+		for g := range c.greet(ctx, c.nodes.after(""), secondOpinionTimeout) {
+			if g.err == nil && !g.response.GetNoQuorum() {
+				c.nodes.prefer(g.address)
+				return g.response, nil
+			}
+		}
+	}
+	return response, err
 }
 
 func (c *Client) listNodes(ctx context.Context, address string) (*leatv1.ListNodesResponse, error) {
@@ -59,4 +86,8 @@ func (c *Client) listNodes(ctx context.Context, address string) (*leatv1.ListNod
 	}
 	response, err := leatv1.NewAdminClient(conn).ListNodes(ctx, &leatv1.ListNodesRequest{})
 	return response, fromCall(ctx, err)
+}
+
+func (c *Client) unreachable() error {
+	return silencef("no leat cluster answers at %s", strings.Join(c.nodes.seeds, ", "))
 }

@@ -89,8 +89,8 @@ func OnIdle(idle func()) ConsumerOption {
 }
 
 // GiveUpAfter fails the consumer with ErrUnavailable once a partition has been
-// out of reach for d. By default it keeps trying. A node that falls silent and
-// leaves its connection open takes some 20 seconds more to notice.
+// out of reach for d. By default it keeps trying. If its leader falls silent and no
+// other takes over, that takes some 20 seconds more to notice.
 func GiveUpAfter(d time.Duration) ConsumerOption {
 	return func(s *consumerSettings) { s.patience = d }
 }

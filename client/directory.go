@@ -12,8 +12,8 @@ type directory struct {
 
 	mu        sync.Mutex
 	addresses []string
-	revision  uint64   // of the metadata that they are from
-	favourite string   // calls go there until it fails one
+	revision  uint64 // of the metadata that they are from
+	favourite string // calls go there until it fails one
 }
 
 // learn takes in the addresses of all the cluster's nodes as the one at source
@@ -48,6 +48,12 @@ func (d *directory) pick() string {
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	return d.favourite
+}
+
+func (d *directory) prefer(address string) {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	d.favourite = address
 }
 
 // passOver sends later calls to the next address, unless another call already has.

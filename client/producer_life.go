@@ -8,6 +8,10 @@ import (
 	"github.com/leatstream/leat/internal/wire"
 )
 
+// lastWord is the extra time for an answer from a leader that has been refusing a
+// batch. Without the answer, a write that was never stored would end as unknown.
+const lastWord = time.Second
+
 // run is the producer's life in the background.
 func (p *Producer) run(ctx context.Context) {
 	ctx, cancel := context.WithCancel(ctx)
@@ -37,19 +41,28 @@ func (p *Producer) expireStalled(ctx context.Context) {
 			if len(q.batches) == 0 {
 				continue
 			}
-			if left := timeout - time.Since(q.movedAt); left > 0 {
+			if left := q.timeLeft(); left > 0 {
 				wait = min(wait, left)
 			} else {
-				q.fail(q.stalled(timeout))
+				q.fail(q.stalled())
 			}
 		}
 		p.mu.Unlock()
 	}
 }
 
+// timeLeft is how long a queue may yet get nowhere.
+func (q *queue) timeLeft() time.Duration {
+	left := q.owner.client.timeout - time.Since(q.movedAt)
+	if q.sent > 0 && isExcuse(q.setback) {
+		left += lastWord
+	}
+	return left
+}
+
 // stalled says why a queue has got nowhere, in the cluster's words if it has given any.
-func (q *queue) stalled(timeout time.Duration) error {
-	setback := q.owner.router.watch.explain(q.setback)
+func (q *queue) stalled() error {
+	timeout, setback := q.owner.client.timeout, q.owner.router.watch.explain(q.setback)
 	if isExcuse(setback) {
 		return wire.Unavailable.Errorf("partition %d took no records for %s: %v", q.partition, timeout, setback)
 	}

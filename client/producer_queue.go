@@ -132,6 +132,8 @@ func (q *queue) recover(cause error) {
 		q.renumber()
 	case !wire.Passing(cause):
 		q.fail(cause)
+	case len(q.batches) > 0 && q.timeLeft() <= 0:
+		q.fail(q.stalled())
 	}
 	q.leaveStream()
 	q.owner.router.reroute(q.partition, cause)

@@ -84,7 +84,7 @@ func (m *meddler) Produce(stream leatv1.Data_ProduceServer) error {
 	return err
 }
 
-func refuse(reason wire.Reason) *leatv1.AppendResult {
+func refuse(reason error) *leatv1.AppendResult {
 	return &leatv1.AppendResult{Outcome: &leatv1.AppendResult_Error{Error: wire.ToProto(reason)}}
 }
 
