@@ -35,8 +35,10 @@ func newWorld(t tester, spus int32) *world {
 	return w
 }
 
+var spuRole = []leatv1.Role{leatv1.Role_ROLE_SPU}
+
 func spu(id int32, incarnation int64) *leatv1.Node {
-	return &leatv1.Node{Id: id, FolderId: fmt.Sprint("folder", id), Incarnation: incarnation, Roles: []leatv1.Role{leatv1.Role_ROLE_SPU}}
+	return &leatv1.Node{Id: id, Address: fmt.Sprint("node", id), FolderId: fmt.Sprint("folder", id), Incarnation: incarnation, Roles: spuRole}
 }
 
 func (w *world) do(decide func(*store.Txn) error) error {
@@ -47,21 +49,24 @@ func (w *world) do(decide func(*store.Txn) error) error {
 	return w.Commit(txn)
 }
 
-func (w *world) registerStep(node *leatv1.Node) (done bool, err error) {
-	err = w.do(func(txn *store.Txn) error {
-		recorded, err := policy.Register(txn, "c", &leatv1.RegisterRequest{ClusterId: "c", Node: node})
-		done = recorded != nil
+func (w *world) registerStep(clusterID string, node *leatv1.Node) (recorded *leatv1.Node, err error) {
+	err = w.do(func(txn *store.Txn) (err error) {
+		recorded, err = policy.Register(txn, "c", &leatv1.RegisterRequest{ClusterId: clusterID, Node: node})
 		return err
 	})
-	return done, err
+	return recorded, err
 }
 
 func (w *world) register(node *leatv1.Node) error {
-	for {
-		if done, err := w.registerStep(node); done || err != nil {
-			return err
-		}
+	_, err := w.join("c", node)
+	return err
+}
+
+func (w *world) join(clusterID string, node *leatv1.Node) (recorded *leatv1.Node, err error) {
+	for recorded == nil && err == nil {
+		recorded, err = w.registerStep(clusterID, node)
 	}
+	return recorded, err
 }
 
 func (w *world) create(req *leatv1.CreateTopicRequest) (topic *leatv1.Topic, err error) {

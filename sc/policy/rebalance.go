@@ -20,7 +20,7 @@ func Rebalance(txn *store.Txn) (changed int64) {
 	for len(plan.nodes) > 1 && plan.bytes < roomBytes && plan.improve() {
 	}
 	for _, s := range plan.slots {
-		if !slices.Equal(s.replicas, intended(s.partition)) {
+		if !e.full() && !slices.Equal(s.replicas, intended(s.partition)) {
 			changed++
 			e.edit(s.partition, func(d *draft) {
 				d.move(s.replicas)
