@@ -70,6 +70,7 @@ func (d *draft) move(target []int32) {
 
 func (d *draft) setReplicas(replicas []int32) {
 	d.Evicted = keep(without(holders(d.Partition), replicas...), d.hasData)
+	slices.Sort(d.Evicted)
 	d.Replicas = replicas
 }
 

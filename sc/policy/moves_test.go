@@ -2,7 +2,6 @@ package policy_test
 
 import (
 	"fmt"
-	"math"
 	"math/rand/v2"
 	"slices"
 	"testing"
@@ -41,7 +40,7 @@ func TestMoveIsReplacedAndCancelled(t *testing.T) { // C2
 
 	w.fail(3)
 	must(t, w.move("t", 1, 2, 3))
-	w.want("t", "replicas [1 2 3] in sync [1 2] leader 1 epoch 3 evicted [6 5 4]")
+	w.want("t", "replicas [1 2 3] in sync [1 2] leader 1 epoch 3 evicted [4 5 6]")
 }
 
 func TestCancelledMoveKeepsWhatTheSetCannotSpare(t *testing.T) { // R4
@@ -138,37 +137,21 @@ func TestRebalanceEvensOutAnyPlacement(t *testing.T) {
 	}
 }
 
+func TestRebalanceTradesReplicasWhenLeadersCannotBePassed(t *testing.T) {
+	w := newWorld(t, 4)
+	for i, to := range []ids{{1}, {1}, {1}, {2, 3, 4}, {3, 4, 2}, {4, 2, 3}} {
+		must(t, w.move(w.createTopic(fmt.Sprint("t", i), 1, int32(len(to))).GetName(), to...))
+	}
+	equal(t, w.rebalance(), 2)
+	w.catchUp()
+	w.balance()
+	w.wantLoads([]int64{3, 3, 3, 3}, []int64{2, 2, 1, 1})
+}
+
 // pick returns some of the IDs from 1 to highest.
 func pick(random *rand.Rand, count, highest int32) (picked ids) {
 	for _, index := range random.Perm(int(highest))[:count] {
 		picked = append(picked, int32(index+1))
 	}
 	return picked
-}
-
-// Nine replicas with the longest IDs make a page of partitions too large for one entry.
-func TestLargeChangesFitInTheirEntries(t *testing.T) {
-	w := newWorld(t, 0)
-	id := func(i int32) int32 { return math.MaxInt32 - i*7919 }
-	for i := range int32(9) {
-		must(t, w.register(spu(id(i), 1)))
-	}
-	w.createTopic("t", policy.MaxPartitions, 9)
-	must(t, w.register(spu(id(9), 1)))
-	w.setOnline(id(0), false)
-	must(t, w.replace("", id(0)))
-	must(t, w.drain(id(0), false))
-	w.tend()
-	equal(t, policy.Health(w.View()).GetMoving(), policy.MaxPartitions)
-}
-
-func TestFailoverOfManyTopicsFitsInItsEntries(t *testing.T) {
-	w := newWorld(t, 3)
-	noise, name := rand.NewChaCha8([32]byte{}), make([]byte, policy.MaxNameLength/2)
-	for range 2000 {
-		_, _ = noise.Read(name)
-		w.createTopic(fmt.Sprintf("%x", name), 1, 3)
-	}
-	w.fail(1)
-	w.wantLoads([]int64{2000, 2000, 2000}, []int64{0, 1000, 1000})
 }

@@ -17,7 +17,8 @@ func Rebalance(txn *store.Txn) (changed int64) {
 	e := newEditor(txn)
 	defer e.close()
 	plan := newPlan(e.destinations(), partitions.List(txn, ""))
-	for len(plan.nodes) > 1 && plan.bytes < roomBytes && plan.improve() {
+	for more := len(plan.nodes) > 1; more && plan.bytes < roomBytes; {
+		more = plan.improve()
 	}
 	for _, s := range plan.slots {
 		if !e.full() && !slices.Equal(s.replicas, intended(s.partition)) {
