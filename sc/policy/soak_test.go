@@ -8,7 +8,7 @@ import (
 	"github.com/leatstream/leat/sc/policy"
 )
 
-func TestRebalanceOfTheLargestTopic(t *testing.T) {
+func TestSoakRebalanceOfTheLargestTopic(t *testing.T) {
 	w := newWorld(t, 3)
 	w.createTopic("t", policy.MaxPartitions, 3)
 	must(t, w.register(spu(4, 1)))
@@ -18,7 +18,7 @@ func TestRebalanceOfTheLargestTopic(t *testing.T) {
 	w.wantLoads([]int64{7500, 7500, 7500, 7500}, []int64{2500, 2500, 2500, 2500})
 }
 
-func TestTendClearsWhatARemovalHadNoRoomFor(t *testing.T) {
+func TestSoakTendClearsWhatARemovalHadNoRoomFor(t *testing.T) {
 	w := newWorld(t, 1)
 	w.createTopic("t", policy.MaxPartitions, 1)
 	must(t, w.register(spu(2, 1)))
