@@ -1,0 +1,48 @@
+package sim
+
+// An Event is something that a set of runs must come across to be worth much.
+type Event string
+
+const (
+	election          Event = "election"
+	setGrew           Event = "in-sync set grew"
+	setShrank         Event = "in-sync set shrank"
+	moveFinished      Event = "move finished"
+	cut               Event = "cut"
+	patch             Event = "patch"
+	duplicate         Event = "duplicate recognised"
+	refusal           Event = "batch refused"
+	endAnswered       Event = "end offset answered"
+	killed            Event = "killed"
+	stopped           Event = "stopped"
+	lostPower         Event = "lost power"
+	blackout          Event = "all lost power"
+	wiped             Event = "wiped"
+	diedInDiskOp      Event = "died in a disk operation"
+	syncFailed        Event = "sync failed"
+	diskFilled        Event = "disk filled"
+	tornTail          Event = "torn tail"
+	journalSwitched   Event = "journal switched files"
+	flippedEverywhere Event = "flipped on every replica"
+	woundHealed       Event = "wound healed"
+	outage            Event = "controller outage"
+	falseVerdict      Event = "false verdict"
+	watchCoalesced    Event = "watch coalesced"
+	callLost          Event = "call lost"
+	callRepeated      Event = "call repeated"
+	envelopeLost      Event = "envelope lost"
+	envelopeReplayed  Event = "envelope replayed"
+)
+
+// Events lists them all.
+func Events() []Event {
+	return []Event{
+		election, setGrew, setShrank, moveFinished, cut, patch, duplicate, refusal, endAnswered,
+		"CHANGE_KIND_ADMIT", "CHANGE_KIND_DROP", "CHANGE_KIND_YIELD", "CHANGE_KIND_STEP_DOWN", "CHANGE_KIND_WITHDRAW", "CHANGE_KIND_RELEASE",
+		killed, stopped, lostPower, blackout, wiped, diedInDiskOp, syncFailed, diskFilled, tornTail, journalSwitched,
+		"flipped log", "flipped journal", "flipped catalog", "flipped index", flippedEverywhere, woundHealed,
+		outage, falseVerdict, watchCoalesced, callLost, callRepeated, envelopeLost, envelopeReplayed,
+	}
+}
+
+func (w *world) count(e Event) { w.counts[e]++ }

@@ -1,0 +1,217 @@
+package sim
+
+import (
+	"slices"
+	"time"
+)
+
+// A fault is aimed at a node, which it is free to ignore.
+type fault struct {
+	name   string
+	inject func(*node)
+}
+
+var faults = []fault{
+	{"kill", (*node).kill},
+	{"stop", (*node).stop},
+	{"cut power", (*node).cutPower},
+	{"die in a disk operation", (*node).dieInDiskOp},
+	{"black out", (*node).blackOut},
+	{"pause", (*node).pause},
+	{"isolate", (*node).isolate},
+	{"split", (*node).split},
+	{"cut one way", (*node).cutOneWay},
+	{"lag", (*node).lag},
+	{"lag the watch", func(n *node) { n.during(&n.lagging[controllerHost][n.id]) }},
+	{"hold the watch", func(n *node) { n.during(&n.cut[controllerHost][n.id]) }},
+	{"lose and repeat messages", func(n *node) { n.during(&n.lossy) }},
+	{"reset connections", (*node).resetConnections},
+	{"slow the disk", func(n *node) { n.during(&n.slow) }},
+	{"stick the disk", func(n *node) { n.during(&n.stuck) }},
+	{"fill the disk", (*node).fillDisk},
+	{"fail a sync", (*node).failSync},
+	{"lose the controller", (*node).loseController},
+	{"condemn", (*node).condemn},
+	{"move a partition", (*node).movePartition},
+	{"wipe", (*node).wipeIfSpare},
+	{"flip a bit in a segment", (*node).flipSegment},
+	{"crash and flip a bit", (*node).crashAndFlip},
+	{"flip a bit on every replica", (*node).flipEverywhere},
+}
+
+// chooseFaults leaves a run only some of them, as one kind can mask another.
+func (w *world) chooseFaults() {
+	share := pick(w.Rand, 0.15, 0.4, 1)
+	for len(w.faults) < 2 {
+		w.faults = slices.DeleteFunc(slices.Clone(faults), func(fault) bool { return !w.chance(share) })
+	}
+	w.ambushRate = pick(w.Rand, 0, 0.1, 0.3)
+}
+
+// trouble brings a fault now and then, with a leader as its likeliest victim.
+func (w *world) trouble(pace time.Duration) {
+	if w.calm {
+		return
+	}
+	victim := pick(w.Rand, w.nodes...)
+	if leader := pick(w.Rand, w.partitions...).leader(); leader != nil && w.chance(0.4) {
+		victim = leader
+	}
+	w.strike(victim)
+	w.after(w.upTo(pace), func() { w.trouble(pace) })
+}
+
+// reached counts a delicate moment, and sometimes brings a fault upon it.
+func (w *world) reached(moment Event, n *node) {
+	w.count(moment)
+	if w.ambushesLeft > 0 && w.chance(w.ambushRate) {
+		w.ambushesLeft--
+		w.after(0, func() { w.strike(pick(w.Rand, n, n, pick(w.Rand, w.nodes...))) })
+	}
+}
+
+// strike injects a fault in the middle of a burst of writes.
+func (w *world) strike(victim *node) {
+	if w.calm {
+		return
+	}
+	window := 2 * (w.usualLatency + w.usualSync)
+	for _, p := range w.partitions {
+		for range w.IntN(3) {
+			w.after(w.upTo(window), pick(w.Rand, p.producers...).produce)
+		}
+	}
+	f := pick(w.Rand, w.faults...)
+	w.after(w.upTo(window), func() {
+		if !w.calm {
+			victim.tracef("FAULT: %s", f.name)
+			f.inject(victim)
+		}
+	})
+}
+
+// during raises counts of faults for a spell.
+func (w *world) during(counts ...*int) { w.duringThen(func() {}, counts...) }
+
+func (w *world) duringThen(then func(), counts ...*int) {
+	add := func(n int) {
+		w.lasting += n
+		for _, count := range counts {
+			*count += n
+		}
+	}
+	add(1)
+	spell := w.spell()
+	w.tracef("for %v", spell)
+	w.after(spell, func() {
+		add(-1)
+		then()
+		w.unstall()
+	})
+}
+
+func (n *node) dieInDiskOp() {
+	n.opsToLive, n.die = 1+n.IntN(pick(n.Rand, 4, 40)), pick(n.Rand, n.kill, n.cutPower)
+}
+
+func (n *node) blackOut() {
+	n.count(blackout)
+	for _, other := range n.nodes {
+		other.cutPower()
+	}
+}
+
+func (n *node) pause() {
+	if n.running != nil {
+		n.during(&n.running.paused)
+	}
+}
+
+// cuts returns the counts that part two hosts.
+func (w *world) cuts(a, b int32) []*int { return []*int{&w.cut[a][b], &w.cut[b][a]} }
+
+// isolate parts a node from the others, and maybe from controller and clients.
+func (n *node) isolate() {
+	var counts []*int
+	for host := range int32(clientHost + 1) {
+		if host != n.id && (host != controllerHost && host != clientHost || n.chance(0.5)) {
+			counts = append(counts, n.cuts(n.id, host)...)
+		}
+	}
+	n.during(counts...)
+}
+
+func (n *node) split() {
+	var counts []*int
+	sides := n.Uint32()
+	for a := range int32(clientHost) {
+		for b := range a {
+			if sides>>a&1 != sides>>b&1 {
+				counts = append(counts, n.cuts(a, b)...)
+			}
+		}
+	}
+	n.during(counts...)
+}
+
+func (n *node) cutOneWay() { n.during(pick(n.Rand, n.cuts(n.id, n.Int32N(clientHost+1))...)) }
+
+func (n *node) lag() {
+	other := n.Int32N(clientHost + 1)
+	n.during(pick(n.Rand, &n.lagging[n.id][other], &n.lagging[other][n.id]))
+}
+
+func (n *node) resetConnections() {
+	if !n.serving() {
+		return
+	}
+	p := n.running
+	p.do(func() {
+		for _, end := range p.links {
+			if end != nil && n.chance(0.7) {
+				end.out.closed = n.chance(0.5)
+				end.close()
+			}
+		}
+		for _, c := range p.clients {
+			n.after(0, func() {
+				if !c.abandoned() {
+					c.broken()
+				}
+			})
+		}
+		n.controller.watch(p)
+	})
+}
+
+// loseController is a spell without a raft leader.
+func (n *node) loseController() {
+	c := n.controller
+	counts := []*int{&c.down}
+	for host := range int32(clientHost + 1) {
+		counts = append(counts, n.cuts(controllerHost, host)...)
+	}
+	n.count(outage)
+	n.duringThen(func() {
+		c.tendSoon()
+		for _, other := range n.nodes {
+			if other.serving() {
+				c.watch(other.running)
+			}
+		}
+	}, counts...)
+}
+
+// condemn is a false verdict, which the node's next pulse undoes.
+func (n *node) condemn() {
+	if c := n.controller; c.down == 0 && n.serving() {
+		n.count(falseVerdict)
+		c.judge(n.id, n.running.incarnation, false)
+	}
+}
+
+func (n *node) movePartition() {
+	if n.controller.down == 0 {
+		n.controller.move(pick(n.Rand, n.partitions...))
+	}
+}

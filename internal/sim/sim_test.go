@@ -1,0 +1,89 @@
+package sim_test
+
+import (
+	"crypto/sha256"
+	"errors"
+	"flag"
+	"fmt"
+	"os"
+	"testing"
+
+	"github.com/leatstream/leat/internal/history"
+	"github.com/leatstream/leat/internal/sim"
+)
+
+var (
+	oneSeed   = flag.Uint64("seed", 0, "run only this seed, and print its trace")
+	firstSeed = flag.Uint64("first", 1, "the first seed to run")
+	seedCount = flag.Uint64("seeds", 0, "how many seeds to run, in place of the default")
+)
+
+const maxFailures = 10
+
+// Together the seeds go through R1 to R8, R10, R11, P1, P2 and P4.
+func TestSeeds(t *testing.T) {
+	if *oneSeed != 0 {
+		if err := sim.Run(*oneSeed, os.Stdout).Err; err != nil {
+			t.Fatal(err)
+		}
+		return
+	}
+	runSeeds(t, 40)
+}
+
+func runSeeds(t *testing.T, count uint64) {
+	if *seedCount != 0 {
+		count = *seedCount
+	}
+	counts := map[sim.Event]int{}
+	var acknowledged, failures int
+	for seed := *firstSeed; seed < *firstSeed+count; seed++ {
+		result := sim.Run(seed, nil)
+		if result.Err != nil {
+			t.Errorf("-seed %d is %s: %v", seed, verdict(result.Err), result.Err)
+			if failures++; failures == maxFailures {
+				t.FailNow()
+			}
+		}
+		acknowledged += result.Totals.Acknowledged
+		for event, n := range result.Counts {
+			counts[event] += n
+		}
+	}
+	t.Logf("%d seeds, %d records acknowledged", count, acknowledged)
+	for _, event := range sim.Events() {
+		t.Logf("%9d %s", counts[event], event)
+		if counts[event] == 0 {
+			t.Errorf("no seed came across %q", event)
+		}
+	}
+}
+
+func verdict(err error) string {
+	if violations, _ := errors.AsType[history.Violations](err); violations.Unsafe() {
+		return "unsafe"
+	}
+	return "stuck"
+}
+
+func TestASeedReplaysExactly(t *testing.T) {
+	digest := func(seed uint64) (string, sim.Result) {
+		hash := sha256.New()
+		result := sim.Run(seed, hash)
+		return fmt.Sprintf("%x", hash.Sum(nil)), result
+	}
+	seen := map[string]bool{}
+	for seed := *firstSeed; seed < *firstSeed+max(*seedCount, 3); seed++ {
+		first, traced := digest(seed)
+		if second, _ := digest(seed); second != first {
+			t.Errorf("seed %d left two different traces", seed)
+		}
+		if silent := sim.Run(seed, nil); fmt.Sprint(silent) != fmt.Sprint(traced) {
+			t.Errorf("seed %d went otherwise without a trace:\n%v\n%v", seed, silent, traced)
+		}
+		if seen[first] {
+			t.Errorf("seed %d left the trace of another", seed)
+		}
+		seen[first] = true
+	}
+}
