@@ -31,6 +31,14 @@ func (l *Log) saveSnapshot(data []byte, offset int64) error {
 	return err
 }
 
+// KnowsProducers reports whether the log can tell a retry from a new batch. It
+// cannot if it was opened without some of its latest batches, until they are repaired.
+func (l *Log) KnowsProducers() bool {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return l.unreplayed <= l.start
+}
+
 // loadProducers rebuilds the producers from the latest snapshot and the batches
 // after it. The caller has the log to itself.
 func (l *Log) loadProducers() error {

@@ -49,6 +49,8 @@ func (r *Replica) servingLocked() error {
 		return r.retired
 	case r.state.GetLeader() != r.set.self:
 		return r.Errorf(wire.NotLeader, "this node is not its leader")
+	case r.log == nil && len(r.state.GetInSync()) > 1:
+		return r.Errorf(wire.Unavailable, "another replica has to lead it: %v", r.faultLocked())
 	case r.log == nil:
 		return r.faultLocked()
 	case r.lead == nil || !r.sure:
@@ -76,6 +78,9 @@ func (r *Replica) Append(ctx context.Context, b batch.Batch, resentAfter time.Du
 	allowed := func() (err error) {
 		if err = r.servingLocked(); err == nil {
 			lead, err = r.lead, r.writableLocked()
+		}
+		if err == nil && len(r.state.GetReplicas()) > 1 && !r.log.KnowsProducers() {
+			return r.Errorf(wire.Unavailable, "it could take a retry for a new batch until it is mended from another replica")
 		}
 		return err
 	}
