@@ -18,7 +18,7 @@
 // synced data is a wound, and wounds are rationed:
 //
 //   - There is one at a time. It has healed once the flipped bits are restored and
-//     every partition has committed a later record.
+//     every partition has committed a later record and has min-in-sync replicas in sync.
 //   - A disk is wiped, or a bit flipped anywhere in a node's files, only where
 //     each partition at risk has a min-in-sync of two or more.
 //   - Bits are flipped on all of a partition's replicas at once only in different

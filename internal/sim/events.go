@@ -34,13 +34,18 @@ const (
 	envelopeReplayed  Event = "envelope replayed"
 )
 
-// Events lists them all.
-func Events() []Event {
+// RareEvents take hundreds of seeds to be sure of.
+func RareEvents() []Event {
+	return []Event{"flipped journal", "flipped catalog", "flipped index", "flipped producers"}
+}
+
+// CommonEvents take some dozens.
+func CommonEvents() []Event {
 	return []Event{
 		election, setGrew, setShrank, moveFinished, cut, patch, duplicate, refusal, endAnswered,
 		"CHANGE_KIND_ADMIT", "CHANGE_KIND_DROP", "CHANGE_KIND_YIELD", "CHANGE_KIND_STEP_DOWN", "CHANGE_KIND_WITHDRAW", "CHANGE_KIND_RELEASE",
 		killed, stopped, lostPower, blackout, wiped, diedInDiskOp, syncFailed, diskFilled, tornTail, journalSwitched,
-		"flipped log", "flipped journal", "flipped catalog", "flipped index", flippedEverywhere, woundHealed,
+		"flipped log", flippedEverywhere, woundHealed,
 		outage, falseVerdict, watchCoalesced, callLost, callRepeated, envelopeLost, envelopeReplayed,
 	}
 }

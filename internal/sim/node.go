@@ -95,6 +95,9 @@ func (n *node) start() {
 		var err error
 		switch p.store, err = storage.Open(logsDir, options); {
 		case err == nil:
+			if n.full > 0 { // The journal may have found no room to be replayed.
+				n.restartLater()
+			}
 			p.register()
 		case !p.alive():
 		case errors.Is(err, storage.ErrCorrupt) && n.wound != nil && n.wound.node == n:

@@ -29,6 +29,8 @@ type partition struct {
 	// forgot is when each node last lost what it had not synced.
 	forgot  [maxNodes + 1]time.Duration
 	excused bool
+	// beenAlone says that a disk's error may have had no other replica to hide it.
+	beenAlone bool
 }
 
 func (w *world) addPartition(redundant bool) {
@@ -68,7 +70,7 @@ func (p *partition) observe(view store.View) {
 	if old != nil && old.GetVersion() == state.GetVersion() {
 		return
 	}
-	p.state = state
+	p.state, p.beenAlone = state, p.beenAlone || len(state.GetInSync()) == 1
 	p.tracef("r%d: %v", view.Revision(), p)
 	p.excuseIfAllForgot()
 	if old == nil {

@@ -29,7 +29,7 @@ type process struct {
 	waits       []func() (done bool)
 
 	paused  int
-	ailing  bool // a sync has failed
+	ailing  bool // a log may be offline until the next start
 	leaving bool
 	asking  bool
 }

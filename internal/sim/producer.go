@@ -138,15 +138,17 @@ func (p *producer) hear(b *pending, offset int64, err error) {
 	if p.sent == 0 || slices.ContainsFunc(p.queue[:p.sent], func(b *pending) bool { return !b.answered }) {
 		return
 	}
-	cause := p.queue[0].err
+	oldest := p.queue[0]
+	cause := oldest.err
 	p.retry()
 	lostItsPlace := errors.Is(cause, wire.SequenceGap) || errors.Is(cause, wire.UnknownProducer)
 	switch {
 	case wire.Passing(cause):
-	case errors.Is(cause, wire.DiskFull), lostItsPlace && p.excused:
+	case errors.Is(cause, wire.DiskFull), lostItsPlace && p.excused, errors.Is(cause, wire.Corrupt) && p.beenAlone:
 		p.giveUp()
 	default:
-		p.failf("a producer of %s cannot go on with %v: %v", p.name, p.queue[0].records, cause)
+		p.failf("a producer of %s cannot go on with %v: %v", p.name, oldest.records, cause)
+		p.giveUp()
 	}
 }
 

@@ -2,13 +2,11 @@ package sim_test
 
 import (
 	"crypto/sha256"
-	"errors"
 	"flag"
 	"fmt"
 	"os"
 	"testing"
 
-	"github.com/leatstream/leat/internal/history"
 	"github.com/leatstream/leat/internal/sim"
 )
 
@@ -28,10 +26,10 @@ func TestSeeds(t *testing.T) {
 		}
 		return
 	}
-	runSeeds(t, 40)
+	runSeeds(t, 60, sim.CommonEvents())
 }
 
-func runSeeds(t *testing.T, count uint64) {
+func runSeeds(t *testing.T, count uint64, wanted []sim.Event) {
 	if *seedCount != 0 {
 		count = *seedCount
 	}
@@ -40,7 +38,7 @@ func runSeeds(t *testing.T, count uint64) {
 	for seed := *firstSeed; seed < *firstSeed+count; seed++ {
 		result := sim.Run(seed, nil)
 		if result.Err != nil {
-			t.Errorf("-seed %d is %s: %v", seed, verdict(result.Err), result.Err)
+			t.Errorf("-seed %d: %v", seed, result.Err)
 			if failures++; failures == maxFailures {
 				t.FailNow()
 			}
@@ -51,19 +49,12 @@ func runSeeds(t *testing.T, count uint64) {
 		}
 	}
 	t.Logf("%d seeds, %d records acknowledged", count, acknowledged)
-	for _, event := range sim.Events() {
+	for _, event := range wanted {
 		t.Logf("%9d %s", counts[event], event)
 		if counts[event] == 0 {
 			t.Errorf("no seed came across %q", event)
 		}
 	}
-}
-
-func verdict(err error) string {
-	if violations, _ := errors.AsType[history.Violations](err); violations.Unsafe() {
-		return "unsafe"
-	}
-	return "stuck"
 }
 
 func TestASeedReplaysExactly(t *testing.T) {

@@ -2,6 +2,12 @@
 
 package sim_test
 
-import "testing"
+import (
+	"testing"
 
-func TestSoakSeeds(t *testing.T) { runSeeds(t, 10_000) }
+	"github.com/leatstream/leat/internal/sim"
+)
+
+func TestSoakSeeds(t *testing.T) {
+	runSeeds(t, 10_000, append(sim.CommonEvents(), sim.RareEvents()...))
+}

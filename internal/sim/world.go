@@ -35,8 +35,7 @@ func Run(seed uint64, trace io.Writer) (result Result) {
 	w := newWorld(seed, trace)
 	defer func() {
 		if cause := recover(); cause != nil {
-			w.failf("panic: %v\n%s", cause, debug.Stack())
-			result.Err = w.failure
+			result.Err = errors.Join(w.failure, fmt.Errorf("panic at %v: %v\n%s", w.now, cause, debug.Stack()))
 		}
 		result.Counts, result.Totals = w.counts, w.history.Totals()
 	}()
@@ -117,15 +116,15 @@ func (w *world) allServe() bool {
 	return !slices.ContainsFunc(w.nodes, func(n *node) bool { return !n.serving() })
 }
 
-// runFor reports whether done came true in time, with nothing gone wrong.
+// runFor reports whether done came true in time, and stops at the first violation.
 func (w *world) runFor(limit time.Duration, done func() bool) bool {
-	for deadline := w.now + limit; w.now < deadline && w.failure == nil && w.history.Err() == nil; {
+	for deadline := w.now + limit; w.now < deadline && w.history.Err() == nil; {
 		if done() {
 			return true
 		}
-		for poll := w.now + pollInterval; w.now < poll && w.failure == nil; w.step() {
+		for poll := w.now + pollInterval; w.now < poll; w.step() {
 			if w.issued > maxEvents {
-				w.failf("the cluster is going in circles")
+				panic("the cluster is going in circles")
 			}
 		}
 	}
@@ -149,8 +148,8 @@ func (w *world) finish() error {
 		}
 	}()
 	unsettled := w.settle()
-	if err := errors.Join(w.failure, w.history.Err()); err != nil {
-		return err
+	if err := w.history.Err(); err != nil {
+		return errors.Join(w.failure, err)
 	}
 	w.readFinalLogs(unsettled == nil)
 	return errors.Join(unsettled, w.failure, w.history.Check())

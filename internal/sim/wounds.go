@@ -35,8 +35,11 @@ func (w *world) healed() bool {
 	return w.wound == nil
 }
 
+// committedSince reports whether all that was written by then is safe on enough disks.
 func (w *world) committedSince(t time.Duration) bool {
-	return !slices.ContainsFunc(w.partitions, func(p *partition) bool { return p.committedAsOf <= t })
+	return !slices.ContainsFunc(w.partitions, func(p *partition) bool {
+		return p.committedAsOf <= t || len(p.state.GetInSync()) < int(p.config.GetMinInSync())
+	})
 }
 
 func (f flip) remains() bool {
@@ -99,8 +102,13 @@ func (n *node) crashAndFlip() {
 	pick(n.Rand, n.kill, n.cutPower)()
 	dir := pick(n.Rand, n.partitions...).dir()
 	segments := n.files(dir, ".log")
-	n.flipOneOf(pick(n.Rand, n.files(logsDir, ".journal"), n.files(logsDir, ".journal"), n.files(logsDir, "catalog"),
-		slices.Concat(n.files(dir, ".index"), n.files(dir, ".producers")), segments[max(len(segments)-1, 0):]))
+	kinds := slices.DeleteFunc([][]string{
+		n.files(logsDir, ".journal"), n.files(logsDir, "catalog"),
+		n.files(dir, ".index"), n.files(dir, ".producers"), segments[max(len(segments)-1, 0):],
+	}, func(paths []string) bool { return len(paths) == 0 })
+	if len(kinds) > 0 {
+		n.flipOneOf(pick(n.Rand, kinds...))
+	}
 }
 
 func (n *node) flipOneOf(paths []string) {

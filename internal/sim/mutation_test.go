@@ -1,0 +1,69 @@
+package sim_test
+
+import (
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+)
+
+// A mutation is a bug, planted in the product's source, that the checker must call
+// unsafe within so many seeds. `make soak` builds and runs each.
+type mutation struct {
+	name     string
+	seeds    int
+	file     string
+	old, new string
+}
+
+var mutations = []mutation{
+	{"no sync of the journal", 2000, "storage/journal.go",
+		"err := active.file.Sync();", "err := error(nil);"},
+	{"no sync of segments", 2000, "storage/flush.go",
+		"l.withFile(seg, File.Sync)", "error(nil)"},
+	{"no epoch check (R3)", 2000, "spu/replica/replica.go",
+		"return note.GetLeaderEpoch() == r.state.GetLeaderEpoch()", "return true"},
+	{"a journal file reused before its logs are flushed", 2000, "storage/checkpoint.go",
+		"return logs[i].flush(cacheLagAtCheckpoint)", "return nil"},
+	{"a journal file reused after a failed flush (S13)", 2000, "storage/journal.go",
+		"return f.covers[id]", "return false"},
+	{"an unsure leader compares no tails (S3)", 2000, "spu/replica/leader.go",
+		"r.sure || r.hasLongestLogLocked()", "true"},
+	{"a joiner is not counted (R5)", 2000, "spu/replica/leader.go",
+		"return f.inSync || f.near || f.node == l.admitting.node", "return f.inSync"},
+	{"no new epoch after a restart (R11)", 2000, "sc/policy/register.go",
+		"d.Leader, d.newEpoch = id, true", "d.Leader = id"},
+	{"any incarnation is admitted (R6)", 2000, "sc/policy/changes.go",
+		" && d.byID[id].GetIncarnation() == incarnation", ""},
+	{"a new leader forgets what was promised (R8)", 2000, "spu/replica/leader.go",
+		"max(r.committed, r.lead.inherited, r.lead.acknowledged)", "max(r.committed, r.lead.acknowledged)"},
+	{"a follower's write counts as a sync", 2000, "spu/replica/follower.go",
+		"min(f.report.GetSynced(), tail.GetOffset())", "tail.GetOffset()"},
+	{"a tail's epoch is not compared (R2)", 2000, "spu/replica/disk.go",
+		"return a.GetOffset() == b.GetOffset() && a.GetEpoch() == b.GetEpoch()", "return a.GetOffset() == b.GetOffset()"},
+	{"a damaged leader takes retries (P1)", 2000, "spu/replica/serve.go",
+		"!r.log.KnowsProducers()", "false"},
+}
+
+// apply returns the file's path and its mutated source.
+func (m mutation) apply(t *testing.T) (path, source string) {
+	t.Helper()
+	path, err := filepath.Abs(filepath.Join("..", "..", m.file))
+	if err != nil {
+		t.Fatal(err)
+	}
+	original, err := os.ReadFile(path)
+	if err != nil {
+		t.Fatal(err)
+	}
+	if n := strings.Count(string(original), m.old); n != 1 {
+		t.Fatalf("%s has %q %d times, not once: plant this bug in the code as it is now", m.file, m.old, n)
+	}
+	return path, strings.Replace(string(original), m.old, m.new, 1)
+}
+
+func TestMutationsFitTheSource(t *testing.T) {
+	for _, m := range mutations {
+		t.Run(m.name, func(t *testing.T) { m.apply(t) })
+	}
+}
