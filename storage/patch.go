@@ -37,6 +37,10 @@ func (l *Log) updateMark() error {
 // apply durably writes a patch. The bytes that it replaces are either damaged or
 // the same, so no part of it does harm. The caller has the log to itself.
 func (l *Log) apply(p patch) error {
+	// Until the flush is on record, a replay of the journal could bring the damage back.
+	if err := l.store.catalog.save(); err != nil {
+		return err
+	}
 	seg := l.segments[findSegment(l.segments, p.at.segment)]
 	end := p.at.bytes + int64(len(p.data))
 	if end > seg.size {

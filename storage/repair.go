@@ -28,10 +28,6 @@ func (l *Log) Repair(batches []byte) error {
 	if err := l.flushLocked(anyCacheLag); err != nil {
 		return err
 	}
-	// Or else a replay of the journal could bring the damage back.
-	if err := l.store.catalog.save(); err != nil {
-		return err
-	}
 	l.filesMu.Lock()
 	defer l.filesMu.Unlock()
 
