@@ -2,9 +2,13 @@ package cli_test
 
 import (
 	"net"
+	"os"
+	"path/filepath"
 	"strings"
 	"syscall"
 	"testing"
+
+	"github.com/leatstream/leat/internal/localcluster"
 )
 
 func TestResumeKeepsThePortsUnlessTheyAreTaken(t *testing.T) {
@@ -98,4 +102,34 @@ func TestAPausedNodeIsReportedAndCanBeStopped(t *testing.T) {
 	s.run("cluster", "shutdown")
 	s.run("cluster", "start")
 	s.run("topic", "describe", "t")
+}
+
+func TestAFailedStartNamesItsNodeAndLeavesNoProcess(t *testing.T) {
+	t.Parallel()
+	s := newShell(t)
+	home := t.TempDir()
+	s.setenv("LEAT_HOME", home)
+	obstacle := filepath.Join(home, "cluster", "node-2") // a file, where a folder has to be
+	check(t, os.MkdirAll(filepath.Dir(obstacle), 0o700))
+	check(t, os.WriteFile(obstacle, nil, 0o600))
+	s.expect("cluster start --spu 3 --port 0", 1, `^leat: node 2 did not start: cannot create data folder.*its log is \S+node-2.out\)\n$`)
+	claims, err := filepath.Glob(filepath.Join(home, "cluster", "*.claim"))
+	check(t, err)
+	for _, claim := range claims {
+		check(t, localcluster.Claim(claim)) // no process holds it
+		check(t, os.Remove(claim))
+	}
+	s.expect("cluster resume", 1, "there is no local cluster")
+}
+
+func TestALoneNodeGrowsIntoThreeControllers(t *testing.T) {
+	t.Parallel()
+	s := newShellWithTopic(t)
+	s.produce("kept\n")
+	s.expect("cluster start --spu 3", 0, "started nodes 2 and 3")
+	s.expect("partition move t/0 --to 3", 0)
+	s.signalNode(1, syscall.SIGTERM)
+	s.run("topic", "create", "another", "-r", "2")
+	wantText(t, s.run("consume", "t", "-Bd"), "kept\n")
+	s.expect("cluster start --port 1", 1, "controllers know each other by their ports")
 }

@@ -40,8 +40,8 @@ func newShellWithTopic(t testing.TB) *shell {
 	return s
 }
 
-func (s *shell) startCluster() {
-	s.run("cluster", "start", "--port", "0")
+func (s *shell) startCluster(args ...string) {
+	s.run(append([]string{"cluster", "start", "--port", "0"}, args...)...)
 	s.setenv("LEAT_CLUSTER", "")
 }
 
@@ -68,16 +68,38 @@ func (s *shell) file(content string) string {
 }
 
 type nodeStatus struct {
-	Addr, HTTP string
-	PID        int
-	DataDir    string `json:"data_dir"`
+	ID, PID            int
+	Addr, HTTP         string
+	Roles              []string
+	Online, Controller bool
+	DataDir            string `json:"data_dir"`
+}
+
+type clusterStatus struct {
+	Nodes    []nodeStatus
+	Problems []string
+}
+
+func (s *shell) status() (status clusterStatus) {
+	s.t.Helper()
+	s.decode(&status, "cluster", "status")
+	return status
 }
 
 func (s *shell) node() nodeStatus {
 	s.t.Helper()
-	var status struct{ Nodes []nodeStatus }
-	check(s.t, json.Unmarshal([]byte(s.run("cluster", "status", "-O", "json")), &status))
-	return status.Nodes[0]
+	return s.status().Nodes[0]
+}
+
+func (s *shell) decode(into any, args ...string) {
+	s.t.Helper()
+	check(s.t, json.Unmarshal([]byte(s.run(append(args, "-O", "json")...)), into))
+}
+
+// expect runs a command, and checks its exit status and standard error.
+func (s *shell) expect(command string, status int, patterns ...string) {
+	s.t.Helper()
+	s.command(strings.Fields(command)...).start().wantExit(status, patterns...)
 }
 
 // server starts a node in the foreground on free ports, and waits until it is ready.
@@ -213,10 +235,12 @@ func (tr *transcript) await(pattern string) (match string) {
 }
 
 // eventually reports whether a condition came to hold.
-func eventually(condition func() bool) bool {
+func eventually(condition func() bool) bool { return eventuallyEvery(2*time.Millisecond, condition) }
+
+func eventuallyEvery(interval time.Duration, condition func() bool) bool {
 	ctx, cancel := context.WithTimeout(context.Background(), hangGuard)
 	defer cancel()
-	for tick := time.Tick(2 * time.Millisecond); !condition(); {
+	for tick := time.Tick(interval); !condition(); {
 		select {
 		case <-tick:
 		case <-ctx.Done():

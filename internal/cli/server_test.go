@@ -154,3 +154,35 @@ func TestWritesResumeAfterASegmentLosesItsTail(t *testing.T) {
 		t.Errorf("resume without a data folder: %v: %s", err, resume.stderr)
 	}
 }
+
+func TestServerStopsWhileItWaitsForItsPeers(t *testing.T) {
+	t.Parallel()
+	s := newShell(t)
+	peer := newLink(t) // it accepts connections, and leads nowhere
+	dir := t.TempDir()
+	s.setenv("LEAT_PEERS", peer.address()+", "+refusingAddress(t))
+	server := s.serverCommand("--data-dir", dir).start()
+	server.stderr.await("(?i)waiting")
+	server.signal(syscall.SIGTERM)
+	server.wantExit(0)
+	wantText(t, server.stdout.String(), "")
+}
+
+func TestAServerThatIsRemovedOrReplacedExitsAndSaysWhy(t *testing.T) {
+	t.Parallel()
+	s := newShell(t)
+	_, first := s.server("--data-dir", t.TempDir())
+	s.setenv("LEAT_CLUSTER", first.Addr)
+	s.setenv("LEAT_CONFIG", s.file("roles: [spu]\njoin: "+first.Addr+"\n"))
+	second, _ := s.server("--data-dir", t.TempDir())
+	second.pause()
+	s.awaitOutput("cluster status", "node 2 is offline")
+	s.expect("node replace 2", 0, `leat server --data-dir DIR --id 2 --roles spu .* --join `+first.Addr)
+	second.signal(syscall.SIGCONT)
+	second.wantExit(1, `leat: .*replaced`)
+
+	successor, _ := s.server("--data-dir", t.TempDir(), "--id", "2")
+	s.awaitHealth()
+	s.expect("node remove 2", 0)
+	successor.wantExit(1, `leat: .*removed`)
+}

@@ -108,23 +108,17 @@ func TestConsumeFollowsFromTheEndUntilCtrlC(t *testing.T) {
 func TestDeletingAsksOnATerminal(t *testing.T) {
 	t.Parallel()
 	s := newShellWithTopic(t)
-	answer := func(keys string, args ...string) *terminal {
-		term := s.terminal(args...)
-		term.screen.await(`^Delete .*\? \[y/N\] $`)
-		term.press(keys)
-		return term
-	}
 	for _, refusal := range []string{"\n", "n\n", ctrlD, ctrlC} {
-		answer(refusal, "topic", "delete", "t").wantExit(1, "nothing was deleted")
+		s.answer(refusal, "topic delete t").wantExit(1, "nothing was deleted")
 	}
-	answer("n\n", "sm", "delete", "m").wantExit(1, "nothing was deleted")
-	answer("n\n", "profile", "delete", "local").wantExit(1, "nothing was deleted")
-	answer("n\n", "cluster", "delete").wantExit(1, "nothing was deleted")
+	s.answer("n\n", "sm delete m").wantExit(1, "nothing was deleted")
+	s.answer("n\n", "profile delete local").wantExit(1, "nothing was deleted")
+	s.answer("n\n", "cluster delete").wantExit(1, "nothing was deleted")
 
-	answer("y\n", "topic", "delete", "t").wantExit(0, `topic "t" deleted`)
+	s.answer("y\n", "topic delete t").wantExit(0, `topic "t" deleted`)
 	s.run("topic", "create", "t")
 	wantText(t, s.terminal("topic", "delete", "t", "--force").finalScreen(), "topic \"t\" deleted\n")
-	answer("YES\n", "cluster", "delete").wantExit(0, "the local cluster is deleted")
+	s.answer("YES\n", "cluster delete").wantExit(0, "the local cluster is deleted")
 }
 
 func TestConsumeToAFileShowsProgressOnATerminal(t *testing.T) {

@@ -44,6 +44,8 @@ func (*settingsLog) CheckKey(key string) error {
 	return nil
 }
 
+func (*settingsLog) IsList(key string) bool { return key == "list" }
+
 func (l *settingsLog) Set(key, value string) error {
 	_, err := l.WriteString(key + "=" + value + " ")
 	return err
@@ -58,6 +60,10 @@ func TestReadSettings(t *testing.T) {
 		"{b: &v 1.50, a: *v}":            "b=1.50 a=1.50 ",
 		"a: 1\nb:\n":                     `a=1 line 2: key "b" needs a single value`,
 		"a: 1\nb:\n  c: 1\n":             `a=1 line 2: key "b" needs a single value`,
+		"list: [1, b]\n":                 "list=1 list=b ",
+		"list: 1,b\n":                    "list=1,b ",
+		"list: [1, [b]]\n":               `list=1 line 1: key "list" needs a list, such as [a, b]`,
+		"a: [1]\n":                       `line 1: key "a" needs a single value`,
 		"a: 1\n\nbad:\n  - 2\n":          "a=1 line 3: refused",
 	} {
 		path, got := writeFile(t, "file.yaml", text), &settingsLog{}
@@ -69,5 +75,3 @@ func TestReadSettings(t *testing.T) {
 		}
 	}
 }
-
-func (*settingsLog) IsList(key string) bool { return key == "list" }

@@ -64,7 +64,7 @@ func (c *Cluster) grow(count int) error {
 		count = 1
 	case count < have:
 		return fmt.Errorf("the local cluster has %d nodes, not %d; leave out --spu, or take nodes out with `leat node drain` and `leat node remove`", have, count)
-	case len(c.nodes) == 2 && count > 2:
+	case len(c.nodes) == 2 && have == 2 && count > 2:
 		return errors.New("a local cluster of two nodes cannot grow, since node 2 would have to become a controller; start afresh with `leat cluster delete`")
 	}
 	for id := len(c.nodes) + 1; id <= count; id++ {
