@@ -112,7 +112,7 @@ func TestAFailedStartNamesItsNodeAndLeavesNoProcess(t *testing.T) {
 	obstacle := filepath.Join(home, "cluster", "node-2") // a file, where a folder has to be
 	check(t, os.MkdirAll(filepath.Dir(obstacle), 0o700))
 	check(t, os.WriteFile(obstacle, nil, 0o600))
-	s.expect("cluster start --spu 3 --port 0", 1, `^leat: node 2 did not start: cannot create data folder.*its log is \S+node-2.out\)\n$`)
+	s.expect("cluster start --spu 3 --port 0", 1, `^leat: node 2 did not start: .*not a directory.*its log is \S+node-2.out\)\n$`)
 	claims, err := filepath.Glob(filepath.Join(home, "cluster", "*.claim"))
 	check(t, err)
 	for _, claim := range claims {

@@ -15,6 +15,7 @@ func TestClusterAddresses(t *testing.T) {
 		{"", profiles, config.DefaultAddress},
 		{"", profiles + "current: a", "one:1 [::1]:2"},
 		{"x:1, y:2", "not even YAML: [", "x:1 y:2"},
+		{" x:1 y:2 ,z:3\n", "", "x:1 y:2 z:3"},
 		{"x:1,", "", `LEAT_CLUSTER: "" is not an address`},
 		{"http://x:1", "", `LEAT_CLUSTER: "http://x:1" is not an address`},
 		{"x:65536", "", `LEAT_CLUSTER: "x:65536" is not an address`},

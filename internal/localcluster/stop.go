@@ -28,7 +28,7 @@ var errStillRunning = errors.New("still running")
 // had to kill for outlasting grace, which loses no acknowledged record.
 func (c *Cluster) Shutdown(ctx context.Context, grace time.Duration) (killed []int, err error) {
 	var mu sync.Mutex
-	err = eachAtOnce(c.nodes, func(n *node) error {
+	stop := func(n *node) error {
 		// A paused process acts on SIGTERM only once it is continued.
 		if err := n.stop(ctx, grace, syscall.SIGTERM, syscall.SIGCONT); !errors.Is(err, errStillRunning) {
 			return err
@@ -37,7 +37,11 @@ func (c *Cluster) Shutdown(ctx context.Context, grace time.Duration) (killed []i
 		killed = append(killed, n.ID)
 		mu.Unlock()
 		return n.kill(ctx)
-	})
+	}
+	// The controllers go last, or the others would wait to take leave of them.
+	if err = eachAtOnce(filter(c.nodes, func(n *node) bool { return !c.isController(n) }), stop); err == nil {
+		err = eachAtOnce(c.nodes, stop)
+	}
 	slices.Sort(killed)
 	return killed, err
 }
