@@ -11,8 +11,8 @@ import (
 	"github.com/leatstream/leat/internal/wire"
 )
 
-// aFewSeconds is what one hung node may cost a call.
-const aFewSeconds = 3 * time.Second
+// hangCost is what one hung node may cost a call.
+const hangCost = 3 * time.Second
 
 func TestConnectNeedsOneAddressToAnswer(t *testing.T) {
 	onStage(t, []int{1}, func(s *stage) {
@@ -43,9 +43,9 @@ func TestCallsGoOnWithoutTheOnlyNodeThatWasNamed(t *testing.T) {
 			onStage(t, []int{1}, func(s *stage) {
 				writer, reader := s.client().Admin(), s.client().Admin()
 				fault(s.actors[1])
-				s.within(aFewSeconds, func() { s.Must(writer.CreateTopic(s.Ctx, "first")) })
+				s.within(hangCost, func() { s.Must(writer.CreateTopic(s.Ctx, "first")) })
 				s.within(promptly, func() { s.Must(writer.CreateTopic(s.Ctx, "second")) })
-				s.within(aFewSeconds, func() {
+				s.within(hangCost, func() {
 					if health, err := reader.Health(s.Ctx); err != nil || len(health.Problems) > 0 {
 						s.t.Errorf("got %v, %v", health, err)
 					}
@@ -59,7 +59,7 @@ func TestACallLeavesACutOffNodeThatSitsOnIt(t *testing.T) {
 	onStage(t, []int{1}, func(s *stage) {
 		s.actors[1].cutOff()
 		s.actors[1].onCommand(func(ctx context.Context) error { <-ctx.Done(); return ctx.Err() })
-		s.within(aFewSeconds, func() { s.Must(s.client().Admin().CreateTopic(s.Ctx, "new")) })
+		s.within(hangCost, func() { s.Must(s.client().Admin().CreateTopic(s.Ctx, "new")) })
 	})
 }
 
@@ -101,7 +101,7 @@ func TestPartitionsAreListedWhateverTheirLeadersDo(t *testing.T) {
 		admin := s.client().Admin()
 		s.actors[2].hang()
 		s.actors[3].hang()
-		s.within(aFewSeconds, func() {
+		s.within(hangCost, func() {
 			partitions, err := admin.Partitions(s.Ctx, topic)
 			s.Must(errors.Join(err, partitions[0].Err))
 			wantError(s.t, partitions[1].Err, client.ErrUnavailable, "node-2")

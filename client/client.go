@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"google.golang.org/grpc"
+	"google.golang.org/grpc/connectivity"
 	"google.golang.org/grpc/mem"
 
 	"github.com/leatstream/leat/internal/config"
@@ -139,12 +140,13 @@ func (c *Client) conn(address string) (*grpc.ClientConn, error) {
 	return conn, err
 }
 
-// redial has a connection that is waiting to reconnect do so now.
+// redial drops a connection that is waiting to reconnect, so that its next user
+// dials at once. gRPC's ResetConnectBackoff would race with the connection's start.
 func (c *Client) redial(address string) {
 	c.mu.Lock()
-	conn := c.conns[address]
-	c.mu.Unlock()
-	if conn != nil {
-		conn.ResetConnectBackoff()
+	defer c.mu.Unlock()
+	if conn := c.conns[address]; conn != nil && conn.GetState() == connectivity.TransientFailure {
+		delete(c.conns, address)
+		_ = conn.Close() // it fails only if closed already
 	}
 }

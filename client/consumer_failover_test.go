@@ -51,7 +51,7 @@ func TestAConsumerLeavesAHungLeader(t *testing.T) {
 		resume := s.actors[1].hang()
 		s.elect(2)
 
-		moved := next(s, aFewSeconds, s.actors[2].subscriptions)
+		moved := next(s, hangCost, s.actors[2].subscriptions)
 		if from := moved.GetFrom(); from.GetOffset() != 1 || from.GetLeaderEpoch() != 1 {
 			s.t.Fatalf("resumed from %v", from)
 		}
@@ -101,7 +101,7 @@ func TestAConsumerStartsOnceAHungLeaderIsReplaced(t *testing.T) {
 		c := s.client()
 		s.actors[2].hang()
 		time.AfterFunc(4*time.Second, func() { s.elect(3) })
-		s.within(4*time.Second+aFewSeconds, func() { s.consumer(c) })
+		s.within(4*time.Second+hangCost, func() { s.consumer(c) })
 		next(s, promptly, s.actors[3].subscriptions)
 	})
 }
@@ -111,7 +111,7 @@ func TestAConsumerThatGivesUpSaysWhy(t *testing.T) {
 		c := s.client()
 		consumer := s.consumer(c, client.GiveUpAfter(2*time.Second))
 		s.elect(0)
-		s.within(aFewSeconds, func() {
+		s.within(hangCost, func() {
 			_, err := s.take(consumer)
 			wantError(s.t, err, client.ErrUnavailable, "no leader")
 		})

@@ -2,10 +2,13 @@ package client_test
 
 import (
 	"bytes"
+	"context"
 	"errors"
 	"fmt"
+	"net"
 	"slices"
 	"strings"
+	"sync/atomic"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -15,8 +18,8 @@ import (
 	leatv1 "github.com/leatstream/leat/proto/leat/v1"
 )
 
-func (s *stage) producer(c *client.Client, options ...client.ProducerOption) *client.Producer {
-	p, err := c.Producer(s.Ctx, topic, options...)
+func (s *stage) producer(c *client.Client) *client.Producer {
+	p, err := c.Producer(s.Ctx, topic)
 	s.Must(err)
 	return p
 }
@@ -61,7 +64,7 @@ func TestABatchLeavesAHungLeader(t *testing.T) {
 		resume := s.actors[1].hang()
 		s.elect(2)
 
-		second := next(s, aFewSeconds, s.actors[2].appends)
+		second := next(s, hangCost, s.actors[2].appends)
 		if !bytes.Equal(first.batch, second.batch) || second.GetResentAfterMs() == 0 {
 			s.t.Error("the batch was not sent again as it was, marked as a retry")
 		}
@@ -114,6 +117,24 @@ func TestANewLeaderIsInUseAtOnceWhateverAnotherNodeDoes(t *testing.T) {
 			})
 		}
 	}
+}
+
+func TestANodeThatIsJustBackCanLeadAtOnce(t *testing.T) {
+	onStage(t, []int{1}, func(s *stage) {
+		var down atomic.Bool
+		down.Store(true)
+		c := s.client(client.Dialer(func(ctx context.Context, address string) (net.Conn, error) {
+			if address == s.actors[2].address && down.Load() {
+				return nil, errors.New("refused")
+			}
+			return s.dial(ctx, address)
+		}))
+		s.submit(s.producer(c), 1)
+		time.Sleep(10*time.Second + time.Second/2) // gRPC's own backoff is now at its longest
+		down.Store(false)
+		s.elect(2)
+		next(s, promptly, s.actors[2].appends)
+	})
 }
 
 func TestOnePartitionsTroubleDoesNotSlowAnother(t *testing.T) {
@@ -289,6 +310,6 @@ func TestAProducerNoticesANewClusterInTheOldOnesPlace(t *testing.T) {
 		s.change(func(layout *leatv1.DescribeTopicResponse) { layout.Revision, layout.Topic.Id = 1, 2 })
 		s.refuseAll(1, wire.NotLeader)
 		s.submit(p, 1)
-		s.within(aFewSeconds, func() { wantError(s.t, p.Flush(s.Ctx), client.ErrTopicNotFound) })
+		s.within(hangCost, func() { wantError(s.t, p.Flush(s.Ctx), client.ErrTopicNotFound) })
 	})
 }

@@ -78,17 +78,18 @@ func (s *stage) elect(leaders ...int) {
 	})
 }
 
+func (s *stage) dial(ctx context.Context, address string) (net.Conn, error) {
+	for _, a := range s.actors {
+		if a.address == address {
+			return a.DialContext(ctx)
+		}
+	}
+	return nil, errors.New("no such host")
+}
+
 // connect returns a client that is told only of the first node, unless options say otherwise.
 func (s *stage) connect(options ...client.Option) (*client.Client, error) {
-	dial := func(ctx context.Context, address string) (net.Conn, error) {
-		for _, a := range s.actors {
-			if a.address == address {
-				return a.DialContext(ctx)
-			}
-		}
-		return nil, errors.New("no such host")
-	}
-	defaults := []client.Option{client.Addresses(s.actors[1].address), client.Dialer(dial), client.Pool(new(nodetest.PoisonPool))}
+	defaults := []client.Option{client.Addresses(s.actors[1].address), client.Dialer(s.dial), client.Pool(new(nodetest.PoisonPool))}
 	c, err := client.Connect(s.Ctx, append(defaults, options...)...)
 	if err == nil {
 		s.t.Cleanup(func() { s.Must(c.Close()) })
