@@ -77,14 +77,18 @@ func TestNothingIsLeftBehind(t *testing.T) {
 	before := goleak.IgnoreCurrent()
 	var cluster *leattest.Cluster
 	t.Run("user", func(t *testing.T) {
-		cluster = leattest.Start(t)
+		cluster = leattest.Start(t, leattest.Nodes(3))
 		roundTrip(t, cluster.Client(), "its consumer is never closed")
+		cluster.Isolate(1)
+		cluster.Kill(2)
+		cluster.Kill(3)
+		cluster.Restart(2) // with no quorum, it is still starting at the end
 	})
 	goleak.VerifyNone(t, before)
 	if _, err := os.Stat(cluster.DataDir()); !errors.Is(err, fs.ErrNotExist) {
 		t.Errorf("the data folder is still there: %v", err)
 	}
-	for _, address := range []string{cluster.Addr(), cluster.HTTPAddr()} {
+	for _, address := range append(cluster.Addrs(), cluster.HTTPAddr()) {
 		if conn, err := net.Dial("tcp", address); err == nil {
 			conn.Close()
 			t.Errorf("%s is still open", address)

@@ -1,0 +1,8 @@
+// Package faults holds the tests that put real nodes and real clients through
+// failures, and have package history judge what they saw.
+//
+// A trial is a topic under traffic on some system: nodes in the test's process,
+// processes on loopback, or processes in network namespaces. A scenario does one
+// thing to it, and a schedule does many, as a seed decides. The seed fixes the faults
+// and their order, but not the timing of real threads and sockets.
+package faults

@@ -1,0 +1,119 @@
+//go:build soak
+
+package faults
+
+import (
+	"flag"
+	"fmt"
+	"runtime"
+	"slices"
+	"testing"
+	"time"
+
+	"github.com/leatstream/leat/internal/nodetest"
+)
+
+var (
+	firstSeed = flag.Uint64("seed", 1, "the first seed of each schedule")
+	seeds     = flag.Uint64("seeds", 4, "how many seeds to run of each schedule")
+	duration  = flag.Duration("duration", time.Minute, "how long each schedule, and the CPU load, goes on")
+)
+
+func soakGuard(t *testing.T) nodetest.Guard { return nodetest.NewGuard(t, *duration+4*time.Minute) }
+
+// eachSeed runs the seeds side by side.
+func eachSeed(t *testing.T, test func(t *testing.T, seed uint64)) {
+	for seed := *firstSeed; seed < *firstSeed+*seeds; seed++ {
+		t.Run(fmt.Sprint("seed", seed), func(t *testing.T) {
+			t.Parallel()
+			test(t, seed)
+		})
+	}
+}
+
+// soak goes through all the faults, in a new order each time, for the duration.
+func (r *trial) soak(faults ...fault) {
+	r.t.Helper()
+	for start := time.Now(); time.Since(start) < *duration; {
+		r.endure(r.coin, r.shuffled(faults)...)
+	}
+	r.finish()
+}
+
+func TestSoakInOneProcess(t *testing.T) {
+	eachSeed(t, func(t *testing.T, seed uint64) {
+		guard := soakGuard(t)
+		c := nodetest.StartCluster(guard, seed, together(4))
+		startTrial(t, guard, c, seed, 3).soak(slices.Concat(inProcessFaults(c)...)...)
+	})
+}
+
+func TestSoakInNetworkNamespaces(t *testing.T) {
+	eachSeed(t, func(t *testing.T, seed uint64) {
+		inOwnNetwork(t, func() {
+			guard := soakGuard(t)
+			n := startNamespaces(t, guard, 3)
+			startTrial(t, guard, n, seed, 3).soak(
+				stop(n), kill(n), killAll(n.processes), pause(n.processes), wipe(n), flip(), move(), isolate(n), split(n), block(n))
+		})
+	})
+}
+
+// The gaps depend on the machine, so they are logged and not judged.
+func TestSoakGapAfterASplit(t *testing.T) {
+	inOwnNetwork(t, func() {
+		guard := soakGuard(t)
+		n := startNamespaces(t, guard, 3)
+		r := startTrial(t, guard, n, 1, 1)
+		for _, victim := range []struct {
+			name            string
+			leads, controls bool
+		}{
+			{"the leader", true, false},
+			{"the leader, which also led raft", true, true},
+			{"a follower", false, false},
+			{"a follower that led raft", false, true},
+		} {
+			r.awaitHealthy()
+			id := r.controller()
+			if !victim.controls {
+				id = r.pickNode(id)
+			}
+			if victim.leads {
+				r.giveLead(id)
+			} else {
+				r.giveLead(r.pickNode(id))
+			}
+			r.awaitProgress()
+			r.traffic.progress.takeLongestGap()
+			n.Isolate(id)
+			r.awaitProgress()
+			t.Logf("writes resumed %s after a split of %s", r.traffic.progress.takeLongestGap(), victim.name)
+			n.Heal()
+		}
+		r.finish()
+	})
+}
+
+func TestSoakFullCPULoadCausesNoFailover(t *testing.T) {
+	const spinnersPerCore = 4
+	guard := soakGuard(t)
+	p := startProcesses(t, guard, onLoopback(t, guard, 3))
+	r := startTrial(t, guard, p, 1, 3)
+	before, controller := r.describe(), r.controller()
+
+	for range spinnersPerCore * runtime.NumCPU() {
+		spinner := child("sh", "-c", "while :; do :; done")
+		r.Must(spinner.Start())
+		t.Cleanup(func() { _, _ = spinner.Process.Kill(), spinner.Wait() })
+	}
+	for start := time.Now(); time.Since(start) < *duration; {
+		r.awaitProgress()
+		if now := r.controller(); now != controller {
+			t.Fatalf("the controllers' leader went from node %d to node %d", controller, now)
+		}
+	}
+	r.wantUnchanged(before)
+	t.Logf("the longest gap between acknowledgements was %s", r.traffic.progress.takeLongestGap())
+	r.finish()
+}
