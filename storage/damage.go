@@ -2,6 +2,7 @@ package storage
 
 import (
 	"errors"
+	"io/fs"
 	"slices"
 	"sort"
 
@@ -123,15 +124,25 @@ func (l *Log) checkSealedSegments(wasActive *segment) error {
 		if seg.size == 0 {
 			l.noteDamage(seg, Span{seg.base, end}, errMissing)
 		} else if seg == wasActive || l.marked {
-			v, err := l.view(seg.base)
-			if err != nil {
-				return err
-			}
-			last, _ := v.index.around(func(e indexEntry) bool { return e.at > seg.size || e.offset >= end })
-			if _, err := l.visitReadable(last.offset, end, func(batch.Batch) {}); err != nil {
+			if err := l.checkEnd(seg); err != nil {
 				return err
 			}
 		}
 	}
 	return nil
+}
+
+// checkEnd reads a sealed segment's last batches.
+func (l *Log) checkEnd(seg *segment) error {
+	// The process may have died in a repair, before its sync.
+	if err := l.withFile(seg, File.Sync); err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return err
+	}
+	v, err := l.view(seg.base)
+	if err != nil {
+		return err
+	}
+	last, _ := v.index.around(func(e indexEntry) bool { return e.at > v.size || e.offset >= v.end })
+	_, err = l.visitReadable(last.offset, v.end, func(batch.Batch) {})
+	return err
 }

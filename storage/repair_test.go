@@ -420,3 +420,40 @@ func TestS2FollowerCutsADamagedLog(t *testing.T) {
 		}
 	}
 }
+
+func TestS2RepairOfMorePlacesThanALogTellsApart(t *testing.T) {
+	r := newRig(t, 1, segmentsOf(16<<10))
+	for range 2100 {
+		r.append(0, 0)
+		if len(r.written[0])%100 == 0 {
+			r.settle()
+		}
+	}
+	r.restart(shutDown, func() {
+		r.removeCaches()
+		for _, path := range r.segments(0) {
+			r.edit(path, func(data []byte) []byte {
+				for at, size := 0, len(r.written[0][0]); at < len(data); at += 2 * size {
+					data[at+size-1] ^= 1
+				}
+				return data
+			})
+		}
+	})
+	must(t, r.log(0).Repair(slices.Concat(r.written[0]...)))
+	r.wantIntact(0)
+}
+
+func TestS4FailedSyncOfARepairTakesTheLogOffline(t *testing.T) {
+	r := replica(t, 1, small)
+	r.restart(shutDown, func() { cutIn(14)(r) })
+	l := r.log(0)
+	r.failOnce(is(simdisk.Sync, ".log"), syscall.EIO)
+	for range 2 {
+		wantError(t, repairOnce(l, r.written[0], 100), storage.ErrOffline)
+		equal(t, "first lost offset", lostIn(l).Base, 14)
+	}
+	r.restart(powerCut)
+	must(t, r.heal(100))
+	r.wantHealed()
+}

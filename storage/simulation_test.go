@@ -24,8 +24,9 @@ var (
 	firstSeed = flag.Uint64("seed", 0, "the crash simulation's first seed")
 )
 
-// S1, S4, S6, S10, S11, S13, P1: whatever happens, and whenever the power goes,
-// no synced record is lost or changed and no refused or cut one appears.
+// S1 to S4, S6, S7, S10, S11, S13, P1: whatever happens, and whenever the power
+// goes, no synced record is lost or changed, no refused or cut one appears, and
+// all damage can be repaired.
 func TestCrashSimulation(t *testing.T) {
 	for seed := *firstSeed; seed < *firstSeed+*seedCount; seed++ {
 		if sim := newSimulation(seed); sim.run() != nil {
@@ -96,6 +97,11 @@ type modelLog struct {
 	synced       int64
 	epoch        int32
 	removing     bool
+
+	doomed  bool  // it is flushed, and its files are to be damaged once the process stops
+	damaged bool  // some of its batches may be unreadable
+	cached  bool  // a repair failed to sync, so the page cache may hide damage
+	unknown int64 // batches that end by here may be both trimmed and lost, so a retry may pass for new
 }
 
 func newSimulation(seed uint64) *simulation {
@@ -130,6 +136,12 @@ func (s *simulation) run() error {
 		} else {
 			s.note("power cut")
 			s.disk = s.disk.PowerCut()
+			for _, m := range s.logs {
+				m.cached = false
+			}
+		}
+		for _, m := range s.logs {
+			s.damage(m)
 		}
 	}
 	s.live(-1, 0, 0)
@@ -150,6 +162,7 @@ func (s *simulation) live(ops int, errorChance float64, steps int) {
 		JournalBytes: pick(s, int64(2<<10), 32<<10, 0),
 		MaxOpenFiles: pick(s, 2, 0),
 		Now:          func() time.Time { return time.Unix(1e9, 0) },
+		Random:       s.random.Uint64,
 		Schedule:     func(job func()) { s.jobs = append(s.jobs, job) },
 	})
 	if !s.succeeded("open", err) {
@@ -167,6 +180,14 @@ func (s *simulation) live(ops int, errorChance float64, steps int) {
 	}
 	for i := 0; i < steps && !s.disk.Halted() && s.failure == nil; i++ {
 		s.step(pick(s, s.logs...))
+	}
+	for _, m := range s.logs {
+		for ops < 0 && errorChance == 0 && steps == 0 && m.damaged && !m.cached && m.log != nil && s.failure == nil {
+			s.repair(m)
+		}
+	}
+	if steps > 0 && s.random.IntN(4) == 0 {
+		s.doom(pick(s, s.logs...))
 	}
 	if s.random.IntN(6) == 0 {
 		s.succeeded("close", s.store.Close())
@@ -222,6 +243,8 @@ func (s *simulation) step(m *modelLog) {
 		s.remove(m)
 	case m.log == nil:
 		s.open(m)
+	case m.damaged && n < 25:
+		s.repair(m)
 	case n < 45:
 		s.append(m)
 	case n < 80:
@@ -290,6 +313,10 @@ func (s *simulation) compare(m *modelLog) {
 		return
 	}
 	s.withoutFaults(func() {
+		if m.damaged {
+			s.compareDamaged(m)
+			return
+		}
 		got, err := readAll(m.log, m.start, pick(s, 1, 4<<10, 1<<20))
 		want := slices.DeleteFunc(slices.Clone(m.batches), func(b batch.Batch) bool { return b.NextOffset() <= m.start })
 		if err := errors.Join(err, m.log.Damage()); err != nil {
@@ -308,10 +335,10 @@ func tryAppend(m *modelLog, b batch.Batch, resentAfter time.Duration) (storage.S
 }
 
 // refusedFairly reports an error that says nothing against the log: it is
-// busy, or has lost track of a producer whose batches were trimmed.
+// busy, or has lost track of a producer whose batches were trimmed or lost.
 func (m *modelLog) refusedFairly(err error) bool {
 	return errors.Is(err, context.Canceled) ||
-		m.start > 0 && (errors.Is(err, storage.ErrUnknownProducer) || errors.Is(err, storage.ErrSequenceGap))
+		(m.start > 0 || m.log.Damage() != nil) && (errors.Is(err, storage.ErrUnknownProducer) || errors.Is(err, storage.ErrSequenceGap))
 }
 
 func (s *simulation) append(m *modelLog) {
@@ -345,6 +372,9 @@ func (s *simulation) retry(m *modelLog) {
 		return
 	}
 	b := pick(s, m.batches[max(len(m.batches)-batch.MaxInFlight, 0):]...)
+	if m.log.Damage() != nil || b.NextOffset() <= m.unknown {
+		return
+	}
 	span, err := tryAppend(m, slices.Clone(b), time.Second)
 	if !m.refusedFairly(err) && span != (storage.Span{Base: b.BaseOffset(), End: b.NextOffset()}) {
 		s.fail("the retry of %v at %d gave %v, %v", m.id, b.BaseOffset(), span, err)
@@ -361,6 +391,9 @@ func (s *simulation) truncate(m *modelLog) {
 		if b.BaseOffset() < offset && offset < b.NextOffset() {
 			end = max(b.BaseOffset(), m.start)
 		}
+	}
+	if m.damaged {
+		offset = end // Nothing says where a lost batch begins.
 	}
 	err := m.log.TruncateTail(offset)
 	if err == nil || m.log.Err() != nil {
@@ -380,6 +413,9 @@ func (s *simulation) trim(m *modelLog) {
 	}
 	offset := pick(s, m.start+s.random.Int64N(m.end()-m.start+1), m.start+1, m.end(), m.end()+5)
 	m.maybeStart = max(m.maybeStart, offset)
+	if m.damaged {
+		m.unknown = m.maybeStart
+	}
 	s.succeeded(fmt.Sprint("trim ", m.id, " to ", offset), m.log.TrimHead(offset))
 	if start := m.log.Offsets().Start; start > m.end() {
 		m.batches = nil
