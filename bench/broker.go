@@ -36,7 +36,7 @@ type system struct {
 
 // systems returns those that can keep records in the given shape.
 func (l *lab) systems(s shape) []system {
-	if s.peerAcksFirst {
+	if s.peerAcksFirst || s.replicas > 1 { // Redis has no replication of equal durability
 		return []system{l.leat(), l.nats()}
 	}
 	return []system{l.leat(), l.nats(), l.redis()}

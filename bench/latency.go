@@ -2,6 +2,7 @@ package main
 
 import (
 	"context"
+	"os"
 	"time"
 
 	"github.com/leatstream/leat/internal/load"
@@ -31,6 +32,16 @@ func (l *lab) latency(s shape) scenario {
 			return nil, err
 		}
 		defer bare.kill()
+		if s.replicas > 1 { // a second hop
+			relayDir, err := os.MkdirTemp(dir, "")
+			if err != nil {
+				return nil, err
+			}
+			if bare, err = l.startBareServer(ctx, relayDir, bare.syncAddress); err != nil {
+				return nil, err
+			}
+			defer bare.kill()
+		}
 		_, median, err := l.medianLatency(ctx, bare, s.size)
 		return []float64{median}, err
 	}})

@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"os/exec"
+	"strings"
 
 	"github.com/leatstream/leat/client"
 	"github.com/leatstream/leat/internal/load"
@@ -18,33 +19,44 @@ func (l *lab) leat() system {
 	return system{name: leatColumn, bulk: []setup{defaults}, oneAtATime: defaults}
 }
 
+// leatReady is in the line that a node prints once it serves.
+const leatReady = `"addr":`
+
+// A leatNode is a node or a cluster, and a client of it.
 type leatNode struct {
 	load.LeatTopic
-	server  *server
-	address string
+	servers servers // in order of ID
+	address string  // of the first
 }
 
-// startLeat starts a node and creates the topic.
-func (l *lab) startLeat(ctx context.Context, dir string, s shape, options ...client.TopicOption) (*leatNode, error) {
-	node, err := l.startLeatNode(ctx, dir)
+// startLeat starts a node for each replica, and creates the topic.
+func (l *lab) startLeat(ctx context.Context, dir string, s shape, options ...client.TopicOption) (node *leatNode, err error) {
+	if s.replicas == 1 {
+		node, err = l.startLeatNode(ctx, dir)
+	} else {
+		node, err = l.startLeatCluster(ctx, dir, s.replicas)
+	}
 	if err != nil {
 		return nil, err
 	}
-	options = append(options, client.Replicas(s.replicas))
-	if s.durability == buffered {
-		options = append(options, client.Buffered())
-	}
-	if err := node.Client.Admin().CreateTopic(ctx, topicName, options...); err != nil {
+	if err := createTopic(ctx, node.LeatTopic, s, options...); err != nil {
 		node.close()
 		return nil, err
 	}
 	return node, nil
 }
 
+func createTopic(ctx context.Context, topic load.LeatTopic, s shape, options ...client.TopicOption) error {
+	options = append(options, client.Replicas(s.replicas))
+	if s.durability == buffered {
+		options = append(options, client.Buffered())
+	}
+	return topic.Client.Admin().CreateTopic(ctx, topic.Name, options...)
+}
+
 // startLeatNode starts a node with whatever an earlier one has left in dir.
 func (l *lab) startLeatNode(ctx context.Context, dir string) (*leatNode, error) {
-	server, line, err := l.startServer(ctx, dir, leatTool, `"addr":`,
-		"server", "--data-dir", "data", "--listen", "127.0.0.1:0", "--http", "127.0.0.1:0")
+	server, line, err := l.startServer(ctx, dir, leatTool, leatReady, leatArgs(anyPort, anyPort)...)
 	if err != nil {
 		return nil, err
 	}
@@ -53,22 +65,48 @@ func (l *lab) startLeatNode(ctx context.Context, dir string) (*leatNode, error) 
 		server.kill()
 		return nil, fmt.Errorf("leat printed %q: %w", line, err)
 	}
-	c, err := client.Connect(ctx, client.Addresses(ready.Addr))
+	return connectToLeat(ctx, servers{server}, ready.Addr)
+}
+
+// startLeatCluster forms a new cluster of n nodes.
+func (l *lab) startLeatCluster(ctx context.Context, dir string, n int) (*leatNode, error) {
+	addresses, err := freeAddresses(2 * n)
 	if err != nil {
-		server.kill()
 		return nil, err
 	}
-	return &leatNode{LeatTopic: load.LeatTopic{Client: c, Name: topicName}, server: server, address: ready.Addr}, nil
+	// A port that one node picked for itself might be one that another is given.
+	peers, web := addresses[:n], addresses[n:]
+	all, err := l.startServers(ctx, dir, leatTool, leatReady, n, func(i int, _ string) ([]string, error) {
+		return append(leatArgs(peers[i], web[i]), "--id", fmt.Sprint(i+1), "--peers", strings.Join(peers, ",")), nil
+	})
+	if err != nil {
+		return nil, err
+	}
+	return connectToLeat(ctx, all, peers...)
+}
+
+func leatArgs(listen, http string) []string {
+	return []string{"server", "--data-dir", "data", "--listen", listen, "--http", http}
+}
+
+// connectToLeat kills the servers if it fails.
+func connectToLeat(ctx context.Context, all servers, addresses ...string) (*leatNode, error) {
+	c, err := client.Connect(ctx, client.Addresses(addresses...))
+	if err != nil {
+		all.kill()
+		return nil, err
+	}
+	return &leatNode{LeatTopic: load.LeatTopic{Client: c, Name: topicName}, servers: all, address: addresses[0]}, nil
 }
 
 func (n *leatNode) close() {
 	n.Client.Close()
-	n.server.kill()
+	n.servers.kill()
 }
 
 // command returns a leat command that talks to this node.
 func (n *leatNode) command(ctx context.Context, args ...string) *exec.Cmd {
-	return command(ctx, n.server.cmd.Path, append(args, "--cluster", n.address)...)
+	return command(ctx, n.servers[0].cmd.Path, append(args, "--cluster", n.address)...)
 }
 
 // withLeat returns a trial that takes one figure from a node with an empty topic.

@@ -97,8 +97,8 @@ type bareServer struct {
 	grpcAddress, syncAddress string
 }
 
-func (l *lab) startBareServer(ctx context.Context, dir string) (*bareServer, error) {
-	server, line, err := l.startServer(ctx, dir, bareTool, "ready")
+func (l *lab) startBareServer(ctx context.Context, dir string, args ...string) (*bareServer, error) {
+	server, line, err := l.startServer(ctx, dir, bareTool, "ready", args...)
 	if err != nil {
 		return nil, err
 	}

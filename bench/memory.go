@@ -17,12 +17,10 @@ var bulk = shape{size: 1 << 10, replicas: 1, durability: synced}
 
 // restingMB is a node's resident memory after a moment with nothing to do.
 func (l *lab) restingMB(ctx context.Context, node *leatNode) (float64, error) {
-	select {
-	case <-time.After(l.briefly()):
-		return node.server.residentMB(residentNow)
-	case <-ctx.Done():
-		return 0, context.Cause(ctx)
+	if err := pause(ctx, l.briefly()); err != nil {
+		return 0, err
 	}
+	return node.servers[0].residentMB(residentNow)
 }
 
 // idleNode has one empty topic and one connected client.
@@ -39,7 +37,7 @@ func (l *lab) stalledConsumer() scenario {
 		if _, _, err := l.produce(ctx, node, workloadOf(l.runBytes/4, bulk.size)); err != nil {
 			return 0, err
 		}
-		return node.server.residentMB(residentPeak)
+		return node.servers[0].residentMB(residentPeak)
 	}
 	stallAndWrite := func(ctx context.Context, dir string, node *leatNode) (float64, error) {
 		consumer, err := node.Client.Consumer(ctx, topicName, client.FromBeginning())
@@ -86,11 +84,11 @@ func (l *lab) fillAndRestart(bytes int64) trialFunc {
 		if _, err := node.Stored(ctx); err != nil { // it answers once the partition is open
 			return nil, err
 		}
-		restartMS := float64(time.Since(start)) / float64(time.Millisecond)
+		restartMS := millisecondsOf(time.Since(start))
 		if _, err := load.Consume(ctx, node, manifest); err != nil {
 			return nil, err
 		}
-		readMB, err := node.server.residentMB(residentPeak)
+		readMB, err := node.servers[0].residentMB(residentPeak)
 		return []float64{filledMB, restartMS, readMB}, err
 	}
 }
@@ -105,8 +103,8 @@ func (l *lab) fill(ctx context.Context, dir string, bytes int64) (manifest *load
 	if manifest, _, err = load.Produce(ctx, node, workloadOf(bytes, bulk.size)); err != nil {
 		return nil, 0, err
 	}
-	if residentMB, err = node.server.residentMB(residentPeak); err != nil {
+	if residentMB, err = node.servers[0].residentMB(residentPeak); err != nil {
 		return nil, 0, err
 	}
-	return manifest, residentMB, node.server.end(syscall.SIGTERM)
+	return manifest, residentMB, node.servers[0].end(syscall.SIGTERM)
 }

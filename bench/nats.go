@@ -2,9 +2,12 @@ package main
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
+	"strings"
+	"time"
 
 	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
@@ -12,14 +15,24 @@ import (
 	"github.com/leatstream/leat/internal/load"
 )
 
-// natsConfig takes a port and a sync interval. Batches may be larger than by
+// natsConfig takes a name, an address and a sync interval. Batches may be larger than by
 // default, since with `always` each costs several syncs.
 const natsConfig = `
-listen: 127.0.0.1:%d
+server_name: %q
+listen: %q
 jetstream {
 	store_dir: data
 	sync_interval: %s
 	limits { batch { max_msgs: %d } }
+}
+`
+
+// natsClusterConfig takes an address for routes, and all servers' such addresses.
+const natsClusterConfig = `
+cluster {
+	name: bench
+	listen: %q
+	routes: ["nats://%s"]
 }
 `
 
@@ -44,8 +57,8 @@ func (l *lab) nats() system {
 }
 
 type natsBroker struct {
-	server    *server
-	url       string
+	servers   servers
+	url       string // of the stream's leader
 	publisher natsPublisher
 	size      recordSize
 	conn      *nats.Conn
@@ -53,19 +66,23 @@ type natsBroker struct {
 }
 
 func (l *lab) startNATS(ctx context.Context, dir string, s shape, publisher natsPublisher) (broker, error) {
-	port, err := freePort()
+	addresses, err := freeAddresses(2 * s.replicas)
 	if err != nil {
 		return nil, err
 	}
+	clients, routes := addresses[:s.replicas], addresses[s.replicas:]
 	syncInterval := map[durability]string{synced: "always", buffered: "2m"}[s.durability] // 2m is the default
-	if err := os.WriteFile(filepath.Join(dir, "nats.conf"), fmt.Appendf(nil, natsConfig, port, syncInterval, natsMaxBatch), 0o600); err != nil {
-		return nil, err
-	}
-	server, _, err := l.startServer(ctx, dir, natsTool, "Server is ready", "--config", "nats.conf")
+	all, err := l.startServers(ctx, dir, natsTool, "Server is ready", s.replicas, func(i int, dir string) ([]string, error) {
+		config := fmt.Appendf(nil, natsConfig, clients[i], clients[i], syncInterval, natsMaxBatch)
+		if s.replicas > 1 {
+			config = fmt.Appendf(config, natsClusterConfig, routes[i], strings.Join(routes, `", "nats://`))
+		}
+		return []string{"--config", "nats.conf"}, os.WriteFile(filepath.Join(dir, "nats.conf"), config, 0o600)
+	})
 	if err != nil {
 		return nil, err
 	}
-	b := &natsBroker{server: server, url: fmt.Sprint("nats://127.0.0.1:", port), publisher: publisher, size: s.size}
+	b := &natsBroker{servers: all, url: clients[0], publisher: publisher, size: s.size}
 	if err := b.createStream(ctx, s); err != nil {
 		b.close()
 		return nil, err
@@ -98,13 +115,37 @@ func (b *natsBroker) createStream(ctx context.Context, s shape) error {
 	if s.peerAcksFirst && !b.publisher.atomic { // NATS refuses the two together
 		config.PersistMode = jetstream.AsyncPersistMode
 	}
-	b.stream, err = js.CreateStream(ctx, config)
-	return err
+	if s.replicas == 1 {
+		b.stream, err = js.CreateStream(ctx, config)
+		return err
+	}
+	// A new cluster refuses or ignores requests until it has elected a leader.
+	for deadline := time.Now().Add(startTimeout); ; {
+		attempt, cancel := context.WithTimeout(ctx, 2*time.Second)
+		b.stream, err = js.CreateStream(attempt, config)
+		cancel()
+		if err == nil {
+			return b.moveToLeader()
+		}
+		if time.Now().After(deadline) || pause(ctx, 100*time.Millisecond) != nil {
+			return err
+		}
+	}
+}
+
+// moveToLeader spares producers a hop. Each server is named by its address.
+func (b *natsBroker) moveToLeader() error {
+	cluster := b.stream.CachedInfo().Cluster
+	if cluster == nil || cluster.Leader == "" {
+		return errors.New("the stream has no leader")
+	}
+	b.url = cluster.Leader
+	return nil
 }
 
 func (b *natsBroker) close() {
 	b.conn.Close()
-	b.server.kill()
+	b.servers.kill()
 }
 
 func (b *natsBroker) Producer(context.Context) (load.Producer, error) {

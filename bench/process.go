@@ -17,6 +17,8 @@ import (
 // startTimeout is how long a server has to become ready.
 const startTimeout = time.Minute
 
+const anyPort = "127.0.0.1:0"
+
 // command returns a command that dies with ctx, or with this process. It has a
 // process group of its own, so Ctrl-C reaches it only through ctx.
 func command(ctx context.Context, path string, args ...string) *exec.Cmd {
@@ -98,9 +100,13 @@ func (s *server) kill() { _ = s.end(syscall.SIGKILL) }
 
 // end signals the server, and returns how it exited.
 func (s *server) end(signal os.Signal) error {
-	_ = s.cmd.Process.Signal(signal) // fails only if it has exited already
+	s.signal(signal)
 	<-s.exited
 	return s.err
+}
+
+func (s *server) signal(signal os.Signal) {
+	_ = s.cmd.Process.Signal(signal) // fails only if it has exited already
 }
 
 // The lines of /proc/PID/status that give resident memory: now, and at its highest.
@@ -120,11 +126,16 @@ func (s *server) residentMB(line string) (float64, error) {
 	return kibibytes * 1024 / 1e6, err
 }
 
-// freePort is for servers that cannot pick a port themselves.
-func freePort() (int, error) {
-	listener, err := net.Listen("tcp", "127.0.0.1:0")
-	if err != nil {
-		return 0, err
+// freeAddresses is for servers that cannot pick a port themselves.
+func freeAddresses(n int) ([]string, error) {
+	addresses := make([]string, n)
+	for i := range addresses {
+		listener, err := net.Listen("tcp", anyPort)
+		if err != nil {
+			return nil, err
+		}
+		defer listener.Close() // only at the end, so that all differ
+		addresses[i] = listener.Addr().String()
 	}
-	return listener.Addr().(*net.TCPAddr).Port, listener.Close()
+	return addresses, nil
 }

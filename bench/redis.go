@@ -3,7 +3,7 @@ package main
 import (
 	"context"
 	"fmt"
-	"strconv"
+	"strings"
 
 	"github.com/redis/rueidis"
 
@@ -40,11 +40,12 @@ type redisBroker struct {
 }
 
 func (l *lab) startRedis(ctx context.Context, dir string, s shape, pipeline int) (*redisBroker, error) {
-	port, err := freePort()
+	addresses, err := freeAddresses(1)
 	if err != nil {
 		return nil, err
 	}
-	b := &redisBroker{port: strconv.Itoa(port), pipeline: pipeline, size: s.size}
+	_, port, _ := strings.Cut(addresses[0], ":")
+	b := &redisBroker{port: port, pipeline: pipeline, size: s.size}
 	b.server, _, err = l.startServer(ctx, dir, redisServer, "Ready to accept connections",
 		"--bind", "127.0.0.1", "--port", b.port,
 		"--appendonly", "yes", "--appendfsync", map[durability]string{synced: "always", buffered: "everysec"}[s.durability],

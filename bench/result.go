@@ -12,6 +12,7 @@ const (
 	microseconds     unit = "µs"
 	milliseconds     unit = "ms"
 	megabytes        unit = "MB"
+	percentOfCore    unit = "% core"
 )
 
 // ratio compares leat's figure with another, so that above one is leat's win.

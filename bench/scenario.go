@@ -49,13 +49,19 @@ func (l *lab) scenarios() []scenario {
 		{replicas: 1, durability: synced},
 		{replicas: 1, durability: buffered},
 		{replicas: 1, durability: buffered, peerAcksFirst: true},
+		{replicas: 3, durability: synced},
+		{replicas: 3, durability: buffered},
 	} {
 		for _, s.size = range []recordSize{128, 1 << 10, 5 << 10} {
 			all = append(all, l.throughput(s))
 		}
 	}
+	all = append(all, l.latency(smallSynced), l.latency(smallReplicated))
+	for _, f := range faults {
+		all = append(all, l.failover(smallReplicated, f))
+	}
 	return append(all,
-		l.latency(smallSynced),
+		l.wideTopic(smallReplicated, 1000),
 		l.manyPartitions(smallSynced, 1000),
 		l.manyPartitions(smallSynced, 0),
 		l.produceCommand(smallSynced),

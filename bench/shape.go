@@ -15,7 +15,10 @@ type shape struct {
 	peerAcksFirst bool
 }
 
-var smallSynced = shape{size: 128, replicas: 1, durability: synced}
+var (
+	smallSynced     = shape{size: 128, replicas: 1, durability: synced}
+	smallReplicated = shape{size: 128, replicas: 3, durability: synced}
+)
 
 // name returns a row's name, such as produce/128B/r1/sync/cli.
 func (s shape) name(kind string, more ...string) string {

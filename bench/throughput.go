@@ -13,6 +13,9 @@ func (l *lab) throughput(s shape) scenario {
 		{name: s.name("produce"), unit: recordsPerSecond},
 		{name: s.name("consume"), unit: recordsPerSecond},
 	}}
+	if s.replicas > 1 {
+		sc.rows = sc.rows[:1] // one replica serves a reader, however many there are
+	}
 	for _, sys := range l.systems(s) {
 		var best setup
 		sc.trials = append(sc.trials, trial{sys.name, func(ctx context.Context, dir string) (_ []float64, err error) {

@@ -2,6 +2,7 @@ package main
 
 import (
 	"context"
+	"time"
 
 	"github.com/leatstream/leat/internal/load"
 )
@@ -47,3 +48,15 @@ func (l *lab) readRate(pass func() (load.Throughput, error)) (float64, error) {
 	}
 	return total.RecordsPerSecond(), nil
 }
+
+// pause waits for so long, unless ctx ends first.
+func pause(ctx context.Context, d time.Duration) error {
+	select {
+	case <-time.After(d):
+		return nil
+	case <-ctx.Done():
+		return context.Cause(ctx)
+	}
+}
+
+func millisecondsOf(d time.Duration) float64 { return float64(d) / float64(time.Millisecond) }

@@ -1,6 +1,7 @@
 // Bareserver is the far end of the machine's limits: a server that does the
 // least that a broker could. It prints "ready", its gRPC address and its sync
-// address, and runs until it is killed.
+// address, and runs until it is killed. Given another's sync address, it passes
+// records on to that one, as a leader does to a follower.
 package main
 
 import (
@@ -31,6 +32,9 @@ func main() {
 	go func() { log.Fatal(server.Serve(grpcListener)) }()
 
 	fmt.Println("ready", grpcListener.Addr(), syncListener.Addr())
+	if len(os.Args) > 1 {
+		log.Fatal(relay(syncListener, os.Args[1]))
+	}
 	log.Fatal(serveSyncs(syncListener))
 }
 
@@ -85,4 +89,22 @@ func serveSyncs(listener net.Listener) error {
 			return err
 		}
 	}
+}
+
+// relay serves one connection, by passing each record on and its answer back.
+func relay(listener net.Listener, address string) error {
+	conn, err := listener.Accept()
+	if err != nil {
+		return err
+	}
+	next, err := wire.DialTCP(context.Background(), address)
+	if err != nil {
+		return err
+	}
+	go func() {
+		_, err := io.Copy(conn, next)
+		log.Fatal(err)
+	}()
+	_, err = io.Copy(next, conn)
+	return err
 }
