@@ -323,6 +323,8 @@ func TestS7RepairSurvivesAFaultAtEveryOperation(t *testing.T) {
 		"tail":             {cutIn(14), 0},
 		"segments":         {removed(0, 6), 0},
 		"folder":           {func(r *rig) { r.remove(logDir(0)) }, 3},
+		"below a snapshot": {removed(6), 1},
+		"around the start": {removed(12), 15},
 		"before the start": {flipped(inLength, 1), 2},
 	} {
 		for _, fault := range []error{simdisk.ErrHalted, syscall.ENOSPC} {
@@ -456,4 +458,19 @@ func TestS4FailedSyncOfARepairTakesTheLogOffline(t *testing.T) {
 	r.restart(powerCut)
 	must(t, r.heal(100))
 	r.wantHealed()
+}
+
+func TestS2RepairedRecordIsFoundByItsTime(t *testing.T) {
+	r := newRig(t, 1)
+	for _, r.stamp = range []int64{0, 900, 10, 20, 30, 40, 50} { // Clocks differ.
+		r.produce(0, 1, large)
+	}
+	r.restart(shutDown, func() {
+		r.removeCaches()
+		r.edit(r.segments(0)[0], flip(len(r.written[0][0])+inPayload))
+	})
+	must(t, r.heal(1))
+	offset, err := r.log(0).OffsetAt(500)
+	must(t, err)
+	equal(t, "offset by time", offset, 1)
 }
