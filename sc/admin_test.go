@@ -34,7 +34,7 @@ func TestTopicsOutliveARestart(t *testing.T) {
 
 	equal(t, c.topicNames(c.ctx), []string{"a", "b"})
 	partition := func(index int32) *leatv1.Partition {
-		return &leatv1.Partition{TopicId: topic.GetId(), Index: index, Replicas: []int32{1}, InSync: []int32{1}, Leader: 1, LeaderEpoch: 1}
+		return &leatv1.Partition{TopicId: topic.GetId(), Index: index, Replicas: []int32{1}, InSync: []int32{1}, Leader: 1, LeaderEpoch: 1, Version: 1}
 	}
 	equal(t, c.describe("b"), &leatv1.DescribeTopicResponse{
 		Topic:      topic,
@@ -95,6 +95,8 @@ func TestEveryCallIsAuthorized(t *testing.T) {
 	c := start(t, config(t), 1)
 	admin, peer := c.Admin(), c.Peer()
 	watchAssignments := func(ctx context.Context, req *leatv1.WatchAssignmentsRequest) (any, error) {
+		ctx, cancel := context.WithCancel(ctx)
+		cancel()
 		return nil, peer.WatchAssignments(req, &watch{ctx: ctx})
 	}
 	callers := []context.Context{ // each has the rights of those before it
@@ -109,19 +111,29 @@ func TestEveryCallIsAuthorized(t *testing.T) {
 		least  int
 		denied func(context.Context) bool
 	}{
-		"ListNodes":        {user, denied(admin.ListNodes, nil)},
-		"ListTopics":       {user, denied(admin.ListTopics, nil)},
-		"ListModules":      {user, denied(admin.ListModules, nil)},
-		"DescribeTopic":    {reader, denied(admin.DescribeTopic, &leatv1.DescribeTopicRequest{Name: "t"})},
-		"CreateTopic":      {administrator, denied(admin.CreateTopic, nil)},
-		"DeleteTopic":      {administrator, denied(admin.DeleteTopic, nil)},
-		"CreateModule":     {administrator, denied(admin.CreateModule, nil)},
-		"DeleteModule":     {administrator, denied(admin.DeleteModule, nil)},
-		"Register":         {node, denied(peer.Register, nil)},
-		"WatchAssignments": {node, denied(watchAssignments, nil)},
-		"ConfirmDeletion":  {node, denied(peer.ConfirmDeletion, nil)},
-		"GetModule":        {node, denied(peer.GetModule, nil)},
+		"ListNodes":           {user, denied(admin.ListNodes, nil)},
+		"ListTopics":          {user, denied(admin.ListTopics, nil)},
+		"ListModules":         {user, denied(admin.ListModules, nil)},
+		"DescribeTopic":       {reader, denied(admin.DescribeTopic, &leatv1.DescribeTopicRequest{Name: "t"})},
+		"CreateTopic":         {administrator, denied(admin.CreateTopic, nil)},
+		"DeleteTopic":         {administrator, denied(admin.DeleteTopic, nil)},
+		"CreateModule":        {administrator, denied(admin.CreateModule, nil)},
+		"DeleteModule":        {administrator, denied(admin.DeleteModule, nil)},
+		"CheckHealth":         {user, denied(admin.CheckHealth, nil)},
+		"DrainNode":           {administrator, denied(admin.DrainNode, nil)},
+		"RemoveNode":          {administrator, denied(admin.RemoveNode, nil)},
+		"ReplaceNode":         {administrator, denied(admin.ReplaceNode, nil)},
+		"MovePartition":       {administrator, denied(admin.MovePartition, nil)},
+		"RebalancePartitions": {administrator, denied(admin.RebalancePartitions, nil)},
+		"ElectLeader":         {administrator, denied(admin.ElectLeader, nil)},
+		"ChangePartitions":    {node, denied(peer.ChangePartitions, nil)},
+		"Leave":               {node, denied(peer.Leave, nil)},
+		"Register":            {node, denied(peer.Register, nil)},
+		"WatchAssignments":    {node, denied(watchAssignments, nil)},
+		"ConfirmDeletion":     {node, denied(peer.ConfirmDeletion, nil)},
+		"GetModule":           {node, denied(peer.GetModule, nil)},
 	}
+	equal(t, len(calls), len(leatv1.Admin_ServiceDesc.Methods)+len(leatv1.Peer_ServiceDesc.Methods)+len(leatv1.Peer_ServiceDesc.Streams))
 	for name, call := range calls {
 		for rank, caller := range callers {
 			if got := call.denied(caller); got != (rank < call.least) {

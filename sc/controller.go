@@ -14,7 +14,6 @@ import (
 	"sync"
 	"sync/atomic"
 
-	"golang.org/x/sync/semaphore"
 	"google.golang.org/grpc"
 
 	"github.com/leatstream/leat/internal/wire"
@@ -55,9 +54,12 @@ type Controller struct {
 	store     *store.Store
 	// spell is set while this controller leads, and ends when it stops.
 	spell atomic.Pointer[context.Context]
+	// passTurn is held through each pass over the partitions, so that tending does not
+	// take a node that is half registered for one that is down.
+	passTurn turn
 	// moduleTurn is held through each change to modules. Any of them drops the
 	// pieces that no module uses, which would send an upload back to its start.
-	moduleTurn *semaphore.Weighted
+	moduleTurn turn
 
 	open    context.Context // ends at Close
 	close   context.CancelFunc
@@ -68,7 +70,7 @@ type Controller struct {
 func Open(ctx context.Context, cfg Config) (*Controller, error) {
 	cfg.Logger = cmp.Or(cfg.Logger, slog.New(slog.DiscardHandler))
 	own := cfg.Beacon.Introduction()
-	c := &Controller{cfg: cfg, clusterID: own.GetClusterId(), self: own.GetNode(), moduleTurn: semaphore.NewWeighted(1)}
+	c := &Controller{cfg: cfg, clusterID: own.GetClusterId(), self: own.GetNode(), passTurn: newTurn(), moduleTurn: newTurn()}
 	var err error
 	c.store, err = store.Open(ctx, store.Config{
 		NodeID:    c.self.GetId(),

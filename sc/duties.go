@@ -17,9 +17,9 @@ const balanceInterval = 5 * time.Second
 // lead does the leader's duties through each spell, and calls begun at its start.
 func (c *Controller) lead(begun func()) {
 	for spell := range c.store.Lead(c.open) {
-		if c.takeModuleTurn(spell) == nil {
+		if c.moduleTurn.take(spell) == nil {
 			_ = c.sweepPieces(spell) // the next change to modules sweeps too
-			c.moduleTurn.Release(1)
+			c.moduleTurn.release()
 		}
 		c.spell.Store(&spell)
 		c.introduce()
@@ -89,6 +89,10 @@ func (c *Controller) online() (lives []life) {
 
 // tend goes once through all partitions.
 func (c *Controller) tend(ctx context.Context, chores policy.Chores) error {
+	if err := c.passTurn.take(ctx); err != nil {
+		return err
+	}
+	defer c.passTurn.release()
 	for from := ""; ; {
 		next, err := update(ctx, c, func(txn *store.Txn) (string, error) { return policy.Tend(txn, from, chores), nil })
 		if err != nil || next == "" {

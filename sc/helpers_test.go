@@ -5,7 +5,6 @@ import (
 	"context"
 	"crypto/rand"
 	"errors"
-	"fmt"
 	"path/filepath"
 	"testing"
 
@@ -19,6 +18,7 @@ import (
 	"github.com/leatstream/leat/internal/wire"
 	leatv1 "github.com/leatstream/leat/proto/leat/v1"
 	"github.com/leatstream/leat/sc"
+	"github.com/leatstream/leat/sc/link"
 )
 
 func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
@@ -28,14 +28,16 @@ const wasmMagic = "\x00asm"
 // A cluster is a controller on real files, called by someone with every right.
 type cluster struct {
 	*sc.Controller
-	t   testing.TB
-	ctx context.Context
-	cfg sc.Config
+	t        testing.TB
+	ctx      context.Context
+	cfg      sc.Config
+	machines *machines
 }
 
 func config(t testing.TB) sc.Config {
 	return sc.Config{
-		NodeID: 1, ClusterID: "c", Dir: filepath.Join(t.TempDir(), "sc"), Found: true,
+		Beacon: link.NewBeacon(&leatv1.Introduction{ClusterId: "c", Node: newNode(1, 1)}),
+		Dir:    filepath.Join(t.TempDir(), "sc"), Found: true,
 		InspectModule: func(_ context.Context, wasm []byte) (string, error) {
 			if !bytes.HasPrefix(wasm, []byte(wasmMagic)) {
 				return "", wire.InvalidModule.Errorf("not WebAssembly")
@@ -47,10 +49,12 @@ func config(t testing.TB) sc.Config {
 
 // start opens a controller and registers SPUs 1 to spus.
 func start(t testing.TB, cfg sc.Config, spus int32) *cluster {
-	c := &cluster{t: t, ctx: auth.WithPrincipal(t.Context(), auth.Anyone()), cfg: cfg}
+	c := &cluster{t: t, ctx: auth.WithPrincipal(t.Context(), auth.Anyone()), cfg: cfg, machines: &machines{t: t}}
+	c.cfg.Ear = link.Ear{Dialer: c.machines.dial, Pool: new(wire.Pool)}
 	c.open()
 	t.Cleanup(func() { must(t, c.Close()) })
 	for id := range spus {
+		c.machines.run(newNode(id+1, 1))
 		must(t, c.register(id+1, 1))
 	}
 	return c
@@ -71,10 +75,7 @@ func (c *cluster) restart() {
 }
 
 func (c *cluster) register(id int32, incarnation int64) error {
-	_, err := c.Peer().Register(c.ctx, &leatv1.RegisterRequest{ClusterId: "c", Node: &leatv1.Node{
-		Id: id, Address: fmt.Sprint("node", id), FolderId: fmt.Sprint("folder", id), Incarnation: incarnation,
-		Roles: []leatv1.Role{leatv1.Role_ROLE_SPU},
-	}})
+	_, err := c.Peer().Register(c.ctx, &leatv1.RegisterRequest{ClusterId: "c", Node: newNode(id, incarnation)})
 	return err
 }
 
@@ -104,6 +105,7 @@ type watch struct {
 	grpc.ServerStream
 	ctx     context.Context
 	updates chan *leatv1.WatchAssignmentsResponse
+	reached uint64
 	// end cancels the call, and returns what its handler returned.
 	end func() error
 }

@@ -120,7 +120,7 @@ func (l *leases) grant(spell context.Context, node *leatv1.Node, online bool) *l
 	if !online {
 		lease.lapse()
 	}
-	if !sameStart(node, l.self) {
+	if node.GetFolderId() != l.self.GetFolderId() {
 		l.hearing.Go(func() {
 			l.cfg.Ear.Hear(ctx, node.GetAddress(), func(news link.News) {
 				if lease.take(news, node) {

@@ -4,7 +4,6 @@ import (
 	"context"
 
 	"github.com/leatstream/leat/internal/auth"
-	"github.com/leatstream/leat/internal/wire"
 	leatv1 "github.com/leatstream/leat/proto/leat/v1"
 	"github.com/leatstream/leat/sc/policy"
 	"github.com/leatstream/leat/sc/store"
@@ -21,10 +20,10 @@ func (a admin) CreateModule(ctx context.Context, req *leatv1.CreateModuleRequest
 	if err != nil {
 		return nil, err
 	}
-	if err := a.takeModuleTurn(ctx); err != nil {
+	if err := a.moduleTurn.take(ctx); err != nil {
 		return nil, err
 	}
-	defer a.moduleTurn.Release(1)
+	defer a.moduleTurn.release()
 	for {
 		module, err := update(ctx, a.Controller, func(txn *store.Txn) (*leatv1.Module, error) {
 			return policy.CreateModule(txn, upload)
@@ -51,21 +50,14 @@ func (a admin) DeleteModule(ctx context.Context, req *leatv1.DeleteModuleRequest
 	if err := auth.Authorize(ctx, auth.Manage, ""); err != nil {
 		return nil, err
 	}
-	if err := a.takeModuleTurn(ctx); err != nil {
+	if err := a.moduleTurn.take(ctx); err != nil {
 		return nil, err
 	}
-	defer a.moduleTurn.Release(1)
+	defer a.moduleTurn.release()
 	if err := a.store.Update(ctx, func(txn *store.Txn) error { return policy.DeleteModule(txn, req) }); err != nil {
 		return nil, err
 	}
 	return new(leatv1.DeleteModuleResponse), nil
-}
-
-func (c *Controller) takeModuleTurn(ctx context.Context) error {
-	if err := c.moduleTurn.Acquire(ctx, 1); err != nil {
-		return wire.Unavailable.Errorf("the call ended while it waited for another change to modules: %v", err)
-	}
-	return nil
 }
 
 func (c *Controller) sweepPieces(ctx context.Context) error { return c.commit(ctx, policy.SweepPieces) }

@@ -110,7 +110,7 @@ func startHooked(t *testing.T) (*cluster, *hookedLog) {
 // closeAndCountPieces looks under the controller, where nothing sweeps.
 func (c *cluster) closeAndCountPieces() int {
 	must(c.t, c.Close())
-	s, err := store.Open(c.ctx, store.Config{NodeID: c.cfg.NodeID, ClusterID: c.cfg.ClusterID, Stores: c.cfg.Stores})
+	s, err := store.Open(c.ctx, store.Config{NodeID: 1, ClusterID: "c", FolderID: "folder1", Address: "node1", Stores: c.cfg.Stores})
 	must(c.t, err)
 	must(c.t, s.Close())
 	return len(store.Kind[*wrapperspb.BytesValue]("piece").Stats(s.View()))

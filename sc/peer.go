@@ -25,22 +25,29 @@ func (p peer) Register(ctx context.Context, req *leatv1.RegisterRequest) (*leatv
 	if err := auth.Authorize(ctx, auth.Peer, ""); err != nil {
 		return nil, err
 	}
-	for {
-		node, err := update(ctx, p.Controller, func(txn *store.Txn) (*leatv1.Node, error) {
+	node, err := p.register(ctx, req)
+	if err != nil {
+		return nil, err
+	}
+	revision, err := p.settle(ctx)
+	return &leatv1.RegisterResponse{ClusterId: p.clusterID, Node: node, Revision: revision}, err
+}
+
+func (p peer) register(ctx context.Context, req *leatv1.RegisterRequest) (node *leatv1.Node, err error) {
+	if err := p.passTurn.take(ctx); err != nil {
+		return nil, err
+	}
+	defer p.passTurn.release()
+	for node == nil && err == nil {
+		node, err = update(ctx, p.Controller, func(txn *store.Txn) (*leatv1.Node, error) {
 			// Raft already knows the founder by its ID, so nobody may take that first.
 			if req.GetNode().GetFolderId() != p.self.GetFolderId() && len(policy.Nodes(txn)) == 0 {
 				return nil, wire.Unavailable.Errorf("the node that founded the cluster has yet to register")
 			}
 			return policy.Register(txn, p.clusterID, req)
 		})
-		if err != nil {
-			return nil, err
-		}
-		if node != nil {
-			revision, err := p.settle(ctx)
-			return &leatv1.RegisterResponse{ClusterId: p.clusterID, Node: node, Revision: revision}, err
-		}
 	}
+	return node, err
 }
 
 // settle returns a revision at which the partitions reflect the nodes' states.

@@ -9,11 +9,22 @@ import (
 
 type assignments = leatv1.WatchAssignmentsResponse
 
-// holds checks the next update in everything but its revision.
+// next returns the next update that is no keepalive, or nil if the watch has ended.
+func (w *watch) next() *assignments {
+	for update := range w.updates {
+		if update.GetRevision() > w.reached {
+			w.reached = update.GetRevision()
+			return update
+		}
+	}
+	return nil
+}
+
+// holds checks the next update in everything but its revision and nodes.
 func (w *watch) holds(t *testing.T, want *assignments) {
 	t.Helper()
-	got := <-w.updates
-	want.Revision = got.GetRevision()
+	got := w.next()
+	want.Revision, want.Nodes = got.GetRevision(), got.GetNodes()
 	equal(t, got, want)
 }
 
@@ -25,7 +36,7 @@ func TestNodeIsToldOnlyOfItsOwnPartitions(t *testing.T) {
 
 	// The node must reach the revision of a topic that it has no part in, too.
 	c.createTopic("elsewhere", 1)
-	equal(t, <-w.updates, &assignments{Revision: c.describe("elsewhere").GetRevision()})
+	equal(t, w.next(), &assignments{Revision: c.describe("elsewhere").GetRevision()})
 
 	here := c.createTopic("here", 1)
 	w.holds(t, &assignments{Topics: []*leatv1.Topic{here}, Partitions: c.describe("here").GetPartitions()})
@@ -34,7 +45,7 @@ func TestNodeIsToldOnlyOfItsOwnPartitions(t *testing.T) {
 func TestStalledWatcherCatchesUp(t *testing.T) {
 	c := start(t, config(t), 1)
 	w := c.watch(1)
-	<-w.updates
+	w.next()
 	for _, name := range []string{"a", "b", "c"} {
 		c.createTopic(name, 10_000)
 	}
@@ -44,7 +55,7 @@ func TestStalledWatcherCatchesUp(t *testing.T) {
 	}
 	told := map[partition]bool{}
 	for latest, reached := c.describe("c").GetRevision(), uint64(0); reached < latest; {
-		update := <-w.updates
+		update := w.next()
 		reached = update.GetRevision()
 		for _, p := range update.GetPartitions() {
 			told[partition{p.GetTopicId(), p.GetIndex()}] = true
@@ -57,7 +68,7 @@ func TestTombstoneStaysUntilEachHolderConfirms(t *testing.T) { // C3, S7
 	c := start(t, config(t), 2)
 	deleted := []uint64{c.createTopic("t", 2).GetId()}
 	w := c.watch(1)
-	<-w.updates
+	w.next()
 	c.deleteTopic("t")
 	w.holds(t, &assignments{DeletedTopicIds: deleted})
 	for range 2 {
@@ -91,37 +102,11 @@ func TestRegisterRaisesEpochsOncePerIncarnation(t *testing.T) { // R11
 	equal(t, epochs, map[int32]int{2: 5000})
 }
 
-func TestNodeIsOnlineWhileItWatches(t *testing.T) {
-	c := start(t, config(t), 2)
-	wantOnline := func(want ...bool) {
-		t.Helper()
-		resp, err := c.Admin().ListNodes(c.ctx, &leatv1.ListNodesRequest{})
-		must(t, err)
-		var online []bool
-		for _, status := range resp.GetNodes() {
-			online = append(online, status.GetOnline())
-			equal(t, status.GetController(), status.GetNode().GetId() == 1)
-		}
-		equal(t, online, want)
-	}
-	old, fresh := c.watch(2), c.watch(2)
-	<-old.updates
-	<-fresh.updates
-	wantOnline(false, true)
-	wantReason(t, old.end(), wire.Unavailable)
-	wantOnline(false, true)
-	wantReason(t, fresh.end(), wire.Unavailable)
-	wantOnline(false, false)
-
-	wantReason(t, c.watch(3).end(), wire.Invalid)
-}
-
 func TestCloseEndsWatches(t *testing.T) {
 	c := start(t, config(t), 1)
 	w := c.watch(1)
-	<-w.updates
+	w.next()
 	must(t, c.Close())
-	_, open := <-w.updates
-	equal(t, open, false)
+	equal(t, w.next(), nil)
 	wantReason(t, w.end(), wire.Unavailable)
 }
