@@ -82,12 +82,13 @@ func (g *Gateway) lastRoutes(ctx context.Context, req *leatv1.DescribeTopicReque
 	}
 	ctx, cancel := context.WithDeadline(ctx, asked.Add(pollTime))
 	defer cancel()
-	c := g.controller.Load()
-	if c == nil {
-		return nil, link.ErrNoQuorum // it has no copy, and another node may
+	if c := g.controller.Load(); c != nil {
+		if resp := c.poll(ctx, req); resp != nil {
+			return resp, nil
+		}
+	} else if g.link.Survey().Leader != nil {
+		return &leatv1.DescribeTopicResponse{Unchanged: true}, nil
 	}
-	if resp := c.poll(ctx, req); resp != nil {
-		return resp, nil
-	}
+	// With no copy of the topic, the client does better to ask another node.
 	return nil, link.ErrNoQuorum
 }

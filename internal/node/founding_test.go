@@ -3,7 +3,6 @@ package node_test
 import (
 	"context"
 	"errors"
-	"os"
 	"slices"
 	"strings"
 	"testing"
@@ -134,12 +133,13 @@ func TestMistakenFlagsAreRefused(t *testing.T) { // S7
 	equal(t, s.topic(1, "t").GetTopic(), topic)
 }
 
-func TestAStartThatWaitsEndsWithItsContext(t *testing.T) {
+func TestAStartEndsWithItsContextAndFoundsNothingLater(t *testing.T) {
 	s := newSite(t, both, both)
 	ctx, cancel := context.WithCancel(s.Ctx)
 	cancel()
 	_, err := node.Start(ctx, s.at(1).Config)
 	equal(t, errors.Is(err, context.Canceled), true)
-	_, err = os.Stat(s.at(1).Config.DataDir + "/controller")
-	equal(t, errors.Is(err, os.ErrNotExist), true)
+
+	s.at(1).Config.Peers = nil // C5
+	wantRefusal(t, s.tryStart(1), "has begun to join a cluster")
 }

@@ -2,11 +2,11 @@ package node
 
 import (
 	"context"
+	"errors"
 	"net"
 	"sync"
 
 	"google.golang.org/grpc"
-	"google.golang.org/grpc/health"
 	"google.golang.org/grpc/health/grpc_health_v1"
 	"google.golang.org/grpc/reflection"
 
@@ -25,13 +25,13 @@ func (n *Node) serveGRPC(port net.Listener) {
 	if n.unit != nil {
 		n.unit.Serve(server)
 	}
-	grpc_health_v1.RegisterHealthServer(server, health.NewServer())
+	grpc_health_v1.RegisterHealthServer(server, n.health)
 	reflection.Register(server)
 
 	var serving sync.WaitGroup
 	serving.Go(func() {
-		if err := server.Serve(port); err != nil {
-			n.ready.Store(false)
+		if err := server.Serve(port); err != nil && !errors.Is(err, grpc.ErrServerStopped) {
+			n.setReady(false)
 			n.cfg.Logger.Error("the gRPC port has failed", "error", err)
 		}
 	})
@@ -41,6 +41,16 @@ func (n *Node) serveGRPC(port net.Listener) {
 		server.Stop()
 		serving.Wait()
 	}
+}
+
+// setReady tells the probes of both ports.
+func (n *Node) setReady(ready bool) {
+	status := grpc_health_v1.HealthCheckResponse_NOT_SERVING
+	if ready {
+		status = grpc_health_v1.HealthCheckResponse_SERVING
+	}
+	n.ready.Store(ready)
+	n.health.SetServingStatus("", status)
 }
 
 func (n *Node) identifyCall(ctx context.Context, request any, _ *grpc.UnaryServerInfo, handle grpc.UnaryHandler) (any, error) {

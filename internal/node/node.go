@@ -9,6 +9,8 @@ import (
 	"sync"
 	"sync/atomic"
 
+	"google.golang.org/grpc/health"
+
 	leatv1 "github.com/leatstream/leat/proto/leat/v1"
 	"github.com/leatstream/leat/sc"
 	"github.com/leatstream/leat/sc/link"
@@ -20,6 +22,7 @@ type Node struct {
 	cfg            Config
 	addr, httpAddr string
 	ready          atomic.Bool
+	health         *health.Server
 
 	folder     *folder
 	beacon     *link.Beacon
@@ -52,7 +55,8 @@ func Start(ctx context.Context, cfg Config) (*Node, error) {
 	if err := cfg.check(); err != nil {
 		return nil, err
 	}
-	n := &Node{cfg: cfg.withDefaults(), stopServing: func() {}}
+	n := &Node{cfg: cfg.withDefaults(), health: health.NewServer(), stopServing: func() {}}
+	n.setReady(false)
 	n.member, n.dismiss = context.WithCancelCause(context.Background())
 	n.running, n.halt = context.WithCancel(context.Background())
 	if err := n.start(ctx); err != nil {
@@ -89,7 +93,7 @@ func (n *Node) Kill() error {
 
 func (n *Node) stop(graceful bool) error {
 	n.stopping.Do(func() {
-		n.ready.Store(false)
+		n.setReady(false)
 		if n.graceful = graceful; graceful {
 			n.handOver()
 		}

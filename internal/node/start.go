@@ -51,9 +51,9 @@ func (n *Node) start(ctx context.Context) (err error) {
 			return err
 		}
 	}
-	n.ready.Store(true)
+	n.setReady(true)
 	if n.controller != nil {
-		n.when(n.controller.Done(), func() { n.ready.Store(false) })
+		n.when(n.controller.Done(), func() { n.setReady(false) })
 	}
 	return nil
 }
@@ -63,10 +63,10 @@ func (n *Node) standAlone() error {
 	switch f := n.folder; {
 	case !f.plays(roleSC):
 		return errors.New("a node with no controller needs --join or --peers to find one")
-	case f.ClusterID == "":
-		f.found(n.cfg.ID)
-	case f.NodeID == 0:
+	case f.NodeID == 0 && f.StartID != "":
 		return fmt.Errorf("data folder %s has begun to join a cluster: give it --join or --peers again, or empty it", f.dir)
+	case f.NodeID == 0:
+		f.found(n.cfg.ID)
 	}
 	return nil
 }
