@@ -63,8 +63,11 @@ func sizeFlag(size *int64) func(string) error {
 }
 
 func run(s settings, asJSON bool, profile string) error {
-	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP, syscall.SIGPIPE)
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
 	defer stop()
+	// A broken pipe must neither skip the cleaning up nor end the run: a write to
+	// a server that was just killed raises one too.
+	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
 	if profile != "" {
 		file, err := os.Create(profile)
 		if err != nil {
