@@ -474,3 +474,15 @@ func TestS2RepairedRecordIsFoundByItsTime(t *testing.T) {
 	must(t, err)
 	equal(t, "offset by time", offset, 1)
 }
+
+func TestS2ReplayDoesNotUndoARepair(t *testing.T) {
+	r := newRig(t, 1)
+	r.append(0, small)
+	flipped(inPayload, 0)(r)
+	r.settle() // The journal takes the damaged bytes.
+	must(t, scrub(r.log(0)))
+	wantError(t, r.log(0).Damage(), storage.ErrCorrupt)
+	must(t, r.heal(1))
+	r.restart(powerCut)
+	r.wantHealed()
+}
