@@ -27,6 +27,7 @@ type Link struct {
 	sources     map[string]*source
 	claims      uint64 // how many claims to lead have been heard
 	leader      *source
+	lastKnown   *leatv1.Introduction
 	tenure      context.Context // ends when leader changes
 	endTenure   context.CancelFunc
 	changed     chan struct{}
@@ -78,7 +79,9 @@ type Survey struct {
 	// Leader is nil if no controller of the cluster is known to lead.
 	Leader *leatv1.Introduction
 	// Latest is from the node of the cluster that has the newest metadata, if any.
-	Latest      *leatv1.Introduction
+	Latest *leatv1.Introduction
+	// LastKnown is the newest that was ever heard, though its node may be gone.
+	LastKnown   *leatv1.Introduction
 	Controllers []string
 	// Changed is closed when the survey is out of date.
 	Changed <-chan struct{}
@@ -88,7 +91,7 @@ type Survey struct {
 func (l *Link) Survey() Survey {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	survey := Survey{Heard: map[string]*leatv1.Introduction{}, Complete: true, Controllers: l.controllers, Changed: l.changed}
+	survey := Survey{Heard: map[string]*leatv1.Introduction{}, Complete: true, LastKnown: l.lastKnown, Controllers: l.controllers, Changed: l.changed}
 	for address, s := range l.sources {
 		survey.Heard[address] = s.intro
 		survey.Complete = survey.Complete && s.tried
@@ -117,6 +120,9 @@ func (l *Link) note(s *source, news News) {
 		s.claim = l.claims
 	}
 	s.tried, s.intro, s.conn = true, news.Introduction, news.conn
+	if l.oursLocked(s) && s.intro.GetRevision() >= l.lastKnown.GetRevision() {
+		l.lastKnown = s.intro
+	}
 	l.reviewLocked()
 }
 
