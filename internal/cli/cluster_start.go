@@ -34,7 +34,7 @@ and whichever nodes are not running are brought back.`,
 			return err
 		}
 		if options.Nodes > len(local.Addresses()) {
-			a.say("--spu still counts %s, which `leat node remove` took out; raise it to add a node", nodeNames(local.Removed()))
+			a.say("--spu still counts %s, which `leat node remove` took out", nodeNames(local.Removed()))
 		}
 		return a.switchProfile(ctx, localProfile, &config.Profile{Addresses: local.Addresses()})
 	})

@@ -133,3 +133,14 @@ func TestALoneNodeGrowsIntoThreeControllers(t *testing.T) {
 	wantText(t, s.run("consume", "t", "-Bd"), "kept\n")
 	s.expect("cluster start --port 1", 1, "controllers know each other by their ports")
 }
+
+// C4: the only node that is left has no controller, and still knows the cluster.
+func TestStatusAnswersWithNoControllerLeft(t *testing.T) {
+	t.Parallel()
+	s := newShell(t)
+	s.startCluster("--spu", "2")
+	s.signalNode(1, syscall.SIGKILL)
+	s.awaitOutput("cluster status", `(?s)\n1 [^\n]* offline .*\n2 [^\n]* online .*no quorum.*leat cluster resume`)
+	wantMatch(t, s.run("node", "list"), `(?m)^2 .* - +-$`)
+	s.expect("cluster resume", 0, "started node 1\n")
+}

@@ -29,10 +29,14 @@ func newNodeListCommand(a *app) *cobra.Command {
 		if err != nil {
 			return err
 		}
+		rows := convert(nodes, newNodeDetail)
 		if !hasQuorum(nodes) {
+			for i := range rows {
+				rows[i].Replicas, rows[i].Leaders = nil, nil // the node that answered may not know
+			}
 			defer a.say("no controller leads, so this may be out of date; see `leat cluster status`")
 		}
-		return printList(out, convert(nodes, newNodeDetail), "No nodes found")
+		return printList(out, rows, "No nodes found")
 	})
 	return cmd
 }
@@ -76,12 +80,7 @@ type nodeSummary struct {
 
 func newNodeSummary(n client.Node) nodeSummary {
 	status := n.State
-	if n.State == "online" && !n.Online {
-		status = "unknown"
-	}
-	if n.Draining && n.Replicas == 0 {
-		status += ", drained"
-	} else if n.Draining {
+	if n.Draining {
 		status += ", draining"
 	}
 	return nodeSummary{n.ID, n.Address, n.HTTPAddress, n.Roles, n.Online, n.Controller, status}
@@ -103,14 +102,18 @@ type nodeDetail struct {
 	Voter       bool   `json:"voter" yaml:"voter"`
 	State       string `json:"state" yaml:"state"`
 	Draining    bool   `json:"draining" yaml:"draining"`
-	Replicas    int    `json:"replicas" yaml:"replicas"`
-	Leaders     int    `json:"leaders" yaml:"leaders"`
+	Replicas    *int   `json:"replicas" yaml:"replicas"`
+	Leaders     *int   `json:"leaders" yaml:"leaders"`
 }
 
 func newNodeDetail(n client.Node) nodeDetail {
-	return nodeDetail{newNodeSummary(n), n.Voter, n.State, n.Draining, n.Replicas, n.Leaders}
+	return nodeDetail{newNodeSummary(n), n.Voter, n.State, n.Draining, &n.Replicas, &n.Leaders}
 }
 
 func (n nodeDetail) cells() []cell {
-	return append(n.nodeSummary.cells(), cell{"Voter", n.Voter}, cell{"Replicas", n.Replicas}, cell{"Leaders", n.Leaders})
+	var replicas, leaders any = "-", "-"
+	if n.Replicas != nil {
+		replicas, leaders = *n.Replicas, *n.Leaders
+	}
+	return append(n.nodeSummary.cells(), cell{"Voter", n.Voter}, cell{"Replicas", replicas}, cell{"Leaders", leaders})
 }

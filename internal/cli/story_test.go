@@ -3,6 +3,7 @@ package cli_test
 import (
 	"fmt"
 	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 	"syscall"
@@ -47,7 +48,6 @@ func TestAClusterOfThreeSurvivesTheLossOfEachNode(t *testing.T) {
 
 	s.expect("node replace 2", 1, "node 2 is online")
 	s.signalNode(2, syscall.SIGKILL)
-	s.awaitOutput("cluster status", "node 2 is offline")
 	s.answer("n\n", "node replace 2").wantExit(1, "Give up the data of node 2", "nothing was changed")
 	s.answer("y\n", "node replace 2").wantExit(0, `run:\s+leat cluster resume`)
 	s.run("cluster", "shutdown")
@@ -63,6 +63,7 @@ func TestAClusterOfThreeSurvivesTheLossOfEachNode(t *testing.T) {
 	s.signalNode(1, syscall.SIGSTOP)
 	s.awaitOutput("cluster status", "quorum")
 	s.expect("cluster shutdown", 0, "^the local cluster is stopped")
+	check(t, os.Remove(filepath.Join(filepath.Dir(dead.DataDir), "nodes.json"))) // their logs still say where the nodes were
 	s.run("cluster", "resume")
 	goOn("after a shutdown\n")
 

@@ -7,12 +7,15 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
 
 	"github.com/google/renameio/v2"
 )
 
 const nodesFile = "nodes.json"
+
+var readyLine = regexp.MustCompile(`msg=ready id=\d+ addr=(\S+) http=(\S+)`)
 
 // Addresses is the line that `leat server` prints when it is ready.
 type Addresses struct {
@@ -85,12 +88,22 @@ func unlistedNodes(clusterDir string) (nodes []*node) {
 	for id := 1; id <= MaxNodes; id++ {
 		n := newNode(clusterDir, id)
 		n.New, n.Removed = false, !n.hasData()
+		n.Addresses = n.loggedAddresses()
 		nodes = append(nodes, n)
 	}
 	for len(nodes) > 0 && nodes[len(nodes)-1].Removed {
 		nodes = nodes[:len(nodes)-1]
 	}
 	return nodes
+}
+
+// loggedAddresses returns where the node last said that it was ready, if its log tells.
+func (n *node) loggedAddresses() (last Addresses) {
+	log, _ := os.ReadFile(n.logPath())
+	for _, match := range readyLine.FindAllSubmatch(log, -1) {
+		last = Addresses{Addr: string(match[1]), HTTP: string(match[2])}
+	}
+	return last
 }
 
 func (c *Cluster) save() error {
