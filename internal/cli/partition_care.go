@@ -76,6 +76,9 @@ It returns when no partition is moving. Interrupting it does not stop the moves.
 		}
 		return a.follow(ctx, admin, *noWait, job{name: "the rebalance", watch: "leat cluster status", done: done,
 			left: func(ctx context.Context) (int, error) {
+				if nodes, err := admin.Nodes(ctx); err != nil || !hasQuorum(nodes) {
+					return unknownLeft, err
+				}
 				health, err := admin.Health(ctx)
 				return health.Moving, err
 			},

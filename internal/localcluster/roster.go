@@ -2,8 +2,10 @@ package localcluster
 
 import (
 	"context"
+	"errors"
 	"os"
 	"slices"
+	"syscall"
 	"time"
 
 	"github.com/leatstream/leat/client"
@@ -42,17 +44,21 @@ func (r roster) find(n *node) (client.Node, bool) {
 	return r[i], true
 }
 
-// Retire ends a node that was taken out of the cluster, and keeps it from being started again.
+// Retire sees off a node that was taken out of the cluster, and keeps it from being started again.
 func (c *Cluster) Retire(ctx context.Context, id int) error {
-	for _, n := range c.nodes {
-		if n.ID == id {
-			n.Removed = true
-			if err := n.kill(ctx); err != nil {
-				return err
-			}
-		}
+	if id < 1 || id > len(c.nodes) {
+		return nil // the cluster was deleted meanwhile
 	}
-	return c.save()
+	n := c.nodes[id-1]
+	n.Removed = true
+	if err := c.save(); err != nil {
+		return err
+	}
+	// It exits by itself, but until then the controllers may need its vote to let it go.
+	if err := n.stop(ctx, retireGrace, syscall.SIGCONT); !errors.Is(err, errStillRunning) {
+		return err
+	}
+	return n.kill(ctx)
 }
 
 // vacate makes way for an empty data folder. It keeps the old one, which may hold

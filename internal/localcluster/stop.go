@@ -18,6 +18,8 @@ import (
 const (
 	// exitGrace is how long a node that no longer answers is given to turn out dead.
 	exitGrace = 500 * time.Millisecond
+	// retireGrace is how long a node that was removed is given to exit.
+	retireGrace = 10 * time.Second
 	// killGrace is long, since a killed process first finishes its disk writes.
 	killGrace = time.Minute
 )
