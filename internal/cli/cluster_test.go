@@ -140,7 +140,7 @@ func TestStatusAnswersWithNoControllerLeft(t *testing.T) {
 	s := newShell(t)
 	s.startCluster("--spu", "2")
 	s.signalNode(1, syscall.SIGKILL)
-	s.awaitOutput("cluster status", `(?s)\n1 [^\n]* offline .*\n2 [^\n]* online .*no quorum.*leat cluster resume`)
+	s.awaitStatus(`(?s)\n1 [^\n]* offline .*\n2 [^\n]* online .*no quorum.*leat cluster resume`)
 	wantMatch(t, s.run("node", "list"), `(?m)^2 .* - +-$`)
 	s.expect("cluster resume", 0, "started node 1\n")
 }

@@ -70,6 +70,8 @@ Each flag is also a variable (LEAT_DATA_DIR) and a key of the config file
 		switch {
 		case s.ephemeral && s.config.DataDir != "":
 			return conflict("data-dir", "ephemeral")
+		case s.config.Peers != nil && s.config.Join != "":
+			return conflict("peers", "join")
 		case !s.ephemeral && s.config.DataDir == "":
 			return usageErrorf("a node needs a place for its data; pass --data-dir DIR, or --ephemeral for a temporary one")
 		}

@@ -45,6 +45,10 @@ func newLayer(cmd *cobra.Command) *layer {
 	if l.settled["data-dir"] || cmd.Flag("ephemeral").Value.String() == "true" {
 		l.settled["data-dir"], l.settled["ephemeral"] = true, true
 	}
+	// So are these: a successor joins, though its machine's file lists the peers.
+	if l.settled["peers"] || l.settled["join"] {
+		l.settled["peers"], l.settled["join"] = true, true
+	}
 	return l
 }
 

@@ -180,7 +180,7 @@ func TestAServerThatIsRemovedOrReplacedExitsAndSaysWhy(t *testing.T) {
 	second.signal(syscall.SIGCONT)
 	second.wantExit(1, `leat: .*replaced`)
 
-	successor, _ := s.server("--data-dir", t.TempDir(), "--id", "2")
+	successor, _ := s.server("--data-dir", t.TempDir(), "--id", "2", "--peers", first.Addr) // which beats the file's join
 	s.awaitHealth()
 	s.expect("node remove 2", 0)
 	successor.wantExit(1, `leat: .*removed`)

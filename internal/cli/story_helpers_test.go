@@ -48,18 +48,18 @@ func (s *shell) signalNode(id int, signal syscall.Signal) {
 
 func (s *shell) awaitHealth() {
 	s.t.Helper()
-	s.awaitOutput("cluster status", "The cluster is healthy")
+	s.awaitStatus("The cluster is healthy")
 }
 
-// awaitOutput repeats a command, which must always succeed, until its output matches.
-func (s *shell) awaitOutput(command, pattern string) {
+// awaitStatus repeats `cluster status`, which must always succeed, until its output matches.
+func (s *shell) awaitStatus(pattern string) {
 	s.t.Helper()
 	var output string
 	if !eventuallyEvery(statusInterval, func() bool {
-		output = s.run(strings.Fields(command)...)
+		output = s.run("cluster", "status")
 		return regexp.MustCompile(pattern).MatchString(output)
 	}) {
-		s.t.Fatalf("`leat %s` never matched %q:\n%s", command, pattern, output)
+		s.t.Fatalf("the status never matched %q:\n%s", pattern, output)
 	}
 }
 

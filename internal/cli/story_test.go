@@ -34,7 +34,7 @@ func TestAClusterOfThreeSurvivesTheLossOfEachNode(t *testing.T) {
 	dead := first.Nodes[s.partitions()[0].Leader-1]
 	s.signalNode(dead.ID, syscall.SIGKILL)
 	goOn("after a kill\n")
-	s.awaitOutput("cluster status", fmt.Sprintf(`(?s)- node %d is offline.*- partition t/0 .* out of sync.*leat cluster resume`, dead.ID))
+	s.awaitStatus(fmt.Sprintf(`(?s)- node %d is offline.*- partition t/0 .* out of sync.*leat cluster resume`, dead.ID))
 	s.expect("cluster resume", 0, fmt.Sprintf("started node %d\n", dead.ID))
 	s.awaitHealth()
 	s.expect("cluster start --spu 3", 0, "already running")
@@ -61,7 +61,7 @@ func TestAClusterOfThreeSurvivesTheLossOfEachNode(t *testing.T) {
 
 	// C4: the first address hangs, and the one controller that is left has no quorum.
 	s.signalNode(1, syscall.SIGSTOP)
-	s.awaitOutput("cluster status", "quorum")
+	s.awaitStatus("quorum")
 	s.expect("cluster shutdown", 0, "^the local cluster is stopped")
 	check(t, os.Remove(filepath.Join(filepath.Dir(dead.DataDir), "nodes.json"))) // their logs still say where the nodes were
 	s.run("cluster", "resume")
