@@ -23,14 +23,12 @@ func (n *Node) handOver() {
 	switch {
 	case n.Err() != nil:
 		n.awaitRelease()
-	case n.hasCompany():
+	case n.hasCompany(func(*leatv1.NodeStatus) bool { return true }):
 		if err := n.leave(); err != nil {
 			n.cfg.Logger.Info("stopping without handing over partitions", "error", err)
 		}
-	default:
-		return
 	}
-	if n.controller != nil {
+	if n.controller != nil && n.hasCompany(func(other *leatv1.NodeStatus) bool { return other.GetOnline() && other.GetVoter() }) {
 		ctx, cancel := context.WithTimeout(n.running, resignTime)
 		defer cancel()
 		if err := n.controller.HandOver(ctx); err != nil {
@@ -39,8 +37,10 @@ func (n *Node) handOver() {
 	}
 }
 
-func (n *Node) hasCompany() bool {
-	return find(n.link.Survey().Latest, func(node *leatv1.Node) bool { return node.GetId() != n.ID() }) != nil
+func (n *Node) hasCompany(suits func(*leatv1.NodeStatus) bool) bool {
+	return slices.ContainsFunc(n.link.Survey().Latest.GetNodes(), func(other *leatv1.NodeStatus) bool {
+		return other.GetNode().GetId() != n.ID() && suits(other)
+	})
 }
 
 // leave returns once the SPU knows that it leads nothing, and tells its clients so.

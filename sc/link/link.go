@@ -95,12 +95,15 @@ func (l *Link) Survey() Survey {
 	for address, s := range l.sources {
 		survey.Heard[address] = s.intro
 		survey.Complete = survey.Complete && s.tried
-		if l.oursLocked(s) && s.intro.GetRevision() >= survey.Latest.GetRevision() {
+		if l.oursLocked(s) && s.intro.GetRevision() > survey.Latest.GetRevision() {
 			survey.Latest = s.intro
 		}
 	}
 	if l.leader != nil {
 		survey.Leader = l.leader.intro
+		if survey.Leader.GetRevision() >= survey.Latest.GetRevision() {
+			survey.Latest = survey.Leader // it alone is sure who votes
+		}
 	}
 	return survey
 }
