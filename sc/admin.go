@@ -17,8 +17,8 @@ type admin struct {
 }
 
 // read returns the latest metadata to a caller that may take an action.
-func (c *Controller) read(ctx context.Context, action auth.Action, topic string) (store.View, error) {
-	if err := auth.Authorize(ctx, action, topic); err != nil {
+func (c *Controller) read(ctx context.Context, action auth.Action) (store.View, error) {
+	if err := auth.Authorize(ctx, action, ""); err != nil {
 		return store.View{}, err
 	}
 	return c.store.Read(ctx)
@@ -33,7 +33,7 @@ func manage[Request any](ctx context.Context, c *Controller, decide func(*store.
 }
 
 func (a admin) ListNodes(ctx context.Context, _ *leatv1.ListNodesRequest) (*leatv1.ListNodesResponse, error) {
-	view, err := a.read(ctx, auth.Inspect, "")
+	view, err := a.read(ctx, auth.Inspect)
 	if err != nil {
 		return nil, err
 	}
@@ -51,7 +51,7 @@ func (c *Controller) statuses(view store.View) []*leatv1.NodeStatus {
 }
 
 func (a admin) CheckHealth(ctx context.Context, _ *leatv1.CheckHealthRequest) (*leatv1.CheckHealthResponse, error) {
-	view, err := a.read(ctx, auth.Inspect, "")
+	view, err := a.read(ctx, auth.Inspect)
 	if err != nil {
 		return nil, err
 	}

@@ -39,7 +39,7 @@ func (a admin) CreateModule(ctx context.Context, req *leatv1.CreateModuleRequest
 }
 
 func (a admin) ListModules(ctx context.Context, _ *leatv1.ListModulesRequest) (*leatv1.ListModulesResponse, error) {
-	view, err := a.read(ctx, auth.Inspect, "")
+	view, err := a.read(ctx, auth.Inspect)
 	if err != nil {
 		return nil, err
 	}

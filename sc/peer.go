@@ -77,6 +77,9 @@ func (p peer) WatchAssignments(req *leatv1.WatchAssignmentsRequest, stream leatv
 	if err != nil {
 		return err
 	}
+	if err := policy.CheckRegistered(p.store.View(), req.GetNodeId()); err != nil {
+		return err
+	}
 	ctx, cancel := link.Within(stream.Context(), spell)
 	changes := make(chan store.Change)
 	go func() {
@@ -87,7 +90,7 @@ func (p peer) WatchAssignments(req *leatv1.WatchAssignmentsRequest, stream leatv
 	}()
 	defer func() {
 		cancel()
-		for range changes { //nolint:revive // draining waits for the goroutine
+		for range changes { // waits for the goroutine
 		}
 	}()
 
@@ -130,7 +133,7 @@ func (p peer) ConfirmDeletion(ctx context.Context, req *leatv1.ConfirmDeletionRe
 }
 
 func (p peer) GetModule(ctx context.Context, req *leatv1.GetModuleRequest) (*leatv1.GetModuleResponse, error) {
-	view, err := p.read(ctx, auth.Peer, "")
+	view, err := p.read(ctx, auth.Peer)
 	if err != nil {
 		return nil, err
 	}

@@ -102,6 +102,10 @@ func TestRegisterRaisesEpochsOncePerIncarnation(t *testing.T) { // R11
 	equal(t, epochs, map[int32]int{2: 5000})
 }
 
+func TestOnlyARegisteredNodeMayWatch(t *testing.T) {
+	wantReason(t, start(t, config(t), 1).watch(2).end(), wire.Invalid)
+}
+
 func TestCloseEndsWatches(t *testing.T) {
 	c := start(t, config(t), 1)
 	w := c.watch(1)

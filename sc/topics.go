@@ -100,7 +100,7 @@ func describe(view store.View, name string) (*leatv1.DescribeTopicResponse, erro
 }
 
 func (a admin) ListTopics(ctx context.Context, _ *leatv1.ListTopicsRequest) (*leatv1.ListTopicsResponse, error) {
-	view, err := a.read(ctx, auth.Inspect, "")
+	view, err := a.read(ctx, auth.Inspect)
 	if err != nil {
 		return nil, err
 	}

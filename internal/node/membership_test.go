@@ -98,7 +98,7 @@ func TestAControllerIsFoundAtANewAddress(t *testing.T) {
 	s.awaitRoll(1, "1@1 votes, 2@3 votes")
 }
 
-func TestCloseHandsOverPartitionsAndTheLead(t *testing.T) {
+func TestCloseHandsOverPartitions(t *testing.T) {
 	s := newSite(t, both, both, both)
 	s.start(1, 2, 3)
 	s.createTopic(1, "t", 3)

@@ -2,6 +2,7 @@ package node_test
 
 import (
 	"errors"
+	"flag"
 	"log/slog"
 	"net/http"
 	"os"
@@ -18,7 +19,10 @@ import (
 	"github.com/leatstream/leat/storage/simdisk"
 )
 
-func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
+func TestMain(m *testing.M) {
+	_ = flag.Set("test.parallel", "8") // a default: the clusters here mostly wait
+	goleak.VerifyTestMain(m)
+}
 
 func wantRefusal(t *testing.T, err error, phrase string) {
 	t.Helper()

@@ -187,10 +187,10 @@ func (s *site) awaitRoll(through int, want string) {
 	s.Until("the nodes are "+want, func() bool { return s.roll(through) == want })
 }
 
-// controller returns the ID of the node that leads, once it is not a former one.
-func (s *site) controller(former ...int) int {
+// controller returns the ID of the node that leads.
+func (s *site) controller() int {
 	s.t.Helper()
-	id, err := s.AwaitController(s.Ctx, func(id int) bool { return !slices.Contains(former, id) })
+	id, err := s.AwaitController(s.Ctx, func(int) bool { return true })
 	s.Must(err)
 	return id
 }
