@@ -133,11 +133,12 @@ func (l *leases) grant(spell context.Context, node *leatv1.Node, online bool) *l
 }
 
 // take reports whether news of a node has changed the verdict. A later start of the
-// same folder counts as silence, since it is about to register.
+// same folder counts as silence, since it is about to register. So does a node that is
+// heard but cannot hear, since its partitions would wait for it for ever.
 func (l *lease) take(news link.News, node *leatv1.Node) (changed bool) {
 	switch heard := news.Introduction.GetNode(); {
 	case heard != nil && sameStart(heard, node):
-		return l.renew()
+		return !news.Introduction.GetAdrift() && l.renew()
 	case news.Refused, heard != nil && heard.GetFolderId() != node.GetFolderId():
 		return l.lapse()
 	default:

@@ -71,6 +71,18 @@ func TestC4TrafficGoesOnWithoutControllers(t *testing.T) {
 	r.finish()
 }
 
+// The deaf leader can ask to drop the follower that it no longer hears, but never
+// learns that it may. Its own pulses still arrive.
+func TestLeaderThatCannotHearTheControllerIsReplaced(t *testing.T) {
+	r, c := scenario(t, nodetest.Apart(3, 1), 1)
+	deaf, followers := r.roles(0)
+	c.Block(controller, deaf)
+	c.Block(followers[0], deaf)
+	r.awaitProgress()
+	c.Heal()
+	r.finish()
+}
+
 func TestLeadershipReturnsToBalance(t *testing.T) {
 	r, c := scenario(t, together(3), 3)
 	leader, _ := r.roles(0)

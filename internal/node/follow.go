@@ -12,6 +12,7 @@ import (
 func (n *Node) followCluster(remembered []string) {
 	for {
 		survey := n.link.Survey()
+		n.beacon.Update(func(own *leatv1.Introduction) { own.Adrift = survey.Leader == nil })
 		var err error
 		if remembered, err = n.remember(survey, remembered); err != nil {
 			n.cfg.Logger.Warn("cannot record where the controllers are", "error", err)

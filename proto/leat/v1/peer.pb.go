@@ -188,8 +188,10 @@ type Introduction struct {
 	// The addresses of the controllers, as far as it knows.
 	Controllers []string `protobuf:"bytes,6,rep,name=controllers,proto3" json:"controllers,omitempty"`
 	// The nodes in its copy of the metadata at a revision, without their counts.
-	Nodes         []*NodeStatus `protobuf:"bytes,7,rep,name=nodes,proto3" json:"nodes,omitempty"`
-	Revision      uint64        `protobuf:"varint,8,opt,name=revision,proto3" json:"revision,omitempty"`
+	Nodes    []*NodeStatus `protobuf:"bytes,7,rep,name=nodes,proto3" json:"nodes,omitempty"`
+	Revision uint64        `protobuf:"varint,8,opt,name=revision,proto3" json:"revision,omitempty"`
+	// It hears no controller that leads, and so would not learn what is decided.
+	Adrift        bool `protobuf:"varint,9,opt,name=adrift,proto3" json:"adrift,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -278,6 +280,13 @@ func (x *Introduction) GetRevision() uint64 {
 		return x.Revision
 	}
 	return 0
+}
+
+func (x *Introduction) GetAdrift() bool {
+	if x != nil {
+		return x.Adrift
+	}
+	return false
 }
 
 type RegisterRequest struct {
@@ -1003,7 +1012,7 @@ const file_leat_v1_peer_proto_rawDesc = "" +
 	"\x12leat/v1/peer.proto\x12\aleat.v1\x1a\x13leat/v1/admin.proto\x1a\x17leat/v1/resources.proto\"\x0e\n" +
 	"\fPulseRequest\"J\n" +
 	"\rPulseResponse\x129\n" +
-	"\fintroduction\x18\x01 \x01(\v2\x15.leat.v1.IntroductionR\fintroduction\"\x87\x02\n" +
+	"\fintroduction\x18\x01 \x01(\v2\x15.leat.v1.IntroductionR\fintroduction\"\x9f\x02\n" +
 	"\fIntroduction\x12\x1d\n" +
 	"\n" +
 	"cluster_id\x18\x01 \x01(\tR\tclusterId\x12!\n" +
@@ -1013,7 +1022,8 @@ const file_leat_v1_peer_proto_rawDesc = "" +
 	"\x05leads\x18\x05 \x01(\bR\x05leads\x12 \n" +
 	"\vcontrollers\x18\x06 \x03(\tR\vcontrollers\x12)\n" +
 	"\x05nodes\x18\a \x03(\v2\x13.leat.v1.NodeStatusR\x05nodes\x12\x1a\n" +
-	"\brevision\x18\b \x01(\x04R\brevision\"S\n" +
+	"\brevision\x18\b \x01(\x04R\brevision\x12\x16\n" +
+	"\x06adrift\x18\t \x01(\bR\x06adrift\"S\n" +
 	"\x0fRegisterRequest\x12\x1d\n" +
 	"\n" +
 	"cluster_id\x18\x01 \x01(\tR\tclusterId\x12!\n" +
