@@ -147,6 +147,17 @@ func (p *Partition) ExcuseUnread() {
 	}
 }
 
+// InSyncHolds is for a harness that can see inside nodes. It notes that, at one
+// instant, the log was committed up to one offset and an in-sync replica had
+// synced those same records up to another.
+func (p *Partition) InSyncHolds(node int, synced, committed int64) {
+	p.history.mu.Lock()
+	defer p.history.mu.Unlock()
+	if synced < committed {
+		p.report(Unreplicated, "node %d is in sync without offsets %d to %d, which are committed", node, synced, committed-1)
+	}
+}
+
 // Final gives the values in a node's replica, from offset 0 on. The partition needs
 // at least one. Where replicas cannot be told apart, give what a last consumer read.
 func (p *Partition) Final(node int, values [][]byte) {

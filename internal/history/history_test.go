@@ -135,6 +135,11 @@ func TestEachRuleFires(t *testing.T) {
 			s.holds(1, s.a, s.b)
 			s.holds(2, s.a)
 		}, rules{history.ReplicasDiffer, history.Lost}, "not there on node 2"},
+		{"an in-sync replica is behind", func(s scene) {
+			s.InSyncHolds(1, 3, 3)
+			s.InSyncHolds(2, 1, 3)
+			s.holds(1)
+		}, rules{history.Unreplicated}, "node 2 is in sync without offsets 1 to 2"},
 		{"no final log", func(scene) {}, rules{history.Stalled}, "final log"},
 		{"only old records get through", func(s scene) {
 			s.h.FaultsStopped()

@@ -20,6 +20,7 @@ const (
 	RefusedButStored Rule = "refused but stored" // a producer was wrongly told "no"
 	ReaderJumped     Rule = "reader jumped"      // a reader skipped or repeated offsets
 	EndWentBack      Rule = "end went back"      // an end offset is below one known before (R8)
+	Unreplicated     Rule = "unreplicated"       // an in-sync replica has not synced a committed record
 	ReplicasDiffer   Rule = "replicas differ"    // two final logs are not the same
 	Stalled          Rule = "stalled"            // no progress once faults had stopped
 )

@@ -13,6 +13,7 @@ type clock struct {
 	events  eventQueue
 	issued  int
 	stalled []func()
+	spells  []time.Duration
 }
 
 func (c *clock) time() time.Time { return time.Unix(1_800_000_000, 0).Add(c.now) }
@@ -56,9 +57,9 @@ func (c *clock) upTo(limit time.Duration) time.Duration {
 	return time.Duration(c.Int64N(int64(limit) + 1))
 }
 
-// spell is how long a fault lasts: a moment, under the lease, or past every timeout.
+// spell is how long a fault lasts.
 func (c *clock) spell() time.Duration {
-	return c.upTo(pick(c.Rand, 20*time.Millisecond, 500*time.Millisecond, 3*time.Second, 12*time.Second))
+	return c.upTo(pick(c.Rand, c.spells...))
 }
 
 func pick[T any](random *rand.Rand, choices ...T) T { return choices[random.IntN(len(choices))] }

@@ -173,9 +173,20 @@ func (c *controller) move(p *partition) {
 	for _, i := range c.Perm(len(c.nodes))[:p.config.GetReplicas()] {
 		to = append(to, c.nodes[i].id)
 	}
-	if slices.Equal(to, p.state.GetReplicas()) {
-		return
+	c.moveTo(p, to)
+}
+
+// handOver makes a replica the preferred leader, and has it lead at once.
+func (c *controller) handOver(p *partition, to *node) {
+	order := slices.Clone(p.state.GetReplicas())
+	if i := slices.Index(order, to.id); i >= 0 && len(p.state.GetTarget()) == 0 && c.down == 0 {
+		order[0], order[i] = order[i], order[0]
+		c.moveTo(p, order)
+		c.tend(policy.Chores{Balance: true})
 	}
+}
+
+func (c *controller) moveTo(p *partition, to []int32) {
 	err := c.update(func(txn *store.Txn) error {
 		return policy.MovePartition(txn, &leatv1.MovePartitionRequest{Topic: p.name, To: to})
 	})

@@ -29,6 +29,7 @@ const (
 	falseVerdict      Event = "false verdict"
 	watchCoalesced    Event = "watch coalesced"
 	callLost          Event = "call lost"
+	callDelayed       Event = "call delayed"
 	callRepeated      Event = "call repeated"
 	envelopeLost      Event = "envelope lost"
 	envelopeReplayed  Event = "envelope replayed"
@@ -46,7 +47,7 @@ func CommonEvents() []Event {
 		"CHANGE_KIND_ADMIT", "CHANGE_KIND_DROP", "CHANGE_KIND_YIELD", "CHANGE_KIND_STEP_DOWN", "CHANGE_KIND_WITHDRAW", "CHANGE_KIND_RELEASE",
 		killed, stopped, lostPower, blackout, wiped, diedInDiskOp, syncFailed, diskFilled, tornTail, journalSwitched,
 		"flipped log", flippedEverywhere, woundHealed,
-		outage, falseVerdict, watchCoalesced, callLost, callRepeated, envelopeLost, envelopeReplayed,
+		outage, falseVerdict, watchCoalesced, callLost, callDelayed, callRepeated, envelopeLost, envelopeReplayed,
 	}
 }
 

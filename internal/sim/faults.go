@@ -25,6 +25,7 @@ var faults = []fault{
 	{"lag the watch", func(n *node) { n.during(&n.lagging[controllerHost][n.id]) }},
 	{"hold the watch", func(n *node) { n.during(&n.cut[controllerHost][n.id]) }},
 	{"lose and repeat messages", func(n *node) { n.during(&n.lossy) }},
+	{"replay old envelopes", (*node).replayEnvelopes},
 	{"reset connections", (*node).resetConnections},
 	{"slow the disk", func(n *node) { n.during(&n.slow) }},
 	{"stick the disk", func(n *node) { n.during(&n.stuck) }},
@@ -33,11 +34,30 @@ var faults = []fault{
 	{"lose the controller", (*node).loseController},
 	{"condemn", (*node).condemn},
 	{"move a partition", (*node).movePartition},
+	{"hand over", (*node).handOver},
+	{"toss the lead about", (*node).tossLead},
 	{"wipe", (*node).wipeIfSpare},
 	{"flip a bit in a segment", (*node).flipSegment},
 	{"crash and flip a bit", (*node).crashAndFlip},
 	{"flip a bit on every replica", (*node).flipEverywhere},
 }
+
+// A tempo is how thickly faults come.
+type tempo struct {
+	lasts  time.Duration
+	gap    time.Duration   // the most between two faults
+	spells []time.Duration // one of these bounds each fault
+}
+
+var (
+	longSpells = []time.Duration{20 * time.Millisecond, 500 * time.Millisecond, 3 * time.Second, 12 * time.Second}
+	tempos     = []tempo{
+		{30 * time.Second, 5 * time.Second, longSpells},
+		{20 * time.Second, time.Second, longSpells},
+		{8 * time.Second, 300 * time.Millisecond, []time.Duration{20 * time.Millisecond, 200 * time.Millisecond, time.Second}},
+		{2 * time.Second, 50 * time.Millisecond, []time.Duration{10 * time.Millisecond, 100 * time.Millisecond, 400 * time.Millisecond}},
+	}
+)
 
 // chooseFaults leaves a run only some of them, as one kind can mask another.
 func (w *world) chooseFaults() {
@@ -49,7 +69,7 @@ func (w *world) chooseFaults() {
 }
 
 // trouble brings a fault now and then, with a leader as its likeliest victim.
-func (w *world) trouble(pace time.Duration) {
+func (w *world) trouble() {
 	if w.calm {
 		return
 	}
@@ -58,7 +78,7 @@ func (w *world) trouble(pace time.Duration) {
 		victim = leader
 	}
 	w.strike(victim)
-	w.after(w.upTo(pace), func() { w.trouble(pace) })
+	w.after(w.upTo(w.tempo.gap), w.trouble)
 }
 
 // reached counts a delicate moment, and sometimes brings a fault upon it.
@@ -161,6 +181,18 @@ func (n *node) lag() {
 	n.during(pick(n.Rand, &n.lagging[n.id][other], &n.lagging[other][n.id]))
 }
 
+// replayEnvelopes has the node hear again some of the last things that it was told.
+func (n *node) replayEnvelopes() {
+	if !n.serving() {
+		return
+	}
+	for _, end := range n.running.links {
+		if end != nil {
+			end.other.replay()
+		}
+	}
+}
+
 func (n *node) resetConnections() {
 	if !n.serving() {
 		return
@@ -213,5 +245,26 @@ func (n *node) condemn() {
 func (n *node) movePartition() {
 	if n.controller.down == 0 {
 		n.controller.move(pick(n.Rand, n.partitions...))
+	}
+}
+
+func (n *node) handOver() { n.controller.handOver(pick(n.Rand, n.partitions...), n) }
+
+// tossLead has a partition's leader change several times faster than its replicas
+// can agree (R2), and then hear what was meant for an earlier epoch (R3).
+func (n *node) tossLead() {
+	p := pick(n.Rand, n.partitions...)
+	var at time.Duration
+	for range 2 + n.IntN(5) {
+		at += n.upTo(4 * (n.usualLatency + n.usualSync))
+		n.after(at, func() {
+			if leader := p.leader(); leader != nil && !n.calm {
+				next := n.nodes[pick(n.Rand, p.state.GetInSync()...)-1]
+				n.during(pick(n.Rand, n.cuts(leader.id, next.id)...))
+				pick(n.Rand, p.producers...).produce()
+				n.after(n.upTo(2*(n.usualLatency+n.usualSync)), func() { n.controller.handOver(p, next) })
+				n.after(n.spell(), next.replayEnvelopes)
+			}
+		})
 	}
 }

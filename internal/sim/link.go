@@ -9,12 +9,15 @@ import (
 	"github.com/leatstream/leat/spu/replica"
 )
 
+const maxReplayed = 12
+
 // A linkEnd is one process's end of its connection to another.
 type linkEnd struct {
 	*process
 	other      *linkEnd
 	out        *pipe
 	link       *replica.Link // nil until it is greeted
+	recent     []func()      // each sends an envelope again
 	heard      time.Duration
 	collecting bool
 	closed     bool
@@ -112,8 +115,18 @@ func (e *linkEnd) post(envelope *leatv1.Envelope, batches []byte) {
 	}
 	send := func() { e.out.send(func() { e.other.receive(envelope, batches) }) }
 	send()
+	e.recent = append(e.recent[max(len(e.recent)-maxReplayed+1, 0):], send)
 	if e.mishap(envelopeReplayed) {
 		e.after(e.spell(), send)
+	}
+}
+
+func (e *linkEnd) replay() {
+	for _, send := range e.recent {
+		if e.chance(0.5) {
+			e.count(envelopeReplayed)
+			e.after(e.upTo(4*e.usualLatency), send)
+		}
 	}
 }
 

@@ -32,7 +32,7 @@ var mutations = []mutation{
 	{"a joiner is not counted (R5)", 2000, "spu/replica/leader.go",
 		"return f.inSync || f.near || f.node == l.admitting.node", "return f.inSync"},
 	{"no new epoch after a restart (R11)", 2000, "sc/policy/register.go",
-		"d.Leader, d.newEpoch = id, true", "d.Leader = id"},
+		"d.restarted(id)", ""},
 	{"any incarnation is admitted (R6)", 2000, "sc/policy/changes.go",
 		" && d.byID[id].GetIncarnation() == incarnation", ""},
 	{"a new leader forgets what was promised (R8)", 2000, "spu/replica/leader.go",

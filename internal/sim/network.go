@@ -86,7 +86,11 @@ func (w *world) call(from int32, handle func()) {
 		return
 	}
 	send := func() { (&pipe{world: w, from: from, to: controllerHost}).send(handle) }
-	send()
+	if !w.mishap(callDelayed) {
+		send()
+	} else {
+		w.after(w.spell(), send)
+	}
 	if w.mishap(callRepeated) {
 		w.after(w.spell(), send)
 	}

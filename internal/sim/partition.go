@@ -24,6 +24,8 @@ type partition struct {
 	producers []*producer
 	readers   []*reader
 
+	// epochs has the leader epoch of each committed offset.
+	epochs []int32
 	// committedAsOf is when the latest record that has been read was made.
 	committedAsOf time.Duration
 	// forgot is when each node last lost what it had not synced.
@@ -73,6 +75,7 @@ func (p *partition) observe(view store.View) {
 	p.state, p.beenAlone = state, p.beenAlone || len(state.GetInSync()) == 1
 	p.tracef("r%d: %v", view.Revision(), p)
 	p.excuseIfAllForgot()
+	p.checkCopies()
 	if old == nil {
 		return
 	}

@@ -1,6 +1,7 @@
 package sim
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"time"
@@ -50,7 +51,11 @@ func (p *process) do(run func()) {
 	}
 	run()
 	p.tryWaits()
-	if p.running == p && p.disk.Halted() {
+	if p.alive() {
+		for _, partition := range p.partitions {
+			partition.lookInto(p.node)
+		}
+	} else if p.running == p {
 		p.die()
 	}
 }
@@ -150,7 +155,7 @@ func (p *process) ask() {
 		request := &leatv1.ChangePartitionsRequest{NodeId: p.id, Incarnation: p.incarnation, Changes: p.set.Requests()}
 		for _, change := range request.GetChanges() {
 			p.tracef("asks: %v", change)
-			p.reached(Event(change.GetKind().String()), p.node)
+			p.reached(Event(change.GetKind().String()), p.nodes[cmp.Or(change.GetNodeId(), p.id)-1])
 		}
 		if len(request.GetChanges()) > 0 {
 			p.call(p.id, func() { p.controller.change(request) })

@@ -17,7 +17,6 @@ import (
 )
 
 const (
-	faultsLast   = 25 * time.Second
 	maxAmbushes  = 15
 	pollInterval = 250 * time.Millisecond
 	maxEvents    = 2_000_000 // far beyond any run that is not going in circles
@@ -40,7 +39,7 @@ func Run(seed uint64, trace io.Writer) (result Result) {
 		result.Counts, result.Totals = w.counts, w.history.Totals()
 	}()
 	w.begin()
-	w.runFor(faultsLast, func() bool { return false })
+	w.runFor(w.tempo.lasts, func() bool { return false })
 	return Result{Err: w.finish()}
 }
 
@@ -64,6 +63,7 @@ type world struct {
 	usualSync    time.Duration
 	scrubRate    float64 // for each tick
 
+	tempo        tempo
 	faults       []fault
 	ambushRate   float64
 	ambushesLeft int
@@ -80,6 +80,8 @@ func newWorld(seed uint64, trace io.Writer) *world {
 	w := &world{trace: trace, history: history.New(), counts: map[Event]int{}, ended: ended}
 	w.Rand = rand.New(rand.NewPCG(seed, 1))
 	w.controller = &controller{world: w, state: store.NewState()}
+	w.tempo = pick(w.Rand, tempos...)
+	w.spells = w.tempo.spells
 	w.usualLatency = pick(w.Rand, 200*time.Microsecond, 2*time.Millisecond, 20*time.Millisecond)
 	w.usualSync = pick(w.Rand, 200*time.Microsecond, 5*time.Millisecond, 40*time.Millisecond)
 	w.scrubRate = pick(w.Rand, 0, 0.05, 0.3)
@@ -108,8 +110,7 @@ func (w *world) begin() {
 	}
 	w.chooseFaults()
 	w.ambushesLeft = maxAmbushes
-	pace := pick(w.Rand, time.Second, 3*time.Second, 6*time.Second)
-	w.after(w.upTo(pace), func() { w.trouble(pace) })
+	w.after(w.upTo(w.tempo.gap), w.trouble)
 }
 
 func (w *world) allServe() bool {

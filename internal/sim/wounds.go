@@ -15,6 +15,7 @@ import (
 type wound struct {
 	node  *node // nil if it is on all replicas of a partition
 	at    time.Duration
+	wiped bool
 	flips []flip // those in segments
 }
 
@@ -28,7 +29,7 @@ type flip struct {
 
 // healed reports whether there is no wound, or none any more.
 func (w *world) healed() bool {
-	if w.wound != nil && w.committedSince(w.wound.at) && !slices.ContainsFunc(w.wound.flips, flip.remains) {
+	if w.wound != nil && w.committedSince(w.wound.at) && !slices.ContainsFunc(w.wound.flips, flip.remains) && w.wound.node.mended() {
 		w.count(woundHealed)
 		w.wound = nil
 	}
@@ -42,9 +43,21 @@ func (w *world) committedSince(t time.Duration) bool {
 	})
 }
 
+// mended reports whether the node, if there is one, is back and knows of no damage.
+func (n *node) mended() bool {
+	return n == nil || !slices.ContainsFunc(n.partitions, func(p *partition) bool {
+		return slices.Contains(p.state.GetReplicas(), n.id) && (p.log(n) == nil || p.log(n).Damage() != nil)
+	})
+}
+
 func (f flip) remains() bool {
 	data := f.node.readFile(f.path)
 	return f.at < len(data) && data[f.at] == f.wrong
+}
+
+// flipped reports whether the node may be without records through no fault of its own.
+func (n *node) flipped() bool {
+	return n.wound != nil && !n.wound.wiped && (n.wound.node == nil || n.wound.node == n)
 }
 
 // mayWound reports whether the budget allows a wound.
@@ -83,7 +96,10 @@ func (n *node) fillDisk() {
 
 func (n *node) wipeIfSpare() {
 	if n.allRedundant() && n.mayWound() {
-		n.wound = &wound{node: n, at: n.now}
+		n.wound = &wound{node: n, at: n.now, wiped: true}
+		if n.chance(0.7) {
+			n.kill()
+		}
 		n.wipe()
 	}
 }
