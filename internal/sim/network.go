@@ -22,7 +22,7 @@ func (w *world) connected(a, b int32) bool { return w.reaches(a, b) && w.reaches
 
 func (w *world) latency(from, to int32) time.Duration {
 	if w.lagging[from][to] > 0 {
-		return w.spell() / 4
+		return w.spell() / 2
 	}
 	return 50*time.Microsecond + w.upTo(w.usualLatency)
 }

@@ -155,7 +155,12 @@ func (p *process) ask() {
 		request := &leatv1.ChangePartitionsRequest{NodeId: p.id, Incarnation: p.incarnation, Changes: p.set.Requests()}
 		for _, change := range request.GetChanges() {
 			p.tracef("asks: %v", change)
-			p.reached(Event(change.GetKind().String()), p.nodes[cmp.Or(change.GetNodeId(), p.id)-1])
+			subject := p.nodes[cmp.Or(change.GetNodeId(), p.id)-1]
+			p.reached(Event(change.GetKind().String()), subject)
+			if trap := p.onAdmit; trap != nil && !p.calm && change.GetKind() == leatv1.ChangeKind_CHANGE_KIND_ADMIT {
+				p.onAdmit = nil
+				trap(p.node, subject)
+			}
 		}
 		if len(request.GetChanges()) > 0 {
 			p.call(p.id, func() { p.controller.change(request) })

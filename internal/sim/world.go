@@ -67,7 +67,8 @@ type world struct {
 	faults       []fault
 	ambushRate   float64
 	ambushesLeft int
-	lasting      int // faults that have yet to end
+	onAdmit      func(leader, joiner *node) // a trap, which springs once
+	lasting      int                        // faults that have yet to end
 	wound        *wound
 	ailedAt      time.Duration // the last time that a disk was known to refuse writes
 	calm         bool          // no more faults begin
