@@ -1,7 +1,6 @@
 package cli_test
 
 import (
-	"context"
 	"encoding/json"
 	"io"
 	"os"
@@ -234,18 +233,14 @@ func (tr *transcript) await(pattern string) (match string) {
 	return match
 }
 
-// eventually reports whether a condition came to hold.
-func eventually(condition func() bool) bool { return eventuallyEvery(2*time.Millisecond, condition) }
-
-func eventuallyEvery(interval time.Duration, condition func() bool) bool {
-	ctx, cancel := context.WithTimeout(context.Background(), hangGuard)
-	defer cancel()
-	for tick := time.Tick(interval); !condition(); {
-		select {
-		case <-tick:
-		case <-ctx.Done():
+// eventually reports whether a condition came to hold. The longer that takes, the less often it looks.
+func eventually(condition func() bool) bool {
+	for began := time.Now(); !condition(); {
+		waited := time.Since(began)
+		if waited > hangGuard {
 			return false
 		}
+		<-time.After(min(2*time.Millisecond+waited/4, 500*time.Millisecond))
 	}
 	return true
 }

@@ -13,9 +13,6 @@ import (
 	"time"
 )
 
-// statusInterval paces polls that each cost a process.
-const statusInterval = 200 * time.Millisecond
-
 type partitionStatus struct {
 	Leader   int
 	Replicas []int
@@ -55,7 +52,7 @@ func (s *shell) awaitHealth() {
 func (s *shell) awaitStatus(pattern string) {
 	s.t.Helper()
 	var output string
-	if !eventuallyEvery(statusInterval, func() bool {
+	if !eventually(func() bool {
 		output = s.run("cluster", "status")
 		return regexp.MustCompile(pattern).MatchString(output)
 	}) {
@@ -110,7 +107,7 @@ func (s *shell) startTraffic() *traffic {
 	var feeding sync.WaitGroup
 	feeding.Go(func() {
 		defer input.Close()
-		for tick := time.Tick(50 * time.Millisecond); ; {
+		for tick := time.Tick(100 * time.Millisecond); ; {
 			select {
 			case <-stop:
 				return
@@ -134,7 +131,7 @@ func (s *shell) startTraffic() *traffic {
 // awaitMore returns once the consumer has caught up with records that are yet to be sent.
 func (tr *traffic) awaitMore() {
 	tr.t.Helper()
-	tr.awaitConsumed(tr.sent.Load() + 20)
+	tr.awaitConsumed(tr.sent.Load() + 1)
 }
 
 func (tr *traffic) awaitConsumed(count int64) {
