@@ -84,7 +84,7 @@ func (r *Replica) cut(from *Link, note *leatv1.Note) {
 	}
 	r.write(r.allowAt(cut.GetReported(), from, note), truncate, func(err error) {
 		if err != nil {
-			return // the leader asks again, and any damage in the way is mended meanwhile
+			return // the leader asks again
 		}
 		r.following.answerDue = true
 		end := r.log.Offsets().Appended

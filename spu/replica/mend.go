@@ -110,6 +110,12 @@ func (r *Replica) patch(batches []byte) {
 	})
 }
 
+// hopesForPatchLocked reports whether clients should wait for damage to be mended.
+func (r *Replica) hopesForPatchLocked() bool {
+	m := &r.mending
+	return len(r.state.GetReplicas()) > 1 && (m.lost == nil || !overdue(m.since, 2*mendPatience, r.set.cfg.Now()))
+}
+
 // ExplainRead is [Replica.Explain] for the error of a read, which may have come
 // across damage or a log that was removed under it.
 func (r *Replica) ExplainRead(err error) error {
@@ -119,11 +125,10 @@ func (r *Replica) ExplainRead(err error) error {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	r.settleLocked()
-	m := r.mending
-	switch mendable := len(r.state.GetReplicas()) > 1 && errors.Is(err, storage.ErrCorrupt); {
+	switch {
 	case r.retired != nil:
 		return r.retired
-	case mendable && (m.lost == nil || !overdue(m.since, 2*mendPatience, r.set.cfg.Now())):
+	case errors.Is(err, storage.ErrCorrupt) && r.hopesForPatchLocked():
 		return r.Errorf(wire.Unavailable, "it is being mended from another replica: %v", err)
 	}
 	return r.Explain(err)

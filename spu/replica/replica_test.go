@@ -363,15 +363,19 @@ func TestS2ARecordWithNoGoodCopyIsReportedAndWritesGoOn(t *testing.T) {
 	s := newScript(t, nil)
 	s.store(1, "first", "second")
 	for id := range int32(3) {
+		s.must(s.nodes[id+1].logs.Checkpoint())
+		s.crash(id + 1)
 		s.flip(id+1, "first")
 	}
-	s.scrub()
+	for id := range int32(3) {
+		s.start(id + 1)
+	}
 	s.wait(aWhile)
-	s.wantRoles(2, 2, 3)
-	if _, err := s.replica(2).Read(0, 1, 1, alloc); !errors.Is(err, wire.Corrupt) {
+	leader := s.partition().GetLeader()
+	if _, err := s.replica(leader).Read(0, 1, 1, alloc); !errors.Is(err, wire.Corrupt) {
 		t.Fatalf("a reader gets %v", err)
 	}
-	s.store(2, "third")
+	s.store(leader, "third")
 }
 
 func TestAForcedElectionTakesTheLongestLogThatIsLeft(t *testing.T) {

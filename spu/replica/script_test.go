@@ -46,6 +46,7 @@ type node struct {
 	starts   int
 	folder   int
 	disk     *simdisk.Disk
+	logs     *storage.Store
 	recorded *leatv1.Node
 	set      *replica.Set // nil while it is down
 	jobs     []func()
@@ -110,7 +111,7 @@ func (s *script) start(id int32) {
 	now := func() time.Time { return s.now }
 	logs, err := storage.Open("logs", storage.Options{FS: n.disk, Now: now, Schedule: func(job func()) { n.jobs = append(n.jobs, job) }})
 	s.must(err)
-	n.links, n.seen = map[int32]*replica.Link{}, 0
+	n.logs, n.links, n.seen = logs, map[int32]*replica.Link{}, 0
 	n.set = replica.NewSet(replica.Config{Node: n.recorded, Store: logs, Pool: new(wire.Pool), Now: now, Ask: func() {}})
 	for _, other := range s.running() {
 		if other != n {
@@ -150,7 +151,9 @@ func (s *script) crash(id int32) {
 	if r := s.replica(id); r != nil {
 		synced, err := r.Log().Read(0, r.Log().Offsets().Synced, 1<<20, alloc)
 		if err == nil && r.Log().Bytes() > int64(len(synced)) {
-			defer func() { _ = n.disk.Edit(segment, func(data []byte) []byte { return data[:min(len(data), len(synced))] }) }()
+			defer func() {
+				_ = n.disk.Edit(segment, func(data []byte) []byte { return data[:min(len(data), len(synced))] })
+			}()
 		}
 	}
 	n.disk, n.set, n.jobs, n.slowDisk = n.disk.PowerCut(), nil, nil, false

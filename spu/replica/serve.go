@@ -79,8 +79,8 @@ func (r *Replica) Append(ctx context.Context, b batch.Batch, resentAfter time.Du
 		if err = r.servingLocked(); err == nil {
 			lead, err = r.lead, r.writableLocked()
 		}
-		if err == nil && len(r.state.GetReplicas()) > 1 && !r.log.KnowsProducers() {
-			return r.Errorf(wire.Unavailable, "it could take a retry for a new batch until it is mended from another replica")
+		if err == nil {
+			err = r.checkRetryLocked(resentAfter)
 		}
 		return err
 	}
@@ -100,6 +100,15 @@ func (r *Replica) Append(ctx context.Context, b batch.Batch, resentAfter time.Du
 			lead.waiters = append(lead.waiters, waiter{span, acknowledge})
 		}
 	})
+}
+
+// checkRetryLocked keeps a log that has lost batches from taking their retries for
+// new ones. If no replica mends it, first attempts go on, as they cannot be that.
+func (r *Replica) checkRetryLocked(resentAfter time.Duration) error {
+	if len(r.state.GetReplicas()) > 1 && !r.log.KnowsProducers() && (resentAfter > 0 || r.hopesForPatchLocked()) {
+		return r.Errorf(wire.Unavailable, "it could take a retry for a new batch until it is mended from another replica")
+	}
+	return nil
 }
 
 // Read is [storage.Log.Read] for a caller to whom [Replica.Progress] has answered.
