@@ -4,7 +4,6 @@ import (
 	"slices"
 	"time"
 
-	"github.com/leatstream/leat/internal/nodetest"
 	"github.com/leatstream/leat/internal/wire"
 )
 
@@ -121,17 +120,6 @@ func move() fault {
 		}
 		r.Must(r.admin.MovePartition(r.Ctx, topic, r.random.IntN(len(r.logs)), to...))
 		return func() {}
-	}}
-}
-
-func powerCut(c *nodetest.Cluster) fault {
-	return outage("power cut", func(id int) { c.PowerCut(id) })
-}
-
-func blackout(c *nodetest.Cluster) fault {
-	return fault{name: "blackout", total: true, begin: func(*trial, int) func() {
-		c.PowerCut(c.IDs()...)
-		return func() { c.Start(c.IDs()...) }
 	}}
 }
 

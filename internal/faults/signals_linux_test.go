@@ -28,7 +28,7 @@ func TestScheduleOfSignals(t *testing.T) {
 	guard := nodetest.NewGuard(t, nodetest.Patience)
 	p := startProcesses(t, guard, onLoopback(t, guard, 3))
 	r := startTrial(t, guard, p, 1, 3)
-	r.endure(always, r.shuffled([]fault{stop(p), kill(p), pause(p)})...)
+	r.endure(always, r.shuffled([]fault{stop(p), kill(p), pause(p), killAll(p)})...)
 	r.finish()
 }
 
