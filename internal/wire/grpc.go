@@ -25,8 +25,7 @@ const (
 	MaxStreams = 4096
 
 	// windowSize is also what a stream that is not being read can hold.
-	windowSize       = 4 << 20
-	socketBufferSize = 512 << 10
+	windowSize = 4 << 20
 
 	pingInterval = 10 * time.Second // the least that gRPC allows a client
 	pingTimeout  = 10 * time.Second
