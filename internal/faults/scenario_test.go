@@ -18,12 +18,12 @@ const controller = 4
 var together = testcluster.DefaultRoles
 
 // scenario starts a trial in this process, in parallel with the others.
-func scenario(t *testing.T, roles [][]leatv1.Role, partitions int, options ...client.TopicOption) (*trial, *nodetest.Cluster) {
+func scenario(t *testing.T, roles [][]leatv1.Role, partitions int) (*trial, *nodetest.Cluster) {
 	t.Helper()
 	t.Parallel()
 	guard := nodetest.NewGuard(t, nodetest.Patience)
 	c := nodetest.StartCluster(guard, 1, roles)
-	return startTrial(t, guard, c, 1, partitions, options...), c
+	return startTrial(t, guard, c, 1, partitions), c
 }
 
 // A stubborn producer writes to partition 0 on one node, whatever has become of

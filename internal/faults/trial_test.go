@@ -53,7 +53,7 @@ type trial struct {
 }
 
 // startTrial returns once every partition has had records written and read.
-func startTrial(t *testing.T, guard nodetest.Guard, nodes system, seed uint64, partitions int, options ...client.TopicOption) *trial {
+func startTrial(t *testing.T, guard nodetest.Guard, nodes system, seed uint64, partitions int) *trial {
 	t.Helper()
 	ctx, fail := context.WithCancelCause(guard.Ctx)
 	guard.Ctx = ctx
@@ -62,7 +62,7 @@ func startTrial(t *testing.T, guard nodetest.Guard, nodes system, seed uint64, p
 		r.logs = append(r.logs, r.history.Partition(fmt.Sprintf("%s/%d", topic, partition)))
 	}
 	r.admin = r.connect().Admin()
-	r.Must(r.admin.CreateTopic(ctx, topic, append(options, client.Partitions(partitions), client.Replicas(3), client.SegmentSize(64<<10))...))
+	r.Must(r.admin.CreateTopic(ctx, topic, client.Partitions(partitions), client.Replicas(3), client.SegmentSize(64<<10)))
 	r.topicID = r.describe().GetTopic().GetId()
 	r.traffic = startTraffic(r, fail)
 	r.awaitProgress()
