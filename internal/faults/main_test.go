@@ -17,7 +17,7 @@ func TestMain(m *testing.M) {
 	}
 	// These tests mostly wait for timeouts, so the cores need not limit them.
 	// A -parallel on the command line is parsed later, and wins.
-	if err := flag.Set("test.parallel", "32"); err != nil {
+	if err := flag.Set("test.parallel", "12"); err != nil {
 		panic(err)
 	}
 	m.Run()

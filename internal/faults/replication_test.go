@@ -163,7 +163,9 @@ func TestBelowMinInSyncWritesAreUnknownOrRefused(t *testing.T) {
 	r.finish()
 }
 
-func TestFarBehindReplicaCatchesUpWhileWritesGoOn(t *testing.T) {
+func TestFarBehindReplicaCatchesUpWhileWritesGoOn(t *testing.T) { testCatchingUp(t, 2<<20) }
+
+func testCatchingUp(t *testing.T, lagBytes int) {
 	r, c := scenario(t, together(3), 1)
 	_, followers := r.roles(0)
 	behind := followers[0]
@@ -172,8 +174,8 @@ func TestFarBehindReplicaCatchesUpWhileWritesGoOn(t *testing.T) {
 	producer, err := r.connect().Producer(r.Ctx, topic)
 	r.Must(err)
 	source := r.logs[0].Producer()
-	for range 48 {
-		r.Must(producer.Send(r.Ctx, client.Record{Value: source.Next(256 << 10).Value()}))
+	for range lagBytes / largeBytes {
+		r.Must(producer.Send(r.Ctx, client.Record{Value: source.Next(largeBytes).Value()}))
 	}
 	r.Must(producer.Close(r.Ctx))
 

@@ -19,6 +19,8 @@ var (
 	duration  = flag.Duration("duration", time.Minute, "how long each schedule, and the CPU load, goes on")
 )
 
+func init() { maxPause = 30 * time.Millisecond }
+
 func soakGuard(t *testing.T) nodetest.Guard { return nodetest.NewGuard(t, *duration+4*time.Minute) }
 
 // eachSeed runs the seeds side by side.
@@ -58,6 +60,9 @@ func TestSoakInNetworkNamespaces(t *testing.T) {
 		})
 	})
 }
+
+// It is many times further behind than a link may have on its way.
+func TestSoakFarBehindReplicaCatchesUp(t *testing.T) { testCatchingUp(t, 64<<20) }
 
 // The gaps depend on the machine, so they are logged and not judged.
 func TestSoakGapAfterASplit(t *testing.T) {

@@ -16,14 +16,17 @@ import (
 const (
 	clients = 2 // each with a producer and a consumer
 
-	maxPause      = 150 * time.Millisecond // between a producer's bursts
 	maxBurst      = 8
 	maxUnanswered = 4096
 	// One record in oneLargeIn is too large for the journal.
-	oneLargeIn, largeBytes = 200, 80 << 10
+	oneLargeIn, largeBytes = 500, 80 << 10
 
-	askEndEvery = 200 * time.Millisecond
+	askEndEvery = 400 * time.Millisecond
 )
+
+// maxPause is between a producer's bursts. It is long because many trials share the
+// cores, and the soak shortens it.
+var maxPause = 300 * time.Millisecond
 
 // keys has a key for each partition of a topic that has up to three.
 var keys = []string{"k5", "k6", "k8"}

@@ -3,6 +3,7 @@ package faults
 import (
 	"bytes"
 	"context"
+	"crypto/sha256"
 	"fmt"
 	"math/rand/v2"
 	"net"
@@ -150,11 +151,11 @@ func (r *trial) finish() {
 	for partition, p := range r.describe().GetPartitions() {
 		var first []byte
 		for i, id := range p.GetReplicas() {
-			stored, values := r.readBack(int(id), partition)
+			hash, values := r.readBack(int(id), partition)
 			r.logs[partition].Final(int(id), values)
 			if i == 0 {
-				first = stored
-			} else if !bytes.Equal(stored, first) {
+				first = hash
+			} else if !bytes.Equal(hash, first) {
 				r.t.Errorf("the segments of partition %d differ between nodes %d and %d", partition, p.GetReplicas()[0], id)
 			}
 		}
@@ -188,18 +189,19 @@ func (r *trial) read(ctx context.Context, consumer *client.Consumer, seen func(c
 	return nil
 }
 
-// readBack returns the bytes of a replica's segments, and the values in them.
-func (r *trial) readBack(id, partition int) (stored []byte, values [][]byte) {
+// readBack returns a hash of a replica's segments, and the values in them.
+func (r *trial) readBack(id, partition int) (hash []byte, values [][]byte) {
 	r.t.Helper()
 	batches, err := r.replica(id, partition).Batches()
 	r.Must(err)
+	sum := sha256.New()
 	for _, b := range batches {
-		stored = append(stored, b.Batch...)
+		sum.Write(b.Batch)
 		reader := b.Reader()
 		for record := (batch.Record{}); reader.Next(&record); {
 			values = append(values, record.Value)
 		}
 		r.Must(reader.Err())
 	}
-	return stored, values
+	return sum.Sum(nil), values
 }
