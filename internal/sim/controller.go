@@ -2,7 +2,6 @@ package sim
 
 import (
 	"errors"
-	"slices"
 	"time"
 
 	"github.com/leatstream/leat/internal/wire"
@@ -139,21 +138,6 @@ func (c *controller) register(p *process, request *leatv1.RegisterRequest) (reco
 	return nil, 0
 }
 
-// replace is the operator's answer to a wiped node that has not taken its old place yet.
-func (c *controller) replace(n *node) {
-	if c.down > 0 || c.known[n.id].GetFolderId() == n.folderID() {
-		return
-	}
-	var err error
-	for done := false; !done && err == nil; {
-		err = c.update(func(txn *store.Txn) (err error) {
-			done, err = policy.ReplaceNode(txn, &leatv1.ReplaceNodeRequest{NodeId: n.id})
-			return err
-		})
-	}
-	c.tracef("replace n%d: %v", n.id, err)
-}
-
 func (c *controller) change(request *leatv1.ChangePartitionsRequest) {
 	err := c.update(func(txn *store.Txn) error { return policy.ChangePartitions(txn, request) })
 	if err != nil && !errors.Is(err, wire.WrongIdentity) {
@@ -165,30 +149,4 @@ func (c *controller) leave(p *process) (revision uint64) {
 	c.must(func(txn *store.Txn) { policy.Leave(txn, p.id, p.incarnation) })
 	c.tend(policy.Chores{})
 	return c.state.View().Revision()
-}
-
-// move is an operator's command, which the controller may refuse.
-func (c *controller) move(p *partition) {
-	var to []int32
-	for _, i := range c.Perm(len(c.nodes))[:p.config.GetReplicas()] {
-		to = append(to, c.nodes[i].id)
-	}
-	c.moveTo(p, to)
-}
-
-// handOver makes a replica the preferred leader, and has it lead at once.
-func (c *controller) handOver(p *partition, to *node) {
-	order := slices.Clone(p.state.GetReplicas())
-	if i := slices.Index(order, to.id); i >= 0 && len(p.state.GetTarget()) == 0 && c.down == 0 {
-		order[0], order[i] = order[i], order[0]
-		c.moveTo(p, order)
-		c.tend(policy.Chores{Balance: true})
-	}
-}
-
-func (c *controller) moveTo(p *partition, to []int32) {
-	err := c.update(func(txn *store.Txn) error {
-		return policy.MovePartition(txn, &leatv1.MovePartitionRequest{Topic: p.name, To: to})
-	})
-	c.tracef("move %s to %v: %v", p.name, to, err)
 }

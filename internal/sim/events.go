@@ -13,6 +13,8 @@ const (
 	duplicate         Event = "duplicate recognised"
 	refusal           Event = "batch refused"
 	endAnswered       Event = "end offset answered"
+	appendInterrupted Event = "append interrupted"
+	segmentCut        Event = "segment cut short"
 	killed            Event = "killed"
 	stopped           Event = "stopped"
 	lostPower         Event = "lost power"
@@ -37,13 +39,13 @@ const (
 
 // RareEvents take hundreds of seeds to be sure of.
 func RareEvents() []Event {
-	return []Event{"flipped journal", "flipped catalog", "flipped index", "flipped producers"}
+	return []Event{"flipped journal", "flipped catalog", "flipped index", "flipped producers", segmentCut}
 }
 
 // CommonEvents take some dozens.
 func CommonEvents() []Event {
 	return []Event{
-		election, setGrew, setShrank, moveFinished, cut, patch, duplicate, refusal, endAnswered,
+		election, setGrew, setShrank, moveFinished, cut, patch, duplicate, refusal, endAnswered, appendInterrupted,
 		"CHANGE_KIND_ADMIT", "CHANGE_KIND_DROP", "CHANGE_KIND_YIELD", "CHANGE_KIND_STEP_DOWN", "CHANGE_KIND_WITHDRAW", "CHANGE_KIND_RELEASE",
 		killed, stopped, lostPower, blackout, wiped, diedInDiskOp, syncFailed, diskFilled, tornTail, journalSwitched,
 		"flipped log", flippedEverywhere, woundHealed,

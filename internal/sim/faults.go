@@ -29,13 +29,17 @@ var faults = []fault{
 	{"lose the controller", (*node).loseController},
 	{"condemn", (*node).condemn},
 	{"move a partition", (*node).movePartition},
+	{"drain", (*node).drainAwhile},
+	{"rebalance", func(n *node) { n.controller.rebalance() }},
 	{"hand over", (*node).handOver},
 	{"toss the lead about", (*node).tossLead},
 	{"strand records on a follower", (*node).strandRecords},
+	{"interrupt an append", (*node).interruptAppend},
 	{"wipe a joiner", (*node).wipeJoiner},
 	{"wipe", (*node).wipeIfSpare},
 	{"flip a bit in a segment", (*node).flipSegment},
 	{"crash and flip a bit", (*node).crashAndFlip},
+	{"crash and cut a segment short", (*node).crashAndCut},
 	{"flip a bit on every replica", (*node).flipEverywhere},
 }
 
@@ -151,10 +155,11 @@ func (n *node) condemn() {
 	}
 }
 
-func (n *node) movePartition() {
-	if n.controller.down == 0 {
-		n.controller.move(pick(n.Rand, n.partitions...))
-	}
+func (n *node) movePartition() { n.controller.move(pick(n.Rand, n.partitions...)) }
+
+func (n *node) drainAwhile() {
+	n.controller.drain(n, false)
+	n.duringThen(func() { n.controller.drain(n, true) })
 }
 
 func (n *node) handOver() { n.controller.handOver(pick(n.Rand, n.partitions...), n) }

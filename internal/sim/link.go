@@ -1,6 +1,7 @@
 package sim
 
 import (
+	"slices"
 	"time"
 
 	"google.golang.org/protobuf/proto"
@@ -134,6 +135,8 @@ func (e *linkEnd) receive(envelope *leatv1.Envelope, batches []byte) {
 	if e.trace != nil {
 		e.tracef("hears from n%d: %v", e.other.id, notes{envelope})
 	}
+	e.appending = !slices.ContainsFunc(envelope.GetNotes(), func(n *leatv1.Note) bool { return n.GetCut() != nil || n.GetPatch() != nil })
+	defer func() { e.appending = false }()
 	for _, note := range envelope.GetNotes() {
 		switch {
 		case note.GetCut() != nil:

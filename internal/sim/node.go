@@ -28,6 +28,7 @@ type node struct {
 	syncsToFail       int
 	opsToLive         int    // if positive, the process dies in that disk operation
 	die               func() // and this is how
+	onAppend          func() // a trap, which springs once, in the middle of a write
 	inspecting        bool   // the simulator itself is using the disk
 }
 
@@ -62,6 +63,10 @@ func (n *node) beforeDiskOp(op simdisk.Op) error {
 		n.count(syncFailed)
 		n.restartLater()
 		return syscall.EIO
+	case op.Kind == simdisk.Write && n.onAppend != nil && n.running.appending:
+		trap := n.onAppend
+		n.onAppend = nil
+		trap()
 	case op.Kind == simdisk.Rename && strings.Contains(op.Path, ".cut"):
 		n.count(tornTail)
 	case op.Kind == simdisk.Create && strings.HasSuffix(op.Path, ".journal") && n.serving():

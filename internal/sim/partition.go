@@ -18,7 +18,7 @@ type partition struct {
 	name      string
 	logID     storage.LogID
 	config    *leatv1.TopicConfig
-	large     bool              // some of its batches are too large for the journal
+	sizes     []int             // of its records
 	state     *leatv1.Partition // as the controller has it
 	seen      *history.Partition
 	producers []*producer
@@ -42,7 +42,13 @@ func (w *world) addPartition(redundant bool) {
 		replicas, minInSync = max(replicas, 2), max(minInSync, 2)
 	}
 	id := uint64(len(w.partitions) + 1)
-	p := &partition{world: w, name: fmt.Sprint("t", id), logID: storage.LogID{Topic: id}, large: w.chance(0.15)}
+	p := &partition{world: w, name: fmt.Sprint("t", id), logID: storage.LogID{Topic: id}}
+	switch p.sizes = []int{0, 0, 0, 0, 40, 40, 300, 300}; {
+	case w.chance(0.15): // too large for the journal
+		p.sizes = append(p.sizes, 25<<10)
+	case w.chance(0.005): // too large for one envelope, and for a link's allowance
+		p.sizes = []int{0, 300 << 10}
+	}
 	p.seen = w.history.Partition(p.name)
 	p.config = &leatv1.TopicConfig{
 		Replicas: replicas, MinInSync: minInSync,

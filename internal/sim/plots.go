@@ -1,6 +1,12 @@
 package sim
 
-import "time"
+import (
+	"slices"
+	"time"
+
+	"github.com/leatstream/leat/sc/policy"
+	"github.com/leatstream/leat/sc/store"
+)
 
 // A plot is several faults in an order that chance alone would seldom find.
 
@@ -54,5 +60,28 @@ func (n *node) wipeJoiner() {
 	n.onAdmit = func(leader, joiner *node) {
 		n.during(&n.lagging[leader.id][controllerHost])
 		n.after(0, joiner.wipeIfSpare)
+	}
+}
+
+// interruptAppend has the node learn of new leaders, and speak to its peers, while
+// it is writing to a log, as other goroutines would.
+func (n *node) interruptAppend() {
+	n.onAppend = func() {
+		if n.calm || !n.connected(n.id, controllerHost) {
+			return
+		}
+		for _, p := range n.partitions {
+			n.controller.handOver(p, pick(n.Rand, n, pick(n.Rand, n.nodes...)))
+		}
+		if slices.ContainsFunc(n.partitions, func(p *partition) bool { return slices.Contains(p.state.GetEvicted(), n.id) }) {
+			return // Removing a log would wait for the write.
+		}
+		n.count(appendInterrupted)
+		n.running.apply(policy.Assignments(store.Change{View: n.controller.state.View(), Resync: true}, n.id))
+		for _, end := range n.running.links {
+			if end != nil && end.link != nil {
+				end.collect()
+			}
+		}
 	}
 }

@@ -33,6 +33,8 @@ type process struct {
 	ailing  bool // a log may be offline until the next start
 	leaving bool
 	asking  bool
+	// appending says that any disk write is an append, with only its own log locked.
+	appending bool
 }
 
 // alive is false from the moment of death, even in the middle of a call.

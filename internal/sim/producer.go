@@ -45,7 +45,7 @@ func newProducer(p *partition) *producer {
 		if pr.sent > 0 && p.now-pr.movedAt > pr.patience {
 			pr.retry()
 		}
-		if !p.draining && p.chance(0.3) {
+		if !p.quiet && p.chance(0.3) {
 			pr.produce()
 		}
 		return true
@@ -61,10 +61,7 @@ func (p *producer) produce() {
 	if len(p.queue) == maxQueuedBatches {
 		return
 	}
-	size := pick(p.Rand, 0, 0, 40, 300)
-	if p.large && p.chance(0.1) {
-		size = 25 << 10
-	}
+	size := pick(p.Rand, p.sizes...)
 	var builder batch.Builder
 	b := &pending{}
 	for i := range 1 + p.Int64N(3) {
@@ -110,7 +107,11 @@ func (p *producer) attempt(conn *connection, b *pending) {
 		}
 		conn.server.tracef("is given %v for %s, which ends at %d", b.records, p.name, end)
 		lent, told := p.pool.lend(b.payload), false
-		defer p.pool.Put(&lent)
+		conn.server.appending = true
+		defer func() {
+			conn.server.appending = false
+			p.pool.Put(&lent)
+		}()
 		r.Append(p.ended, lent, resentAfter, func(offset int64, err error) {
 			if told {
 				p.failf("node %d answered %v twice", conn.server.id, b.records)

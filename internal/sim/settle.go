@@ -16,7 +16,7 @@ const settleLimit = 30 * time.Second
 // settle ends the faults, and returns what keeps the cluster from coming to rest.
 func (w *world) settle() error {
 	w.tracef("faults stop")
-	w.calm, w.scrubRate = true, 1
+	w.calm, w.quiet, w.scrubRate = true, true, 0.5
 	for _, n := range w.nodes {
 		n.opsToLive, n.syncsToFail = 0, 0
 	}
@@ -24,6 +24,16 @@ func (w *world) settle() error {
 		return w.lasting == 0 && w.allServe() &&
 			!slices.ContainsFunc(w.nodes, func(n *node) bool { return n.running.ailing || n.running.leaving })
 	})
+	for _, n := range w.nodes {
+		w.controller.drain(n, true)
+	}
+	// Traffic can hide a wait that nothing else would end.
+	if w.chance(0.5) {
+		if err := w.comeToRest(); err != nil {
+			return err
+		}
+	}
+	w.quiet = false
 	w.history.FaultsStopped()
 	for _, p := range w.partitions {
 		p.producers[0].produce()
@@ -31,8 +41,11 @@ func (w *world) settle() error {
 	w.runFor(settleLimit, func() bool {
 		return !slices.ContainsFunc(w.partitions, func(p *partition) bool { return !p.seen.Progressed() })
 	})
-	w.draining, w.scrubRate = true, 0
-	var unrest error
+	return w.comeToRest()
+}
+
+func (w *world) comeToRest() (unrest error) {
+	w.quiet = true
 	w.runFor(settleLimit, func() bool {
 		if unrest = w.unrest(); unrest == nil {
 			w.scrub()

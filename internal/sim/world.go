@@ -72,7 +72,7 @@ type world struct {
 	wound        *wound
 	ailedAt      time.Duration // the last time that a disk was known to refuse writes
 	calm         bool          // no more faults begin
-	draining     bool          // no more records are made
+	quiet        bool          // no more records are made
 }
 
 func newWorld(seed uint64, trace io.Writer) *world {
@@ -87,6 +87,7 @@ func newWorld(seed uint64, trace io.Writer) *world {
 	w.usualSync = pick(w.Rand, 200*time.Microsecond, 5*time.Millisecond, 40*time.Millisecond)
 	w.scrubRate = pick(w.Rand, 0, 0.05, 0.3)
 	w.storeOptions = storage.Options{
+		Random:       w.Uint64,
 		ReserveBytes: -1,
 		JournalBytes: pick[int64](w.Rand, 2<<10, 8<<10, 1<<20),
 		MaxOpenFiles: pick(w.Rand, 4, 100),

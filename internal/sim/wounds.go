@@ -127,6 +127,21 @@ func (n *node) crashAndFlip() {
 	}
 }
 
+// crashAndCut takes the end off a log, as if it had never been written (S3).
+func (n *node) crashAndCut() {
+	p := pick(n.Rand, n.partitions...)
+	if !p.redundant() || !n.mayWound() {
+		return
+	}
+	pick(n.Rand, n.kill, n.cutPower)()
+	if segments := n.files(p.dir(), ".log"); len(segments) > 0 {
+		n.wound = &wound{node: n, at: n.now}
+		n.count(segmentCut)
+		_ = n.disk.Edit(segments[len(segments)-1], func(data []byte) []byte { return data[:n.IntN(len(data))] }) // It was just listed.
+		n.forget()
+	}
+}
+
 func (n *node) flipOneOf(paths []string) {
 	if len(paths) == 0 {
 		return
