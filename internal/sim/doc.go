@@ -7,7 +7,8 @@
 //	go test ./internal/sim -run TestSeeds -seeds 500
 //
 // A seed picks the nodes, the partitions and some of the faults in faults.go.
-// When those stop, every partition must get a leader and a full in-sync set,
+// Throughout, every in-sync replica must have synced all that is committed. When
+// the faults stop, every partition must get a leader and a full in-sync set,
 // finish its move, take and serve a new record, and pass a scrub. Then all nodes
 // lose power, and what their disks hold are the final logs.
 //
@@ -17,14 +18,12 @@
 // all that befalls the controller come in any number, at any time. Destroying
 // synced data is a wound, and wounds are rationed:
 //
-//   - There is one at a time. It has healed once the flipped bits are restored and
-//     every partition has committed a later record and has min-in-sync replicas in sync.
-//   - A disk is wiped, or a bit flipped anywhere in a node's files, only where
-//     each partition at risk has a min-in-sync of two or more.
+//   - There is one at a time. It has healed once the bytes are restored, and every
+//     partition has committed a later record and has min-in-sync replicas in sync.
+//   - A disk is wiped, a segment cut short or a bit flipped anywhere in a node's
+//     files only where each partition at risk has a min-in-sync of two or more.
 //   - Bits are flipped on all of a partition's replicas at once only in different
 //     batches, all committed and checkpointed.
-//   - No sync fails and no disk fills during a wound, nor the other way round:
-//     either can leave the wounded copy as the only one in sync.
 //
 // A buffered partition may lose records that were acknowledged and never read, but
 // only if every in-sync replica has lost power or been wounded since they were sent.
@@ -32,6 +31,7 @@
 // # What is left out
 //
 // Each call into the product and each background job of storage runs to its end
-// before the next begins, unless its process dies in it. So data races, gRPC and
-// raft itself are for the tests on real nodes.
+// before the next begins. Only the death of its process cuts one short, and only
+// an append is ever interrupted. So data races, gRPC and raft itself are for the
+// tests on real nodes.
 package sim

@@ -1,5 +1,7 @@
 package sim
 
+import "math"
+
 // A fault is aimed at a node, which it is free to ignore.
 type fault struct {
 	name   string
@@ -25,7 +27,7 @@ var faults = []fault{
 	{"slow the disk", func(n *node) { n.during(&n.slow) }},
 	{"stick the disk", func(n *node) { n.during(&n.stuck) }},
 	{"fill the disk", (*node).fillDisk},
-	{"fail a sync", (*node).failSync},
+	{"fail a sync", func(n *node) { n.syncsToFail++ }},
 	{"lose the controller", (*node).loseController},
 	{"condemn", (*node).condemn},
 	{"move a partition", (*node).movePartition},
@@ -45,6 +47,16 @@ var faults = []fault{
 
 func (n *node) dieInDiskOp() {
 	n.opsToLive, n.die = 1+n.IntN(pick(n.Rand, 4, 40)), pick(n.Rand, n.kill, n.cutPower)
+}
+
+func (n *node) fillDisk() {
+	n.count(diskFilled)
+	n.disk.SetCapacity(n.disk.Used() + n.Int64N(2<<10))
+	n.duringThen(func() {
+		if n.full == 0 {
+			n.disk.SetCapacity(math.MaxInt64)
+		}
+	}, &n.full)
 }
 
 func (n *node) blackOut() {

@@ -78,7 +78,7 @@ func (n *node) beforeDiskOp(op simdisk.Op) error {
 // restartLater is the operator's answer to a log that has gone offline.
 func (n *node) restartLater() {
 	p := n.running
-	p.ailing, n.ailedAt = true, n.now
+	p.ailing = true
 	n.after(n.spell(), func() {
 		if n.running == p {
 			pick(n.Rand, (*node).kill, (*node).cutPower, (*node).stop)(n)

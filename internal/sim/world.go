@@ -70,9 +70,8 @@ type world struct {
 	onAdmit      func(leader, joiner *node) // a trap, which springs once
 	lasting      int                        // faults that have yet to end
 	wound        *wound
-	ailedAt      time.Duration // the last time that a disk was known to refuse writes
-	calm         bool          // no more faults begin
-	quiet        bool          // no more records are made
+	calm         bool // no more faults begin
+	quiet        bool // no more records are made
 }
 
 func newWorld(seed uint64, trace io.Writer) *world {

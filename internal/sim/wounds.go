@@ -5,97 +5,13 @@ import (
 	"path"
 	"slices"
 	"strings"
-	"time"
 
 	"github.com/leatstream/leat/internal/batch"
 	"github.com/leatstream/leat/storage"
 )
 
-// A wound is the loss of synced data. The package's comment has the budget.
-type wound struct {
-	node  *node // nil if it is on all replicas of a partition
-	at    time.Duration
-	wiped bool
-	flips []flip // those in segments
-}
-
-// A flip is a byte that has a wrong value.
-type flip struct {
-	node  *node
-	path  string
-	at    int
-	wrong byte
-}
-
-// healed reports whether there is no wound, or none any more.
-func (w *world) healed() bool {
-	if w.wound != nil && w.committedSince(w.wound.at) && !slices.ContainsFunc(w.wound.flips, flip.remains) && w.wound.node.mended() {
-		w.count(woundHealed)
-		w.wound = nil
-	}
-	return w.wound == nil
-}
-
-// committedSince reports whether all that was written by then is safe on enough disks.
-func (w *world) committedSince(t time.Duration) bool {
-	return !slices.ContainsFunc(w.partitions, func(p *partition) bool {
-		return p.committedAsOf <= t || len(p.state.GetInSync()) < int(p.config.GetMinInSync())
-	})
-}
-
-// mended reports whether the node, if there is one, is back and knows of no damage.
-func (n *node) mended() bool {
-	return n == nil || !slices.ContainsFunc(n.partitions, func(p *partition) bool {
-		return slices.Contains(p.state.GetReplicas(), n.id) && (p.log(n) == nil || p.log(n).Damage() != nil)
-	})
-}
-
-func (f flip) remains() bool {
-	data := f.node.readFile(f.path)
-	return f.at < len(data) && data[f.at] == f.wrong
-}
-
-// flipped reports whether the node may be without records through no fault of its own.
-func (n *node) flipped() bool {
-	return n.wound != nil && !n.wound.wiped && (n.wound.node == nil || n.wound.node == n)
-}
-
-// mayWound reports whether the budget allows a wound.
-func (w *world) mayWound() bool {
-	for _, n := range w.nodes {
-		if n.syncsToFail > 0 || n.full > 0 || n.running != nil && n.running.ailing {
-			w.ailedAt = w.now
-		}
-	}
-	return w.committedSince(w.ailedAt) && w.healed()
-}
-
-func (p *partition) redundant() bool { return p.config.GetMinInSync() >= 2 }
-
-func (w *world) allRedundant() bool {
-	return !slices.ContainsFunc(w.partitions, func(p *partition) bool { return !p.redundant() })
-}
-
-func (n *node) failSync() {
-	if n.healed() {
-		n.syncsToFail++
-	}
-}
-
-func (n *node) fillDisk() {
-	if n.healed() {
-		n.count(diskFilled)
-		n.disk.SetCapacity(n.disk.Used() + n.Int64N(2<<10))
-		n.duringThen(func() {
-			if n.ailedAt = n.now; n.full == 0 {
-				n.disk.SetCapacity(math.MaxInt32)
-			}
-		}, &n.full)
-	}
-}
-
 func (n *node) wipeIfSpare() {
-	if n.allRedundant() && n.mayWound() {
+	if n.allRedundant() && n.healed() {
 		n.wound = &wound{node: n, at: n.now, wiped: true}
 		if n.chance(0.7) {
 			n.kill()
@@ -105,14 +21,14 @@ func (n *node) wipeIfSpare() {
 }
 
 func (n *node) flipSegment() {
-	if p := pick(n.Rand, n.partitions...); p.redundant() && n.mayWound() {
+	if p := pick(n.Rand, n.partitions...); p.redundant() && n.healed() {
 		n.flipOneOf(n.files(p.dir(), ".log"))
 	}
 }
 
 // crashAndFlip damages a file that only a start reads, or the end of a log (S3).
 func (n *node) crashAndFlip() {
-	if !n.allRedundant() || !n.mayWound() {
+	if !n.allRedundant() || !n.healed() {
 		return
 	}
 	pick(n.Rand, n.kill, n.cutPower)()
@@ -130,14 +46,16 @@ func (n *node) crashAndFlip() {
 // crashAndCut takes the end off a log, as if it had never been written (S3).
 func (n *node) crashAndCut() {
 	p := pick(n.Rand, n.partitions...)
-	if !p.redundant() || !n.mayWound() {
+	if !p.redundant() || !n.healed() {
 		return
 	}
 	pick(n.Rand, n.kill, n.cutPower)()
 	if segments := n.files(p.dir(), ".log"); len(segments) > 0 {
-		n.wound = &wound{node: n, at: n.now}
+		last := segments[len(segments)-1]
+		holed := func() bool { return !wholeBatches(n.readFile(last)) } // The journal restores only the end.
+		n.wound = &wound{node: n, at: n.now, scars: []func() bool{holed}}
 		n.count(segmentCut)
-		_ = n.disk.Edit(segments[len(segments)-1], func(data []byte) []byte { return data[:n.IntN(len(data))] }) // It was just listed.
+		_ = n.disk.Edit(last, func(data []byte) []byte { return data[:n.IntN(len(data))] }) // It was just listed.
 		n.forget()
 	}
 }
@@ -159,16 +77,15 @@ func (n *node) flipOneOf(paths []string) {
 // flipEverywhere damages a different committed batch on each replica (S2).
 func (n *node) flipEverywhere() {
 	p := pick(n.Rand, n.partitions...)
-	if len(p.state.GetInSync()) < 2 || len(p.state.GetTarget()) > 0 || !n.mayWound() {
+	if len(p.state.GetInSync()) < 2 || len(p.state.GetTarget()) > 0 || !n.healed() {
 		return
 	}
 	var holders []*node
 	for _, id := range p.state.GetInSync() {
 		holder := n.nodes[id-1]
-		if p.log(holder) == nil {
+		if !holder.checkpoint(p) {
 			return
 		}
-		holder.inspect(func() { _ = holder.running.store.Checkpoint() }) // Nothing fails an inspection.
 		holders = append(holders, holder)
 	}
 	n.wound = &wound{at: n.now}
@@ -177,6 +94,14 @@ func (n *node) flipEverywhere() {
 	for _, holder := range holders {
 		holder.flipCommittedBatch(p, taken)
 	}
+}
+
+// checkpoint reports whether the node now has all of a partition on record as synced.
+func (n *node) checkpoint(p *partition) (done bool) {
+	if log := p.log(n); log != nil {
+		n.inspect(func() { done = n.running.store.Checkpoint() == nil && log.Err() == nil })
+	}
+	return done
 }
 
 func (n *node) flipCommittedBatch(p *partition, taken map[int64]bool) {
@@ -206,7 +131,11 @@ func (n *node) flipBit(file string, at int) {
 	_ = n.disk.Edit(file, func(data []byte) []byte { // The file was just read.
 		data[at] ^= 1 << n.IntN(8)
 		if path.Ext(file) == ".log" {
-			n.wound.flips = append(n.wound.flips, flip{n, file, at, data[at]})
+			wrong := data[at]
+			n.wound.scars = append(n.wound.scars, func() bool {
+				now := n.readFile(file)
+				return at < len(now) && now[at] == wrong
+			})
 		}
 		return data
 	})
@@ -231,4 +160,15 @@ func (n *node) files(dir, suffix string) (paths []string) {
 func (n *node) readFile(file string) (data []byte) {
 	n.inspect(func() { data, _ = storage.ReadFile(n.disk, file) })
 	return data
+}
+
+func wholeBatches(data []byte) bool {
+	for len(data) > 0 {
+		b, rest, err := batch.Cut(data)
+		if err != nil || b.Verify() != nil {
+			return false
+		}
+		data = rest
+	}
+	return true
 }
