@@ -17,6 +17,7 @@ type tag uint64
 const (
 	catalogTag   tag = 0x6c656174_63617431 // "leatcat1"
 	indexTag     tag = 0x6c656174_69647831 // "leatidx1"
+	markTag      tag = 0x6c656174_646d6731 // "leatdmg1"
 	producersTag tag = 0x6c656174_70726431 // "leatprd1"
 )
 

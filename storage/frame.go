@@ -12,6 +12,8 @@ type journalEntry struct {
 	end    position
 	epochs epochTable // of what is new since the log's entry before
 	data   []byte
+	// standsIn says that it is an echo in place of a damaged entry, which may have had data.
+	standsIn bool
 }
 
 // A frame is what one commit adds to the journal.

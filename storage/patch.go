@@ -9,7 +9,7 @@ import (
 )
 
 const (
-	// markName is an empty file in the folder of a log that is known to be
+	// markName is a file in the folder of a log that is known to be
 	// damaged. Without it, a start would take a half refilled segment for whole.
 	markName = "damaged"
 	// draftName is a segment that is being copied.
@@ -53,6 +53,10 @@ func (l *Log) apply(p patch) error {
 		return err
 	}
 	defer l.store.files.release(&seg.file)
+	if err := l.notePatch(p); err != nil {
+		// A full disk must not keep damage from being repaired.
+		l.store.warner.warn("could not note where a repair begins", err)
+	}
 	// Even a failed write is synced, since what it left may be read as whole.
 	n, writeErr := file.WriteAt(p.data, p.at.bytes)
 	seg.named = false

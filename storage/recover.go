@@ -25,6 +25,9 @@ func (l *Log) recover(state logState) (err error) {
 			l.forget(segments)
 		}
 	}()
+	if err := l.syncLastPatch(segments); err != nil {
+		return err
+	}
 	recorded := state.end.offset
 	if state, err = l.adoptTail(segments, state); err != nil {
 		return err

@@ -486,3 +486,31 @@ func TestS2ReplayDoesNotUndoARepair(t *testing.T) {
 	r.restart(powerCut)
 	r.wantHealed()
 }
+
+func TestS4APatchThatWasNotSyncedIsNotTrusted(t *testing.T) {
+	for seed := range uint64(10) {
+		r := newRig(t, seed)
+		r.produce(0, 3, small)
+		r.restart(shutDown, func() { flipped(inPayload, 0)(r) })
+		must(t, scrub(r.log(0)))
+		r.failOnce(is(simdisk.Sync, ".log"), syscall.EIO)
+		wantError(t, r.heal(1), storage.ErrOffline)
+		r.restart(killed)
+		must(t, r.heal(1))
+		r.restart(powerCut)
+		r.wantHealed()
+	}
+}
+
+func TestS4AFailedReplayIsNotTrustedWhenItsFrameIsLost(t *testing.T) {
+	for seed := range uint64(10) {
+		r := newRig(t, seed)
+		r.produce(0, 1, small)
+		r.produce(1, 1, small)
+		journal := r.files(storeDir, ".journal")[0]
+		r.restart(killed, func() { r.failOnce(is(simdisk.Sync, ".log"), syscall.EIO) })
+		r.restart(killed, func() { r.edit(journal, flip(100)) })
+		r.restart(powerCut)
+		r.wantIntact(0)
+	}
+}

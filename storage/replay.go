@@ -84,6 +84,9 @@ func (s *Store) standInForLostFrames(frames []frame) ([]frame, error) {
 	var last int64
 	for _, f := range frames {
 		if f.previous > last {
+			for i := range f.echo {
+				f.echo[i].standsIn = true
+			}
 			all = append(all, frame{number: f.previous, entries: f.echo})
 		}
 		lost := func(number int64) bool { return number > last && number >= s.catalog.state.checkpoint }
@@ -155,7 +158,12 @@ func (s *Store) replaySegment(path string, entries []journalEntry) error {
 		s.opts.Logger.Warn("a segment's end was cut off; restoring it from the journal", "path", path, "bytes", last.end.bytes-size)
 	}
 	for _, entry := range entries {
-		if _, err := file.WriteAt(entry.data, entry.end.bytes-int64(len(entry.data))); err != nil {
+		if entry.standsIn {
+			err = rewrite(file, max(entry.end.bytes-maxJournalledBytes, 0), entry.end.bytes)
+		} else {
+			_, err = file.WriteAt(entry.data, entry.end.bytes-int64(len(entry.data)))
+		}
+		if err != nil {
 			return err
 		}
 	}
