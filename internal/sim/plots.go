@@ -49,6 +49,8 @@ func (n *node) strandRecords() {
 		if !n.calm {
 			follower.kill()
 			leader.cutPower()
+			n.after(n.upTo(n.roundTrip()), leader.start)
+			n.after(n.upTo(4*n.roundTrip()), p.burst)
 		}
 	})
 }

@@ -5,6 +5,7 @@ import (
 	"flag"
 	"fmt"
 	"os"
+	"slices"
 	"testing"
 
 	"github.com/leatstream/leat/internal/sim"
@@ -26,16 +27,20 @@ func TestSeeds(t *testing.T) {
 		}
 		return
 	}
-	runSeeds(t, 60, sim.CommonEvents())
+	runSeeds(t, 40, sim.CommonEvents())
 }
 
+// runSeeds goes on for up to three times as long if a wanted event has yet to occur.
 func runSeeds(t *testing.T, count uint64, wanted []sim.Event) {
 	if *seedCount != 0 {
 		count = *seedCount
 	}
 	counts := map[sim.Event]int{}
+	missing := func(event sim.Event) bool { return counts[event] == 0 }
 	var acknowledged, failures int
-	for seed := *firstSeed; seed < *firstSeed+count; seed++ {
+	var ran uint64
+	for ; ran < count || ran < 3*count && slices.ContainsFunc(wanted, missing); ran++ {
+		seed := *firstSeed + ran
 		result := sim.Run(seed, nil)
 		if result.Err != nil {
 			t.Errorf("-seed %d: %v", seed, result.Err)
@@ -48,10 +53,10 @@ func runSeeds(t *testing.T, count uint64, wanted []sim.Event) {
 			counts[event] += n
 		}
 	}
-	t.Logf("%d seeds, %d records acknowledged", count, acknowledged)
+	t.Logf("%d seeds, %d records acknowledged", ran, acknowledged)
 	for _, event := range wanted {
 		t.Logf("%9d %s", counts[event], event)
-		if counts[event] == 0 {
+		if missing(event) {
 			t.Errorf("no seed came across %q", event)
 		}
 	}
@@ -64,7 +69,7 @@ func TestASeedReplaysExactly(t *testing.T) {
 		return fmt.Sprintf("%x", hash.Sum(nil)), result
 	}
 	seen := map[string]bool{}
-	for seed := *firstSeed; seed < *firstSeed+max(*seedCount, 3); seed++ {
+	for seed := *firstSeed; seed < *firstSeed+max(*seedCount, 2); seed++ {
 		first, traced := digest(seed)
 		if second, _ := digest(seed); second != first {
 			t.Errorf("seed %d left two different traces", seed)

@@ -118,19 +118,15 @@ func (w *world) allServe() bool {
 	return !slices.ContainsFunc(w.nodes, func(n *node) bool { return !n.serving() })
 }
 
-// runFor reports whether done came true in time, and stops at the first violation.
-func (w *world) runFor(limit time.Duration, done func() bool) bool {
-	for deadline := w.now + limit; w.now < deadline && w.history.Err() == nil; {
-		if done() {
-			return true
-		}
+// runFor stops sooner once done is true, or at the first violation.
+func (w *world) runFor(limit time.Duration, done func() bool) {
+	for deadline := w.now + limit; w.now < deadline && w.history.Err() == nil && !done(); {
 		for poll := w.now + pollInterval; w.now < poll; w.step() {
 			if w.issued > maxEvents {
 				panic("the cluster is going in circles")
 			}
 		}
 	}
-	return false
 }
 
 func (w *world) failf(format string, args ...any) {
