@@ -38,6 +38,10 @@ const (
 	Diverged         = Reason(leatv1.Reason_REASON_DIVERGED)
 	TransformFailed  = Reason(leatv1.Reason_REASON_TRANSFORM_FAILED)
 	WrongIdentity    = Reason(leatv1.Reason_REASON_WRONG_IDENTITY)
+	Overtaken        = Reason(leatv1.Reason_REASON_OVERTAKEN)
+	ConsumerFenced   = Reason(leatv1.Reason_REASON_CONSUMER_FENCED)
+	ConsumerNotFound = Reason(leatv1.Reason_REASON_CONSUMER_NOT_FOUND)
+	ConsumerActive   = Reason(leatv1.Reason_REASON_CONSUMER_ACTIVE)
 )
 
 func (r Reason) Error() string {
@@ -58,17 +62,17 @@ func (r Reason) code() codes.Code {
 		return codes.PermissionDenied
 	case Unavailable, NotLeader, OutcomeUnknown:
 		return codes.Unavailable
-	case TopicNotFound, ModuleNotFound:
+	case TopicNotFound, ModuleNotFound, ConsumerNotFound:
 		return codes.NotFound
 	case TopicExists, ModuleExists:
 		return codes.AlreadyExists
-	case SequenceGap, UnknownProducer, ProducerFenced, Diverged, WrongIdentity:
+	case SequenceGap, UnknownProducer, ProducerFenced, Diverged, WrongIdentity, ConsumerFenced, ConsumerActive:
 		return codes.FailedPrecondition
 	case DiskFull:
 		return codes.ResourceExhausted
 	case Corrupt:
 		return codes.DataLoss
-	case OffsetOutOfRange:
+	case OffsetOutOfRange, Overtaken:
 		return codes.OutOfRange
 	case TransformFailed:
 		return codes.Aborted

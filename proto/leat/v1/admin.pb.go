@@ -880,6 +880,223 @@ func (x *ListTopicsResponse) GetTopics() []*Topic {
 	return nil
 }
 
+type AlterTopicRequest struct {
+	state     protoimpl.MessageState `protogen:"open.v1"`
+	RequestId string                 `protobuf:"bytes,1,opt,name=request_id,json=requestId,proto3" json:"request_id,omitempty"`
+	Name      string                 `protobuf:"bytes,2,opt,name=name,proto3" json:"name,omitempty"`
+	Config    *TopicConfig           `protobuf:"bytes,3,opt,name=config,proto3" json:"config,omitempty"`
+	// The names of the fields of config to take. Zero in one means its default.
+	Fields        []string `protobuf:"bytes,4,rep,name=fields,proto3" json:"fields,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *AlterTopicRequest) Reset() {
+	*x = AlterTopicRequest{}
+	mi := &file_leat_v1_admin_proto_msgTypes[17]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *AlterTopicRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*AlterTopicRequest) ProtoMessage() {}
+
+func (x *AlterTopicRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_leat_v1_admin_proto_msgTypes[17]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use AlterTopicRequest.ProtoReflect.Descriptor instead.
+func (*AlterTopicRequest) Descriptor() ([]byte, []int) {
+	return file_leat_v1_admin_proto_rawDescGZIP(), []int{17}
+}
+
+func (x *AlterTopicRequest) GetRequestId() string {
+	if x != nil {
+		return x.RequestId
+	}
+	return ""
+}
+
+func (x *AlterTopicRequest) GetName() string {
+	if x != nil {
+		return x.Name
+	}
+	return ""
+}
+
+func (x *AlterTopicRequest) GetConfig() *TopicConfig {
+	if x != nil {
+		return x.Config
+	}
+	return nil
+}
+
+func (x *AlterTopicRequest) GetFields() []string {
+	if x != nil {
+		return x.Fields
+	}
+	return nil
+}
+
+type AlterTopicResponse struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Topic         *Topic                 `protobuf:"bytes,1,opt,name=topic,proto3" json:"topic,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *AlterTopicResponse) Reset() {
+	*x = AlterTopicResponse{}
+	mi := &file_leat_v1_admin_proto_msgTypes[18]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *AlterTopicResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*AlterTopicResponse) ProtoMessage() {}
+
+func (x *AlterTopicResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_leat_v1_admin_proto_msgTypes[18]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use AlterTopicResponse.ProtoReflect.Descriptor instead.
+func (*AlterTopicResponse) Descriptor() ([]byte, []int) {
+	return file_leat_v1_admin_proto_rawDescGZIP(), []int{18}
+}
+
+func (x *AlterTopicResponse) GetTopic() *Topic {
+	if x != nil {
+		return x.Topic
+	}
+	return nil
+}
+
+type AddPartitionsRequest struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	RequestId     string                 `protobuf:"bytes,1,opt,name=request_id,json=requestId,proto3" json:"request_id,omitempty"`
+	Name          string                 `protobuf:"bytes,2,opt,name=name,proto3" json:"name,omitempty"`
+	Count         int32                  `protobuf:"varint,3,opt,name=count,proto3" json:"count,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *AddPartitionsRequest) Reset() {
+	*x = AddPartitionsRequest{}
+	mi := &file_leat_v1_admin_proto_msgTypes[19]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *AddPartitionsRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*AddPartitionsRequest) ProtoMessage() {}
+
+func (x *AddPartitionsRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_leat_v1_admin_proto_msgTypes[19]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use AddPartitionsRequest.ProtoReflect.Descriptor instead.
+func (*AddPartitionsRequest) Descriptor() ([]byte, []int) {
+	return file_leat_v1_admin_proto_rawDescGZIP(), []int{19}
+}
+
+func (x *AddPartitionsRequest) GetRequestId() string {
+	if x != nil {
+		return x.RequestId
+	}
+	return ""
+}
+
+func (x *AddPartitionsRequest) GetName() string {
+	if x != nil {
+		return x.Name
+	}
+	return ""
+}
+
+func (x *AddPartitionsRequest) GetCount() int32 {
+	if x != nil {
+		return x.Count
+	}
+	return 0
+}
+
+type AddPartitionsResponse struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Topic         *Topic                 `protobuf:"bytes,1,opt,name=topic,proto3" json:"topic,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *AddPartitionsResponse) Reset() {
+	*x = AddPartitionsResponse{}
+	mi := &file_leat_v1_admin_proto_msgTypes[20]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *AddPartitionsResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*AddPartitionsResponse) ProtoMessage() {}
+
+func (x *AddPartitionsResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_leat_v1_admin_proto_msgTypes[20]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use AddPartitionsResponse.ProtoReflect.Descriptor instead.
+func (*AddPartitionsResponse) Descriptor() ([]byte, []int) {
+	return file_leat_v1_admin_proto_rawDescGZIP(), []int{20}
+}
+
+func (x *AddPartitionsResponse) GetTopic() *Topic {
+	if x != nil {
+		return x.Topic
+	}
+	return nil
+}
+
 type DeleteTopicRequest struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	RequestId     string                 `protobuf:"bytes,1,opt,name=request_id,json=requestId,proto3" json:"request_id,omitempty"`
@@ -890,7 +1107,7 @@ type DeleteTopicRequest struct {
 
 func (x *DeleteTopicRequest) Reset() {
 	*x = DeleteTopicRequest{}
-	mi := &file_leat_v1_admin_proto_msgTypes[17]
+	mi := &file_leat_v1_admin_proto_msgTypes[21]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -902,7 +1119,7 @@ func (x *DeleteTopicRequest) String() string {
 func (*DeleteTopicRequest) ProtoMessage() {}
 
 func (x *DeleteTopicRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_leat_v1_admin_proto_msgTypes[17]
+	mi := &file_leat_v1_admin_proto_msgTypes[21]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -915,7 +1132,7 @@ func (x *DeleteTopicRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use DeleteTopicRequest.ProtoReflect.Descriptor instead.
 func (*DeleteTopicRequest) Descriptor() ([]byte, []int) {
-	return file_leat_v1_admin_proto_rawDescGZIP(), []int{17}
+	return file_leat_v1_admin_proto_rawDescGZIP(), []int{21}
 }
 
 func (x *DeleteTopicRequest) GetRequestId() string {
@@ -940,7 +1157,7 @@ type DeleteTopicResponse struct {
 
 func (x *DeleteTopicResponse) Reset() {
 	*x = DeleteTopicResponse{}
-	mi := &file_leat_v1_admin_proto_msgTypes[18]
+	mi := &file_leat_v1_admin_proto_msgTypes[22]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -952,7 +1169,7 @@ func (x *DeleteTopicResponse) String() string {
 func (*DeleteTopicResponse) ProtoMessage() {}
 
 func (x *DeleteTopicResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_leat_v1_admin_proto_msgTypes[18]
+	mi := &file_leat_v1_admin_proto_msgTypes[22]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -965,7 +1182,7 @@ func (x *DeleteTopicResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use DeleteTopicResponse.ProtoReflect.Descriptor instead.
 func (*DeleteTopicResponse) Descriptor() ([]byte, []int) {
-	return file_leat_v1_admin_proto_rawDescGZIP(), []int{18}
+	return file_leat_v1_admin_proto_rawDescGZIP(), []int{22}
 }
 
 type MovePartitionRequest struct {
@@ -981,7 +1198,7 @@ type MovePartitionRequest struct {
 
 func (x *MovePartitionRequest) Reset() {
 	*x = MovePartitionRequest{}
-	mi := &file_leat_v1_admin_proto_msgTypes[19]
+	mi := &file_leat_v1_admin_proto_msgTypes[23]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -993,7 +1210,7 @@ func (x *MovePartitionRequest) String() string {
 func (*MovePartitionRequest) ProtoMessage() {}
 
 func (x *MovePartitionRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_leat_v1_admin_proto_msgTypes[19]
+	mi := &file_leat_v1_admin_proto_msgTypes[23]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1006,7 +1223,7 @@ func (x *MovePartitionRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use MovePartitionRequest.ProtoReflect.Descriptor instead.
 func (*MovePartitionRequest) Descriptor() ([]byte, []int) {
-	return file_leat_v1_admin_proto_rawDescGZIP(), []int{19}
+	return file_leat_v1_admin_proto_rawDescGZIP(), []int{23}
 }
 
 func (x *MovePartitionRequest) GetRequestId() string {
@@ -1045,7 +1262,7 @@ type MovePartitionResponse struct {
 
 func (x *MovePartitionResponse) Reset() {
 	*x = MovePartitionResponse{}
-	mi := &file_leat_v1_admin_proto_msgTypes[20]
+	mi := &file_leat_v1_admin_proto_msgTypes[24]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1057,7 +1274,7 @@ func (x *MovePartitionResponse) String() string {
 func (*MovePartitionResponse) ProtoMessage() {}
 
 func (x *MovePartitionResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_leat_v1_admin_proto_msgTypes[20]
+	mi := &file_leat_v1_admin_proto_msgTypes[24]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1070,7 +1287,7 @@ func (x *MovePartitionResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use MovePartitionResponse.ProtoReflect.Descriptor instead.
 func (*MovePartitionResponse) Descriptor() ([]byte, []int) {
-	return file_leat_v1_admin_proto_rawDescGZIP(), []int{20}
+	return file_leat_v1_admin_proto_rawDescGZIP(), []int{24}
 }
 
 type RebalancePartitionsRequest struct {
@@ -1081,7 +1298,7 @@ type RebalancePartitionsRequest struct {
 
 func (x *RebalancePartitionsRequest) Reset() {
 	*x = RebalancePartitionsRequest{}
-	mi := &file_leat_v1_admin_proto_msgTypes[21]
+	mi := &file_leat_v1_admin_proto_msgTypes[25]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1093,7 +1310,7 @@ func (x *RebalancePartitionsRequest) String() string {
 func (*RebalancePartitionsRequest) ProtoMessage() {}
 
 func (x *RebalancePartitionsRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_leat_v1_admin_proto_msgTypes[21]
+	mi := &file_leat_v1_admin_proto_msgTypes[25]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1106,7 +1323,7 @@ func (x *RebalancePartitionsRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RebalancePartitionsRequest.ProtoReflect.Descriptor instead.
 func (*RebalancePartitionsRequest) Descriptor() ([]byte, []int) {
-	return file_leat_v1_admin_proto_rawDescGZIP(), []int{21}
+	return file_leat_v1_admin_proto_rawDescGZIP(), []int{25}
 }
 
 type RebalancePartitionsResponse struct {
@@ -1119,7 +1336,7 @@ type RebalancePartitionsResponse struct {
 
 func (x *RebalancePartitionsResponse) Reset() {
 	*x = RebalancePartitionsResponse{}
-	mi := &file_leat_v1_admin_proto_msgTypes[22]
+	mi := &file_leat_v1_admin_proto_msgTypes[26]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1131,7 +1348,7 @@ func (x *RebalancePartitionsResponse) String() string {
 func (*RebalancePartitionsResponse) ProtoMessage() {}
 
 func (x *RebalancePartitionsResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_leat_v1_admin_proto_msgTypes[22]
+	mi := &file_leat_v1_admin_proto_msgTypes[26]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1144,7 +1361,7 @@ func (x *RebalancePartitionsResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RebalancePartitionsResponse.ProtoReflect.Descriptor instead.
 func (*RebalancePartitionsResponse) Descriptor() ([]byte, []int) {
-	return file_leat_v1_admin_proto_rawDescGZIP(), []int{22}
+	return file_leat_v1_admin_proto_rawDescGZIP(), []int{26}
 }
 
 func (x *RebalancePartitionsResponse) GetChanged() int64 {
@@ -1168,7 +1385,7 @@ type ElectLeaderRequest struct {
 
 func (x *ElectLeaderRequest) Reset() {
 	*x = ElectLeaderRequest{}
-	mi := &file_leat_v1_admin_proto_msgTypes[23]
+	mi := &file_leat_v1_admin_proto_msgTypes[27]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1180,7 +1397,7 @@ func (x *ElectLeaderRequest) String() string {
 func (*ElectLeaderRequest) ProtoMessage() {}
 
 func (x *ElectLeaderRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_leat_v1_admin_proto_msgTypes[23]
+	mi := &file_leat_v1_admin_proto_msgTypes[27]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1193,7 +1410,7 @@ func (x *ElectLeaderRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ElectLeaderRequest.ProtoReflect.Descriptor instead.
 func (*ElectLeaderRequest) Descriptor() ([]byte, []int) {
-	return file_leat_v1_admin_proto_rawDescGZIP(), []int{23}
+	return file_leat_v1_admin_proto_rawDescGZIP(), []int{27}
 }
 
 func (x *ElectLeaderRequest) GetRequestId() string {
@@ -1233,7 +1450,7 @@ type ElectLeaderResponse struct {
 
 func (x *ElectLeaderResponse) Reset() {
 	*x = ElectLeaderResponse{}
-	mi := &file_leat_v1_admin_proto_msgTypes[24]
+	mi := &file_leat_v1_admin_proto_msgTypes[28]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1245,7 +1462,7 @@ func (x *ElectLeaderResponse) String() string {
 func (*ElectLeaderResponse) ProtoMessage() {}
 
 func (x *ElectLeaderResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_leat_v1_admin_proto_msgTypes[24]
+	mi := &file_leat_v1_admin_proto_msgTypes[28]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1258,7 +1475,7 @@ func (x *ElectLeaderResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ElectLeaderResponse.ProtoReflect.Descriptor instead.
 func (*ElectLeaderResponse) Descriptor() ([]byte, []int) {
-	return file_leat_v1_admin_proto_rawDescGZIP(), []int{24}
+	return file_leat_v1_admin_proto_rawDescGZIP(), []int{28}
 }
 
 func (x *ElectLeaderResponse) GetPartition() *Partition {
@@ -1282,7 +1499,7 @@ type CreateModuleRequest struct {
 
 func (x *CreateModuleRequest) Reset() {
 	*x = CreateModuleRequest{}
-	mi := &file_leat_v1_admin_proto_msgTypes[25]
+	mi := &file_leat_v1_admin_proto_msgTypes[29]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1294,7 +1511,7 @@ func (x *CreateModuleRequest) String() string {
 func (*CreateModuleRequest) ProtoMessage() {}
 
 func (x *CreateModuleRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_leat_v1_admin_proto_msgTypes[25]
+	mi := &file_leat_v1_admin_proto_msgTypes[29]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1307,7 +1524,7 @@ func (x *CreateModuleRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use CreateModuleRequest.ProtoReflect.Descriptor instead.
 func (*CreateModuleRequest) Descriptor() ([]byte, []int) {
-	return file_leat_v1_admin_proto_rawDescGZIP(), []int{25}
+	return file_leat_v1_admin_proto_rawDescGZIP(), []int{29}
 }
 
 func (x *CreateModuleRequest) GetRequestId() string {
@@ -1354,7 +1571,7 @@ type CreateModuleResponse struct {
 
 func (x *CreateModuleResponse) Reset() {
 	*x = CreateModuleResponse{}
-	mi := &file_leat_v1_admin_proto_msgTypes[26]
+	mi := &file_leat_v1_admin_proto_msgTypes[30]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1366,7 +1583,7 @@ func (x *CreateModuleResponse) String() string {
 func (*CreateModuleResponse) ProtoMessage() {}
 
 func (x *CreateModuleResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_leat_v1_admin_proto_msgTypes[26]
+	mi := &file_leat_v1_admin_proto_msgTypes[30]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1379,7 +1596,7 @@ func (x *CreateModuleResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use CreateModuleResponse.ProtoReflect.Descriptor instead.
 func (*CreateModuleResponse) Descriptor() ([]byte, []int) {
-	return file_leat_v1_admin_proto_rawDescGZIP(), []int{26}
+	return file_leat_v1_admin_proto_rawDescGZIP(), []int{30}
 }
 
 func (x *CreateModuleResponse) GetModule() *Module {
@@ -1397,7 +1614,7 @@ type ListModulesRequest struct {
 
 func (x *ListModulesRequest) Reset() {
 	*x = ListModulesRequest{}
-	mi := &file_leat_v1_admin_proto_msgTypes[27]
+	mi := &file_leat_v1_admin_proto_msgTypes[31]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1409,7 +1626,7 @@ func (x *ListModulesRequest) String() string {
 func (*ListModulesRequest) ProtoMessage() {}
 
 func (x *ListModulesRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_leat_v1_admin_proto_msgTypes[27]
+	mi := &file_leat_v1_admin_proto_msgTypes[31]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1422,7 +1639,7 @@ func (x *ListModulesRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListModulesRequest.ProtoReflect.Descriptor instead.
 func (*ListModulesRequest) Descriptor() ([]byte, []int) {
-	return file_leat_v1_admin_proto_rawDescGZIP(), []int{27}
+	return file_leat_v1_admin_proto_rawDescGZIP(), []int{31}
 }
 
 type ListModulesResponse struct {
@@ -1435,7 +1652,7 @@ type ListModulesResponse struct {
 
 func (x *ListModulesResponse) Reset() {
 	*x = ListModulesResponse{}
-	mi := &file_leat_v1_admin_proto_msgTypes[28]
+	mi := &file_leat_v1_admin_proto_msgTypes[32]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1447,7 +1664,7 @@ func (x *ListModulesResponse) String() string {
 func (*ListModulesResponse) ProtoMessage() {}
 
 func (x *ListModulesResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_leat_v1_admin_proto_msgTypes[28]
+	mi := &file_leat_v1_admin_proto_msgTypes[32]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1460,7 +1677,7 @@ func (x *ListModulesResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListModulesResponse.ProtoReflect.Descriptor instead.
 func (*ListModulesResponse) Descriptor() ([]byte, []int) {
-	return file_leat_v1_admin_proto_rawDescGZIP(), []int{28}
+	return file_leat_v1_admin_proto_rawDescGZIP(), []int{32}
 }
 
 func (x *ListModulesResponse) GetModules() []*Module {
@@ -1480,7 +1697,7 @@ type DeleteModuleRequest struct {
 
 func (x *DeleteModuleRequest) Reset() {
 	*x = DeleteModuleRequest{}
-	mi := &file_leat_v1_admin_proto_msgTypes[29]
+	mi := &file_leat_v1_admin_proto_msgTypes[33]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1492,7 +1709,7 @@ func (x *DeleteModuleRequest) String() string {
 func (*DeleteModuleRequest) ProtoMessage() {}
 
 func (x *DeleteModuleRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_leat_v1_admin_proto_msgTypes[29]
+	mi := &file_leat_v1_admin_proto_msgTypes[33]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1505,7 +1722,7 @@ func (x *DeleteModuleRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use DeleteModuleRequest.ProtoReflect.Descriptor instead.
 func (*DeleteModuleRequest) Descriptor() ([]byte, []int) {
-	return file_leat_v1_admin_proto_rawDescGZIP(), []int{29}
+	return file_leat_v1_admin_proto_rawDescGZIP(), []int{33}
 }
 
 func (x *DeleteModuleRequest) GetRequestId() string {
@@ -1530,7 +1747,7 @@ type DeleteModuleResponse struct {
 
 func (x *DeleteModuleResponse) Reset() {
 	*x = DeleteModuleResponse{}
-	mi := &file_leat_v1_admin_proto_msgTypes[30]
+	mi := &file_leat_v1_admin_proto_msgTypes[34]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1542,7 +1759,7 @@ func (x *DeleteModuleResponse) String() string {
 func (*DeleteModuleResponse) ProtoMessage() {}
 
 func (x *DeleteModuleResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_leat_v1_admin_proto_msgTypes[30]
+	mi := &file_leat_v1_admin_proto_msgTypes[34]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1555,7 +1772,7 @@ func (x *DeleteModuleResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use DeleteModuleResponse.ProtoReflect.Descriptor instead.
 func (*DeleteModuleResponse) Descriptor() ([]byte, []int) {
-	return file_leat_v1_admin_proto_rawDescGZIP(), []int{30}
+	return file_leat_v1_admin_proto_rawDescGZIP(), []int{34}
 }
 
 var File_leat_v1_admin_proto protoreflect.FileDescriptor
@@ -1620,7 +1837,22 @@ const file_leat_v1_admin_proto_rawDesc = "" +
 	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"\x13\n" +
 	"\x11ListTopicsRequest\"<\n" +
 	"\x12ListTopicsResponse\x12&\n" +
-	"\x06topics\x18\x01 \x03(\v2\x0e.leat.v1.TopicR\x06topics\"G\n" +
+	"\x06topics\x18\x01 \x03(\v2\x0e.leat.v1.TopicR\x06topics\"\x8c\x01\n" +
+	"\x11AlterTopicRequest\x12\x1d\n" +
+	"\n" +
+	"request_id\x18\x01 \x01(\tR\trequestId\x12\x12\n" +
+	"\x04name\x18\x02 \x01(\tR\x04name\x12,\n" +
+	"\x06config\x18\x03 \x01(\v2\x14.leat.v1.TopicConfigR\x06config\x12\x16\n" +
+	"\x06fields\x18\x04 \x03(\tR\x06fields\":\n" +
+	"\x12AlterTopicResponse\x12$\n" +
+	"\x05topic\x18\x01 \x01(\v2\x0e.leat.v1.TopicR\x05topic\"_\n" +
+	"\x14AddPartitionsRequest\x12\x1d\n" +
+	"\n" +
+	"request_id\x18\x01 \x01(\tR\trequestId\x12\x12\n" +
+	"\x04name\x18\x02 \x01(\tR\x04name\x12\x14\n" +
+	"\x05count\x18\x03 \x01(\x05R\x05count\"=\n" +
+	"\x15AddPartitionsResponse\x12$\n" +
+	"\x05topic\x18\x01 \x01(\v2\x0e.leat.v1.TopicR\x05topic\"G\n" +
 	"\x12DeleteTopicRequest\x12\x1d\n" +
 	"\n" +
 	"request_id\x18\x01 \x01(\tR\trequestId\x12\x12\n" +
@@ -1660,7 +1892,8 @@ const file_leat_v1_admin_proto_rawDesc = "" +
 	"\n" +
 	"request_id\x18\x01 \x01(\tR\trequestId\x12\x12\n" +
 	"\x04name\x18\x02 \x01(\tR\x04name\"\x16\n" +
-	"\x14DeleteModuleResponse2\xf5\b\n" +
+	"\x14DeleteModuleResponse2\x8c\n" +
+	"\n" +
 	"\x05Admin\x12B\n" +
 	"\tListNodes\x12\x19.leat.v1.ListNodesRequest\x1a\x1a.leat.v1.ListNodesResponse\x12H\n" +
 	"\vCheckHealth\x12\x1b.leat.v1.CheckHealthRequest\x1a\x1c.leat.v1.CheckHealthResponse\x12B\n" +
@@ -1671,7 +1904,10 @@ const file_leat_v1_admin_proto_rawDesc = "" +
 	"\vCreateTopic\x12\x1b.leat.v1.CreateTopicRequest\x1a\x1c.leat.v1.CreateTopicResponse\x12N\n" +
 	"\rDescribeTopic\x12\x1d.leat.v1.DescribeTopicRequest\x1a\x1e.leat.v1.DescribeTopicResponse\x12E\n" +
 	"\n" +
-	"ListTopics\x12\x1a.leat.v1.ListTopicsRequest\x1a\x1b.leat.v1.ListTopicsResponse\x12H\n" +
+	"ListTopics\x12\x1a.leat.v1.ListTopicsRequest\x1a\x1b.leat.v1.ListTopicsResponse\x12E\n" +
+	"\n" +
+	"AlterTopic\x12\x1a.leat.v1.AlterTopicRequest\x1a\x1b.leat.v1.AlterTopicResponse\x12N\n" +
+	"\rAddPartitions\x12\x1d.leat.v1.AddPartitionsRequest\x1a\x1e.leat.v1.AddPartitionsResponse\x12H\n" +
 	"\vDeleteTopic\x12\x1b.leat.v1.DeleteTopicRequest\x1a\x1c.leat.v1.DeleteTopicResponse\x12N\n" +
 	"\rMovePartition\x12\x1d.leat.v1.MovePartitionRequest\x1a\x1e.leat.v1.MovePartitionResponse\x12`\n" +
 	"\x13RebalancePartitions\x12#.leat.v1.RebalancePartitionsRequest\x1a$.leat.v1.RebalancePartitionsResponse\x12H\n" +
@@ -1692,7 +1928,7 @@ func file_leat_v1_admin_proto_rawDescGZIP() []byte {
 	return file_leat_v1_admin_proto_rawDescData
 }
 
-var file_leat_v1_admin_proto_msgTypes = make([]protoimpl.MessageInfo, 32)
+var file_leat_v1_admin_proto_msgTypes = make([]protoimpl.MessageInfo, 36)
 var file_leat_v1_admin_proto_goTypes = []any{
 	(*ListNodesRequest)(nil),            // 0: leat.v1.ListNodesRequest
 	(*ListNodesResponse)(nil),           // 1: leat.v1.ListNodesResponse
@@ -1711,74 +1947,85 @@ var file_leat_v1_admin_proto_goTypes = []any{
 	(*DescribeTopicResponse)(nil),       // 14: leat.v1.DescribeTopicResponse
 	(*ListTopicsRequest)(nil),           // 15: leat.v1.ListTopicsRequest
 	(*ListTopicsResponse)(nil),          // 16: leat.v1.ListTopicsResponse
-	(*DeleteTopicRequest)(nil),          // 17: leat.v1.DeleteTopicRequest
-	(*DeleteTopicResponse)(nil),         // 18: leat.v1.DeleteTopicResponse
-	(*MovePartitionRequest)(nil),        // 19: leat.v1.MovePartitionRequest
-	(*MovePartitionResponse)(nil),       // 20: leat.v1.MovePartitionResponse
-	(*RebalancePartitionsRequest)(nil),  // 21: leat.v1.RebalancePartitionsRequest
-	(*RebalancePartitionsResponse)(nil), // 22: leat.v1.RebalancePartitionsResponse
-	(*ElectLeaderRequest)(nil),          // 23: leat.v1.ElectLeaderRequest
-	(*ElectLeaderResponse)(nil),         // 24: leat.v1.ElectLeaderResponse
-	(*CreateModuleRequest)(nil),         // 25: leat.v1.CreateModuleRequest
-	(*CreateModuleResponse)(nil),        // 26: leat.v1.CreateModuleResponse
-	(*ListModulesRequest)(nil),          // 27: leat.v1.ListModulesRequest
-	(*ListModulesResponse)(nil),         // 28: leat.v1.ListModulesResponse
-	(*DeleteModuleRequest)(nil),         // 29: leat.v1.DeleteModuleRequest
-	(*DeleteModuleResponse)(nil),        // 30: leat.v1.DeleteModuleResponse
-	nil,                                 // 31: leat.v1.DescribeTopicResponse.AddressesEntry
-	(*Node)(nil),                        // 32: leat.v1.Node
-	(*TopicConfig)(nil),                 // 33: leat.v1.TopicConfig
-	(*Topic)(nil),                       // 34: leat.v1.Topic
-	(*Partition)(nil),                   // 35: leat.v1.Partition
-	(*Module)(nil),                      // 36: leat.v1.Module
+	(*AlterTopicRequest)(nil),           // 17: leat.v1.AlterTopicRequest
+	(*AlterTopicResponse)(nil),          // 18: leat.v1.AlterTopicResponse
+	(*AddPartitionsRequest)(nil),        // 19: leat.v1.AddPartitionsRequest
+	(*AddPartitionsResponse)(nil),       // 20: leat.v1.AddPartitionsResponse
+	(*DeleteTopicRequest)(nil),          // 21: leat.v1.DeleteTopicRequest
+	(*DeleteTopicResponse)(nil),         // 22: leat.v1.DeleteTopicResponse
+	(*MovePartitionRequest)(nil),        // 23: leat.v1.MovePartitionRequest
+	(*MovePartitionResponse)(nil),       // 24: leat.v1.MovePartitionResponse
+	(*RebalancePartitionsRequest)(nil),  // 25: leat.v1.RebalancePartitionsRequest
+	(*RebalancePartitionsResponse)(nil), // 26: leat.v1.RebalancePartitionsResponse
+	(*ElectLeaderRequest)(nil),          // 27: leat.v1.ElectLeaderRequest
+	(*ElectLeaderResponse)(nil),         // 28: leat.v1.ElectLeaderResponse
+	(*CreateModuleRequest)(nil),         // 29: leat.v1.CreateModuleRequest
+	(*CreateModuleResponse)(nil),        // 30: leat.v1.CreateModuleResponse
+	(*ListModulesRequest)(nil),          // 31: leat.v1.ListModulesRequest
+	(*ListModulesResponse)(nil),         // 32: leat.v1.ListModulesResponse
+	(*DeleteModuleRequest)(nil),         // 33: leat.v1.DeleteModuleRequest
+	(*DeleteModuleResponse)(nil),        // 34: leat.v1.DeleteModuleResponse
+	nil,                                 // 35: leat.v1.DescribeTopicResponse.AddressesEntry
+	(*Node)(nil),                        // 36: leat.v1.Node
+	(*TopicConfig)(nil),                 // 37: leat.v1.TopicConfig
+	(*Topic)(nil),                       // 38: leat.v1.Topic
+	(*Partition)(nil),                   // 39: leat.v1.Partition
+	(*Module)(nil),                      // 40: leat.v1.Module
 }
 var file_leat_v1_admin_proto_depIdxs = []int32{
 	2,  // 0: leat.v1.ListNodesResponse.nodes:type_name -> leat.v1.NodeStatus
-	32, // 1: leat.v1.NodeStatus.node:type_name -> leat.v1.Node
-	33, // 2: leat.v1.CreateTopicRequest.config:type_name -> leat.v1.TopicConfig
-	34, // 3: leat.v1.CreateTopicResponse.topic:type_name -> leat.v1.Topic
-	34, // 4: leat.v1.DescribeTopicResponse.topic:type_name -> leat.v1.Topic
-	35, // 5: leat.v1.DescribeTopicResponse.partitions:type_name -> leat.v1.Partition
-	31, // 6: leat.v1.DescribeTopicResponse.addresses:type_name -> leat.v1.DescribeTopicResponse.AddressesEntry
-	34, // 7: leat.v1.ListTopicsResponse.topics:type_name -> leat.v1.Topic
-	35, // 8: leat.v1.ElectLeaderResponse.partition:type_name -> leat.v1.Partition
-	36, // 9: leat.v1.CreateModuleResponse.module:type_name -> leat.v1.Module
-	36, // 10: leat.v1.ListModulesResponse.modules:type_name -> leat.v1.Module
-	0,  // 11: leat.v1.Admin.ListNodes:input_type -> leat.v1.ListNodesRequest
-	3,  // 12: leat.v1.Admin.CheckHealth:input_type -> leat.v1.CheckHealthRequest
-	5,  // 13: leat.v1.Admin.DrainNode:input_type -> leat.v1.DrainNodeRequest
-	7,  // 14: leat.v1.Admin.RemoveNode:input_type -> leat.v1.RemoveNodeRequest
-	9,  // 15: leat.v1.Admin.ReplaceNode:input_type -> leat.v1.ReplaceNodeRequest
-	11, // 16: leat.v1.Admin.CreateTopic:input_type -> leat.v1.CreateTopicRequest
-	13, // 17: leat.v1.Admin.DescribeTopic:input_type -> leat.v1.DescribeTopicRequest
-	15, // 18: leat.v1.Admin.ListTopics:input_type -> leat.v1.ListTopicsRequest
-	17, // 19: leat.v1.Admin.DeleteTopic:input_type -> leat.v1.DeleteTopicRequest
-	19, // 20: leat.v1.Admin.MovePartition:input_type -> leat.v1.MovePartitionRequest
-	21, // 21: leat.v1.Admin.RebalancePartitions:input_type -> leat.v1.RebalancePartitionsRequest
-	23, // 22: leat.v1.Admin.ElectLeader:input_type -> leat.v1.ElectLeaderRequest
-	25, // 23: leat.v1.Admin.CreateModule:input_type -> leat.v1.CreateModuleRequest
-	27, // 24: leat.v1.Admin.ListModules:input_type -> leat.v1.ListModulesRequest
-	29, // 25: leat.v1.Admin.DeleteModule:input_type -> leat.v1.DeleteModuleRequest
-	1,  // 26: leat.v1.Admin.ListNodes:output_type -> leat.v1.ListNodesResponse
-	4,  // 27: leat.v1.Admin.CheckHealth:output_type -> leat.v1.CheckHealthResponse
-	6,  // 28: leat.v1.Admin.DrainNode:output_type -> leat.v1.DrainNodeResponse
-	8,  // 29: leat.v1.Admin.RemoveNode:output_type -> leat.v1.RemoveNodeResponse
-	10, // 30: leat.v1.Admin.ReplaceNode:output_type -> leat.v1.ReplaceNodeResponse
-	12, // 31: leat.v1.Admin.CreateTopic:output_type -> leat.v1.CreateTopicResponse
-	14, // 32: leat.v1.Admin.DescribeTopic:output_type -> leat.v1.DescribeTopicResponse
-	16, // 33: leat.v1.Admin.ListTopics:output_type -> leat.v1.ListTopicsResponse
-	18, // 34: leat.v1.Admin.DeleteTopic:output_type -> leat.v1.DeleteTopicResponse
-	20, // 35: leat.v1.Admin.MovePartition:output_type -> leat.v1.MovePartitionResponse
-	22, // 36: leat.v1.Admin.RebalancePartitions:output_type -> leat.v1.RebalancePartitionsResponse
-	24, // 37: leat.v1.Admin.ElectLeader:output_type -> leat.v1.ElectLeaderResponse
-	26, // 38: leat.v1.Admin.CreateModule:output_type -> leat.v1.CreateModuleResponse
-	28, // 39: leat.v1.Admin.ListModules:output_type -> leat.v1.ListModulesResponse
-	30, // 40: leat.v1.Admin.DeleteModule:output_type -> leat.v1.DeleteModuleResponse
-	26, // [26:41] is the sub-list for method output_type
-	11, // [11:26] is the sub-list for method input_type
-	11, // [11:11] is the sub-list for extension type_name
-	11, // [11:11] is the sub-list for extension extendee
-	0,  // [0:11] is the sub-list for field type_name
+	36, // 1: leat.v1.NodeStatus.node:type_name -> leat.v1.Node
+	37, // 2: leat.v1.CreateTopicRequest.config:type_name -> leat.v1.TopicConfig
+	38, // 3: leat.v1.CreateTopicResponse.topic:type_name -> leat.v1.Topic
+	38, // 4: leat.v1.DescribeTopicResponse.topic:type_name -> leat.v1.Topic
+	39, // 5: leat.v1.DescribeTopicResponse.partitions:type_name -> leat.v1.Partition
+	35, // 6: leat.v1.DescribeTopicResponse.addresses:type_name -> leat.v1.DescribeTopicResponse.AddressesEntry
+	38, // 7: leat.v1.ListTopicsResponse.topics:type_name -> leat.v1.Topic
+	37, // 8: leat.v1.AlterTopicRequest.config:type_name -> leat.v1.TopicConfig
+	38, // 9: leat.v1.AlterTopicResponse.topic:type_name -> leat.v1.Topic
+	38, // 10: leat.v1.AddPartitionsResponse.topic:type_name -> leat.v1.Topic
+	39, // 11: leat.v1.ElectLeaderResponse.partition:type_name -> leat.v1.Partition
+	40, // 12: leat.v1.CreateModuleResponse.module:type_name -> leat.v1.Module
+	40, // 13: leat.v1.ListModulesResponse.modules:type_name -> leat.v1.Module
+	0,  // 14: leat.v1.Admin.ListNodes:input_type -> leat.v1.ListNodesRequest
+	3,  // 15: leat.v1.Admin.CheckHealth:input_type -> leat.v1.CheckHealthRequest
+	5,  // 16: leat.v1.Admin.DrainNode:input_type -> leat.v1.DrainNodeRequest
+	7,  // 17: leat.v1.Admin.RemoveNode:input_type -> leat.v1.RemoveNodeRequest
+	9,  // 18: leat.v1.Admin.ReplaceNode:input_type -> leat.v1.ReplaceNodeRequest
+	11, // 19: leat.v1.Admin.CreateTopic:input_type -> leat.v1.CreateTopicRequest
+	13, // 20: leat.v1.Admin.DescribeTopic:input_type -> leat.v1.DescribeTopicRequest
+	15, // 21: leat.v1.Admin.ListTopics:input_type -> leat.v1.ListTopicsRequest
+	17, // 22: leat.v1.Admin.AlterTopic:input_type -> leat.v1.AlterTopicRequest
+	19, // 23: leat.v1.Admin.AddPartitions:input_type -> leat.v1.AddPartitionsRequest
+	21, // 24: leat.v1.Admin.DeleteTopic:input_type -> leat.v1.DeleteTopicRequest
+	23, // 25: leat.v1.Admin.MovePartition:input_type -> leat.v1.MovePartitionRequest
+	25, // 26: leat.v1.Admin.RebalancePartitions:input_type -> leat.v1.RebalancePartitionsRequest
+	27, // 27: leat.v1.Admin.ElectLeader:input_type -> leat.v1.ElectLeaderRequest
+	29, // 28: leat.v1.Admin.CreateModule:input_type -> leat.v1.CreateModuleRequest
+	31, // 29: leat.v1.Admin.ListModules:input_type -> leat.v1.ListModulesRequest
+	33, // 30: leat.v1.Admin.DeleteModule:input_type -> leat.v1.DeleteModuleRequest
+	1,  // 31: leat.v1.Admin.ListNodes:output_type -> leat.v1.ListNodesResponse
+	4,  // 32: leat.v1.Admin.CheckHealth:output_type -> leat.v1.CheckHealthResponse
+	6,  // 33: leat.v1.Admin.DrainNode:output_type -> leat.v1.DrainNodeResponse
+	8,  // 34: leat.v1.Admin.RemoveNode:output_type -> leat.v1.RemoveNodeResponse
+	10, // 35: leat.v1.Admin.ReplaceNode:output_type -> leat.v1.ReplaceNodeResponse
+	12, // 36: leat.v1.Admin.CreateTopic:output_type -> leat.v1.CreateTopicResponse
+	14, // 37: leat.v1.Admin.DescribeTopic:output_type -> leat.v1.DescribeTopicResponse
+	16, // 38: leat.v1.Admin.ListTopics:output_type -> leat.v1.ListTopicsResponse
+	18, // 39: leat.v1.Admin.AlterTopic:output_type -> leat.v1.AlterTopicResponse
+	20, // 40: leat.v1.Admin.AddPartitions:output_type -> leat.v1.AddPartitionsResponse
+	22, // 41: leat.v1.Admin.DeleteTopic:output_type -> leat.v1.DeleteTopicResponse
+	24, // 42: leat.v1.Admin.MovePartition:output_type -> leat.v1.MovePartitionResponse
+	26, // 43: leat.v1.Admin.RebalancePartitions:output_type -> leat.v1.RebalancePartitionsResponse
+	28, // 44: leat.v1.Admin.ElectLeader:output_type -> leat.v1.ElectLeaderResponse
+	30, // 45: leat.v1.Admin.CreateModule:output_type -> leat.v1.CreateModuleResponse
+	32, // 46: leat.v1.Admin.ListModules:output_type -> leat.v1.ListModulesResponse
+	34, // 47: leat.v1.Admin.DeleteModule:output_type -> leat.v1.DeleteModuleResponse
+	31, // [31:48] is the sub-list for method output_type
+	14, // [14:31] is the sub-list for method input_type
+	14, // [14:14] is the sub-list for extension type_name
+	14, // [14:14] is the sub-list for extension extendee
+	0,  // [0:14] is the sub-list for field type_name
 }
 
 func init() { file_leat_v1_admin_proto_init() }
@@ -1793,7 +2040,7 @@ func file_leat_v1_admin_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_leat_v1_admin_proto_rawDesc), len(file_leat_v1_admin_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   32,
+			NumMessages:   36,
 			NumExtensions: 0,
 			NumServices:   1,
 		},

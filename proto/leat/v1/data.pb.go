@@ -500,8 +500,10 @@ type Subscription struct {
 	Partition int32     `protobuf:"varint,3,opt,name=partition,proto3" json:"partition,omitempty"`
 	From      *Position `protobuf:"bytes,4,opt,name=from,proto3" json:"from,omitempty"`
 	// If set, the subscription ends on reaching this offset.
-	BelowOffset   *int64 `protobuf:"varint,5,opt,name=below_offset,json=belowOffset,proto3,oneof" json:"below_offset,omitempty"`
-	CreditBytes   int64  `protobuf:"varint,6,opt,name=credit_bytes,json=creditBytes,proto3" json:"credit_bytes,omitempty"`
+	BelowOffset *int64 `protobuf:"varint,5,opt,name=below_offset,json=belowOffset,proto3,oneof" json:"below_offset,omitempty"`
+	CreditBytes int64  `protobuf:"varint,6,opt,name=credit_bytes,json=creditBytes,proto3" json:"credit_bytes,omitempty"`
+	// If from's offset has been removed, begin at the oldest record instead of failing.
+	OrOldest      bool `protobuf:"varint,7,opt,name=or_oldest,json=orOldest,proto3" json:"or_oldest,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -578,6 +580,13 @@ func (x *Subscription) GetCreditBytes() int64 {
 	return 0
 }
 
+func (x *Subscription) GetOrOldest() bool {
+	if x != nil {
+		return x.OrOldest
+	}
+	return false
+}
+
 // Credit lets a subscription send more. While it has any credit it sends a whole
 // response, and is charged that response's cost_bytes.
 type Credit struct {
@@ -640,7 +649,10 @@ type Position struct {
 	// The leader epoch of the record before it, if that was read.
 	LeaderEpoch *int32 `protobuf:"varint,2,opt,name=leader_epoch,json=leaderEpoch,proto3,oneof" json:"leader_epoch,omitempty"`
 	// One for each step of the chain; empty unless the step is an aggregate.
-	Accumulators  [][]byte `protobuf:"bytes,3,rep,name=accumulators,proto3" json:"accumulators,omitempty"`
+	Accumulators [][]byte `protobuf:"bytes,3,rep,name=accumulators,proto3" json:"accumulators,omitempty"`
+	// In a compacted topic, the reader can do without the deletions below this offset,
+	// as it has read nothing that they delete. Absent until it has read anything.
+	Horizon       *int64 `protobuf:"varint,4,opt,name=horizon,proto3,oneof" json:"horizon,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -694,6 +706,13 @@ func (x *Position) GetAccumulators() [][]byte {
 		return x.Accumulators
 	}
 	return nil
+}
+
+func (x *Position) GetHorizon() int64 {
+	if x != nil && x.Horizon != nil {
+		return *x.Horizon
+	}
+	return 0
 }
 
 // ConsumeResponse moves one subscription on. Its parts take effect in this order:
@@ -875,6 +894,104 @@ func (x *StepFailure) GetRecord() []byte {
 	return nil
 }
 
+type TruncateRequest struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	Route *Route                 `protobuf:"bytes,1,opt,name=route,proto3" json:"route,omitempty"`
+	// The new start of each partition, which must not be past its end.
+	Starts        map[int32]int64 `protobuf:"bytes,2,rep,name=starts,proto3" json:"starts,omitempty" protobuf_key:"varint,1,opt,name=key" protobuf_val:"varint,2,opt,name=value"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *TruncateRequest) Reset() {
+	*x = TruncateRequest{}
+	mi := &file_leat_v1_data_proto_msgTypes[12]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *TruncateRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*TruncateRequest) ProtoMessage() {}
+
+func (x *TruncateRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_leat_v1_data_proto_msgTypes[12]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use TruncateRequest.ProtoReflect.Descriptor instead.
+func (*TruncateRequest) Descriptor() ([]byte, []int) {
+	return file_leat_v1_data_proto_rawDescGZIP(), []int{12}
+}
+
+func (x *TruncateRequest) GetRoute() *Route {
+	if x != nil {
+		return x.Route
+	}
+	return nil
+}
+
+func (x *TruncateRequest) GetStarts() map[int32]int64 {
+	if x != nil {
+		return x.Starts
+	}
+	return nil
+}
+
+type TruncateResponse struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// For each partition that may not have been truncated.
+	Errors        map[int32]*Error `protobuf:"bytes,1,rep,name=errors,proto3" json:"errors,omitempty" protobuf_key:"varint,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *TruncateResponse) Reset() {
+	*x = TruncateResponse{}
+	mi := &file_leat_v1_data_proto_msgTypes[13]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *TruncateResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*TruncateResponse) ProtoMessage() {}
+
+func (x *TruncateResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_leat_v1_data_proto_msgTypes[13]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use TruncateResponse.ProtoReflect.Descriptor instead.
+func (*TruncateResponse) Descriptor() ([]byte, []int) {
+	return file_leat_v1_data_proto_rawDescGZIP(), []int{13}
+}
+
+func (x *TruncateResponse) GetErrors() map[int32]*Error {
+	if x != nil {
+		return x.Errors
+	}
+	return nil
+}
+
 type ListOffsetsRequest struct {
 	state      protoimpl.MessageState `protogen:"open.v1"`
 	Route      *Route                 `protobuf:"bytes,1,opt,name=route,proto3" json:"route,omitempty"`
@@ -887,7 +1004,7 @@ type ListOffsetsRequest struct {
 
 func (x *ListOffsetsRequest) Reset() {
 	*x = ListOffsetsRequest{}
-	mi := &file_leat_v1_data_proto_msgTypes[12]
+	mi := &file_leat_v1_data_proto_msgTypes[14]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -899,7 +1016,7 @@ func (x *ListOffsetsRequest) String() string {
 func (*ListOffsetsRequest) ProtoMessage() {}
 
 func (x *ListOffsetsRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_leat_v1_data_proto_msgTypes[12]
+	mi := &file_leat_v1_data_proto_msgTypes[14]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -912,7 +1029,7 @@ func (x *ListOffsetsRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListOffsetsRequest.ProtoReflect.Descriptor instead.
 func (*ListOffsetsRequest) Descriptor() ([]byte, []int) {
-	return file_leat_v1_data_proto_rawDescGZIP(), []int{12}
+	return file_leat_v1_data_proto_rawDescGZIP(), []int{14}
 }
 
 func (x *ListOffsetsRequest) GetRoute() *Route {
@@ -946,7 +1063,7 @@ type ListOffsetsResponse struct {
 
 func (x *ListOffsetsResponse) Reset() {
 	*x = ListOffsetsResponse{}
-	mi := &file_leat_v1_data_proto_msgTypes[13]
+	mi := &file_leat_v1_data_proto_msgTypes[15]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -958,7 +1075,7 @@ func (x *ListOffsetsResponse) String() string {
 func (*ListOffsetsResponse) ProtoMessage() {}
 
 func (x *ListOffsetsResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_leat_v1_data_proto_msgTypes[13]
+	mi := &file_leat_v1_data_proto_msgTypes[15]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -971,7 +1088,7 @@ func (x *ListOffsetsResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListOffsetsResponse.ProtoReflect.Descriptor instead.
 func (*ListOffsetsResponse) Descriptor() ([]byte, []int) {
-	return file_leat_v1_data_proto_rawDescGZIP(), []int{13}
+	return file_leat_v1_data_proto_rawDescGZIP(), []int{15}
 }
 
 func (x *ListOffsetsResponse) GetPartitions() []*PartitionOffsets {
@@ -996,7 +1113,7 @@ type PartitionOffsets struct {
 
 func (x *PartitionOffsets) Reset() {
 	*x = PartitionOffsets{}
-	mi := &file_leat_v1_data_proto_msgTypes[14]
+	mi := &file_leat_v1_data_proto_msgTypes[16]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1008,7 +1125,7 @@ func (x *PartitionOffsets) String() string {
 func (*PartitionOffsets) ProtoMessage() {}
 
 func (x *PartitionOffsets) ProtoReflect() protoreflect.Message {
-	mi := &file_leat_v1_data_proto_msgTypes[14]
+	mi := &file_leat_v1_data_proto_msgTypes[16]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1021,7 +1138,7 @@ func (x *PartitionOffsets) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use PartitionOffsets.ProtoReflect.Descriptor instead.
 func (*PartitionOffsets) Descriptor() ([]byte, []int) {
-	return file_leat_v1_data_proto_rawDescGZIP(), []int{14}
+	return file_leat_v1_data_proto_rawDescGZIP(), []int{16}
 }
 
 func (x *PartitionOffsets) GetStart() int64 {
@@ -1098,23 +1215,27 @@ const file_leat_v1_data_proto_rawDesc = "" +
 	"\x06params\x18\x05 \x03(\v2\x19.leat.v1.Step.ParamsEntryR\x06params\x1a9\n" +
 	"\vParamsEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
-	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"\xe5\x01\n" +
+	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"\x82\x02\n" +
 	"\fSubscription\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\rR\x02id\x12$\n" +
 	"\x05route\x18\x02 \x01(\v2\x0e.leat.v1.RouteR\x05route\x12\x1c\n" +
 	"\tpartition\x18\x03 \x01(\x05R\tpartition\x12%\n" +
 	"\x04from\x18\x04 \x01(\v2\x11.leat.v1.PositionR\x04from\x12&\n" +
 	"\fbelow_offset\x18\x05 \x01(\x03H\x00R\vbelowOffset\x88\x01\x01\x12!\n" +
-	"\fcredit_bytes\x18\x06 \x01(\x03R\vcreditBytesB\x0f\n" +
+	"\fcredit_bytes\x18\x06 \x01(\x03R\vcreditBytes\x12\x1b\n" +
+	"\tor_oldest\x18\a \x01(\bR\borOldestB\x0f\n" +
 	"\r_below_offset\"B\n" +
 	"\x06Credit\x12\"\n" +
 	"\fsubscription\x18\x01 \x01(\rR\fsubscription\x12\x14\n" +
-	"\x05bytes\x18\x02 \x01(\x03R\x05bytes\"\x7f\n" +
+	"\x05bytes\x18\x02 \x01(\x03R\x05bytes\"\xaa\x01\n" +
 	"\bPosition\x12\x16\n" +
 	"\x06offset\x18\x01 \x01(\x03R\x06offset\x12&\n" +
 	"\fleader_epoch\x18\x02 \x01(\x05H\x00R\vleaderEpoch\x88\x01\x01\x12\"\n" +
-	"\faccumulators\x18\x03 \x03(\fR\faccumulatorsB\x0f\n" +
-	"\r_leader_epoch\"\xac\x02\n" +
+	"\faccumulators\x18\x03 \x03(\fR\faccumulators\x12\x1d\n" +
+	"\ahorizon\x18\x04 \x01(\x03H\x01R\ahorizon\x88\x01\x01B\x0f\n" +
+	"\r_leader_epochB\n" +
+	"\n" +
+	"\b_horizon\"\xac\x02\n" +
 	"\x0fConsumeResponse\x12\"\n" +
 	"\fsubscription\x18\x01 \x01(\rR\fsubscription\x12%\n" +
 	"\x04next\x18\x02 \x01(\v2\x11.leat.v1.PositionR\x04next\x12\x1d\n" +
@@ -1129,7 +1250,18 @@ const file_leat_v1_data_proto_rawDesc = "" +
 	"\x04step\x18\x01 \x01(\tR\x04step\x12\x16\n" +
 	"\x06offset\x18\x02 \x01(\x03R\x06offset\x12\x16\n" +
 	"\x06reason\x18\x03 \x01(\tR\x06reason\x12\x16\n" +
-	"\x06record\x18\x04 \x01(\fR\x06record\"\x84\x01\n" +
+	"\x06record\x18\x04 \x01(\fR\x06record\"\xb0\x01\n" +
+	"\x0fTruncateRequest\x12$\n" +
+	"\x05route\x18\x01 \x01(\v2\x0e.leat.v1.RouteR\x05route\x12<\n" +
+	"\x06starts\x18\x02 \x03(\v2$.leat.v1.TruncateRequest.StartsEntryR\x06starts\x1a9\n" +
+	"\vStartsEntry\x12\x10\n" +
+	"\x03key\x18\x01 \x01(\x05R\x03key\x12\x14\n" +
+	"\x05value\x18\x02 \x01(\x03R\x05value:\x028\x01\"\x9c\x01\n" +
+	"\x10TruncateResponse\x12=\n" +
+	"\x06errors\x18\x01 \x03(\v2%.leat.v1.TruncateResponse.ErrorsEntryR\x06errors\x1aI\n" +
+	"\vErrorsEntry\x12\x10\n" +
+	"\x03key\x18\x01 \x01(\x05R\x03key\x12$\n" +
+	"\x05value\x18\x02 \x01(\v2\x0e.leat.v1.ErrorR\x05value:\x028\x01\"\x84\x01\n" +
 	"\x12ListOffsetsRequest\x12$\n" +
 	"\x05route\x18\x01 \x01(\v2\x0e.leat.v1.RouteR\x05route\x12\x1e\n" +
 	"\n" +
@@ -1148,11 +1280,12 @@ const file_leat_v1_data_proto_rawDesc = "" +
 	"\aat_time\x18\x03 \x01(\x03R\x06atTime\x12\x1d\n" +
 	"\n" +
 	"size_bytes\x18\x04 \x01(\x03R\tsizeBytes\x12$\n" +
-	"\x05error\x18\x05 \x01(\v2\x0e.leat.v1.ErrorR\x05error2\xd4\x01\n" +
+	"\x05error\x18\x05 \x01(\v2\x0e.leat.v1.ErrorR\x05error2\x95\x02\n" +
 	"\x04Data\x12@\n" +
 	"\aProduce\x12\x17.leat.v1.ProduceRequest\x1a\x18.leat.v1.ProduceResponse(\x010\x01\x12@\n" +
 	"\aConsume\x12\x17.leat.v1.ConsumeRequest\x1a\x18.leat.v1.ConsumeResponse(\x010\x01\x12H\n" +
-	"\vListOffsets\x12\x1b.leat.v1.ListOffsetsRequest\x1a\x1c.leat.v1.ListOffsetsResponseB1Z/github.com/leatstream/leat/proto/leat/v1;leatv1b\x06proto3"
+	"\vListOffsets\x12\x1b.leat.v1.ListOffsetsRequest\x1a\x1c.leat.v1.ListOffsetsResponse\x12?\n" +
+	"\bTruncate\x12\x18.leat.v1.TruncateRequest\x1a\x19.leat.v1.TruncateResponseB1Z/github.com/leatstream/leat/proto/leat/v1;leatv1b\x06proto3"
 
 var (
 	file_leat_v1_data_proto_rawDescOnce sync.Once
@@ -1166,7 +1299,7 @@ func file_leat_v1_data_proto_rawDescGZIP() []byte {
 	return file_leat_v1_data_proto_rawDescData
 }
 
-var file_leat_v1_data_proto_msgTypes = make([]protoimpl.MessageInfo, 16)
+var file_leat_v1_data_proto_msgTypes = make([]protoimpl.MessageInfo, 20)
 var file_leat_v1_data_proto_goTypes = []any{
 	(*Route)(nil),               // 0: leat.v1.Route
 	(*ProduceRequest)(nil),      // 1: leat.v1.ProduceRequest
@@ -1180,40 +1313,50 @@ var file_leat_v1_data_proto_goTypes = []any{
 	(*Position)(nil),            // 9: leat.v1.Position
 	(*ConsumeResponse)(nil),     // 10: leat.v1.ConsumeResponse
 	(*StepFailure)(nil),         // 11: leat.v1.StepFailure
-	(*ListOffsetsRequest)(nil),  // 12: leat.v1.ListOffsetsRequest
-	(*ListOffsetsResponse)(nil), // 13: leat.v1.ListOffsetsResponse
-	(*PartitionOffsets)(nil),    // 14: leat.v1.PartitionOffsets
-	nil,                         // 15: leat.v1.Step.ParamsEntry
-	(*Error)(nil),               // 16: leat.v1.Error
+	(*TruncateRequest)(nil),     // 12: leat.v1.TruncateRequest
+	(*TruncateResponse)(nil),    // 13: leat.v1.TruncateResponse
+	(*ListOffsetsRequest)(nil),  // 14: leat.v1.ListOffsetsRequest
+	(*ListOffsetsResponse)(nil), // 15: leat.v1.ListOffsetsResponse
+	(*PartitionOffsets)(nil),    // 16: leat.v1.PartitionOffsets
+	nil,                         // 17: leat.v1.Step.ParamsEntry
+	nil,                         // 18: leat.v1.TruncateRequest.StartsEntry
+	nil,                         // 19: leat.v1.TruncateResponse.ErrorsEntry
+	(*Error)(nil),               // 20: leat.v1.Error
 }
 var file_leat_v1_data_proto_depIdxs = []int32{
 	0,  // 0: leat.v1.ProduceRequest.route:type_name -> leat.v1.Route
 	2,  // 1: leat.v1.ProduceRequest.appends:type_name -> leat.v1.Append
 	4,  // 2: leat.v1.ProduceResponse.results:type_name -> leat.v1.AppendResult
-	16, // 3: leat.v1.AppendResult.error:type_name -> leat.v1.Error
+	20, // 3: leat.v1.AppendResult.error:type_name -> leat.v1.Error
 	6,  // 4: leat.v1.ConsumeRequest.chain:type_name -> leat.v1.Step
 	7,  // 5: leat.v1.ConsumeRequest.subscribe:type_name -> leat.v1.Subscription
 	8,  // 6: leat.v1.ConsumeRequest.credits:type_name -> leat.v1.Credit
-	15, // 7: leat.v1.Step.params:type_name -> leat.v1.Step.ParamsEntry
+	17, // 7: leat.v1.Step.params:type_name -> leat.v1.Step.ParamsEntry
 	0,  // 8: leat.v1.Subscription.route:type_name -> leat.v1.Route
 	9,  // 9: leat.v1.Subscription.from:type_name -> leat.v1.Position
 	9,  // 10: leat.v1.ConsumeResponse.next:type_name -> leat.v1.Position
 	11, // 11: leat.v1.ConsumeResponse.failure:type_name -> leat.v1.StepFailure
-	16, // 12: leat.v1.ConsumeResponse.error:type_name -> leat.v1.Error
-	0,  // 13: leat.v1.ListOffsetsRequest.route:type_name -> leat.v1.Route
-	14, // 14: leat.v1.ListOffsetsResponse.partitions:type_name -> leat.v1.PartitionOffsets
-	16, // 15: leat.v1.PartitionOffsets.error:type_name -> leat.v1.Error
-	1,  // 16: leat.v1.Data.Produce:input_type -> leat.v1.ProduceRequest
-	5,  // 17: leat.v1.Data.Consume:input_type -> leat.v1.ConsumeRequest
-	12, // 18: leat.v1.Data.ListOffsets:input_type -> leat.v1.ListOffsetsRequest
-	3,  // 19: leat.v1.Data.Produce:output_type -> leat.v1.ProduceResponse
-	10, // 20: leat.v1.Data.Consume:output_type -> leat.v1.ConsumeResponse
-	13, // 21: leat.v1.Data.ListOffsets:output_type -> leat.v1.ListOffsetsResponse
-	19, // [19:22] is the sub-list for method output_type
-	16, // [16:19] is the sub-list for method input_type
-	16, // [16:16] is the sub-list for extension type_name
-	16, // [16:16] is the sub-list for extension extendee
-	0,  // [0:16] is the sub-list for field type_name
+	20, // 12: leat.v1.ConsumeResponse.error:type_name -> leat.v1.Error
+	0,  // 13: leat.v1.TruncateRequest.route:type_name -> leat.v1.Route
+	18, // 14: leat.v1.TruncateRequest.starts:type_name -> leat.v1.TruncateRequest.StartsEntry
+	19, // 15: leat.v1.TruncateResponse.errors:type_name -> leat.v1.TruncateResponse.ErrorsEntry
+	0,  // 16: leat.v1.ListOffsetsRequest.route:type_name -> leat.v1.Route
+	16, // 17: leat.v1.ListOffsetsResponse.partitions:type_name -> leat.v1.PartitionOffsets
+	20, // 18: leat.v1.PartitionOffsets.error:type_name -> leat.v1.Error
+	20, // 19: leat.v1.TruncateResponse.ErrorsEntry.value:type_name -> leat.v1.Error
+	1,  // 20: leat.v1.Data.Produce:input_type -> leat.v1.ProduceRequest
+	5,  // 21: leat.v1.Data.Consume:input_type -> leat.v1.ConsumeRequest
+	14, // 22: leat.v1.Data.ListOffsets:input_type -> leat.v1.ListOffsetsRequest
+	12, // 23: leat.v1.Data.Truncate:input_type -> leat.v1.TruncateRequest
+	3,  // 24: leat.v1.Data.Produce:output_type -> leat.v1.ProduceResponse
+	10, // 25: leat.v1.Data.Consume:output_type -> leat.v1.ConsumeResponse
+	15, // 26: leat.v1.Data.ListOffsets:output_type -> leat.v1.ListOffsetsResponse
+	13, // 27: leat.v1.Data.Truncate:output_type -> leat.v1.TruncateResponse
+	24, // [24:28] is the sub-list for method output_type
+	20, // [20:24] is the sub-list for method input_type
+	20, // [20:20] is the sub-list for extension type_name
+	20, // [20:20] is the sub-list for extension extendee
+	0,  // [0:20] is the sub-list for field type_name
 }
 
 func init() { file_leat_v1_data_proto_init() }
@@ -1228,14 +1371,14 @@ func file_leat_v1_data_proto_init() {
 	}
 	file_leat_v1_data_proto_msgTypes[7].OneofWrappers = []any{}
 	file_leat_v1_data_proto_msgTypes[9].OneofWrappers = []any{}
-	file_leat_v1_data_proto_msgTypes[12].OneofWrappers = []any{}
+	file_leat_v1_data_proto_msgTypes[14].OneofWrappers = []any{}
 	type x struct{}
 	out := protoimpl.TypeBuilder{
 		File: protoimpl.DescBuilder{
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_leat_v1_data_proto_rawDesc), len(file_leat_v1_data_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   16,
+			NumMessages:   20,
 			NumExtensions: 0,
 			NumServices:   1,
 		},

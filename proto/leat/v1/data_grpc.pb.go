@@ -22,6 +22,7 @@ const (
 	Data_Produce_FullMethodName     = "/leat.v1.Data/Produce"
 	Data_Consume_FullMethodName     = "/leat.v1.Data/Consume"
 	Data_ListOffsets_FullMethodName = "/leat.v1.Data/ListOffsets"
+	Data_Truncate_FullMethodName    = "/leat.v1.Data/Truncate"
 )
 
 // DataClient is the client API for Data service.
@@ -37,6 +38,9 @@ type DataClient interface {
 	// Consume carries any number of subscriptions, which come and go as it runs.
 	Consume(ctx context.Context, opts ...grpc.CallOption) (grpc.BidiStreamingClient[ConsumeRequest, ConsumeResponse], error)
 	ListOffsets(ctx context.Context, in *ListOffsetsRequest, opts ...grpc.CallOption) (*ListOffsetsResponse, error)
+	// Truncate removes partitions' oldest records, and returns once no in-sync
+	// replica has them. Repeating it changes nothing more.
+	Truncate(ctx context.Context, in *TruncateRequest, opts ...grpc.CallOption) (*TruncateResponse, error)
 }
 
 type dataClient struct {
@@ -83,6 +87,16 @@ func (c *dataClient) ListOffsets(ctx context.Context, in *ListOffsetsRequest, op
 	return out, nil
 }
 
+func (c *dataClient) Truncate(ctx context.Context, in *TruncateRequest, opts ...grpc.CallOption) (*TruncateResponse, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(TruncateResponse)
+	err := c.cc.Invoke(ctx, Data_Truncate_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
 // DataServer is the server API for Data service.
 // All implementations must embed UnimplementedDataServer
 // for forward compatibility.
@@ -96,6 +110,9 @@ type DataServer interface {
 	// Consume carries any number of subscriptions, which come and go as it runs.
 	Consume(grpc.BidiStreamingServer[ConsumeRequest, ConsumeResponse]) error
 	ListOffsets(context.Context, *ListOffsetsRequest) (*ListOffsetsResponse, error)
+	// Truncate removes partitions' oldest records, and returns once no in-sync
+	// replica has them. Repeating it changes nothing more.
+	Truncate(context.Context, *TruncateRequest) (*TruncateResponse, error)
 	mustEmbedUnimplementedDataServer()
 }
 
@@ -114,6 +131,9 @@ func (UnimplementedDataServer) Consume(grpc.BidiStreamingServer[ConsumeRequest, 
 }
 func (UnimplementedDataServer) ListOffsets(context.Context, *ListOffsetsRequest) (*ListOffsetsResponse, error) {
 	return nil, status.Error(codes.Unimplemented, "method ListOffsets not implemented")
+}
+func (UnimplementedDataServer) Truncate(context.Context, *TruncateRequest) (*TruncateResponse, error) {
+	return nil, status.Error(codes.Unimplemented, "method Truncate not implemented")
 }
 func (UnimplementedDataServer) mustEmbedUnimplementedDataServer() {}
 func (UnimplementedDataServer) testEmbeddedByValue()              {}
@@ -168,6 +188,24 @@ func _Data_ListOffsets_Handler(srv interface{}, ctx context.Context, dec func(in
 	return interceptor(ctx, in, info, handler)
 }
 
+func _Data_Truncate_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(TruncateRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(DataServer).Truncate(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: Data_Truncate_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(DataServer).Truncate(ctx, req.(*TruncateRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
 // Data_ServiceDesc is the grpc.ServiceDesc for Data service.
 // It's only intended for direct use with grpc.RegisterService,
 // and not to be introspected or modified (even as a copy)
@@ -178,6 +216,10 @@ var Data_ServiceDesc = grpc.ServiceDesc{
 		{
 			MethodName: "ListOffsets",
 			Handler:    _Data_ListOffsets_Handler,
+		},
+		{
+			MethodName: "Truncate",
+			Handler:    _Data_Truncate_Handler,
 		},
 	},
 	Streams: []grpc.StreamDesc{

@@ -59,6 +59,13 @@ const (
 	Reason_REASON_TRANSFORM_FAILED Reason = 20
 	// A data folder does not belong where it turned up.
 	Reason_REASON_WRONG_IDENTITY Reason = 21
+	// Compaction has dropped a deletion that the reader has not seen. Start again.
+	Reason_REASON_OVERTAKEN Reason = 22
+	// The partition now belongs to another consumer.
+	Reason_REASON_CONSUMER_FENCED    Reason = 23
+	Reason_REASON_CONSUMER_NOT_FOUND Reason = 24
+	// The consumer has running members.
+	Reason_REASON_CONSUMER_ACTIVE Reason = 25
 )
 
 // Enum value maps for Reason.
@@ -86,6 +93,10 @@ var (
 		19: "REASON_DIVERGED",
 		20: "REASON_TRANSFORM_FAILED",
 		21: "REASON_WRONG_IDENTITY",
+		22: "REASON_OVERTAKEN",
+		23: "REASON_CONSUMER_FENCED",
+		24: "REASON_CONSUMER_NOT_FOUND",
+		25: "REASON_CONSUMER_ACTIVE",
 	}
 	Reason_value = map[string]int32{
 		"REASON_UNSPECIFIED":         0,
@@ -110,6 +121,10 @@ var (
 		"REASON_DIVERGED":            19,
 		"REASON_TRANSFORM_FAILED":    20,
 		"REASON_WRONG_IDENTITY":      21,
+		"REASON_OVERTAKEN":           22,
+		"REASON_CONSUMER_FENCED":     23,
+		"REASON_CONSUMER_NOT_FOUND":  24,
+		"REASON_CONSUMER_ACTIVE":     25,
 	}
 )
 
@@ -202,7 +217,7 @@ const file_leat_v1_error_proto_rawDesc = "" +
 	"\x13leat/v1/error.proto\x12\aleat.v1\"J\n" +
 	"\x05Error\x12'\n" +
 	"\x06reason\x18\x01 \x01(\x0e2\x0f.leat.v1.ReasonR\x06reason\x12\x18\n" +
-	"\amessage\x18\x02 \x01(\tR\amessage*\xb4\x04\n" +
+	"\amessage\x18\x02 \x01(\tR\amessage*\xa1\x05\n" +
 	"\x06Reason\x12\x16\n" +
 	"\x12REASON_UNSPECIFIED\x10\x00\x12\x12\n" +
 	"\x0eREASON_INVALID\x10\x01\x12\x11\n" +
@@ -226,7 +241,11 @@ const file_leat_v1_error_proto_rawDesc = "" +
 	"\x1aREASON_OFFSET_OUT_OF_RANGE\x10\x12\x12\x13\n" +
 	"\x0fREASON_DIVERGED\x10\x13\x12\x1b\n" +
 	"\x17REASON_TRANSFORM_FAILED\x10\x14\x12\x19\n" +
-	"\x15REASON_WRONG_IDENTITY\x10\x15B1Z/github.com/leatstream/leat/proto/leat/v1;leatv1b\x06proto3"
+	"\x15REASON_WRONG_IDENTITY\x10\x15\x12\x14\n" +
+	"\x10REASON_OVERTAKEN\x10\x16\x12\x1a\n" +
+	"\x16REASON_CONSUMER_FENCED\x10\x17\x12\x1d\n" +
+	"\x19REASON_CONSUMER_NOT_FOUND\x10\x18\x12\x1a\n" +
+	"\x16REASON_CONSUMER_ACTIVE\x10\x19B1Z/github.com/leatstream/leat/proto/leat/v1;leatv1b\x06proto3"
 
 var (
 	file_leat_v1_error_proto_rawDescOnce sync.Once

@@ -372,8 +372,18 @@ type TopicConfig struct {
 	Durability     Durability             `protobuf:"varint,4,opt,name=durability,proto3,enum=leat.v1.Durability" json:"durability,omitempty"`
 	SegmentBytes   int64                  `protobuf:"varint,5,opt,name=segment_bytes,json=segmentBytes,proto3" json:"segment_bytes,omitempty"`
 	MaxRecordBytes int64                  `protobuf:"varint,6,opt,name=max_record_bytes,json=maxRecordBytes,proto3" json:"max_record_bytes,omitempty"`
-	unknownFields  protoimpl.UnknownFields
-	sizeCache      protoimpl.SizeCache
+	// Records older than this are removed. Zero keeps them.
+	RetentionMs int64 `protobuf:"varint,7,opt,name=retention_ms,json=retentionMs,proto3" json:"retention_ms,omitempty"`
+	// A partition's oldest records are removed beyond this size. Zero keeps them.
+	MaxPartitionBytes int64 `protobuf:"varint,8,opt,name=max_partition_bytes,json=maxPartitionBytes,proto3" json:"max_partition_bytes,omitempty"`
+	// Only the latest record of each key has to be kept.
+	Compact bool `protobuf:"varint,9,opt,name=compact,proto3" json:"compact,omitempty"`
+	// How long a compacted topic keeps a key's deletion.
+	TombstoneMs int64 `protobuf:"varint,10,opt,name=tombstone_ms,json=tombstoneMs,proto3" json:"tombstone_ms,omitempty"`
+	// If set, the only compression that producers may use: none, gzip, snappy, lz4 or zstd.
+	Compression   string `protobuf:"bytes,11,opt,name=compression,proto3" json:"compression,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
 }
 
 func (x *TopicConfig) Reset() {
@@ -446,6 +456,41 @@ func (x *TopicConfig) GetMaxRecordBytes() int64 {
 		return x.MaxRecordBytes
 	}
 	return 0
+}
+
+func (x *TopicConfig) GetRetentionMs() int64 {
+	if x != nil {
+		return x.RetentionMs
+	}
+	return 0
+}
+
+func (x *TopicConfig) GetMaxPartitionBytes() int64 {
+	if x != nil {
+		return x.MaxPartitionBytes
+	}
+	return 0
+}
+
+func (x *TopicConfig) GetCompact() bool {
+	if x != nil {
+		return x.Compact
+	}
+	return false
+}
+
+func (x *TopicConfig) GetTombstoneMs() int64 {
+	if x != nil {
+		return x.TombstoneMs
+	}
+	return 0
+}
+
+func (x *TopicConfig) GetCompression() string {
+	if x != nil {
+		return x.Compression
+	}
+	return ""
 }
 
 // Partition is where one of a topic's logs is kept, and who leads it.
@@ -662,7 +707,7 @@ const file_leat_v1_resources_proto_rawDesc = "" +
 	"\x05Topic\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x0e\n" +
 	"\x02id\x18\x02 \x01(\x06R\x02id\x12,\n" +
-	"\x06config\x18\x03 \x01(\v2\x14.leat.v1.TopicConfigR\x06config\"\xed\x01\n" +
+	"\x06config\x18\x03 \x01(\v2\x14.leat.v1.TopicConfigR\x06config\"\x9f\x03\n" +
 	"\vTopicConfig\x12\x1e\n" +
 	"\n" +
 	"partitions\x18\x01 \x01(\x05R\n" +
@@ -673,7 +718,13 @@ const file_leat_v1_resources_proto_rawDesc = "" +
 	"durability\x18\x04 \x01(\x0e2\x13.leat.v1.DurabilityR\n" +
 	"durability\x12#\n" +
 	"\rsegment_bytes\x18\x05 \x01(\x03R\fsegmentBytes\x12(\n" +
-	"\x10max_record_bytes\x18\x06 \x01(\x03R\x0emaxRecordBytes\"\xf8\x01\n" +
+	"\x10max_record_bytes\x18\x06 \x01(\x03R\x0emaxRecordBytes\x12!\n" +
+	"\fretention_ms\x18\a \x01(\x03R\vretentionMs\x12.\n" +
+	"\x13max_partition_bytes\x18\b \x01(\x03R\x11maxPartitionBytes\x12\x18\n" +
+	"\acompact\x18\t \x01(\bR\acompact\x12!\n" +
+	"\ftombstone_ms\x18\n" +
+	" \x01(\x03R\vtombstoneMs\x12 \n" +
+	"\vcompression\x18\v \x01(\tR\vcompression\"\xf8\x01\n" +
 	"\tPartition\x12\x19\n" +
 	"\btopic_id\x18\x01 \x01(\x06R\atopicId\x12\x14\n" +
 	"\x05index\x18\x02 \x01(\x05R\x05index\x12\x1a\n" +
