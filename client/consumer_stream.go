@@ -23,6 +23,8 @@ type consumeStream struct {
 	subscriptions map[uint32]*subscription
 }
 
+func (c *Consumer) reshape(layout) {}
+
 func (c *Consumer) assign(ctx context.Context, partition int, address string, route *leatv1.Route) {
 	c.mu.Lock()
 	defer c.mu.Unlock()

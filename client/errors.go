@@ -40,6 +40,16 @@ var (
 	ErrOffsetOutOfRange error = wire.OffsetOutOfRange
 	// ErrDiverged means that a partition no longer holds the records that a consumer has read.
 	ErrDiverged error = wire.Diverged
+	// ErrOvertaken means that compaction has dropped a tombstone that a consumer has
+	// yet to read. It must forget what it has read, and start again from the beginning.
+	ErrOvertaken error = wire.Overtaken
+	// ErrConsumerFenced means that a partition has passed to another consumer of the
+	// same name or group, so that this one can no longer store a position for it.
+	ErrConsumerFenced error = wire.ConsumerFenced
+	// ErrConsumerNotFound means that no position is stored under a name.
+	ErrConsumerNotFound error = wire.ConsumerNotFound
+	// ErrConsumerActive means that a name is in use by a running consumer.
+	ErrConsumerActive error = wire.ConsumerActive
 	// ErrTransformFailed means that a SmartModule refused a record, trapped or passed a limit.
 	ErrTransformFailed error = wire.TransformFailed
 	// ErrClosed means that the client, producer or consumer has been closed.

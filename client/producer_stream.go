@@ -30,6 +30,8 @@ type attempt struct {
 	batch *pendingBatch
 }
 
+func (p *Producer) reshape(layout) {}
+
 func (p *Producer) assign(ctx context.Context, partition int, address string, route *leatv1.Route) {
 	p.mu.Lock()
 	defer p.mu.Unlock()

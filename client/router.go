@@ -2,6 +2,7 @@ package client
 
 import (
 	"context"
+	"maps"
 	"sync"
 	"time"
 
@@ -17,8 +18,12 @@ const (
 	calmAfter = time.Second
 )
 
-// A carrier is a producer or a consumer, as its router sees it.
+// A carrier is a producer or a consumer, as its router sees it. It may still hear of
+// a partition that it has just removed.
 type carrier interface {
+	// reshape shows the topic's first layout and each later one, before any partition
+	// is placed by it. It is the moment to add the partitions that are new.
+	reshape(l layout)
 	// assign puts a partition on the stream to address, and takes it off any other.
 	// Streams that it starts end with ctx.
 	assign(ctx context.Context, partition int, address string, route *leatv1.Route)
@@ -41,6 +46,7 @@ type router struct {
 	mu      sync.Mutex // taken after the carrier's lock
 	courses map[int]*course
 	strays  map[int]*course
+	added   bool // since the router last followed a layout
 }
 
 // A course is where a partition is sent, and how it has fared there.
@@ -62,10 +68,26 @@ type course struct {
 func newRouter(c *Client, l layout, partitions []int, carrier carrier, patience time.Duration) *router {
 	r := &router{client: c, carrier: carrier, patience: patience, began: time.Now(), wake: newSignal(), courses: map[int]*course{}, strays: map[int]*course{}}
 	r.watch, r.leave = c.watch(l)
-	for _, partition := range partitions {
-		r.courses[partition] = &course{}
-	}
+	r.add(partitions...)
 	return r
+}
+
+// add has partitions routed, from when the layout has them.
+func (r *router) add(partitions ...int) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	for _, partition := range partitions {
+		r.courses[partition], r.added = &course{}, true
+		r.wake.raise()
+	}
+}
+
+// remove forgets a partition that is on no stream.
+func (r *router) remove(partition int) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	delete(r.courses, partition)
+	delete(r.strays, partition)
 }
 
 // reroute takes back a partition that is on no stream.
@@ -73,6 +95,9 @@ func (r *router) reroute(partition int, cause error) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	c, now := r.courses[partition], time.Now()
+	if c == nil {
+		return
+	}
 	if c.cause == nil || now.Sub(c.triedAt) > calmAfter {
 		c.troubledSince, c.delay = now, 0
 	}
@@ -92,16 +117,18 @@ func (r *router) run(ctx context.Context) error {
 		if news.err != nil {
 			return news.err
 		}
-		if news.layout != followed {
+		changed := news.layout != followed
+		if changed {
 			followed = news.layout
-			r.follow(ctx, followed)
+			r.carrier.reshape(followed)
 		}
+		r.follow(ctx, followed, r.toFollow(changed))
 		due, later, err := r.takeDue()
 		if err != nil {
 			return err
 		}
-		for _, partition := range due {
-			r.place(ctx, followed, partition)
+		for partition, c := range due {
+			r.place(ctx, followed, partition, c)
 		}
 		select {
 		case <-news.changed:
@@ -113,10 +140,25 @@ func (r *router) run(ctx context.Context) error {
 	}
 }
 
+// toFollow returns the courses if they or the layout have changed.
+func (r *router) toFollow(changed bool) map[int]*course {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if !changed && !r.added {
+		return nil
+	}
+	r.added = false
+	return maps.Clone(r.courses)
+}
+
 // follow moves each partition whose leadership has changed, whatever its stream is doing.
-func (r *router) follow(ctx context.Context, l layout) {
+func (r *router) follow(ctx context.Context, l layout, courses map[int]*course) {
 	route, greeted := l.route(), map[string]bool{}
-	for partition, c := range r.courses {
+	for partition, c := range courses {
+		if partition >= len(l.GetPartitions()) {
+			r.watch.urge()
+			continue
+		}
 		lead := l.lead(partition)
 		if c.route != nil && lead == c.lead {
 			continue
@@ -133,26 +175,27 @@ func (r *router) follow(ctx context.Context, l layout) {
 		}
 		delete(r.strays, partition)
 		r.mu.Unlock()
-		r.place(ctx, l, partition)
+		r.place(ctx, l, partition, c)
 	}
 }
 
-func (r *router) place(ctx context.Context, l layout, partition int) {
+func (r *router) place(ctx context.Context, l layout, partition int, c *course) {
 	if address, err := l.leader(partition); err == nil {
-		r.carrier.assign(ctx, partition, address, r.courses[partition].route)
+		r.carrier.assign(ctx, partition, address, c.route)
 	} else {
 		r.carrier.strand(partition, err)
 	}
 }
 
 // takeDue returns the strays to try now, and a timer for the next of the others.
-func (r *router) takeDue() (due []int, later <-chan time.Time, err error) {
+func (r *router) takeDue() (due map[int]*course, later <-chan time.Time, err error) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	if len(r.strays) == 0 {
 		return nil, nil, nil
 	}
 	r.watch.urge()
+	due = map[int]*course{}
 	now, soonest := time.Now(), maxRetryDelay
 	for partition, c := range r.strays {
 		if wait := c.due - now.Sub(r.began); wait > 0 {
@@ -162,7 +205,7 @@ func (r *router) takeDue() (due []int, later <-chan time.Time, err error) {
 		if r.patience > 0 && now.Sub(c.troubledSince) > r.patience {
 			return nil, nil, wire.Unavailable.Errorf("partition %d has been out of reach for %s: %v", partition, r.patience, r.watch.explain(c.cause))
 		}
-		due, c.triedAt = append(due, partition), now
+		due[partition], c.triedAt = c, now
 		delete(r.strays, partition)
 	}
 	return due, time.After(soonest), nil
