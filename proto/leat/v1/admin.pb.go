@@ -1779,7 +1779,7 @@ var File_leat_v1_admin_proto protoreflect.FileDescriptor
 
 const file_leat_v1_admin_proto_rawDesc = "" +
 	"\n" +
-	"\x13leat/v1/admin.proto\x12\aleat.v1\x1a\x17leat/v1/resources.proto\"\x12\n" +
+	"\x13leat/v1/admin.proto\x12\aleat.v1\x1a\x17leat/v1/consumers.proto\x1a\x17leat/v1/resources.proto\"\x12\n" +
 	"\x10ListNodesRequest\"[\n" +
 	"\x11ListNodesResponse\x12)\n" +
 	"\x05nodes\x18\x01 \x03(\v2\x13.leat.v1.NodeStatusR\x05nodes\x12\x1b\n" +
@@ -1892,8 +1892,7 @@ const file_leat_v1_admin_proto_rawDesc = "" +
 	"\n" +
 	"request_id\x18\x01 \x01(\tR\trequestId\x12\x12\n" +
 	"\x04name\x18\x02 \x01(\tR\x04name\"\x16\n" +
-	"\x14DeleteModuleResponse2\x8c\n" +
-	"\n" +
+	"\x14DeleteModuleResponse2\x92\x0f\n" +
 	"\x05Admin\x12B\n" +
 	"\tListNodes\x12\x19.leat.v1.ListNodesRequest\x1a\x1a.leat.v1.ListNodesResponse\x12H\n" +
 	"\vCheckHealth\x12\x1b.leat.v1.CheckHealthRequest\x1a\x1c.leat.v1.CheckHealthResponse\x12B\n" +
@@ -1914,7 +1913,15 @@ const file_leat_v1_admin_proto_rawDesc = "" +
 	"\vElectLeader\x12\x1b.leat.v1.ElectLeaderRequest\x1a\x1c.leat.v1.ElectLeaderResponse\x12K\n" +
 	"\fCreateModule\x12\x1c.leat.v1.CreateModuleRequest\x1a\x1d.leat.v1.CreateModuleResponse\x12H\n" +
 	"\vListModules\x12\x1b.leat.v1.ListModulesRequest\x1a\x1c.leat.v1.ListModulesResponse\x12K\n" +
-	"\fDeleteModule\x12\x1c.leat.v1.DeleteModuleRequest\x1a\x1d.leat.v1.DeleteModuleResponseB1Z/github.com/leatstream/leat/proto/leat/v1;leatv1b\x06proto3"
+	"\fDeleteModule\x12\x1c.leat.v1.DeleteModuleRequest\x1a\x1d.leat.v1.DeleteModuleResponse\x12K\n" +
+	"\fJoinConsumer\x12\x1c.leat.v1.JoinConsumerRequest\x1a\x1d.leat.v1.JoinConsumerResponse\x12B\n" +
+	"\tHeartbeat\x12\x19.leat.v1.HeartbeatRequest\x1a\x1a.leat.v1.HeartbeatResponse\x12Z\n" +
+	"\x11DescribePositions\x12!.leat.v1.DescribePositionsRequest\x1a\".leat.v1.DescribePositionsResponse\x12T\n" +
+	"\x0fCommitPositions\x12\x1f.leat.v1.CommitPositionsRequest\x1a .leat.v1.CommitPositionsResponse\x12N\n" +
+	"\rLeaveConsumer\x12\x1d.leat.v1.LeaveConsumerRequest\x1a\x1e.leat.v1.LeaveConsumerResponse\x12N\n" +
+	"\rListConsumers\x12\x1d.leat.v1.ListConsumersRequest\x1a\x1e.leat.v1.ListConsumersResponse\x12N\n" +
+	"\rResetConsumer\x12\x1d.leat.v1.ResetConsumerRequest\x1a\x1e.leat.v1.ResetConsumerResponse\x12Q\n" +
+	"\x0eDeleteConsumer\x12\x1e.leat.v1.DeleteConsumerRequest\x1a\x1f.leat.v1.DeleteConsumerResponseB1Z/github.com/leatstream/leat/proto/leat/v1;leatv1b\x06proto3"
 
 var (
 	file_leat_v1_admin_proto_rawDescOnce sync.Once
@@ -1971,6 +1978,22 @@ var file_leat_v1_admin_proto_goTypes = []any{
 	(*Topic)(nil),                       // 38: leat.v1.Topic
 	(*Partition)(nil),                   // 39: leat.v1.Partition
 	(*Module)(nil),                      // 40: leat.v1.Module
+	(*JoinConsumerRequest)(nil),         // 41: leat.v1.JoinConsumerRequest
+	(*HeartbeatRequest)(nil),            // 42: leat.v1.HeartbeatRequest
+	(*DescribePositionsRequest)(nil),    // 43: leat.v1.DescribePositionsRequest
+	(*CommitPositionsRequest)(nil),      // 44: leat.v1.CommitPositionsRequest
+	(*LeaveConsumerRequest)(nil),        // 45: leat.v1.LeaveConsumerRequest
+	(*ListConsumersRequest)(nil),        // 46: leat.v1.ListConsumersRequest
+	(*ResetConsumerRequest)(nil),        // 47: leat.v1.ResetConsumerRequest
+	(*DeleteConsumerRequest)(nil),       // 48: leat.v1.DeleteConsumerRequest
+	(*JoinConsumerResponse)(nil),        // 49: leat.v1.JoinConsumerResponse
+	(*HeartbeatResponse)(nil),           // 50: leat.v1.HeartbeatResponse
+	(*DescribePositionsResponse)(nil),   // 51: leat.v1.DescribePositionsResponse
+	(*CommitPositionsResponse)(nil),     // 52: leat.v1.CommitPositionsResponse
+	(*LeaveConsumerResponse)(nil),       // 53: leat.v1.LeaveConsumerResponse
+	(*ListConsumersResponse)(nil),       // 54: leat.v1.ListConsumersResponse
+	(*ResetConsumerResponse)(nil),       // 55: leat.v1.ResetConsumerResponse
+	(*DeleteConsumerResponse)(nil),      // 56: leat.v1.DeleteConsumerResponse
 }
 var file_leat_v1_admin_proto_depIdxs = []int32{
 	2,  // 0: leat.v1.ListNodesResponse.nodes:type_name -> leat.v1.NodeStatus
@@ -2004,25 +2027,41 @@ var file_leat_v1_admin_proto_depIdxs = []int32{
 	29, // 28: leat.v1.Admin.CreateModule:input_type -> leat.v1.CreateModuleRequest
 	31, // 29: leat.v1.Admin.ListModules:input_type -> leat.v1.ListModulesRequest
 	33, // 30: leat.v1.Admin.DeleteModule:input_type -> leat.v1.DeleteModuleRequest
-	1,  // 31: leat.v1.Admin.ListNodes:output_type -> leat.v1.ListNodesResponse
-	4,  // 32: leat.v1.Admin.CheckHealth:output_type -> leat.v1.CheckHealthResponse
-	6,  // 33: leat.v1.Admin.DrainNode:output_type -> leat.v1.DrainNodeResponse
-	8,  // 34: leat.v1.Admin.RemoveNode:output_type -> leat.v1.RemoveNodeResponse
-	10, // 35: leat.v1.Admin.ReplaceNode:output_type -> leat.v1.ReplaceNodeResponse
-	12, // 36: leat.v1.Admin.CreateTopic:output_type -> leat.v1.CreateTopicResponse
-	14, // 37: leat.v1.Admin.DescribeTopic:output_type -> leat.v1.DescribeTopicResponse
-	16, // 38: leat.v1.Admin.ListTopics:output_type -> leat.v1.ListTopicsResponse
-	18, // 39: leat.v1.Admin.AlterTopic:output_type -> leat.v1.AlterTopicResponse
-	20, // 40: leat.v1.Admin.AddPartitions:output_type -> leat.v1.AddPartitionsResponse
-	22, // 41: leat.v1.Admin.DeleteTopic:output_type -> leat.v1.DeleteTopicResponse
-	24, // 42: leat.v1.Admin.MovePartition:output_type -> leat.v1.MovePartitionResponse
-	26, // 43: leat.v1.Admin.RebalancePartitions:output_type -> leat.v1.RebalancePartitionsResponse
-	28, // 44: leat.v1.Admin.ElectLeader:output_type -> leat.v1.ElectLeaderResponse
-	30, // 45: leat.v1.Admin.CreateModule:output_type -> leat.v1.CreateModuleResponse
-	32, // 46: leat.v1.Admin.ListModules:output_type -> leat.v1.ListModulesResponse
-	34, // 47: leat.v1.Admin.DeleteModule:output_type -> leat.v1.DeleteModuleResponse
-	31, // [31:48] is the sub-list for method output_type
-	14, // [14:31] is the sub-list for method input_type
+	41, // 31: leat.v1.Admin.JoinConsumer:input_type -> leat.v1.JoinConsumerRequest
+	42, // 32: leat.v1.Admin.Heartbeat:input_type -> leat.v1.HeartbeatRequest
+	43, // 33: leat.v1.Admin.DescribePositions:input_type -> leat.v1.DescribePositionsRequest
+	44, // 34: leat.v1.Admin.CommitPositions:input_type -> leat.v1.CommitPositionsRequest
+	45, // 35: leat.v1.Admin.LeaveConsumer:input_type -> leat.v1.LeaveConsumerRequest
+	46, // 36: leat.v1.Admin.ListConsumers:input_type -> leat.v1.ListConsumersRequest
+	47, // 37: leat.v1.Admin.ResetConsumer:input_type -> leat.v1.ResetConsumerRequest
+	48, // 38: leat.v1.Admin.DeleteConsumer:input_type -> leat.v1.DeleteConsumerRequest
+	1,  // 39: leat.v1.Admin.ListNodes:output_type -> leat.v1.ListNodesResponse
+	4,  // 40: leat.v1.Admin.CheckHealth:output_type -> leat.v1.CheckHealthResponse
+	6,  // 41: leat.v1.Admin.DrainNode:output_type -> leat.v1.DrainNodeResponse
+	8,  // 42: leat.v1.Admin.RemoveNode:output_type -> leat.v1.RemoveNodeResponse
+	10, // 43: leat.v1.Admin.ReplaceNode:output_type -> leat.v1.ReplaceNodeResponse
+	12, // 44: leat.v1.Admin.CreateTopic:output_type -> leat.v1.CreateTopicResponse
+	14, // 45: leat.v1.Admin.DescribeTopic:output_type -> leat.v1.DescribeTopicResponse
+	16, // 46: leat.v1.Admin.ListTopics:output_type -> leat.v1.ListTopicsResponse
+	18, // 47: leat.v1.Admin.AlterTopic:output_type -> leat.v1.AlterTopicResponse
+	20, // 48: leat.v1.Admin.AddPartitions:output_type -> leat.v1.AddPartitionsResponse
+	22, // 49: leat.v1.Admin.DeleteTopic:output_type -> leat.v1.DeleteTopicResponse
+	24, // 50: leat.v1.Admin.MovePartition:output_type -> leat.v1.MovePartitionResponse
+	26, // 51: leat.v1.Admin.RebalancePartitions:output_type -> leat.v1.RebalancePartitionsResponse
+	28, // 52: leat.v1.Admin.ElectLeader:output_type -> leat.v1.ElectLeaderResponse
+	30, // 53: leat.v1.Admin.CreateModule:output_type -> leat.v1.CreateModuleResponse
+	32, // 54: leat.v1.Admin.ListModules:output_type -> leat.v1.ListModulesResponse
+	34, // 55: leat.v1.Admin.DeleteModule:output_type -> leat.v1.DeleteModuleResponse
+	49, // 56: leat.v1.Admin.JoinConsumer:output_type -> leat.v1.JoinConsumerResponse
+	50, // 57: leat.v1.Admin.Heartbeat:output_type -> leat.v1.HeartbeatResponse
+	51, // 58: leat.v1.Admin.DescribePositions:output_type -> leat.v1.DescribePositionsResponse
+	52, // 59: leat.v1.Admin.CommitPositions:output_type -> leat.v1.CommitPositionsResponse
+	53, // 60: leat.v1.Admin.LeaveConsumer:output_type -> leat.v1.LeaveConsumerResponse
+	54, // 61: leat.v1.Admin.ListConsumers:output_type -> leat.v1.ListConsumersResponse
+	55, // 62: leat.v1.Admin.ResetConsumer:output_type -> leat.v1.ResetConsumerResponse
+	56, // 63: leat.v1.Admin.DeleteConsumer:output_type -> leat.v1.DeleteConsumerResponse
+	39, // [39:64] is the sub-list for method output_type
+	14, // [14:39] is the sub-list for method input_type
 	14, // [14:14] is the sub-list for extension type_name
 	14, // [14:14] is the sub-list for extension extendee
 	0,  // [0:14] is the sub-list for field type_name
@@ -2033,6 +2072,7 @@ func file_leat_v1_admin_proto_init() {
 	if File_leat_v1_admin_proto != nil {
 		return
 	}
+	file_leat_v1_consumers_proto_init()
 	file_leat_v1_resources_proto_init()
 	type x struct{}
 	out := protoimpl.TypeBuilder{

@@ -36,6 +36,14 @@ const (
 	Admin_CreateModule_FullMethodName        = "/leat.v1.Admin/CreateModule"
 	Admin_ListModules_FullMethodName         = "/leat.v1.Admin/ListModules"
 	Admin_DeleteModule_FullMethodName        = "/leat.v1.Admin/DeleteModule"
+	Admin_JoinConsumer_FullMethodName        = "/leat.v1.Admin/JoinConsumer"
+	Admin_Heartbeat_FullMethodName           = "/leat.v1.Admin/Heartbeat"
+	Admin_DescribePositions_FullMethodName   = "/leat.v1.Admin/DescribePositions"
+	Admin_CommitPositions_FullMethodName     = "/leat.v1.Admin/CommitPositions"
+	Admin_LeaveConsumer_FullMethodName       = "/leat.v1.Admin/LeaveConsumer"
+	Admin_ListConsumers_FullMethodName       = "/leat.v1.Admin/ListConsumers"
+	Admin_ResetConsumer_FullMethodName       = "/leat.v1.Admin/ResetConsumer"
+	Admin_DeleteConsumer_FullMethodName      = "/leat.v1.Admin/DeleteConsumer"
 )
 
 // AdminClient is the client API for Admin service.
@@ -72,6 +80,15 @@ type AdminClient interface {
 	CreateModule(ctx context.Context, in *CreateModuleRequest, opts ...grpc.CallOption) (*CreateModuleResponse, error)
 	ListModules(ctx context.Context, in *ListModulesRequest, opts ...grpc.CallOption) (*ListModulesResponse, error)
 	DeleteModule(ctx context.Context, in *DeleteModuleRequest, opts ...grpc.CallOption) (*DeleteModuleResponse, error)
+	// consumers.proto says how a member uses these five.
+	JoinConsumer(ctx context.Context, in *JoinConsumerRequest, opts ...grpc.CallOption) (*JoinConsumerResponse, error)
+	Heartbeat(ctx context.Context, in *HeartbeatRequest, opts ...grpc.CallOption) (*HeartbeatResponse, error)
+	DescribePositions(ctx context.Context, in *DescribePositionsRequest, opts ...grpc.CallOption) (*DescribePositionsResponse, error)
+	CommitPositions(ctx context.Context, in *CommitPositionsRequest, opts ...grpc.CallOption) (*CommitPositionsResponse, error)
+	LeaveConsumer(ctx context.Context, in *LeaveConsumerRequest, opts ...grpc.CallOption) (*LeaveConsumerResponse, error)
+	ListConsumers(ctx context.Context, in *ListConsumersRequest, opts ...grpc.CallOption) (*ListConsumersResponse, error)
+	ResetConsumer(ctx context.Context, in *ResetConsumerRequest, opts ...grpc.CallOption) (*ResetConsumerResponse, error)
+	DeleteConsumer(ctx context.Context, in *DeleteConsumerRequest, opts ...grpc.CallOption) (*DeleteConsumerResponse, error)
 }
 
 type adminClient struct {
@@ -252,6 +269,86 @@ func (c *adminClient) DeleteModule(ctx context.Context, in *DeleteModuleRequest,
 	return out, nil
 }
 
+func (c *adminClient) JoinConsumer(ctx context.Context, in *JoinConsumerRequest, opts ...grpc.CallOption) (*JoinConsumerResponse, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(JoinConsumerResponse)
+	err := c.cc.Invoke(ctx, Admin_JoinConsumer_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
+func (c *adminClient) Heartbeat(ctx context.Context, in *HeartbeatRequest, opts ...grpc.CallOption) (*HeartbeatResponse, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(HeartbeatResponse)
+	err := c.cc.Invoke(ctx, Admin_Heartbeat_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
+func (c *adminClient) DescribePositions(ctx context.Context, in *DescribePositionsRequest, opts ...grpc.CallOption) (*DescribePositionsResponse, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(DescribePositionsResponse)
+	err := c.cc.Invoke(ctx, Admin_DescribePositions_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
+func (c *adminClient) CommitPositions(ctx context.Context, in *CommitPositionsRequest, opts ...grpc.CallOption) (*CommitPositionsResponse, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(CommitPositionsResponse)
+	err := c.cc.Invoke(ctx, Admin_CommitPositions_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
+func (c *adminClient) LeaveConsumer(ctx context.Context, in *LeaveConsumerRequest, opts ...grpc.CallOption) (*LeaveConsumerResponse, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(LeaveConsumerResponse)
+	err := c.cc.Invoke(ctx, Admin_LeaveConsumer_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
+func (c *adminClient) ListConsumers(ctx context.Context, in *ListConsumersRequest, opts ...grpc.CallOption) (*ListConsumersResponse, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(ListConsumersResponse)
+	err := c.cc.Invoke(ctx, Admin_ListConsumers_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
+func (c *adminClient) ResetConsumer(ctx context.Context, in *ResetConsumerRequest, opts ...grpc.CallOption) (*ResetConsumerResponse, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(ResetConsumerResponse)
+	err := c.cc.Invoke(ctx, Admin_ResetConsumer_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
+func (c *adminClient) DeleteConsumer(ctx context.Context, in *DeleteConsumerRequest, opts ...grpc.CallOption) (*DeleteConsumerResponse, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(DeleteConsumerResponse)
+	err := c.cc.Invoke(ctx, Admin_DeleteConsumer_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
 // AdminServer is the server API for Admin service.
 // All implementations must embed UnimplementedAdminServer
 // for forward compatibility.
@@ -286,6 +383,15 @@ type AdminServer interface {
 	CreateModule(context.Context, *CreateModuleRequest) (*CreateModuleResponse, error)
 	ListModules(context.Context, *ListModulesRequest) (*ListModulesResponse, error)
 	DeleteModule(context.Context, *DeleteModuleRequest) (*DeleteModuleResponse, error)
+	// consumers.proto says how a member uses these five.
+	JoinConsumer(context.Context, *JoinConsumerRequest) (*JoinConsumerResponse, error)
+	Heartbeat(context.Context, *HeartbeatRequest) (*HeartbeatResponse, error)
+	DescribePositions(context.Context, *DescribePositionsRequest) (*DescribePositionsResponse, error)
+	CommitPositions(context.Context, *CommitPositionsRequest) (*CommitPositionsResponse, error)
+	LeaveConsumer(context.Context, *LeaveConsumerRequest) (*LeaveConsumerResponse, error)
+	ListConsumers(context.Context, *ListConsumersRequest) (*ListConsumersResponse, error)
+	ResetConsumer(context.Context, *ResetConsumerRequest) (*ResetConsumerResponse, error)
+	DeleteConsumer(context.Context, *DeleteConsumerRequest) (*DeleteConsumerResponse, error)
 	mustEmbedUnimplementedAdminServer()
 }
 
@@ -346,6 +452,30 @@ func (UnimplementedAdminServer) ListModules(context.Context, *ListModulesRequest
 }
 func (UnimplementedAdminServer) DeleteModule(context.Context, *DeleteModuleRequest) (*DeleteModuleResponse, error) {
 	return nil, status.Error(codes.Unimplemented, "method DeleteModule not implemented")
+}
+func (UnimplementedAdminServer) JoinConsumer(context.Context, *JoinConsumerRequest) (*JoinConsumerResponse, error) {
+	return nil, status.Error(codes.Unimplemented, "method JoinConsumer not implemented")
+}
+func (UnimplementedAdminServer) Heartbeat(context.Context, *HeartbeatRequest) (*HeartbeatResponse, error) {
+	return nil, status.Error(codes.Unimplemented, "method Heartbeat not implemented")
+}
+func (UnimplementedAdminServer) DescribePositions(context.Context, *DescribePositionsRequest) (*DescribePositionsResponse, error) {
+	return nil, status.Error(codes.Unimplemented, "method DescribePositions not implemented")
+}
+func (UnimplementedAdminServer) CommitPositions(context.Context, *CommitPositionsRequest) (*CommitPositionsResponse, error) {
+	return nil, status.Error(codes.Unimplemented, "method CommitPositions not implemented")
+}
+func (UnimplementedAdminServer) LeaveConsumer(context.Context, *LeaveConsumerRequest) (*LeaveConsumerResponse, error) {
+	return nil, status.Error(codes.Unimplemented, "method LeaveConsumer not implemented")
+}
+func (UnimplementedAdminServer) ListConsumers(context.Context, *ListConsumersRequest) (*ListConsumersResponse, error) {
+	return nil, status.Error(codes.Unimplemented, "method ListConsumers not implemented")
+}
+func (UnimplementedAdminServer) ResetConsumer(context.Context, *ResetConsumerRequest) (*ResetConsumerResponse, error) {
+	return nil, status.Error(codes.Unimplemented, "method ResetConsumer not implemented")
+}
+func (UnimplementedAdminServer) DeleteConsumer(context.Context, *DeleteConsumerRequest) (*DeleteConsumerResponse, error) {
+	return nil, status.Error(codes.Unimplemented, "method DeleteConsumer not implemented")
 }
 func (UnimplementedAdminServer) mustEmbedUnimplementedAdminServer() {}
 func (UnimplementedAdminServer) testEmbeddedByValue()               {}
@@ -674,6 +804,150 @@ func _Admin_DeleteModule_Handler(srv interface{}, ctx context.Context, dec func(
 	return interceptor(ctx, in, info, handler)
 }
 
+func _Admin_JoinConsumer_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(JoinConsumerRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(AdminServer).JoinConsumer(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: Admin_JoinConsumer_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(AdminServer).JoinConsumer(ctx, req.(*JoinConsumerRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
+func _Admin_Heartbeat_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(HeartbeatRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(AdminServer).Heartbeat(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: Admin_Heartbeat_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(AdminServer).Heartbeat(ctx, req.(*HeartbeatRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
+func _Admin_DescribePositions_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(DescribePositionsRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(AdminServer).DescribePositions(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: Admin_DescribePositions_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(AdminServer).DescribePositions(ctx, req.(*DescribePositionsRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
+func _Admin_CommitPositions_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(CommitPositionsRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(AdminServer).CommitPositions(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: Admin_CommitPositions_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(AdminServer).CommitPositions(ctx, req.(*CommitPositionsRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
+func _Admin_LeaveConsumer_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(LeaveConsumerRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(AdminServer).LeaveConsumer(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: Admin_LeaveConsumer_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(AdminServer).LeaveConsumer(ctx, req.(*LeaveConsumerRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
+func _Admin_ListConsumers_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(ListConsumersRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(AdminServer).ListConsumers(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: Admin_ListConsumers_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(AdminServer).ListConsumers(ctx, req.(*ListConsumersRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
+func _Admin_ResetConsumer_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(ResetConsumerRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(AdminServer).ResetConsumer(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: Admin_ResetConsumer_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(AdminServer).ResetConsumer(ctx, req.(*ResetConsumerRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
+func _Admin_DeleteConsumer_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(DeleteConsumerRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(AdminServer).DeleteConsumer(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: Admin_DeleteConsumer_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(AdminServer).DeleteConsumer(ctx, req.(*DeleteConsumerRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
 // Admin_ServiceDesc is the grpc.ServiceDesc for Admin service.
 // It's only intended for direct use with grpc.RegisterService,
 // and not to be introspected or modified (even as a copy)
@@ -748,6 +1022,38 @@ var Admin_ServiceDesc = grpc.ServiceDesc{
 		{
 			MethodName: "DeleteModule",
 			Handler:    _Admin_DeleteModule_Handler,
+		},
+		{
+			MethodName: "JoinConsumer",
+			Handler:    _Admin_JoinConsumer_Handler,
+		},
+		{
+			MethodName: "Heartbeat",
+			Handler:    _Admin_Heartbeat_Handler,
+		},
+		{
+			MethodName: "DescribePositions",
+			Handler:    _Admin_DescribePositions_Handler,
+		},
+		{
+			MethodName: "CommitPositions",
+			Handler:    _Admin_CommitPositions_Handler,
+		},
+		{
+			MethodName: "LeaveConsumer",
+			Handler:    _Admin_LeaveConsumer_Handler,
+		},
+		{
+			MethodName: "ListConsumers",
+			Handler:    _Admin_ListConsumers_Handler,
+		},
+		{
+			MethodName: "ResetConsumer",
+			Handler:    _Admin_ResetConsumer_Handler,
+		},
+		{
+			MethodName: "DeleteConsumer",
+			Handler:    _Admin_DeleteConsumer_Handler,
 		},
 	},
 	Streams:  []grpc.StreamDesc{},
