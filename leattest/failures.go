@@ -85,10 +85,16 @@ func (c *Cluster) Controller() (id int) {
 	return id
 }
 
-// AwaitHealthy returns once every node serves and every replica is in sync.
+// AwaitHealthy returns once every node serves and every replica is in sync. No node
+// may be stopped or isolated.
 func (c *Cluster) AwaitHealthy() {
 	c.t.Helper()
 	c.try("waiting for a healthy cluster", func(ctx context.Context) error {
+		for id := 1; id <= c.size; id++ {
+			if !c.nodes.Reachable(id) { // the controller may not have noticed yet
+				return fmt.Errorf("node %d is stopped or isolated: call Restart or Heal first", id)
+			}
+		}
 		if err := c.nodes.Start(ctx); err != nil {
 			return err
 		}

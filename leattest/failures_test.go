@@ -81,9 +81,10 @@ func TestMistakesAreNamed(t *testing.T) {
 	defer cluster.Close()
 	check(cluster.Client().Admin().CreateTopic(t.Context(), "t"))
 	for want, mistake := range map[string]func(){
-		"there is no node 2": func() { cluster.Kill(2) },
-		"no such partition":  func() { cluster.Leader("t", 1) },
-		`topic "absent"`:     func() { cluster.Leader("absent", 0) },
+		"there is no node 2":   func() { cluster.Kill(2) },
+		"no such partition":    func() { cluster.Leader("t", 1) },
+		"call Restart or Heal": func() { cluster.Isolate(1); defer cluster.Heal(); cluster.AwaitHealthy() },
+		`topic "absent"`:       func() { cluster.Leader("absent", 0) },
 	} {
 		func() {
 			defer func() {
