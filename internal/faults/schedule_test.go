@@ -12,8 +12,8 @@ type fault struct {
 	name string
 	// begin does it to a victim, and returns how to end it.
 	begin func(r *trial, victim int) (end func())
-	// destroys is for a fault that is survivable only while all else is well.
-	destroys bool
+	// needsHealth is for a fault that is survivable only while all else is well.
+	needsHealth bool
 	// total is for a fault that nothing can go on through.
 	total bool
 }
@@ -25,7 +25,7 @@ func (r *trial) endure(lasts func() bool, faults ...fault) {
 	r.t.Helper()
 	for _, f := range faults {
 		lasting, moment := lasts() && !f.total, time.Duration(r.random.Int64N(int64(time.Second)))
-		if lasting || f.destroys {
+		if lasting || f.needsHealth {
 			r.awaitHealthy()
 		}
 		victim := r.pickVictim()
@@ -85,13 +85,13 @@ func kill(s system) fault { return outage("kill", s.Kill) }
 
 func wipe(s system) fault {
 	f := outage("wipe", func(id int) { s.Kill(id); s.Wipe(id) })
-	f.destroys = true
+	f.needsHealth = true
 	return f
 }
 
 // flip damages a random batch of a random partition, on the victim if it has a replica.
 func flip() fault {
-	return fault{name: "bit flip", destroys: true, begin: func(r *trial, victim int) func() {
+	return fault{name: "bit flip", needsHealth: true, begin: func(r *trial, victim int) func() {
 		partition := r.random.IntN(len(r.logs))
 		if leader, followers := r.roles(partition); !slices.Contains(followers, victim) {
 			victim = leader

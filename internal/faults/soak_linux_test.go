@@ -42,11 +42,26 @@ func (r *trial) soak(faults ...fault) {
 	r.finish()
 }
 
+// onTopOf strikes a second node once the cluster has worked around the first, and
+// brings the first, which is out of date, back before it.
+func onTopOf(first, second fault) fault {
+	return fault{name: second.name + " on top of " + first.name, needsHealth: true, total: true, begin: func(r *trial, victim int) func() {
+		endFirst := first.begin(r, victim)
+		r.awaitProgress()
+		endSecond := second.begin(r, r.pickNode(victim))
+		return func() {
+			endFirst()
+			endSecond()
+		}
+	}}
+}
+
 func TestSoakInOneProcess(t *testing.T) {
 	eachSeed(t, func(t *testing.T, seed uint64) {
 		guard := soakGuard(t)
 		c := nodetest.StartCluster(guard, seed, together(4))
-		startTrial(t, guard, c, seed, 3).soak(slices.Concat(inProcessFaults(c)...)...)
+		startTrial(t, guard, c, seed, 3).soak(append(slices.Concat(inProcessFaults(c)...),
+			onTopOf(isolate(c), powerCut(c)), onTopOf(powerCut(c), isolate(c)), onTopOf(kill(c), powerCut(c)), onTopOf(stop(c), stop(c)))...)
 	})
 }
 
@@ -56,7 +71,8 @@ func TestSoakInNetworkNamespaces(t *testing.T) {
 			guard := soakGuard(t)
 			n := startNamespaces(t, guard, 3)
 			startTrial(t, guard, n, seed, 3).soak(
-				stop(n), kill(n), killAll(n.processes), pause(n.processes), wipe(n), flip(), move(), isolate(n), split(n), block(n))
+				stop(n), kill(n), killAll(n.processes), pause(n.processes), wipe(n), flip(), move(), isolate(n), split(n), block(n),
+				onTopOf(pause(n.processes), kill(n)), onTopOf(kill(n), isolate(n)))
 		})
 	})
 }
