@@ -118,7 +118,8 @@ func (r *Replica) promptLocked(f *follower, now time.Time) (waiting bool) {
 	if link == nil {
 		return f.inSync
 	}
-	expectant := !f.streaming || f.synced < f.next
+	// One that is out of the set may have become fit to join, in a report that was lost.
+	expectant := !f.streaming || f.synced < f.next || !f.inSync
 	if !expectant {
 		f.heardAt = now
 	} else if overdue(f.heardAt, retryInterval, now) {
@@ -130,5 +131,5 @@ func (r *Replica) promptLocked(f *follower, now time.Time) (waiting bool) {
 	case unsent:
 		link.offerLagging(r)
 	}
-	return !f.streaming || f.synced < r.ends.Appended || f.told < r.committed || f.near
+	return expectant || f.synced < r.ends.Appended || f.told < r.committed
 }
