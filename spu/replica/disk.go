@@ -16,6 +16,7 @@ type disk struct {
 	triedAt time.Time
 
 	writing bool // writeMu's holder is at work on the log
+	cutting bool // and is making it shorter
 	ends    storage.Offsets
 	// busySince is when the disk last got anywhere, or zero if it has nothing to do.
 	busySince time.Time

@@ -45,8 +45,10 @@ func (r *Replica) followLocked() {
 	}
 }
 
+// reportLocked says nothing during a cut. A new leader may have the tail that is
+// about to go, and would commit it (I3).
 func (r *Replica) reportLocked(to *Link, out *envelope) {
-	if to != r.following.link {
+	if to != r.following.link || r.cutting {
 		return
 	}
 	r.watchDiskLocked(r.set.cfg.Now())
@@ -78,12 +80,17 @@ func (r *Replica) allowAt(tail *leatv1.Tail, from *Link, note *leatv1.Note) func
 // that a log ever gets shorter (I4). If their epochs still differ, another follows.
 func (r *Replica) cut(from *Link, note *leatv1.Note) {
 	cut := note.GetCut()
+	allowed := func() error {
+		err := r.allowAt(cut.GetReported(), from, note)()
+		r.cutting = err == nil
+		return err
+	}
 	truncate := func() error {
 		_, own := r.log.EpochEnd(cut.GetShared().GetEpoch())
 		return r.log.TruncateTail(min(own, cut.GetShared().GetOffset()))
 	}
-	r.write(r.allowAt(cut.GetReported(), from, note), truncate, func(err error) {
-		if err != nil {
+	r.write(allowed, truncate, func(err error) {
+		if r.cutting = false; err != nil {
 			return // the leader asks again
 		}
 		r.following.answerDue = true

@@ -13,6 +13,7 @@ import (
 	"github.com/leatstream/leat/sc/policy"
 	"github.com/leatstream/leat/sc/store"
 	"github.com/leatstream/leat/storage"
+	"github.com/leatstream/leat/storage/simdisk"
 )
 
 // aWhile is longer than every timeout.
@@ -81,6 +82,38 @@ func TestR2ReplicasAgreeAfterQuickElections(t *testing.T) {
 			s.wantLog(strings.Join(strings.Fields("a "+unreplicated[1]+" b"), " "), 1, 2)
 		})
 	}
+}
+
+func TestR2AFollowerDoesNotVouchForWhatItIsCuttingOff(t *testing.T) {
+	s := newScript(t, nil)
+	s.store(1, "a")
+	s.held[route{1, 2}] = true
+	s.produce(1, "x")
+	s.crash(1)
+	s.start(1)
+	s.held = map[route]bool{{2, 1}: true, {2, 3}: true}
+	s.run()
+	s.wantRoles(2, 1, 2, 3)
+
+	// While node 3 cuts x off for node 2, the lead returns to node 1, which has it.
+	s.nodes[3].disk.SetFault(func(simdisk.Op) error {
+		s.nodes[3].disk.SetFault(nil)
+		s.nodes[3].slowDisk, s.held = true, map[route]bool{{1, 3}: true}
+		s.crash(2)
+		s.start(2)
+		s.run()
+		return nil
+	})
+	delete(s.held, route{2, 3})
+	s.run()
+	s.wantRoles(1, 1, 2, 3)
+	s.wantLog("a", 3)
+	if p := s.progress(1); p.Committed > 1 {
+		t.Fatalf("got %+v, though an in-sync replica has only one record", p)
+	}
+	s.nodes[3].slowDisk, s.held = false, nil
+	s.store(1, "b")
+	s.wantLog("a x b", 1, 2, 3)
 }
 
 func TestR3AZombieLeaderCommitsNothing(t *testing.T) {
