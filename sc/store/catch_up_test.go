@@ -5,6 +5,7 @@ import (
 	"path/filepath"
 	"testing"
 
+	"github.com/hashicorp/raft"
 	"google.golang.org/protobuf/types/known/wrapperspb"
 
 	"github.com/leatstream/leat/internal/wire"
@@ -110,6 +111,38 @@ func TestFlippedBitStopsOnlyItsMember(t *testing.T) { // C5
 
 	g.put("a", b, c)
 	wantNotes(t, g.agree(b, c), text, "a")
+}
+
+func TestEntryDamagedAfterTheStartStopsOnlyItsMember(t *testing.T) { // C5
+	for name, damage := range map[string]func(*faultyStores, *raft.Log) error{
+		"changed": func(log *faultyStores, entry *raft.Log) error {
+			entry.Data = []byte("x")
+			return log.StoreLog(entry)
+		},
+		"unreadable": func(log *faultyStores, entry *raft.Log) error {
+			log.unreadable.Store(entry.Index)
+			return nil
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			g, disk := newGroup(t), disks{}
+			a, b, c := g.three(disk.use)
+			g.put("a", a, b, c)
+			g.agree(a, b, c)
+			c.stop()
+			c.isolate()
+			c.start() // it applies its log once it hears what is committed
+			var entry raft.Log
+			must(t, disk[c.cfg.NodeID].GetLog(2, &entry))
+			must(t, damage(disk[c.cfg.NodeID], &entry))
+			g.isolated.Clear()
+			g.until("it fails", func() bool { return c.Err() != nil })
+			wantError(t, c.Err(), wire.Corrupt)
+
+			g.put("b", a, b)
+			wantNotes(t, g.agree(a, b), "a", "b")
+		})
+	}
 }
 
 func TestLeaderNeverSendsADamagedSnapshot(t *testing.T) { // C5

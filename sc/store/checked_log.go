@@ -3,6 +3,7 @@ package store
 import (
 	"bytes"
 	"encoding/binary"
+	"errors"
 	"fmt"
 	"hash/crc32"
 	"runtime"
@@ -10,6 +11,8 @@ import (
 	"sync/atomic"
 
 	"github.com/hashicorp/raft"
+
+	"github.com/leatstream/leat/internal/wire"
 )
 
 // A checkedLog adds checksums to raft's log and stable stores, and writes nothing
@@ -21,6 +24,7 @@ type checkedLog struct {
 	name   string
 	stop   func(error)
 	failed atomic.Pointer[error]
+	inUse  atomic.Bool // only raft's own goroutines read entries from now on
 	// voteTerm waits for the candidate, which raft sets next. In raft's order, a crash
 	// between the two would give the new term's vote to the last term's candidate.
 	voteTerm uint64
@@ -28,12 +32,29 @@ type checkedLog struct {
 
 func entrySum(e *raft.Log) []byte { return checksum(e.Data, e.Index, e.Term, uint64(e.Type)).Sum(nil) }
 
+// GetLog ends the goroutine of a running raft at a damaged entry, as SetUint64 does
+// at a failed write: raft would panic if it were about to apply that entry.
 func (l *checkedLog) GetLog(index uint64, entry *raft.Log) error {
+	err := l.read(index, entry)
+	if err != nil && !errors.Is(err, raft.ErrLogNotFound) {
+		cause := err
+		if !errors.Is(err, wire.Corrupt) {
+			cause = damaged(l.name, fmt.Sprintf("entry %d: %v", index, err))
+		}
+		l.stop(cause)
+		if l.inUse.Load() {
+			runtime.Goexit()
+		}
+	}
+	return err
+}
+
+func (l *checkedLog) read(index uint64, entry *raft.Log) (err error) {
+	defer catchDamage(l.name, &err)()
 	if err := l.LogStore.GetLog(index, entry); err != nil {
 		return err // unwrapped, since raft compares it with ErrLogNotFound
 	}
 	if entry.Index != index || !bytes.Equal(entry.Extensions, entrySum(entry)) {
-		l.stop(damaged(l.name, fmt.Sprintf("entry %d: %v", index, errChecksum)))
 		return errChecksum
 	}
 	entry.Extensions = nil

@@ -130,6 +130,7 @@ func (s *Store) start(cfg Config) error {
 	if s.raft, err = raft.NewRaft(settings, m, log, s.backing.log, s.backing.snapshots, s.transport); err != nil {
 		return err
 	}
+	s.backing.log.inUse.Store(true)
 	s.roster.raft.Store(s.raft)
 	s.raft.RegisterObserver(raft.NewObserver(nil, false, func(o *raft.Observation) bool {
 		if _, ok := o.Data.(raft.LeaderObservation); ok {

@@ -164,6 +164,7 @@ type faultyStores struct {
 	snapshots   *raft.InmemSnapshotStore
 	beforeWrite atomic.Pointer[func() error]
 	failDeletes atomic.Bool
+	unreadable  atomic.Uint64 // an entry's index
 }
 
 func newFaultyStores() *faultyStores {
@@ -184,6 +185,13 @@ func (f *faultyStores) failWrite(n int) {
 		}
 		return nil
 	}))
+}
+
+func (f *faultyStores) GetLog(index uint64, entry *raft.Log) error {
+	if index == f.unreadable.Load() {
+		return errDisk
+	}
+	return f.InmemStore.GetLog(index, entry)
 }
 
 func (f *faultyStores) StoreLogs(entries []*raft.Log) error {
