@@ -34,11 +34,16 @@ func (l *Log) Append(ctx context.Context, b batch.Batch, epoch int32, resentAfte
 	defer l.unlockAfterWrite()
 	now := l.store.opts.Now()
 	l.mu.Lock()
-	base := l.appended.offset
+	base, inherited := l.appended.offset, l.compaction.Reach > l.appended.offset || l.compactionUnsaved
 	original, duplicate, err := l.producers.check(b, now, resentAfter)
 	l.mu.Unlock()
 	if duplicate || err != nil {
 		return original, err
+	}
+	if inherited {
+		if err := l.disinherit(); err != nil {
+			return Span{}, err
+		}
 	}
 	b.Stamp(base, epoch)
 	if err := l.write(b, now); err != nil {

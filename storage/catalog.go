@@ -31,6 +31,7 @@ type logState struct {
 	// replayFrom is the first journal frame that may concern the log. Earlier
 	// ones describe a tail that was cut since, or a namesake that was removed.
 	replayFrom int64
+	compaction compactionState
 }
 
 // catalogState is what a catalog file holds.
@@ -176,6 +177,7 @@ func (s *catalogState) encode() []byte {
 		log.end.encode(&e)
 		log.epochs.encode(&e)
 	}
+	s.encodeCompactions(&e)
 	// Room to spare means that a save seldom needs free space.
 	const minFileSize = 4096
 	data := e.seal(catalogTag)
@@ -190,5 +192,6 @@ func decodeCatalog(data []byte) (catalogState, bool) {
 		id := d.logID()
 		s.logs[id] = logState{start: d.int(), replayFrom: d.int(), end: decodePosition(d), epochs: decodeEpochs(d)}
 	}
+	s.decodeCompactions(d)
 	return s, d.done()
 }

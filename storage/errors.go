@@ -24,6 +24,9 @@ var (
 	ErrOutOfRange = errors.New("offset is out of range")
 	// ErrWrongBatch means that a repair was not given the first lost batch.
 	ErrWrongBatch = errors.New("not the batch that was lost")
+	// ErrOvertaken means that two logs' batches cannot be joined, because one has
+	// dropped tombstones whose values the other may still have.
+	ErrOvertaken = errors.New("overtaken by compaction")
 	// ErrStaleEpoch means that the log already has a later leader epoch.
 	ErrStaleEpoch = errors.New("leader epoch is stale")
 	// ErrSequenceGap means that a batch is neither its producer's next one nor

@@ -28,6 +28,7 @@ func (l *Log) install(segments []*segment, state logState) error {
 	l.start, l.epochs, l.replayFrom = state.start, state.epochs, state.replayFrom
 	l.appended, l.synced, l.recorded = end, end, end.offset
 	l.segments, l.cursors = kept, cursors{}
+	l.compaction, l.edits = state.compaction, l.edits+1
 	l.losses = l.losses.within(state.start, end.offset)
 	active.size, active.newest, active.named = size, nil, size > 0
 	l.countBytesLocked()

@@ -32,6 +32,7 @@ type Log struct {
 	// filesMu is held for reading to read segments, and for writing to cut or
 	// repair them.
 	filesMu sync.RWMutex
+	edits   int // counts cuts and repairs; changes under both flushMu and filesMu
 
 	// mu guards the rest, and is never held during I/O.
 	mu         sync.Mutex
@@ -57,6 +58,10 @@ type Log struct {
 	losses    losses
 	// unreplayed is the end of the last loss that producers was rebuilt without.
 	unreplayed int64
+
+	compaction        compactionState // changes only under flushMu
+	compactionUnsaved bool
+	backlog           bool // the last pass had no room for all the keys
 }
 
 // Offsets are a log's ends. It holds the offsets from Start up to, but not

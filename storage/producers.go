@@ -106,6 +106,14 @@ func (ps *producers) record(b batch.Batch, now time.Time) {
 	ps.expire(now)
 }
 
+// remembers reports whether a retry of b, which is in the log, would be known for one.
+func (l *Log) remembers(b batch.Batch) bool {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	element, known := l.producers.byID[b.ProducerID()]
+	return known && element.Value.(*producer).batches[0].base <= b.BaseOffset()
+}
+
 func (ps *producers) add(p *producer) *list.Element {
 	element := ps.recent.PushBack(p)
 	ps.byID[p.id] = element
@@ -116,6 +124,9 @@ func (ps *producers) expire(now time.Time) {
 	for ps.recent.Len() > 0 {
 		oldest := ps.recent.Front().Value.(*producer)
 		lastWrite := time.UnixMilli(oldest.lastWrite)
+		if ps.recent.Len() == maxProducers {
+			ps.noteForgotten(lastWrite) // A compacted log has no trace of any before these.
+		}
 		if ps.recent.Len() <= maxProducers && now.Sub(lastWrite) <= maxProducerAge {
 			return
 		}

@@ -12,7 +12,7 @@ import (
 // Read returns whole, verified batches back to back, starting with the one that
 // holds offset from. They all end at or before below, come from one segment,
 // and add up to at most maxBytes unless there is only one. The result is empty
-// if from is not less than below.
+// if from is not less than below. A gap that comes first is clipped to fit.
 //
 // Read calls alloc at most once, and returns a prefix of the slice that it gets.
 // It stops before a damaged batch, and returns a [*CorruptError] only if that
@@ -33,6 +33,9 @@ func (l *Log) Read(from, below int64, maxBytes int, alloc func(size int) []byte)
 		return nil, nil
 	}
 	data, _, err := l.read(from, min(below, ends.Appended), maxBytes, alloc)
+	if first, rest, cutErr := batch.Cut(data); cutErr == nil && first.IsGap() {
+		copy(data[:len(data)-len(rest)], first.Clip(from, below))
+	}
 	return data, err
 }
 
@@ -79,7 +82,7 @@ func (l *Log) read(from, below int64, maxBytes int, alloc func(int) []byte) ([]b
 		if err != nil && taken == 0 {
 			return nil, position{}, l.damaged(v.segment, v.lostSpan(wanted, offset, from, last), err)
 		}
-		if err != nil || b.NextOffset() > below {
+		if err != nil || b.NextOffset() > below && (taken > 0 || !b.IsGap()) {
 			break
 		}
 		taken, offset = taken+len(b), b.NextOffset()

@@ -16,6 +16,9 @@ const maxTornBytes = maxUnsyncedBytes + batch.MaxSize
 
 // recover opens the log, given what is known to have been synced.
 func (l *Log) recover(state logState) (err error) {
+	if err := l.recoverSwap(); err != nil {
+		return err
+	}
 	segments, err := l.listSegments(state)
 	if err != nil {
 		return err

@@ -15,7 +15,11 @@ import (
 //
 // If it can take none it returns an [ErrWrongBatch]. Ask Damage again then: a
 // closer look may have shown that the loss begins earlier.
-func (l *Log) Repair(batches []byte) error {
+func (l *Log) Repair(batches []byte) error { return l.RepairFrom(Compaction{}, batches) }
+
+// RepairFrom is [Log.Repair] with the batches of a log that is so compacted. It
+// returns an [ErrOvertaken] if those could bring a deleted key back.
+func (l *Log) RepairFrom(source Compaction, batches []byte) error {
 	defer l.notify()
 	l.writeMu.Lock()
 	defer l.writeMu.Unlock()
@@ -31,7 +35,13 @@ func (l *Log) Repair(batches []byte) error {
 	l.filesMu.Lock()
 	defer l.filesMu.Unlock()
 
-	err := l.mend(batches)
+	l.edits++
+	var err error
+	if len(batches) >= batch.HeaderSize && batch.Batch(batches).BaseOffset() < max(source.Reach, l.Compaction().Reach) {
+		err = l.graft(source, batches)
+	} else {
+		err = l.mend(batches)
+	}
 	loss, damaged := l.firstLoss()
 	if errors.Is(err, ErrWrongBatch) && loss.Lost.Base > known.Lost.Base {
 		err = nil

@@ -36,10 +36,7 @@ func (g *spaceGuard) take(size int64) error {
 	if err != nil {
 		return err
 	}
-	reserve := max(g.reserve, 0)
-	if g.reserve == 0 {
-		reserve = min(maxDefaultReserve, total/20)
-	}
+	reserve := g.reserveOf(total)
 	// Some network file systems report no size at all.
 	if total > 0 && free-size < reserve {
 		return fmt.Errorf("%w: %s has %d bytes free, and %d are kept in reserve", ErrDiskFull, g.dir, free, reserve)
@@ -47,6 +44,22 @@ func (g *spaceGuard) take(size int64) error {
 	// Journalled bytes are written twice, and padded.
 	g.allowance = min((free-size-reserve)/4, spaceCheckBytes)
 	return nil
+}
+
+// borrow is take for compaction, which may use half of the reserve, as it makes room.
+func (g *spaceGuard) borrow(size int64) error {
+	free, total, err := g.fs.Space(g.dir)
+	if err == nil && total > 0 && free-size < g.reserveOf(total)/2 {
+		return fmt.Errorf("%w: %s has %d bytes free, too few to compact a segment", ErrDiskFull, g.dir, free)
+	}
+	return err
+}
+
+func (g *spaceGuard) reserveOf(total int64) int64 {
+	if g.reserve == 0 {
+		return min(maxDefaultReserve, total/20)
+	}
+	return max(g.reserve, 0)
 }
 
 // A warner logs each kind of warning at a bounded rate, since a full or failing

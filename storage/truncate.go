@@ -8,7 +8,8 @@ import (
 // TruncateTail durably removes the records from offset on. A batch that
 // straddles offset goes too, so the log may end earlier. Damage below offset
 // stays, to be repaired. If the records on both sides of offset are lost, it is
-// taken to lie between two batches.
+// taken to lie between two batches. A cut within compaction's reach empties the
+// log, since records below it may have given way to those that go.
 func (l *Log) TruncateTail(offset int64) error {
 	defer l.notify()
 	l.writeMu.Lock()
@@ -27,6 +28,9 @@ func (l *Log) TruncateTail(offset int64) error {
 	}
 	l.filesMu.Lock()
 	defer l.filesMu.Unlock()
+	if offset < l.Compaction().Reach {
+		offset = ends.Start
+	}
 	end, err := l.positionBefore(offset, ends.Start)
 	if err != nil {
 		return err
@@ -41,6 +45,9 @@ func (l *Log) TruncateTail(offset int64) error {
 	l.news = true
 	l.mu.Unlock()
 	state.replayFrom = replayFrom
+	if offset == ends.Start {
+		state.compaction = compactionState{}
+	}
 
 	// The catalog goes first, or a crash would make the cut look like damage.
 	l.store.catalog.set(l.id, state)
