@@ -54,7 +54,7 @@ func (l *Log) graft(source Compaction, batches []byte) error {
 		err := l.withFile(v.segment, func(file File) error {
 			return l.addSegment(resume.offset, io.NewSectionReader(file, resume.bytes, v.size-resume.bytes), v.segment)
 		})
-		if err != nil {
+		if err != nil && !errors.Is(err, fs.ErrNotExist) {
 			return err
 		}
 	}
