@@ -10,7 +10,7 @@ import (
 )
 
 // admin is the Admin service of the controller that leads, and answers wire.NotLeader
-// elsewhere. Its calls on topics and modules are in files of their own.
+// elsewhere. Its calls on topics, consumers and modules are in files of their own.
 type admin struct {
 	leatv1.UnimplementedAdminServer
 	*Controller

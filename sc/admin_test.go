@@ -107,6 +107,7 @@ func TestEveryCallIsAuthorized(t *testing.T) {
 		auth.WithPrincipal(t.Context(), auth.Principal{Name: "node", Node: true}),
 	}
 	const user, reader, administrator, node = 1, 2, 3, 4
+	consumer := &leatv1.ConsumerRef{Name: "c", Topic: "t"}
 	calls := map[string]struct {
 		least  int
 		denied func(context.Context) bool
@@ -115,6 +116,14 @@ func TestEveryCallIsAuthorized(t *testing.T) {
 		"ListTopics":          {user, denied(admin.ListTopics, nil)},
 		"ListModules":         {user, denied(admin.ListModules, nil)},
 		"DescribeTopic":       {reader, denied(admin.DescribeTopic, &leatv1.DescribeTopicRequest{Name: "t"})},
+		"JoinConsumer":        {reader, denied(admin.JoinConsumer, &leatv1.JoinConsumerRequest{Consumer: consumer})},
+		"Heartbeat":           {reader, denied(admin.Heartbeat, &leatv1.HeartbeatRequest{Consumer: consumer})},
+		"DescribePositions":   {reader, denied(admin.DescribePositions, &leatv1.DescribePositionsRequest{Consumer: consumer})},
+		"CommitPositions":     {reader, denied(admin.CommitPositions, &leatv1.CommitPositionsRequest{Consumer: consumer})},
+		"LeaveConsumer":       {reader, denied(admin.LeaveConsumer, &leatv1.LeaveConsumerRequest{Consumer: consumer})},
+		"ResetConsumer":       {reader, denied(admin.ResetConsumer, &leatv1.ResetConsumerRequest{Consumer: consumer})},
+		"DeleteConsumer":      {reader, denied(admin.DeleteConsumer, &leatv1.DeleteConsumerRequest{Consumer: consumer})},
+		"ListConsumers":       {reader, denied(admin.ListConsumers, &leatv1.ListConsumersRequest{Topic: "t"})},
 		"CreateTopic":         {administrator, denied(admin.CreateTopic, nil)},
 		"DeleteTopic":         {administrator, denied(admin.DeleteTopic, nil)},
 		"CreateModule":        {administrator, denied(admin.CreateModule, nil)},

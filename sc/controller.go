@@ -1,5 +1,5 @@
 // Package sc is the controller, which keeps a cluster's metadata: its nodes,
-// topics, partitions and modules.
+// topics, partitions, consumers and modules.
 //
 // Package store keeps resources and package policy decides how they change. This
 // one puts the two behind the Admin and Peer services, checks who is calling, and
@@ -54,6 +54,8 @@ type Controller struct {
 	store     *store.Store
 	// spell is set while this controller leads, and ends when it stops.
 	spell atomic.Pointer[context.Context]
+	// coordinator is that of the latest spell.
+	coordinator atomic.Pointer[coordinator]
 	// passTurn is held through each pass over the partitions, so that tending does not
 	// take a node that is half registered for one that is down.
 	passTurn turn

@@ -21,14 +21,17 @@ func (c *Controller) lead(begun func()) {
 			_ = c.sweepPieces(spell) // the next change to modules sweeps too
 			c.moduleTurn.release()
 		}
+		coordinator := newCoordinator(c, spell)
+		c.coordinator.Store(coordinator)
 		c.spell.Store(&spell)
 		c.introduce()
 		begun()
 
 		var duties sync.WaitGroup
-		for _, duty := range []func(context.Context){c.keepLeases, c.keepTending, c.keepBalancing, c.keepMembers} {
+		for _, duty := range []func(context.Context){c.keepLeases, c.keepTending, c.keepBalancing, c.keepMembers, c.keepSweeping} {
 			duties.Go(func() { duty(spell) })
 		}
+		duties.Go(coordinator.run)
 		<-spell.Done()
 		c.introduce()
 		duties.Wait()

@@ -29,6 +29,11 @@ const (
 	modules store.Kind[*leatv1.Module]         = "module" // its name
 	pieces  store.Kind[*wrapperspb.BytesValue] = "piece"  // pieceName
 
+	// These three are written quietly.
+	consumers store.Kind[*scv1.Consumer] = "consumer" // consumerName
+	starts    store.Kind[*scv1.Starts]   = "starts"   // consumerName
+	commits   store.Kind[*scv1.Commit]   = "commit"   // commitName
+
 	receipts     store.Kind[*wrapperspb.BytesValue]  = "receipt"      // a digest of the request; its result
 	receiptSlots store.Kind[*wrapperspb.StringValue] = "receipt-slot" // a place in the ring; the receipt there
 	counters     store.Kind[*wrapperspb.UInt64Value] = "counter"      // what is counted
@@ -48,5 +53,9 @@ func nameOf(p *leatv1.Partition) string { return partitionName(p.GetTopicId(), p
 func tombstoneName(node int32, topicID uint64) string {
 	return nodeName(node) + "/" + topicIDName(topicID)
 }
+
+func consumerName(topicID uint64, name string) string { return topicIDName(topicID) + "/" + name }
+
+func commitName(consumer string, index int32) string { return fmt.Sprintf("%s/%06d", consumer, index) }
 
 func pieceName(hash string, index int) string { return fmt.Sprintf("%s/%03d", hash, index) }

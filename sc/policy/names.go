@@ -11,7 +11,7 @@ import (
 	"github.com/leatstream/leat/internal/wire"
 )
 
-// MaxNameLength bounds the name of a topic or a module.
+// MaxNameLength bounds the name of a topic, a consumer or a module.
 const MaxNameLength = 249
 
 var (
@@ -20,12 +20,14 @@ var (
 )
 
 // CheckTopicName refuses a name that no topic may have.
-func CheckTopicName(name string) error {
+func CheckTopicName(name string) error { return checkName("topic", name) }
+
+func checkName(noun, name string) error {
 	switch {
 	case len(name) > MaxNameLength || !topicPattern.MatchString(name):
-		return wire.Invalid.Errorf("topic %s is not a valid name: use up to %d of A-Z a-z 0-9 . _ -", quote(name), MaxNameLength)
+		return wire.Invalid.Errorf("%s %s is not a valid name: use up to %d of A-Z a-z 0-9 . _ -", noun, quote(name), MaxNameLength)
 	case name == "." || name == "..":
-		return wire.Invalid.Errorf(`topic %q is not a valid name: "." and ".." are reserved`, name)
+		return wire.Invalid.Errorf(`%s %q is not a valid name: "." and ".." are reserved`, noun, name)
 	}
 	return nil
 }

@@ -59,6 +59,16 @@ func (k Kind[T]) Stats(r Reader) []Stat {
 	return stats
 }
 
+// Names returns the names that have a prefix, in order, and decodes nothing. A limit
+// below zero is none.
+func (k Kind[T]) Names(r Reader, prefix string, limit int) []string {
+	var names []string
+	for _, found := range r.find(span{string(k), prefix, prefix + ceiling}, limit) {
+		names = append(names, found.Name)
+	}
+	return names
+}
+
 // Put creates or replaces a resource.
 func (k Kind[T]) Put(txn *Txn, name string, value T) {
 	encoded, err := proto.MarshalOptions{Deterministic: true}.Marshal(value)

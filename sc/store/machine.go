@@ -70,7 +70,7 @@ func (m *machine) Restore(r io.ReadCloser) error {
 		switch err := protodelim.UnmarshalFrom(in, &item); {
 		case errors.Is(err, io.EOF):
 			m.resetCounts(resources)
-			m.state.replace(resources, header.GetRevision())
+			m.state.replace(View{resources, header.GetRevision(), header.GetQuiet()})
 			return nil
 		case err != nil:
 			return err
@@ -92,7 +92,7 @@ type snapshot struct{ view View }
 
 // Persist leaves it to raft to close or cancel the sink.
 func (s snapshot) Persist(sink raft.SnapshotSink) error {
-	_, err := protodelim.MarshalTo(sink, &scv1.SnapshotHeader{Format: format, Revision: s.view.revision})
+	_, err := protodelim.MarshalTo(sink, &scv1.SnapshotHeader{Format: format, Revision: s.view.revision, Quiet: s.view.quiet})
 	s.view.resources.Ascend(func(r *resource) bool {
 		if err == nil {
 			_, err = protodelim.MarshalTo(sink, &scv1.Resource{Kind: r.Kind, Name: r.Name, Value: r.value, Revision: r.revision})

@@ -19,7 +19,7 @@ type State struct {
 // NewState returns a state with no resources, at revision zero.
 func NewState() *State {
 	s := &State{changed: make(chan struct{})}
-	s.replace(newTree(), 0)
+	s.replace(View{resources: newTree()})
 	return s
 }
 
@@ -45,7 +45,7 @@ func (s *State) apply(txn *scv1.Transaction) error {
 	if !s.current.admits(txn) {
 		return ErrConflict
 	}
-	revision := s.current.revision + 1
+	revision := s.current.applied() + 1
 	for _, w := range txn.GetWrites() {
 		r := &resource{Key: Key{w.GetKind(), w.GetName()}, value: w.GetValue(), revision: revision}
 		if w.GetDelete() {
@@ -53,22 +53,28 @@ func (s *State) apply(txn *scv1.Transaction) error {
 		} else {
 			s.working.ReplaceOrInsert(r)
 		}
-		s.history.add(r.Key, revision)
+		if !txn.GetQuiet() {
+			s.history.add(r.Key, revision)
+		}
 	}
-	s.publishLocked(revision)
+	if txn.GetQuiet() {
+		s.current = View{s.working.Clone(), s.current.revision, s.current.quiet + 1}
+	} else {
+		s.publishLocked(revision, 0)
+	}
 	return nil
 }
 
-func (s *State) replace(resources *tree, revision uint64) {
+func (s *State) replace(view View) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	s.working = resources
-	s.history = history{forgotten: revision}
-	s.publishLocked(revision)
+	s.working = view.resources
+	s.history = history{forgotten: view.revision}
+	s.publishLocked(view.revision, view.quiet)
 }
 
-func (s *State) publishLocked(revision uint64) {
-	s.current = View{s.working.Clone(), revision}
+func (s *State) publishLocked(revision, quiet uint64) {
+	s.current = View{s.working.Clone(), revision, quiet}
 	close(s.changed)
 	s.changed = make(chan struct{})
 }

@@ -33,8 +33,12 @@ type Txn struct {
 
 // Begin starts a transaction that reads from the view.
 func (v View) Begin() *Txn {
-	return &Txn{base: v, command: &scv1.Transaction{BaseRevision: v.revision}}
+	return &Txn{base: v, command: &scv1.Transaction{BaseRevision: v.applied()}}
 }
+
+// Quiet keeps the transaction from watches, and from raising the revision. It is for
+// frequent writes to kinds that nobody watches.
+func (t *Txn) Quiet() { t.command.Quiet = true }
 
 func (t *Txn) find(s span, limit int) []*resource {
 	found := t.base.find(s, limit)

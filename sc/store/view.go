@@ -51,10 +51,14 @@ type Reader interface {
 type View struct {
 	resources *tree
 	revision  uint64
+	quiet     uint64 // how many quiet transactions have followed that revision
 }
 
-// Revision is how many transactions had taken effect.
+// Revision is how many transactions had taken effect, up to the last that was not quiet.
 func (v View) Revision() uint64 { return v.revision }
+
+// applied is how many transactions had taken effect. Guards go by it.
+func (v View) applied() uint64 { return v.revision + v.quiet }
 
 func (v View) find(s span, limit int) (found []*resource) {
 	from, to := &resource{Key: Key{s.kind, s.from}}, &resource{Key: Key{s.kind, s.to}}

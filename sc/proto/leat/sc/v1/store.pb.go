@@ -26,9 +26,11 @@ const (
 type Transaction struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// The revision that its proposer read.
-	BaseRevision  uint64   `protobuf:"varint,1,opt,name=base_revision,json=baseRevision,proto3" json:"base_revision,omitempty"`
-	Guards        []*Guard `protobuf:"bytes,2,rep,name=guards,proto3" json:"guards,omitempty"`
-	Writes        []*Write `protobuf:"bytes,3,rep,name=writes,proto3" json:"writes,omitempty"`
+	BaseRevision uint64   `protobuf:"varint,1,opt,name=base_revision,json=baseRevision,proto3" json:"base_revision,omitempty"`
+	Guards       []*Guard `protobuf:"bytes,2,rep,name=guards,proto3" json:"guards,omitempty"`
+	Writes       []*Write `protobuf:"bytes,3,rep,name=writes,proto3" json:"writes,omitempty"`
+	// No watch hears of it.
+	Quiet         bool `protobuf:"varint,4,opt,name=quiet,proto3" json:"quiet,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -82,6 +84,13 @@ func (x *Transaction) GetWrites() []*Write {
 		return x.Writes
 	}
 	return nil
+}
+
+func (x *Transaction) GetQuiet() bool {
+	if x != nil {
+		return x.Quiet
+	}
+	return false
 }
 
 // Guard holds if a range of names is as it was at the base revision: it has as
@@ -226,9 +235,11 @@ func (x *Write) GetDelete() bool {
 
 // SnapshotHeader opens a snapshot. Every Resource follows it.
 type SnapshotHeader struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
-	Format        uint32                 `protobuf:"varint,1,opt,name=format,proto3" json:"format,omitempty"`
-	Revision      uint64                 `protobuf:"varint,2,opt,name=revision,proto3" json:"revision,omitempty"`
+	state    protoimpl.MessageState `protogen:"open.v1"`
+	Format   uint32                 `protobuf:"varint,1,opt,name=format,proto3" json:"format,omitempty"`
+	Revision uint64                 `protobuf:"varint,2,opt,name=revision,proto3" json:"revision,omitempty"`
+	// How many of the last transactions were quiet.
+	Quiet         uint64 `protobuf:"varint,3,opt,name=quiet,proto3" json:"quiet,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -273,6 +284,13 @@ func (x *SnapshotHeader) GetFormat() uint32 {
 func (x *SnapshotHeader) GetRevision() uint64 {
 	if x != nil {
 		return x.Revision
+	}
+	return 0
+}
+
+func (x *SnapshotHeader) GetQuiet() uint64 {
+	if x != nil {
+		return x.Quiet
 	}
 	return 0
 }
@@ -352,11 +370,12 @@ var File_leat_sc_v1_store_proto protoreflect.FileDescriptor
 const file_leat_sc_v1_store_proto_rawDesc = "" +
 	"\n" +
 	"\x16leat/sc/v1/store.proto\x12\n" +
-	"leat.sc.v1\"\x88\x01\n" +
+	"leat.sc.v1\"\x9e\x01\n" +
 	"\vTransaction\x12#\n" +
 	"\rbase_revision\x18\x01 \x01(\x04R\fbaseRevision\x12)\n" +
 	"\x06guards\x18\x02 \x03(\v2\x11.leat.sc.v1.GuardR\x06guards\x12)\n" +
-	"\x06writes\x18\x03 \x03(\v2\x11.leat.sc.v1.WriteR\x06writes\"U\n" +
+	"\x06writes\x18\x03 \x03(\v2\x11.leat.sc.v1.WriteR\x06writes\x12\x14\n" +
+	"\x05quiet\x18\x04 \x01(\bR\x05quiet\"U\n" +
 	"\x05Guard\x12\x12\n" +
 	"\x04kind\x18\x01 \x01(\tR\x04kind\x12\x12\n" +
 	"\x04from\x18\x02 \x01(\fR\x04from\x12\x0e\n" +
@@ -366,10 +385,11 @@ const file_leat_sc_v1_store_proto_rawDesc = "" +
 	"\x04kind\x18\x01 \x01(\tR\x04kind\x12\x12\n" +
 	"\x04name\x18\x02 \x01(\tR\x04name\x12\x14\n" +
 	"\x05value\x18\x03 \x01(\fR\x05value\x12\x16\n" +
-	"\x06delete\x18\x04 \x01(\bR\x06delete\"D\n" +
+	"\x06delete\x18\x04 \x01(\bR\x06delete\"Z\n" +
 	"\x0eSnapshotHeader\x12\x16\n" +
 	"\x06format\x18\x01 \x01(\rR\x06format\x12\x1a\n" +
-	"\brevision\x18\x02 \x01(\x04R\brevision\"d\n" +
+	"\brevision\x18\x02 \x01(\x04R\brevision\x12\x14\n" +
+	"\x05quiet\x18\x03 \x01(\x04R\x05quiet\"d\n" +
 	"\bResource\x12\x12\n" +
 	"\x04kind\x18\x01 \x01(\tR\x04kind\x12\x12\n" +
 	"\x04name\x18\x02 \x01(\tR\x04name\x12\x14\n" +
