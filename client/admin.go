@@ -27,3 +27,13 @@ func narrow(what string, n int) (int32, error) {
 	}
 	return int32(n), nil
 }
+
+func narrowAll(what string, numbers []int) (narrowed []int32, err error) {
+	narrowed = make([]int32, len(numbers))
+	for i, n := range numbers {
+		if narrowed[i], err = narrow(what, n); err != nil {
+			return nil, err
+		}
+	}
+	return narrowed, nil
+}

@@ -60,12 +60,11 @@ func (a *Admin) MovePartition(ctx context.Context, topic string, partition int, 
 	if err != nil {
 		return err
 	}
-	request := &leatv1.MovePartitionRequest{RequestId: rand.Text(), Topic: topic, Partition: index, To: make([]int32, len(to))}
-	for i, id := range to {
-		if request.To[i], err = narrow("node", id); err != nil {
-			return err
-		}
+	target, err := narrowAll("node", to)
+	if err != nil {
+		return err
 	}
+	request := &leatv1.MovePartitionRequest{RequestId: rand.Text(), Topic: topic, Partition: index, To: target}
 	_, err = command(ctx, a.client, leatv1.AdminClient.MovePartition, request)
 	return err
 }

@@ -3,7 +3,7 @@ package client
 import (
 	"context"
 	"crypto/rand"
-	"math"
+	"time"
 
 	"github.com/leatstream/leat/internal/wire"
 	leatv1 "github.com/leatstream/leat/proto/leat/v1"
@@ -18,74 +18,75 @@ type Topic struct {
 	Buffered      bool
 	SegmentSize   int64
 	MaxRecordSize int64
-}
-
-// A TopicOption is a setting of a new topic.
-type TopicOption func(*leatv1.TopicConfig) error
-
-// Partitions is how many logs the topic is spread over. The default is one.
-func Partitions(n int) TopicOption {
-	return func(c *leatv1.TopicConfig) error { return setCount(&c.Partitions, "partitions", n) }
-}
-
-// Replicas is how many nodes keep each partition.
-func Replicas(n int) TopicOption {
-	return func(c *leatv1.TopicConfig) error { return setCount(&c.Replicas, "replicas", n) }
-}
-
-// MinInSync is the fewest replicas that must have a record before it is
-// acknowledged. The default is a majority.
-func MinInSync(n int) TopicOption {
-	return func(c *leatv1.TopicConfig) error { return setCount(&c.MinInSync, "min-in-sync", n) }
-}
-
-// Buffered has records acknowledged once written, before they are synced. A
-// power cut can then lose the last ones, though never one that a consumer saw.
-func Buffered() TopicOption {
-	return func(c *leatv1.TopicConfig) error {
-		c.Durability = leatv1.Durability_DURABILITY_BUFFERED
-		return nil
-	}
-}
-
-// SegmentSize is the size in bytes at which a partition begins a new file. The
-// default is 1 GiB.
-func SegmentSize(bytes int64) TopicOption {
-	return func(c *leatv1.TopicConfig) error { return setSize(&c.SegmentBytes, "segment-size", bytes) }
-}
-
-// MaxRecordSize limits a record's key, value and headers together. The default
-// is 32 MiB, and the most is 64 MiB.
-func MaxRecordSize(bytes int64) TopicOption {
-	return func(c *leatv1.TopicConfig) error { return setSize(&c.MaxRecordBytes, "max-record-size", bytes) }
-}
-
-// setSize refuses zero, which the controller would read as a wish for the default.
-func setSize(field *int64, name string, value int64) error {
-	if value < 1 {
-		return wire.Invalid.Errorf("%s cannot be %d", name, value)
-	}
-	*field = value
-	return nil
-}
-
-func setCount(field *int32, name string, value int) error {
-	if value > math.MaxInt32 {
-		return wire.Invalid.Errorf("%s cannot be as high as %d", name, value)
-	}
-	*field = int32(value)
-	return setSize(new(int64), name, int64(value))
+	// RetentionTime and MaxPartitionSize are zero where there is no limit.
+	RetentionTime    time.Duration
+	MaxPartitionSize int64
+	Compact          bool
+	// TombstoneTime is zero unless the topic is compacted.
+	TombstoneTime time.Duration
+	// Compression is the name of the one that producers use, or empty if they choose.
+	Compression string
 }
 
 // CreateTopic returns once the topic is ready to use.
 func (a *Admin) CreateTopic(ctx context.Context, name string, options ...TopicOption) error {
-	config := &leatv1.TopicConfig{}
-	for _, option := range options {
-		if err := option(config); err != nil {
-			return err
-		}
+	s, err := settingsOf(options)
+	if err == nil {
+		request := &leatv1.CreateTopicRequest{RequestId: rand.Text(), Name: name, Config: s.config, Placements: s.placements}
+		_, err = command(ctx, a.client, leatv1.AdminClient.CreateTopic, request)
 	}
-	_, err := command(ctx, a.client, leatv1.AdminClient.CreateTopic, &leatv1.CreateTopicRequest{RequestId: rand.Text(), Name: name, Config: config})
+	return err
+}
+
+// CheckTopic returns the error that CreateTopic would, and creates nothing.
+func (a *Admin) CheckTopic(ctx context.Context, name string, options ...TopicOption) error {
+	s, err := settingsOf(options)
+	if err == nil {
+		request := &leatv1.CreateTopicRequest{DryRun: true, Name: name, Config: s.config, Placements: s.placements}
+		_, err = query(ctx, a.client, leatv1.AdminClient.CreateTopic, request)
+	}
+	return err
+}
+
+// AlterTopic changes the settings that are given, all or none, and leaves the rest.
+// Nodes and running producers follow within moments. The numbers of partitions and
+// replicas cannot be changed here.
+func (a *Admin) AlterTopic(ctx context.Context, name string, options ...TopicOption) error {
+	request, err := alteration(name, options)
+	if err == nil {
+		request.RequestId = rand.Text()
+		_, err = command(ctx, a.client, leatv1.AdminClient.AlterTopic, request)
+	}
+	return err
+}
+
+// CheckAlteration returns what AlterTopic would make of a topic, and changes nothing.
+func (a *Admin) CheckAlteration(ctx context.Context, name string, options ...TopicOption) (Topic, error) {
+	request, err := alteration(name, options)
+	if err != nil {
+		return Topic{}, err
+	}
+	request.DryRun = true
+	response, err := query(ctx, a.client, leatv1.AdminClient.AlterTopic, request)
+	return topicOf(response.GetTopic()), err
+}
+
+func alteration(name string, options []TopicOption) (*leatv1.AlterTopicRequest, error) {
+	s, err := settingsOf(options)
+	if err == nil && s.placements != nil {
+		err = wire.Invalid.Errorf("topic %q cannot be given a replica assignment once it exists: move its partitions instead", name)
+	}
+	return &leatv1.AlterTopicRequest{Name: name, Config: s.config, Fields: s.fields}, err
+}
+
+// AddPartitions gives a topic more partitions, and returns once they have leaders.
+// Records stay where they are, but most keys pick another partition from then on,
+// so a compacted topic refuses.
+func (a *Admin) AddPartitions(ctx context.Context, name string, count int) error {
+	if count != int(int32(count)) {
+		return wire.Invalid.Errorf("topic %q cannot gain %d partitions", name, count)
+	}
+	_, err := command(ctx, a.client, leatv1.AdminClient.AddPartitions, &leatv1.AddPartitionsRequest{RequestId: rand.Text(), Name: name, Count: int32(count)})
 	return err
 }
 
@@ -111,12 +112,17 @@ func (a *Admin) Topics(ctx context.Context) ([]Topic, error) {
 func topicOf(topic *leatv1.Topic) Topic {
 	config := topic.GetConfig()
 	return Topic{
-		Name:          topic.GetName(),
-		Partitions:    int(config.GetPartitions()),
-		Replicas:      int(config.GetReplicas()),
-		MinInSync:     int(config.GetMinInSync()),
-		Buffered:      config.GetDurability() == leatv1.Durability_DURABILITY_BUFFERED,
-		SegmentSize:   config.GetSegmentBytes(),
-		MaxRecordSize: config.GetMaxRecordBytes(),
+		Name:             topic.GetName(),
+		Partitions:       int(config.GetPartitions()),
+		Replicas:         int(config.GetReplicas()),
+		MinInSync:        int(config.GetMinInSync()),
+		Buffered:         config.GetDurability() == leatv1.Durability_DURABILITY_BUFFERED,
+		SegmentSize:      config.GetSegmentBytes(),
+		MaxRecordSize:    config.GetMaxRecordBytes(),
+		RetentionTime:    time.Duration(config.GetRetentionMs()) * time.Millisecond,
+		MaxPartitionSize: config.GetMaxPartitionBytes(),
+		Compact:          config.GetCompact(),
+		TombstoneTime:    time.Duration(config.GetTombstoneMs()) * time.Millisecond,
+		Compression:      config.GetCompression(),
 	}
 }

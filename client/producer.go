@@ -10,7 +10,6 @@ import (
 	"golang.org/x/sync/semaphore"
 
 	"github.com/leatstream/leat/internal/batch"
-	"github.com/leatstream/leat/internal/wire"
 )
 
 // The default buffer grows with the partitions, since each fills batches of its
@@ -29,43 +28,26 @@ const (
 // Once a record has failed, the producer refuses new ones with the same error,
 // so that a partition never has a gap in the middle of what was sent to it.
 type Producer struct {
-	client        *Client
-	router        *router
-	stop          func()
-	compression   Compression
-	bufferSize    int
-	partition     *int // of every record, if set
-	maxRecordSize int
+	client     *Client
+	router     *router
+	stop       func()
+	chosen     *Compression // by the caller, if set
+	bufferSize int
+	batchSize  int
+	linger     time.Duration
+	partition  *int // of every record, if set
 
 	buffer  *semaphore.Weighted // of the bytes that unsettled batches hold
 	streams sync.WaitGroup
 
 	mu      sync.Mutex // also guards every queue and produceStream
-	queues  []*queue   // by partition
+	rules   rules
+	queues  []*queue // by partition
 	leaders map[string]*produceStream
 	turn    int // the partition of the next record without a key
+	blocked int // how many senders wait for room in the buffer
 	failure *DeliveryError
 	ended   error // why no more records are taken
-}
-
-// A ProducerOption configures a Producer.
-type ProducerOption func(*Producer)
-
-// Compress has each batch compressed, unless that would not make it smaller.
-func Compress(c Compression) ProducerOption {
-	return func(p *Producer) { p.compression = c }
-}
-
-// BufferSize is how many bytes may await acknowledgement before Send blocks.
-// The default is 8 MiB for each partition, up to 64 MiB. A larger record goes alone.
-func BufferSize(bytes int) ProducerOption {
-	return func(p *Producer) { p.bufferSize = bytes }
-}
-
-// ToPartition sends every record to one partition. Otherwise a key picks its
-// partition as in Kafka, and records without one take turns.
-func ToPartition(partition int) ProducerOption {
-	return func(p *Producer) { p.partition = &partition }
 }
 
 // Producer returns a producer for an existing topic. Close it when done.
@@ -75,40 +57,35 @@ func (c *Client) Producer(ctx context.Context, topic string, options ...Producer
 		return nil, err
 	}
 	p := &Producer{
-		client:        c,
-		bufferSize:    min(len(l.GetPartitions()), maxDefaultBuffer/bufferPerPartition) * bufferPerPartition,
-		maxRecordSize: int(l.GetTopic().GetConfig().GetMaxRecordBytes()),
-		leaders:       map[string]*produceStream{},
-		turn:          rand.IntN(len(l.GetPartitions())), // or short-lived producers would all fill the first
+		client:     c,
+		bufferSize: min(len(l.GetPartitions()), maxDefaultBuffer/bufferPerPartition) * bufferPerPartition,
+		batchSize:  maxBatchSize,
+		leaders:    map[string]*produceStream{},
+		turn:       rand.IntN(len(l.GetPartitions())), // or short-lived producers would all fill the first
 	}
 	for _, option := range options {
 		option(p)
 	}
-	if p.bufferSize < 1 {
-		return nil, wire.Invalid.Errorf("the buffer size must be above zero, not %d", p.bufferSize)
+	if err := p.checkOptions(l); err != nil {
+		return nil, err
+	}
+	if p.rules = p.rulesOf(l); p.rules.conflict != nil {
+		return nil, p.rules.conflict
 	}
 	p.buffer = semaphore.NewWeighted(int64(p.bufferSize))
-	if p.compression > Zstd {
-		return nil, wire.Invalid.Errorf("unknown %s", p.compression)
-	}
-	routed := l.allPartitions()
-	if p.partition != nil {
-		if err := l.checkPartition(*p.partition); err != nil {
-			return nil, err
-		}
-		routed = []int{*p.partition}
-	}
-	for _, partition := range l.allPartitions() {
-		p.queues = append(p.queues, &queue{owner: p, partition: partition, identity: newIdentity()})
-	}
-	p.router = newRouter(c, l, routed, p, 0)
+	p.router = newRouter(c, l, nil, p, 0)
+	p.reshape(l)
 	p.stop = c.spawn(p.run)
 	return p, nil
 }
 
 // MaxRecordSize is the most bytes that the topic allows in a record's key,
 // value and headers together.
-func (p *Producer) MaxRecordSize() int { return p.maxRecordSize }
+func (p *Producer) MaxRecordSize() int {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	return p.rules.maxRecordSize
+}
 
 // Send queues a copy of the record. It blocks only while the buffer is full.
 // If it returns an error, this record was not queued.
@@ -123,15 +100,14 @@ func (p *Producer) Submit(ctx context.Context, record Record) (Receipt, error) {
 		record.Time = time.Now()
 	}
 	encoded := batch.Record{Timestamp: record.Time.UnixMilli(), Key: record.Key, Value: record.Value, Headers: record.Headers}
-	if err := encoded.CheckSize(p.maxRecordSize); err != nil {
-		return Receipt{}, wire.TooLarge.Errorf("%v", err)
-	}
-
 	size := encoded.MaxEncodedSize()
 
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	if err := p.refusalLocked(ctx); err != nil {
+		return Receipt{}, err
+	}
+	if err := p.rules.check(&encoded); err != nil {
 		return Receipt{}, err
 	}
 	q := p.queueFor(record.Key)
@@ -153,9 +129,12 @@ func (p *Producer) refusalLocked(ctx context.Context) error {
 func (p *Producer) makeRoomLocked(ctx context.Context, q *queue, size int) error {
 	capacity := q.closeAndPlan(size)
 	if claim := p.claim(capacity); !p.buffer.TryAcquire(claim) {
+		p.hurryLocked()
+		p.blocked++
 		p.mu.Unlock()
 		err := p.buffer.Acquire(ctx, claim)
 		p.mu.Lock()
+		p.blocked--
 		if err != nil {
 			return err
 		}
@@ -211,6 +190,7 @@ func (p *Producer) Flush(ctx context.Context) error {
 func (p *Producer) drain(ctx context.Context) error {
 	var newest []*pendingBatch
 	p.mu.Lock()
+	p.hurryLocked()
 	for _, q := range p.queues {
 		if len(q.batches) > 0 {
 			newest = append(newest, q.batches[len(q.batches)-1])

@@ -50,6 +50,7 @@ type pendingBatch struct {
 	memory  *[]byte
 	warmed  int // how far memory has been brought into the CPU's cache
 	payload *payload
+	linger  *time.Timer // while it is held back for more records
 
 	firstSent   time.Time
 	maybeStored bool                 // by an attempt before the present one

@@ -53,6 +53,9 @@ func (p *Producer) expireStalled(ctx context.Context) {
 
 // timeLeft is how long a queue may yet get nowhere.
 func (q *queue) timeLeft() time.Duration {
+	if q.batches[0].linger != nil {
+		return q.owner.client.timeout
+	}
 	left := q.owner.client.timeout - time.Since(q.movedAt)
 	if q.sent > 0 && isExcuse(q.setback) {
 		left += lastWord

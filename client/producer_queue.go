@@ -53,7 +53,11 @@ func (q *queue) closeAndPlan(firstRecordSize int) int {
 		q.closeBatch(q.batches[n-1])
 		q.offer()
 	}
-	return max(q.nextSize, minBatchSize, batch.HeaderSize+firstRecordSize)
+	p, planned := q.owner, q.nextSize
+	if p.linger > 0 {
+		planned = p.bufferSize / (2 * len(p.queues)) // as it may gather for long
+	}
+	return max(min(max(planned, minBatchSize), p.batchSize), batch.HeaderSize+firstRecordSize)
 }
 
 // openBatch starts a batch, to which the caller adds a record before it unlocks.
@@ -64,6 +68,7 @@ func (q *queue) openBatch(capacity int) {
 		q.movedAt = time.Now()
 	}
 	q.batches = append(q.batches, newPendingBatch(q.owner.client.pool, capacity))
+	q.beginLinger()
 	q.offer()
 }
 
@@ -71,8 +76,9 @@ func (q *queue) closeBatch(b *pendingBatch) {
 	if b.payload != nil {
 		return
 	}
+	q.endLinger(b)
 	*b.memory = b.builder.Finish()
-	b.payload = newPayload(b.memory, q.owner.client.pool, q.owner.compression, advance(&q.identity, b.count))
+	b.payload = newPayload(b.memory, q.owner.client.pool, q.owner.rules.compression, advance(&q.identity, b.count))
 	roomy := 2 << bits.Len(uint(len(*b.memory)-1)) // the power of two that fits it twice
 	q.nextSize = min(max(roomy, q.nextSize/2), maxBatchSize)
 }
@@ -83,7 +89,8 @@ func (q *queue) sendable() bool {
 	if q.halted || q.sent == len(q.batches) || q.sent == batch.MaxInFlight {
 		return false
 	}
-	return q.sent == 0 || q.batches[q.sent].payload != nil
+	next := q.batches[q.sent]
+	return next.payload != nil || q.sent == 0 && next.linger == nil
 }
 
 // offer lets the stream know if there is something to send.
@@ -194,6 +201,7 @@ func (q *queue) fail(cause error) {
 
 func (q *queue) settleOldest(baseOffset int64, err error) {
 	b := q.batches[0]
+	q.endLinger(b)
 	q.batches = slices.Delete(q.batches, 0, 1)
 	b.settle(baseOffset, err)
 	q.owner.buffer.Release(q.owner.claim(b.capacity))

@@ -30,8 +30,6 @@ type attempt struct {
 	batch *pendingBatch
 }
 
-func (p *Producer) reshape(layout) {}
-
 func (p *Producer) assign(ctx context.Context, partition int, address string, route *leatv1.Route) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
@@ -39,9 +37,7 @@ func (p *Producer) assign(ctx context.Context, partition int, address string, ro
 	if !ok {
 		s = p.startStream(ctx, address)
 	}
-	if route.GetRevision() >= s.route.GetRevision() {
-		s.route = route
-	}
+	s.route = later(s.route, later(route, p.rules.route))
 	if q := p.queues[partition]; q.stream != s {
 		q.leaveStream()
 		q.stream = s

@@ -18,26 +18,51 @@ import (
 const pollTime = time.Second
 
 func (a admin) CreateTopic(ctx context.Context, req *leatv1.CreateTopicRequest) (*leatv1.CreateTopicResponse, error) {
+	id := 1 + rand.Uint64N(math.MaxUint64)
+	topic, err := a.writeTopic(ctx, req.GetDryRun(), func(txn *store.Txn) (*leatv1.Topic, error) { return policy.CreateTopic(txn, req, id) })
+	if err == nil && !req.GetDryRun() {
+		err = a.awaitLeaders(ctx, topic, 0)
+	}
+	return &leatv1.CreateTopicResponse{Topic: topic}, err
+}
+
+func (a admin) AlterTopic(ctx context.Context, req *leatv1.AlterTopicRequest) (*leatv1.AlterTopicResponse, error) {
+	topic, err := a.writeTopic(ctx, req.GetDryRun(), func(txn *store.Txn) (*leatv1.Topic, error) { return policy.AlterTopic(txn, req) })
+	return &leatv1.AlterTopicResponse{Topic: topic}, err
+}
+
+func (a admin) AddPartitions(ctx context.Context, req *leatv1.AddPartitionsRequest) (*leatv1.AddPartitionsResponse, error) {
+	topic, err := a.writeTopic(ctx, false, func(txn *store.Txn) (*leatv1.Topic, error) { return policy.AddPartitions(txn, req) })
+	if err == nil {
+		err = a.awaitLeaders(ctx, topic, topic.GetConfig().GetPartitions()-req.GetCount())
+	}
+	return &leatv1.AddPartitionsResponse{Topic: topic}, err
+}
+
+// writeTopic commits a decision on a topic, or in a dry run only makes it.
+func (c *Controller) writeTopic(ctx context.Context, dryRun bool, decide func(*store.Txn) (*leatv1.Topic, error)) (*leatv1.Topic, error) {
 	if err := auth.Authorize(ctx, auth.Manage, ""); err != nil {
 		return nil, err
 	}
-	id := 1 + rand.Uint64N(math.MaxUint64)
-	topic, err := update(ctx, a.Controller, func(txn *store.Txn) (*leatv1.Topic, error) {
-		return policy.CreateTopic(txn, req, id)
-	})
+	if !dryRun {
+		return update(ctx, c, decide)
+	}
+	view, err := c.store.Read(ctx)
 	if err != nil {
 		return nil, err
 	}
-	return &leatv1.CreateTopicResponse{Topic: topic}, a.awaitLeaders(ctx, topic)
+	return decide(view.Begin())
 }
 
-func (c *Controller) awaitLeaders(ctx context.Context, created *leatv1.Topic) error {
+// awaitLeaders waits for a leader of each of a topic's partitions from an index on.
+func (c *Controller) awaitLeaders(ctx context.Context, created *leatv1.Topic, first int32) error {
+	lacksLeader := func(p *leatv1.Partition) bool { return p.GetIndex() >= first && p.GetLeader() == 0 }
 	ctx, cancel := context.WithTimeout(ctx, leaseTime)
 	defer cancel()
 	for change := range c.store.Watch(ctx) {
 		topic, partitions, _ := policy.Topic(change.View, created.GetName())
 		deleted := topic.GetId() != created.GetId()
-		if deleted || !slices.ContainsFunc(partitions, func(p *leatv1.Partition) bool { return p.GetLeader() == 0 }) {
+		if deleted || !slices.ContainsFunc(partitions, lacksLeader) {
 			return nil
 		}
 	}

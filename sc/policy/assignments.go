@@ -36,10 +36,11 @@ func Assignments(change store.Change, node int32) *leatv1.WatchAssignmentsRespon
 	return update
 }
 
-// RoutesChanged reports whether a node or one of a topic's partitions has been
-// written after a revision.
+// RoutesChanged reports whether a node, a topic or one of its partitions has been
+// written after a revision. It may also do so for a topic with a longer name.
 func RoutesChanged(view store.View, topic *leatv1.Topic, since uint64) bool {
-	return nodes.ChangedSince(view, "", since) || partitions.ChangedSince(view, topicIDName(topic.GetId()), since)
+	return nodes.ChangedSince(view, "", since) || topics.ChangedSince(view, topic.GetName(), since) ||
+		partitions.ChangedSince(view, topicIDName(topic.GetId()), since)
 }
 
 // holders returns the nodes that may have a copy of a partition.

@@ -18,7 +18,7 @@ func MovePartition(txn *store.Txn, req *leatv1.MovePartitionRequest) error {
 		}
 		e := newEditor(txn)
 		defer e.close()
-		if err := e.checkTarget(p, req.GetTo()); err != nil {
+		if err := e.checkTarget(req.GetTo(), len(original(p)), p.GetReplicas()); err != nil {
 			return wire.Invalid.Errorf("partition %s cannot be moved: %v", label(req.GetTopic(), req.GetPartition()), err)
 		}
 		e.edit(p, func(d *draft) {
@@ -29,8 +29,9 @@ func MovePartition(txn *store.Txn, req *leatv1.MovePartitionRequest) error {
 	})
 }
 
-func (r roster) checkTarget(p *leatv1.Partition, target []int32) error {
-	if want := len(original(p)); len(target) != want {
+// checkTarget checks the nodes named for a partition. Only its present ones may be away.
+func (r roster) checkTarget(target []int32, want int, present []int32) error {
+	if len(target) != want {
 		return wire.Invalid.Errorf("name as many nodes as its topic has replicas (%d), not %d", want, len(target))
 	}
 	for i, id := range target {
@@ -43,7 +44,7 @@ func (r roster) checkTarget(p *leatv1.Partition, target []int32) error {
 			return wire.Invalid.Errorf("node %d is not an SPU, so choose another", id)
 		case node.GetDraining():
 			return wire.Invalid.Errorf("node %d is draining, so choose another or cancel the drain", id)
-		case !r.online(id) && !slices.Contains(p.GetReplicas(), id):
+		case !r.online(id) && !slices.Contains(present, id):
 			return wire.Invalid.Errorf("node %d is not online, so start it or choose another", id)
 		}
 	}

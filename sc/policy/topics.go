@@ -1,8 +1,6 @@
 package policy
 
 import (
-	"slices"
-
 	"google.golang.org/protobuf/types/known/wrapperspb"
 
 	"github.com/leatstream/leat/internal/wire"
@@ -48,31 +46,36 @@ func CreateTopic(txn *store.Txn, req *leatv1.CreateTopicRequest, id uint64) (*le
 		}
 		e := newEditor(txn)
 		defer e.close()
-		spus := keep(e.ids, e.takesReplicas)
-		config := withDefaults(req.GetConfig(), len(spus))
-		if err := checkConfig(name, config, len(spus)); err != nil {
+		asked, err := e.withPlacements(req)
+		if err != nil {
 			return nil, err
 		}
-		if !slices.ContainsFunc(spus, e.online) {
-			return nil, wire.Unavailable.Errorf("topic %q cannot be created until an SPU is online", name)
+		topic := &leatv1.Topic{Name: name, Id: id, Config: withDefaults(asked, len(e.spus()))}
+		if err := checkConfig(name, topic.GetConfig()); err != nil {
+			return nil, err
 		}
-		topic := &leatv1.Topic{Name: name, Id: id, Config: config}
+		if err := e.checkRoom(topic, "be created"); err != nil {
+			return nil, err
+		}
 		topics.Put(txn, name, topic)
 		topicNames.Put(txn, topicIDName(id), wrapperspb.String(name))
-		e.createPartitions(topic, spus)
+		placed := placementsOf(req)
+		if placed == nil {
+			placed = e.place(topic.GetConfig(), nil)
+		}
+		e.createPartitions(topic, 0, placed)
 		return topic, nil
 	})
 }
 
-func (e *editor) createPartitions(topic *leatv1.Topic, spus []int32) {
-	config := topic.GetConfig()
-	e.configs[topic.GetId()] = config
-	placed := place(e.hosts(spus, config.GetReplicas()), config.GetPartitions(), config.GetReplicas())
+// createPartitions makes a topic's partitions from an index on.
+func (e *editor) createPartitions(topic *leatv1.Topic, first int, placed [][]int32) {
+	e.configs[topic.GetId()] = topic.GetConfig()
 	// Those whose preferred leader is away come last, and even out the others' lead.
 	for _, online := range []bool{true, false} {
-		for index, replicas := range placed {
+		for i, replicas := range placed {
 			if e.online(replicas[0]) == online {
-				e.edit(&leatv1.Partition{TopicId: topic.GetId(), Index: int32(index)}, func(d *draft) {
+				e.edit(&leatv1.Partition{TopicId: topic.GetId(), Index: int32(first + i)}, func(d *draft) {
 					d.Replicas, d.InSync = replicas, keep(replicas, e.hasData)
 					d.settle()
 				})

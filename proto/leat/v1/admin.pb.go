@@ -562,10 +562,14 @@ func (*ReplaceNodeResponse) Descriptor() ([]byte, []int) {
 }
 
 type CreateTopicRequest struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
-	RequestId     string                 `protobuf:"bytes,1,opt,name=request_id,json=requestId,proto3" json:"request_id,omitempty"`
-	Name          string                 `protobuf:"bytes,2,opt,name=name,proto3" json:"name,omitempty"`
-	Config        *TopicConfig           `protobuf:"bytes,3,opt,name=config,proto3" json:"config,omitempty"`
+	state     protoimpl.MessageState `protogen:"open.v1"`
+	RequestId string                 `protobuf:"bytes,1,opt,name=request_id,json=requestId,proto3" json:"request_id,omitempty"`
+	Name      string                 `protobuf:"bytes,2,opt,name=name,proto3" json:"name,omitempty"`
+	Config    *TopicConfig           `protobuf:"bytes,3,opt,name=config,proto3" json:"config,omitempty"`
+	// Only check the request, and answer with the topic that it would make.
+	DryRun bool `protobuf:"varint,4,opt,name=dry_run,json=dryRun,proto3" json:"dry_run,omitempty"`
+	// If set, where each partition goes, by index. The counts in config follow from it.
+	Placements    []*Placement `protobuf:"bytes,5,rep,name=placements,proto3" json:"placements,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -621,6 +625,65 @@ func (x *CreateTopicRequest) GetConfig() *TopicConfig {
 	return nil
 }
 
+func (x *CreateTopicRequest) GetDryRun() bool {
+	if x != nil {
+		return x.DryRun
+	}
+	return false
+}
+
+func (x *CreateTopicRequest) GetPlacements() []*Placement {
+	if x != nil {
+		return x.Placements
+	}
+	return nil
+}
+
+// Placement is the nodes of a partition's replicas. The first is its preferred leader.
+type Placement struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Replicas      []int32                `protobuf:"varint,1,rep,packed,name=replicas,proto3" json:"replicas,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Placement) Reset() {
+	*x = Placement{}
+	mi := &file_leat_v1_admin_proto_msgTypes[12]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Placement) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Placement) ProtoMessage() {}
+
+func (x *Placement) ProtoReflect() protoreflect.Message {
+	mi := &file_leat_v1_admin_proto_msgTypes[12]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Placement.ProtoReflect.Descriptor instead.
+func (*Placement) Descriptor() ([]byte, []int) {
+	return file_leat_v1_admin_proto_rawDescGZIP(), []int{12}
+}
+
+func (x *Placement) GetReplicas() []int32 {
+	if x != nil {
+		return x.Replicas
+	}
+	return nil
+}
+
 type CreateTopicResponse struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	Topic         *Topic                 `protobuf:"bytes,1,opt,name=topic,proto3" json:"topic,omitempty"`
@@ -630,7 +693,7 @@ type CreateTopicResponse struct {
 
 func (x *CreateTopicResponse) Reset() {
 	*x = CreateTopicResponse{}
-	mi := &file_leat_v1_admin_proto_msgTypes[12]
+	mi := &file_leat_v1_admin_proto_msgTypes[13]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -642,7 +705,7 @@ func (x *CreateTopicResponse) String() string {
 func (*CreateTopicResponse) ProtoMessage() {}
 
 func (x *CreateTopicResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_leat_v1_admin_proto_msgTypes[12]
+	mi := &file_leat_v1_admin_proto_msgTypes[13]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -655,7 +718,7 @@ func (x *CreateTopicResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use CreateTopicResponse.ProtoReflect.Descriptor instead.
 func (*CreateTopicResponse) Descriptor() ([]byte, []int) {
-	return file_leat_v1_admin_proto_rawDescGZIP(), []int{12}
+	return file_leat_v1_admin_proto_rawDescGZIP(), []int{13}
 }
 
 func (x *CreateTopicResponse) GetTopic() *Topic {
@@ -668,7 +731,7 @@ func (x *CreateTopicResponse) GetTopic() *Topic {
 type DescribeTopicRequest struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	Name  string                 `protobuf:"bytes,1,opt,name=name,proto3" json:"name,omitempty"`
-	// If set, the call waits up to a second for the topic's partitions or a node to
+	// If set, the call waits up to a second for the topic, its partitions or a node to
 	// change after this revision. Its answer may be stale, but is never older.
 	AfterRevision uint64 `protobuf:"varint,2,opt,name=after_revision,json=afterRevision,proto3" json:"after_revision,omitempty"`
 	unknownFields protoimpl.UnknownFields
@@ -677,7 +740,7 @@ type DescribeTopicRequest struct {
 
 func (x *DescribeTopicRequest) Reset() {
 	*x = DescribeTopicRequest{}
-	mi := &file_leat_v1_admin_proto_msgTypes[13]
+	mi := &file_leat_v1_admin_proto_msgTypes[14]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -689,7 +752,7 @@ func (x *DescribeTopicRequest) String() string {
 func (*DescribeTopicRequest) ProtoMessage() {}
 
 func (x *DescribeTopicRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_leat_v1_admin_proto_msgTypes[13]
+	mi := &file_leat_v1_admin_proto_msgTypes[14]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -702,7 +765,7 @@ func (x *DescribeTopicRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use DescribeTopicRequest.ProtoReflect.Descriptor instead.
 func (*DescribeTopicRequest) Descriptor() ([]byte, []int) {
-	return file_leat_v1_admin_proto_rawDescGZIP(), []int{13}
+	return file_leat_v1_admin_proto_rawDescGZIP(), []int{14}
 }
 
 func (x *DescribeTopicRequest) GetName() string {
@@ -736,7 +799,7 @@ type DescribeTopicResponse struct {
 
 func (x *DescribeTopicResponse) Reset() {
 	*x = DescribeTopicResponse{}
-	mi := &file_leat_v1_admin_proto_msgTypes[14]
+	mi := &file_leat_v1_admin_proto_msgTypes[15]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -748,7 +811,7 @@ func (x *DescribeTopicResponse) String() string {
 func (*DescribeTopicResponse) ProtoMessage() {}
 
 func (x *DescribeTopicResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_leat_v1_admin_proto_msgTypes[14]
+	mi := &file_leat_v1_admin_proto_msgTypes[15]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -761,7 +824,7 @@ func (x *DescribeTopicResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use DescribeTopicResponse.ProtoReflect.Descriptor instead.
 func (*DescribeTopicResponse) Descriptor() ([]byte, []int) {
-	return file_leat_v1_admin_proto_rawDescGZIP(), []int{14}
+	return file_leat_v1_admin_proto_rawDescGZIP(), []int{15}
 }
 
 func (x *DescribeTopicResponse) GetTopic() *Topic {
@@ -807,7 +870,7 @@ type ListTopicsRequest struct {
 
 func (x *ListTopicsRequest) Reset() {
 	*x = ListTopicsRequest{}
-	mi := &file_leat_v1_admin_proto_msgTypes[15]
+	mi := &file_leat_v1_admin_proto_msgTypes[16]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -819,7 +882,7 @@ func (x *ListTopicsRequest) String() string {
 func (*ListTopicsRequest) ProtoMessage() {}
 
 func (x *ListTopicsRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_leat_v1_admin_proto_msgTypes[15]
+	mi := &file_leat_v1_admin_proto_msgTypes[16]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -832,7 +895,7 @@ func (x *ListTopicsRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListTopicsRequest.ProtoReflect.Descriptor instead.
 func (*ListTopicsRequest) Descriptor() ([]byte, []int) {
-	return file_leat_v1_admin_proto_rawDescGZIP(), []int{15}
+	return file_leat_v1_admin_proto_rawDescGZIP(), []int{16}
 }
 
 type ListTopicsResponse struct {
@@ -845,7 +908,7 @@ type ListTopicsResponse struct {
 
 func (x *ListTopicsResponse) Reset() {
 	*x = ListTopicsResponse{}
-	mi := &file_leat_v1_admin_proto_msgTypes[16]
+	mi := &file_leat_v1_admin_proto_msgTypes[17]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -857,7 +920,7 @@ func (x *ListTopicsResponse) String() string {
 func (*ListTopicsResponse) ProtoMessage() {}
 
 func (x *ListTopicsResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_leat_v1_admin_proto_msgTypes[16]
+	mi := &file_leat_v1_admin_proto_msgTypes[17]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -870,7 +933,7 @@ func (x *ListTopicsResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListTopicsResponse.ProtoReflect.Descriptor instead.
 func (*ListTopicsResponse) Descriptor() ([]byte, []int) {
-	return file_leat_v1_admin_proto_rawDescGZIP(), []int{16}
+	return file_leat_v1_admin_proto_rawDescGZIP(), []int{17}
 }
 
 func (x *ListTopicsResponse) GetTopics() []*Topic {
@@ -886,14 +949,16 @@ type AlterTopicRequest struct {
 	Name      string                 `protobuf:"bytes,2,opt,name=name,proto3" json:"name,omitempty"`
 	Config    *TopicConfig           `protobuf:"bytes,3,opt,name=config,proto3" json:"config,omitempty"`
 	// The names of the fields of config to take. Zero in one means its default.
-	Fields        []string `protobuf:"bytes,4,rep,name=fields,proto3" json:"fields,omitempty"`
+	Fields []string `protobuf:"bytes,4,rep,name=fields,proto3" json:"fields,omitempty"`
+	// Only check the request, and answer with what the topic would become.
+	DryRun        bool `protobuf:"varint,5,opt,name=dry_run,json=dryRun,proto3" json:"dry_run,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *AlterTopicRequest) Reset() {
 	*x = AlterTopicRequest{}
-	mi := &file_leat_v1_admin_proto_msgTypes[17]
+	mi := &file_leat_v1_admin_proto_msgTypes[18]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -905,7 +970,7 @@ func (x *AlterTopicRequest) String() string {
 func (*AlterTopicRequest) ProtoMessage() {}
 
 func (x *AlterTopicRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_leat_v1_admin_proto_msgTypes[17]
+	mi := &file_leat_v1_admin_proto_msgTypes[18]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -918,7 +983,7 @@ func (x *AlterTopicRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use AlterTopicRequest.ProtoReflect.Descriptor instead.
 func (*AlterTopicRequest) Descriptor() ([]byte, []int) {
-	return file_leat_v1_admin_proto_rawDescGZIP(), []int{17}
+	return file_leat_v1_admin_proto_rawDescGZIP(), []int{18}
 }
 
 func (x *AlterTopicRequest) GetRequestId() string {
@@ -949,6 +1014,13 @@ func (x *AlterTopicRequest) GetFields() []string {
 	return nil
 }
 
+func (x *AlterTopicRequest) GetDryRun() bool {
+	if x != nil {
+		return x.DryRun
+	}
+	return false
+}
+
 type AlterTopicResponse struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	Topic         *Topic                 `protobuf:"bytes,1,opt,name=topic,proto3" json:"topic,omitempty"`
@@ -958,7 +1030,7 @@ type AlterTopicResponse struct {
 
 func (x *AlterTopicResponse) Reset() {
 	*x = AlterTopicResponse{}
-	mi := &file_leat_v1_admin_proto_msgTypes[18]
+	mi := &file_leat_v1_admin_proto_msgTypes[19]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -970,7 +1042,7 @@ func (x *AlterTopicResponse) String() string {
 func (*AlterTopicResponse) ProtoMessage() {}
 
 func (x *AlterTopicResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_leat_v1_admin_proto_msgTypes[18]
+	mi := &file_leat_v1_admin_proto_msgTypes[19]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -983,7 +1055,7 @@ func (x *AlterTopicResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use AlterTopicResponse.ProtoReflect.Descriptor instead.
 func (*AlterTopicResponse) Descriptor() ([]byte, []int) {
-	return file_leat_v1_admin_proto_rawDescGZIP(), []int{18}
+	return file_leat_v1_admin_proto_rawDescGZIP(), []int{19}
 }
 
 func (x *AlterTopicResponse) GetTopic() *Topic {
@@ -1004,7 +1076,7 @@ type AddPartitionsRequest struct {
 
 func (x *AddPartitionsRequest) Reset() {
 	*x = AddPartitionsRequest{}
-	mi := &file_leat_v1_admin_proto_msgTypes[19]
+	mi := &file_leat_v1_admin_proto_msgTypes[20]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1016,7 +1088,7 @@ func (x *AddPartitionsRequest) String() string {
 func (*AddPartitionsRequest) ProtoMessage() {}
 
 func (x *AddPartitionsRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_leat_v1_admin_proto_msgTypes[19]
+	mi := &file_leat_v1_admin_proto_msgTypes[20]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1029,7 +1101,7 @@ func (x *AddPartitionsRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use AddPartitionsRequest.ProtoReflect.Descriptor instead.
 func (*AddPartitionsRequest) Descriptor() ([]byte, []int) {
-	return file_leat_v1_admin_proto_rawDescGZIP(), []int{19}
+	return file_leat_v1_admin_proto_rawDescGZIP(), []int{20}
 }
 
 func (x *AddPartitionsRequest) GetRequestId() string {
@@ -1062,7 +1134,7 @@ type AddPartitionsResponse struct {
 
 func (x *AddPartitionsResponse) Reset() {
 	*x = AddPartitionsResponse{}
-	mi := &file_leat_v1_admin_proto_msgTypes[20]
+	mi := &file_leat_v1_admin_proto_msgTypes[21]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1074,7 +1146,7 @@ func (x *AddPartitionsResponse) String() string {
 func (*AddPartitionsResponse) ProtoMessage() {}
 
 func (x *AddPartitionsResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_leat_v1_admin_proto_msgTypes[20]
+	mi := &file_leat_v1_admin_proto_msgTypes[21]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1087,7 +1159,7 @@ func (x *AddPartitionsResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use AddPartitionsResponse.ProtoReflect.Descriptor instead.
 func (*AddPartitionsResponse) Descriptor() ([]byte, []int) {
-	return file_leat_v1_admin_proto_rawDescGZIP(), []int{20}
+	return file_leat_v1_admin_proto_rawDescGZIP(), []int{21}
 }
 
 func (x *AddPartitionsResponse) GetTopic() *Topic {
@@ -1107,7 +1179,7 @@ type DeleteTopicRequest struct {
 
 func (x *DeleteTopicRequest) Reset() {
 	*x = DeleteTopicRequest{}
-	mi := &file_leat_v1_admin_proto_msgTypes[21]
+	mi := &file_leat_v1_admin_proto_msgTypes[22]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1119,7 +1191,7 @@ func (x *DeleteTopicRequest) String() string {
 func (*DeleteTopicRequest) ProtoMessage() {}
 
 func (x *DeleteTopicRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_leat_v1_admin_proto_msgTypes[21]
+	mi := &file_leat_v1_admin_proto_msgTypes[22]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1132,7 +1204,7 @@ func (x *DeleteTopicRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use DeleteTopicRequest.ProtoReflect.Descriptor instead.
 func (*DeleteTopicRequest) Descriptor() ([]byte, []int) {
-	return file_leat_v1_admin_proto_rawDescGZIP(), []int{21}
+	return file_leat_v1_admin_proto_rawDescGZIP(), []int{22}
 }
 
 func (x *DeleteTopicRequest) GetRequestId() string {
@@ -1157,7 +1229,7 @@ type DeleteTopicResponse struct {
 
 func (x *DeleteTopicResponse) Reset() {
 	*x = DeleteTopicResponse{}
-	mi := &file_leat_v1_admin_proto_msgTypes[22]
+	mi := &file_leat_v1_admin_proto_msgTypes[23]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1169,7 +1241,7 @@ func (x *DeleteTopicResponse) String() string {
 func (*DeleteTopicResponse) ProtoMessage() {}
 
 func (x *DeleteTopicResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_leat_v1_admin_proto_msgTypes[22]
+	mi := &file_leat_v1_admin_proto_msgTypes[23]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1182,7 +1254,7 @@ func (x *DeleteTopicResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use DeleteTopicResponse.ProtoReflect.Descriptor instead.
 func (*DeleteTopicResponse) Descriptor() ([]byte, []int) {
-	return file_leat_v1_admin_proto_rawDescGZIP(), []int{22}
+	return file_leat_v1_admin_proto_rawDescGZIP(), []int{23}
 }
 
 type MovePartitionRequest struct {
@@ -1198,7 +1270,7 @@ type MovePartitionRequest struct {
 
 func (x *MovePartitionRequest) Reset() {
 	*x = MovePartitionRequest{}
-	mi := &file_leat_v1_admin_proto_msgTypes[23]
+	mi := &file_leat_v1_admin_proto_msgTypes[24]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1210,7 +1282,7 @@ func (x *MovePartitionRequest) String() string {
 func (*MovePartitionRequest) ProtoMessage() {}
 
 func (x *MovePartitionRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_leat_v1_admin_proto_msgTypes[23]
+	mi := &file_leat_v1_admin_proto_msgTypes[24]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1223,7 +1295,7 @@ func (x *MovePartitionRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use MovePartitionRequest.ProtoReflect.Descriptor instead.
 func (*MovePartitionRequest) Descriptor() ([]byte, []int) {
-	return file_leat_v1_admin_proto_rawDescGZIP(), []int{23}
+	return file_leat_v1_admin_proto_rawDescGZIP(), []int{24}
 }
 
 func (x *MovePartitionRequest) GetRequestId() string {
@@ -1262,7 +1334,7 @@ type MovePartitionResponse struct {
 
 func (x *MovePartitionResponse) Reset() {
 	*x = MovePartitionResponse{}
-	mi := &file_leat_v1_admin_proto_msgTypes[24]
+	mi := &file_leat_v1_admin_proto_msgTypes[25]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1274,7 +1346,7 @@ func (x *MovePartitionResponse) String() string {
 func (*MovePartitionResponse) ProtoMessage() {}
 
 func (x *MovePartitionResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_leat_v1_admin_proto_msgTypes[24]
+	mi := &file_leat_v1_admin_proto_msgTypes[25]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1287,7 +1359,7 @@ func (x *MovePartitionResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use MovePartitionResponse.ProtoReflect.Descriptor instead.
 func (*MovePartitionResponse) Descriptor() ([]byte, []int) {
-	return file_leat_v1_admin_proto_rawDescGZIP(), []int{24}
+	return file_leat_v1_admin_proto_rawDescGZIP(), []int{25}
 }
 
 type RebalancePartitionsRequest struct {
@@ -1298,7 +1370,7 @@ type RebalancePartitionsRequest struct {
 
 func (x *RebalancePartitionsRequest) Reset() {
 	*x = RebalancePartitionsRequest{}
-	mi := &file_leat_v1_admin_proto_msgTypes[25]
+	mi := &file_leat_v1_admin_proto_msgTypes[26]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1310,7 +1382,7 @@ func (x *RebalancePartitionsRequest) String() string {
 func (*RebalancePartitionsRequest) ProtoMessage() {}
 
 func (x *RebalancePartitionsRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_leat_v1_admin_proto_msgTypes[25]
+	mi := &file_leat_v1_admin_proto_msgTypes[26]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1323,7 +1395,7 @@ func (x *RebalancePartitionsRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RebalancePartitionsRequest.ProtoReflect.Descriptor instead.
 func (*RebalancePartitionsRequest) Descriptor() ([]byte, []int) {
-	return file_leat_v1_admin_proto_rawDescGZIP(), []int{25}
+	return file_leat_v1_admin_proto_rawDescGZIP(), []int{26}
 }
 
 type RebalancePartitionsResponse struct {
@@ -1336,7 +1408,7 @@ type RebalancePartitionsResponse struct {
 
 func (x *RebalancePartitionsResponse) Reset() {
 	*x = RebalancePartitionsResponse{}
-	mi := &file_leat_v1_admin_proto_msgTypes[26]
+	mi := &file_leat_v1_admin_proto_msgTypes[27]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1348,7 +1420,7 @@ func (x *RebalancePartitionsResponse) String() string {
 func (*RebalancePartitionsResponse) ProtoMessage() {}
 
 func (x *RebalancePartitionsResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_leat_v1_admin_proto_msgTypes[26]
+	mi := &file_leat_v1_admin_proto_msgTypes[27]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1361,7 +1433,7 @@ func (x *RebalancePartitionsResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RebalancePartitionsResponse.ProtoReflect.Descriptor instead.
 func (*RebalancePartitionsResponse) Descriptor() ([]byte, []int) {
-	return file_leat_v1_admin_proto_rawDescGZIP(), []int{26}
+	return file_leat_v1_admin_proto_rawDescGZIP(), []int{27}
 }
 
 func (x *RebalancePartitionsResponse) GetChanged() int64 {
@@ -1385,7 +1457,7 @@ type ElectLeaderRequest struct {
 
 func (x *ElectLeaderRequest) Reset() {
 	*x = ElectLeaderRequest{}
-	mi := &file_leat_v1_admin_proto_msgTypes[27]
+	mi := &file_leat_v1_admin_proto_msgTypes[28]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1397,7 +1469,7 @@ func (x *ElectLeaderRequest) String() string {
 func (*ElectLeaderRequest) ProtoMessage() {}
 
 func (x *ElectLeaderRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_leat_v1_admin_proto_msgTypes[27]
+	mi := &file_leat_v1_admin_proto_msgTypes[28]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1410,7 +1482,7 @@ func (x *ElectLeaderRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ElectLeaderRequest.ProtoReflect.Descriptor instead.
 func (*ElectLeaderRequest) Descriptor() ([]byte, []int) {
-	return file_leat_v1_admin_proto_rawDescGZIP(), []int{27}
+	return file_leat_v1_admin_proto_rawDescGZIP(), []int{28}
 }
 
 func (x *ElectLeaderRequest) GetRequestId() string {
@@ -1450,7 +1522,7 @@ type ElectLeaderResponse struct {
 
 func (x *ElectLeaderResponse) Reset() {
 	*x = ElectLeaderResponse{}
-	mi := &file_leat_v1_admin_proto_msgTypes[28]
+	mi := &file_leat_v1_admin_proto_msgTypes[29]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1462,7 +1534,7 @@ func (x *ElectLeaderResponse) String() string {
 func (*ElectLeaderResponse) ProtoMessage() {}
 
 func (x *ElectLeaderResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_leat_v1_admin_proto_msgTypes[28]
+	mi := &file_leat_v1_admin_proto_msgTypes[29]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1475,7 +1547,7 @@ func (x *ElectLeaderResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ElectLeaderResponse.ProtoReflect.Descriptor instead.
 func (*ElectLeaderResponse) Descriptor() ([]byte, []int) {
-	return file_leat_v1_admin_proto_rawDescGZIP(), []int{28}
+	return file_leat_v1_admin_proto_rawDescGZIP(), []int{29}
 }
 
 func (x *ElectLeaderResponse) GetPartition() *Partition {
@@ -1499,7 +1571,7 @@ type CreateModuleRequest struct {
 
 func (x *CreateModuleRequest) Reset() {
 	*x = CreateModuleRequest{}
-	mi := &file_leat_v1_admin_proto_msgTypes[29]
+	mi := &file_leat_v1_admin_proto_msgTypes[30]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1511,7 +1583,7 @@ func (x *CreateModuleRequest) String() string {
 func (*CreateModuleRequest) ProtoMessage() {}
 
 func (x *CreateModuleRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_leat_v1_admin_proto_msgTypes[29]
+	mi := &file_leat_v1_admin_proto_msgTypes[30]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1524,7 +1596,7 @@ func (x *CreateModuleRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use CreateModuleRequest.ProtoReflect.Descriptor instead.
 func (*CreateModuleRequest) Descriptor() ([]byte, []int) {
-	return file_leat_v1_admin_proto_rawDescGZIP(), []int{29}
+	return file_leat_v1_admin_proto_rawDescGZIP(), []int{30}
 }
 
 func (x *CreateModuleRequest) GetRequestId() string {
@@ -1571,7 +1643,7 @@ type CreateModuleResponse struct {
 
 func (x *CreateModuleResponse) Reset() {
 	*x = CreateModuleResponse{}
-	mi := &file_leat_v1_admin_proto_msgTypes[30]
+	mi := &file_leat_v1_admin_proto_msgTypes[31]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1583,7 +1655,7 @@ func (x *CreateModuleResponse) String() string {
 func (*CreateModuleResponse) ProtoMessage() {}
 
 func (x *CreateModuleResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_leat_v1_admin_proto_msgTypes[30]
+	mi := &file_leat_v1_admin_proto_msgTypes[31]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1596,7 +1668,7 @@ func (x *CreateModuleResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use CreateModuleResponse.ProtoReflect.Descriptor instead.
 func (*CreateModuleResponse) Descriptor() ([]byte, []int) {
-	return file_leat_v1_admin_proto_rawDescGZIP(), []int{30}
+	return file_leat_v1_admin_proto_rawDescGZIP(), []int{31}
 }
 
 func (x *CreateModuleResponse) GetModule() *Module {
@@ -1614,7 +1686,7 @@ type ListModulesRequest struct {
 
 func (x *ListModulesRequest) Reset() {
 	*x = ListModulesRequest{}
-	mi := &file_leat_v1_admin_proto_msgTypes[31]
+	mi := &file_leat_v1_admin_proto_msgTypes[32]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1626,7 +1698,7 @@ func (x *ListModulesRequest) String() string {
 func (*ListModulesRequest) ProtoMessage() {}
 
 func (x *ListModulesRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_leat_v1_admin_proto_msgTypes[31]
+	mi := &file_leat_v1_admin_proto_msgTypes[32]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1639,7 +1711,7 @@ func (x *ListModulesRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListModulesRequest.ProtoReflect.Descriptor instead.
 func (*ListModulesRequest) Descriptor() ([]byte, []int) {
-	return file_leat_v1_admin_proto_rawDescGZIP(), []int{31}
+	return file_leat_v1_admin_proto_rawDescGZIP(), []int{32}
 }
 
 type ListModulesResponse struct {
@@ -1652,7 +1724,7 @@ type ListModulesResponse struct {
 
 func (x *ListModulesResponse) Reset() {
 	*x = ListModulesResponse{}
-	mi := &file_leat_v1_admin_proto_msgTypes[32]
+	mi := &file_leat_v1_admin_proto_msgTypes[33]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1664,7 +1736,7 @@ func (x *ListModulesResponse) String() string {
 func (*ListModulesResponse) ProtoMessage() {}
 
 func (x *ListModulesResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_leat_v1_admin_proto_msgTypes[32]
+	mi := &file_leat_v1_admin_proto_msgTypes[33]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1677,7 +1749,7 @@ func (x *ListModulesResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListModulesResponse.ProtoReflect.Descriptor instead.
 func (*ListModulesResponse) Descriptor() ([]byte, []int) {
-	return file_leat_v1_admin_proto_rawDescGZIP(), []int{32}
+	return file_leat_v1_admin_proto_rawDescGZIP(), []int{33}
 }
 
 func (x *ListModulesResponse) GetModules() []*Module {
@@ -1697,7 +1769,7 @@ type DeleteModuleRequest struct {
 
 func (x *DeleteModuleRequest) Reset() {
 	*x = DeleteModuleRequest{}
-	mi := &file_leat_v1_admin_proto_msgTypes[33]
+	mi := &file_leat_v1_admin_proto_msgTypes[34]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1709,7 +1781,7 @@ func (x *DeleteModuleRequest) String() string {
 func (*DeleteModuleRequest) ProtoMessage() {}
 
 func (x *DeleteModuleRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_leat_v1_admin_proto_msgTypes[33]
+	mi := &file_leat_v1_admin_proto_msgTypes[34]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1722,7 +1794,7 @@ func (x *DeleteModuleRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use DeleteModuleRequest.ProtoReflect.Descriptor instead.
 func (*DeleteModuleRequest) Descriptor() ([]byte, []int) {
-	return file_leat_v1_admin_proto_rawDescGZIP(), []int{33}
+	return file_leat_v1_admin_proto_rawDescGZIP(), []int{34}
 }
 
 func (x *DeleteModuleRequest) GetRequestId() string {
@@ -1747,7 +1819,7 @@ type DeleteModuleResponse struct {
 
 func (x *DeleteModuleResponse) Reset() {
 	*x = DeleteModuleResponse{}
-	mi := &file_leat_v1_admin_proto_msgTypes[34]
+	mi := &file_leat_v1_admin_proto_msgTypes[35]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1759,7 +1831,7 @@ func (x *DeleteModuleResponse) String() string {
 func (*DeleteModuleResponse) ProtoMessage() {}
 
 func (x *DeleteModuleResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_leat_v1_admin_proto_msgTypes[34]
+	mi := &file_leat_v1_admin_proto_msgTypes[35]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1772,7 +1844,7 @@ func (x *DeleteModuleResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use DeleteModuleResponse.ProtoReflect.Descriptor instead.
 func (*DeleteModuleResponse) Descriptor() ([]byte, []int) {
-	return file_leat_v1_admin_proto_rawDescGZIP(), []int{34}
+	return file_leat_v1_admin_proto_rawDescGZIP(), []int{35}
 }
 
 var File_leat_v1_admin_proto protoreflect.FileDescriptor
@@ -1813,12 +1885,18 @@ const file_leat_v1_admin_proto_rawDesc = "" +
 	"\n" +
 	"request_id\x18\x01 \x01(\tR\trequestId\x12\x17\n" +
 	"\anode_id\x18\x02 \x01(\x05R\x06nodeId\"\x15\n" +
-	"\x13ReplaceNodeResponse\"u\n" +
+	"\x13ReplaceNodeResponse\"\xc2\x01\n" +
 	"\x12CreateTopicRequest\x12\x1d\n" +
 	"\n" +
 	"request_id\x18\x01 \x01(\tR\trequestId\x12\x12\n" +
 	"\x04name\x18\x02 \x01(\tR\x04name\x12,\n" +
-	"\x06config\x18\x03 \x01(\v2\x14.leat.v1.TopicConfigR\x06config\";\n" +
+	"\x06config\x18\x03 \x01(\v2\x14.leat.v1.TopicConfigR\x06config\x12\x17\n" +
+	"\adry_run\x18\x04 \x01(\bR\x06dryRun\x122\n" +
+	"\n" +
+	"placements\x18\x05 \x03(\v2\x12.leat.v1.PlacementR\n" +
+	"placements\"'\n" +
+	"\tPlacement\x12\x1a\n" +
+	"\breplicas\x18\x01 \x03(\x05R\breplicas\";\n" +
 	"\x13CreateTopicResponse\x12$\n" +
 	"\x05topic\x18\x01 \x01(\v2\x0e.leat.v1.TopicR\x05topic\"Q\n" +
 	"\x14DescribeTopicRequest\x12\x12\n" +
@@ -1837,13 +1915,14 @@ const file_leat_v1_admin_proto_rawDesc = "" +
 	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"\x13\n" +
 	"\x11ListTopicsRequest\"<\n" +
 	"\x12ListTopicsResponse\x12&\n" +
-	"\x06topics\x18\x01 \x03(\v2\x0e.leat.v1.TopicR\x06topics\"\x8c\x01\n" +
+	"\x06topics\x18\x01 \x03(\v2\x0e.leat.v1.TopicR\x06topics\"\xa5\x01\n" +
 	"\x11AlterTopicRequest\x12\x1d\n" +
 	"\n" +
 	"request_id\x18\x01 \x01(\tR\trequestId\x12\x12\n" +
 	"\x04name\x18\x02 \x01(\tR\x04name\x12,\n" +
 	"\x06config\x18\x03 \x01(\v2\x14.leat.v1.TopicConfigR\x06config\x12\x16\n" +
-	"\x06fields\x18\x04 \x03(\tR\x06fields\":\n" +
+	"\x06fields\x18\x04 \x03(\tR\x06fields\x12\x17\n" +
+	"\adry_run\x18\x05 \x01(\bR\x06dryRun\":\n" +
 	"\x12AlterTopicResponse\x12$\n" +
 	"\x05topic\x18\x01 \x01(\v2\x0e.leat.v1.TopicR\x05topic\"_\n" +
 	"\x14AddPartitionsRequest\x12\x1d\n" +
@@ -1935,7 +2014,7 @@ func file_leat_v1_admin_proto_rawDescGZIP() []byte {
 	return file_leat_v1_admin_proto_rawDescData
 }
 
-var file_leat_v1_admin_proto_msgTypes = make([]protoimpl.MessageInfo, 36)
+var file_leat_v1_admin_proto_msgTypes = make([]protoimpl.MessageInfo, 37)
 var file_leat_v1_admin_proto_goTypes = []any{
 	(*ListNodesRequest)(nil),            // 0: leat.v1.ListNodesRequest
 	(*ListNodesResponse)(nil),           // 1: leat.v1.ListNodesResponse
@@ -1949,122 +2028,124 @@ var file_leat_v1_admin_proto_goTypes = []any{
 	(*ReplaceNodeRequest)(nil),          // 9: leat.v1.ReplaceNodeRequest
 	(*ReplaceNodeResponse)(nil),         // 10: leat.v1.ReplaceNodeResponse
 	(*CreateTopicRequest)(nil),          // 11: leat.v1.CreateTopicRequest
-	(*CreateTopicResponse)(nil),         // 12: leat.v1.CreateTopicResponse
-	(*DescribeTopicRequest)(nil),        // 13: leat.v1.DescribeTopicRequest
-	(*DescribeTopicResponse)(nil),       // 14: leat.v1.DescribeTopicResponse
-	(*ListTopicsRequest)(nil),           // 15: leat.v1.ListTopicsRequest
-	(*ListTopicsResponse)(nil),          // 16: leat.v1.ListTopicsResponse
-	(*AlterTopicRequest)(nil),           // 17: leat.v1.AlterTopicRequest
-	(*AlterTopicResponse)(nil),          // 18: leat.v1.AlterTopicResponse
-	(*AddPartitionsRequest)(nil),        // 19: leat.v1.AddPartitionsRequest
-	(*AddPartitionsResponse)(nil),       // 20: leat.v1.AddPartitionsResponse
-	(*DeleteTopicRequest)(nil),          // 21: leat.v1.DeleteTopicRequest
-	(*DeleteTopicResponse)(nil),         // 22: leat.v1.DeleteTopicResponse
-	(*MovePartitionRequest)(nil),        // 23: leat.v1.MovePartitionRequest
-	(*MovePartitionResponse)(nil),       // 24: leat.v1.MovePartitionResponse
-	(*RebalancePartitionsRequest)(nil),  // 25: leat.v1.RebalancePartitionsRequest
-	(*RebalancePartitionsResponse)(nil), // 26: leat.v1.RebalancePartitionsResponse
-	(*ElectLeaderRequest)(nil),          // 27: leat.v1.ElectLeaderRequest
-	(*ElectLeaderResponse)(nil),         // 28: leat.v1.ElectLeaderResponse
-	(*CreateModuleRequest)(nil),         // 29: leat.v1.CreateModuleRequest
-	(*CreateModuleResponse)(nil),        // 30: leat.v1.CreateModuleResponse
-	(*ListModulesRequest)(nil),          // 31: leat.v1.ListModulesRequest
-	(*ListModulesResponse)(nil),         // 32: leat.v1.ListModulesResponse
-	(*DeleteModuleRequest)(nil),         // 33: leat.v1.DeleteModuleRequest
-	(*DeleteModuleResponse)(nil),        // 34: leat.v1.DeleteModuleResponse
-	nil,                                 // 35: leat.v1.DescribeTopicResponse.AddressesEntry
-	(*Node)(nil),                        // 36: leat.v1.Node
-	(*TopicConfig)(nil),                 // 37: leat.v1.TopicConfig
-	(*Topic)(nil),                       // 38: leat.v1.Topic
-	(*Partition)(nil),                   // 39: leat.v1.Partition
-	(*Module)(nil),                      // 40: leat.v1.Module
-	(*JoinConsumerRequest)(nil),         // 41: leat.v1.JoinConsumerRequest
-	(*HeartbeatRequest)(nil),            // 42: leat.v1.HeartbeatRequest
-	(*DescribePositionsRequest)(nil),    // 43: leat.v1.DescribePositionsRequest
-	(*CommitPositionsRequest)(nil),      // 44: leat.v1.CommitPositionsRequest
-	(*LeaveConsumerRequest)(nil),        // 45: leat.v1.LeaveConsumerRequest
-	(*ListConsumersRequest)(nil),        // 46: leat.v1.ListConsumersRequest
-	(*ResetConsumerRequest)(nil),        // 47: leat.v1.ResetConsumerRequest
-	(*DeleteConsumerRequest)(nil),       // 48: leat.v1.DeleteConsumerRequest
-	(*JoinConsumerResponse)(nil),        // 49: leat.v1.JoinConsumerResponse
-	(*HeartbeatResponse)(nil),           // 50: leat.v1.HeartbeatResponse
-	(*DescribePositionsResponse)(nil),   // 51: leat.v1.DescribePositionsResponse
-	(*CommitPositionsResponse)(nil),     // 52: leat.v1.CommitPositionsResponse
-	(*LeaveConsumerResponse)(nil),       // 53: leat.v1.LeaveConsumerResponse
-	(*ListConsumersResponse)(nil),       // 54: leat.v1.ListConsumersResponse
-	(*ResetConsumerResponse)(nil),       // 55: leat.v1.ResetConsumerResponse
-	(*DeleteConsumerResponse)(nil),      // 56: leat.v1.DeleteConsumerResponse
+	(*Placement)(nil),                   // 12: leat.v1.Placement
+	(*CreateTopicResponse)(nil),         // 13: leat.v1.CreateTopicResponse
+	(*DescribeTopicRequest)(nil),        // 14: leat.v1.DescribeTopicRequest
+	(*DescribeTopicResponse)(nil),       // 15: leat.v1.DescribeTopicResponse
+	(*ListTopicsRequest)(nil),           // 16: leat.v1.ListTopicsRequest
+	(*ListTopicsResponse)(nil),          // 17: leat.v1.ListTopicsResponse
+	(*AlterTopicRequest)(nil),           // 18: leat.v1.AlterTopicRequest
+	(*AlterTopicResponse)(nil),          // 19: leat.v1.AlterTopicResponse
+	(*AddPartitionsRequest)(nil),        // 20: leat.v1.AddPartitionsRequest
+	(*AddPartitionsResponse)(nil),       // 21: leat.v1.AddPartitionsResponse
+	(*DeleteTopicRequest)(nil),          // 22: leat.v1.DeleteTopicRequest
+	(*DeleteTopicResponse)(nil),         // 23: leat.v1.DeleteTopicResponse
+	(*MovePartitionRequest)(nil),        // 24: leat.v1.MovePartitionRequest
+	(*MovePartitionResponse)(nil),       // 25: leat.v1.MovePartitionResponse
+	(*RebalancePartitionsRequest)(nil),  // 26: leat.v1.RebalancePartitionsRequest
+	(*RebalancePartitionsResponse)(nil), // 27: leat.v1.RebalancePartitionsResponse
+	(*ElectLeaderRequest)(nil),          // 28: leat.v1.ElectLeaderRequest
+	(*ElectLeaderResponse)(nil),         // 29: leat.v1.ElectLeaderResponse
+	(*CreateModuleRequest)(nil),         // 30: leat.v1.CreateModuleRequest
+	(*CreateModuleResponse)(nil),        // 31: leat.v1.CreateModuleResponse
+	(*ListModulesRequest)(nil),          // 32: leat.v1.ListModulesRequest
+	(*ListModulesResponse)(nil),         // 33: leat.v1.ListModulesResponse
+	(*DeleteModuleRequest)(nil),         // 34: leat.v1.DeleteModuleRequest
+	(*DeleteModuleResponse)(nil),        // 35: leat.v1.DeleteModuleResponse
+	nil,                                 // 36: leat.v1.DescribeTopicResponse.AddressesEntry
+	(*Node)(nil),                        // 37: leat.v1.Node
+	(*TopicConfig)(nil),                 // 38: leat.v1.TopicConfig
+	(*Topic)(nil),                       // 39: leat.v1.Topic
+	(*Partition)(nil),                   // 40: leat.v1.Partition
+	(*Module)(nil),                      // 41: leat.v1.Module
+	(*JoinConsumerRequest)(nil),         // 42: leat.v1.JoinConsumerRequest
+	(*HeartbeatRequest)(nil),            // 43: leat.v1.HeartbeatRequest
+	(*DescribePositionsRequest)(nil),    // 44: leat.v1.DescribePositionsRequest
+	(*CommitPositionsRequest)(nil),      // 45: leat.v1.CommitPositionsRequest
+	(*LeaveConsumerRequest)(nil),        // 46: leat.v1.LeaveConsumerRequest
+	(*ListConsumersRequest)(nil),        // 47: leat.v1.ListConsumersRequest
+	(*ResetConsumerRequest)(nil),        // 48: leat.v1.ResetConsumerRequest
+	(*DeleteConsumerRequest)(nil),       // 49: leat.v1.DeleteConsumerRequest
+	(*JoinConsumerResponse)(nil),        // 50: leat.v1.JoinConsumerResponse
+	(*HeartbeatResponse)(nil),           // 51: leat.v1.HeartbeatResponse
+	(*DescribePositionsResponse)(nil),   // 52: leat.v1.DescribePositionsResponse
+	(*CommitPositionsResponse)(nil),     // 53: leat.v1.CommitPositionsResponse
+	(*LeaveConsumerResponse)(nil),       // 54: leat.v1.LeaveConsumerResponse
+	(*ListConsumersResponse)(nil),       // 55: leat.v1.ListConsumersResponse
+	(*ResetConsumerResponse)(nil),       // 56: leat.v1.ResetConsumerResponse
+	(*DeleteConsumerResponse)(nil),      // 57: leat.v1.DeleteConsumerResponse
 }
 var file_leat_v1_admin_proto_depIdxs = []int32{
 	2,  // 0: leat.v1.ListNodesResponse.nodes:type_name -> leat.v1.NodeStatus
-	36, // 1: leat.v1.NodeStatus.node:type_name -> leat.v1.Node
-	37, // 2: leat.v1.CreateTopicRequest.config:type_name -> leat.v1.TopicConfig
-	38, // 3: leat.v1.CreateTopicResponse.topic:type_name -> leat.v1.Topic
-	38, // 4: leat.v1.DescribeTopicResponse.topic:type_name -> leat.v1.Topic
-	39, // 5: leat.v1.DescribeTopicResponse.partitions:type_name -> leat.v1.Partition
-	35, // 6: leat.v1.DescribeTopicResponse.addresses:type_name -> leat.v1.DescribeTopicResponse.AddressesEntry
-	38, // 7: leat.v1.ListTopicsResponse.topics:type_name -> leat.v1.Topic
-	37, // 8: leat.v1.AlterTopicRequest.config:type_name -> leat.v1.TopicConfig
-	38, // 9: leat.v1.AlterTopicResponse.topic:type_name -> leat.v1.Topic
-	38, // 10: leat.v1.AddPartitionsResponse.topic:type_name -> leat.v1.Topic
-	39, // 11: leat.v1.ElectLeaderResponse.partition:type_name -> leat.v1.Partition
-	40, // 12: leat.v1.CreateModuleResponse.module:type_name -> leat.v1.Module
-	40, // 13: leat.v1.ListModulesResponse.modules:type_name -> leat.v1.Module
-	0,  // 14: leat.v1.Admin.ListNodes:input_type -> leat.v1.ListNodesRequest
-	3,  // 15: leat.v1.Admin.CheckHealth:input_type -> leat.v1.CheckHealthRequest
-	5,  // 16: leat.v1.Admin.DrainNode:input_type -> leat.v1.DrainNodeRequest
-	7,  // 17: leat.v1.Admin.RemoveNode:input_type -> leat.v1.RemoveNodeRequest
-	9,  // 18: leat.v1.Admin.ReplaceNode:input_type -> leat.v1.ReplaceNodeRequest
-	11, // 19: leat.v1.Admin.CreateTopic:input_type -> leat.v1.CreateTopicRequest
-	13, // 20: leat.v1.Admin.DescribeTopic:input_type -> leat.v1.DescribeTopicRequest
-	15, // 21: leat.v1.Admin.ListTopics:input_type -> leat.v1.ListTopicsRequest
-	17, // 22: leat.v1.Admin.AlterTopic:input_type -> leat.v1.AlterTopicRequest
-	19, // 23: leat.v1.Admin.AddPartitions:input_type -> leat.v1.AddPartitionsRequest
-	21, // 24: leat.v1.Admin.DeleteTopic:input_type -> leat.v1.DeleteTopicRequest
-	23, // 25: leat.v1.Admin.MovePartition:input_type -> leat.v1.MovePartitionRequest
-	25, // 26: leat.v1.Admin.RebalancePartitions:input_type -> leat.v1.RebalancePartitionsRequest
-	27, // 27: leat.v1.Admin.ElectLeader:input_type -> leat.v1.ElectLeaderRequest
-	29, // 28: leat.v1.Admin.CreateModule:input_type -> leat.v1.CreateModuleRequest
-	31, // 29: leat.v1.Admin.ListModules:input_type -> leat.v1.ListModulesRequest
-	33, // 30: leat.v1.Admin.DeleteModule:input_type -> leat.v1.DeleteModuleRequest
-	41, // 31: leat.v1.Admin.JoinConsumer:input_type -> leat.v1.JoinConsumerRequest
-	42, // 32: leat.v1.Admin.Heartbeat:input_type -> leat.v1.HeartbeatRequest
-	43, // 33: leat.v1.Admin.DescribePositions:input_type -> leat.v1.DescribePositionsRequest
-	44, // 34: leat.v1.Admin.CommitPositions:input_type -> leat.v1.CommitPositionsRequest
-	45, // 35: leat.v1.Admin.LeaveConsumer:input_type -> leat.v1.LeaveConsumerRequest
-	46, // 36: leat.v1.Admin.ListConsumers:input_type -> leat.v1.ListConsumersRequest
-	47, // 37: leat.v1.Admin.ResetConsumer:input_type -> leat.v1.ResetConsumerRequest
-	48, // 38: leat.v1.Admin.DeleteConsumer:input_type -> leat.v1.DeleteConsumerRequest
-	1,  // 39: leat.v1.Admin.ListNodes:output_type -> leat.v1.ListNodesResponse
-	4,  // 40: leat.v1.Admin.CheckHealth:output_type -> leat.v1.CheckHealthResponse
-	6,  // 41: leat.v1.Admin.DrainNode:output_type -> leat.v1.DrainNodeResponse
-	8,  // 42: leat.v1.Admin.RemoveNode:output_type -> leat.v1.RemoveNodeResponse
-	10, // 43: leat.v1.Admin.ReplaceNode:output_type -> leat.v1.ReplaceNodeResponse
-	12, // 44: leat.v1.Admin.CreateTopic:output_type -> leat.v1.CreateTopicResponse
-	14, // 45: leat.v1.Admin.DescribeTopic:output_type -> leat.v1.DescribeTopicResponse
-	16, // 46: leat.v1.Admin.ListTopics:output_type -> leat.v1.ListTopicsResponse
-	18, // 47: leat.v1.Admin.AlterTopic:output_type -> leat.v1.AlterTopicResponse
-	20, // 48: leat.v1.Admin.AddPartitions:output_type -> leat.v1.AddPartitionsResponse
-	22, // 49: leat.v1.Admin.DeleteTopic:output_type -> leat.v1.DeleteTopicResponse
-	24, // 50: leat.v1.Admin.MovePartition:output_type -> leat.v1.MovePartitionResponse
-	26, // 51: leat.v1.Admin.RebalancePartitions:output_type -> leat.v1.RebalancePartitionsResponse
-	28, // 52: leat.v1.Admin.ElectLeader:output_type -> leat.v1.ElectLeaderResponse
-	30, // 53: leat.v1.Admin.CreateModule:output_type -> leat.v1.CreateModuleResponse
-	32, // 54: leat.v1.Admin.ListModules:output_type -> leat.v1.ListModulesResponse
-	34, // 55: leat.v1.Admin.DeleteModule:output_type -> leat.v1.DeleteModuleResponse
-	49, // 56: leat.v1.Admin.JoinConsumer:output_type -> leat.v1.JoinConsumerResponse
-	50, // 57: leat.v1.Admin.Heartbeat:output_type -> leat.v1.HeartbeatResponse
-	51, // 58: leat.v1.Admin.DescribePositions:output_type -> leat.v1.DescribePositionsResponse
-	52, // 59: leat.v1.Admin.CommitPositions:output_type -> leat.v1.CommitPositionsResponse
-	53, // 60: leat.v1.Admin.LeaveConsumer:output_type -> leat.v1.LeaveConsumerResponse
-	54, // 61: leat.v1.Admin.ListConsumers:output_type -> leat.v1.ListConsumersResponse
-	55, // 62: leat.v1.Admin.ResetConsumer:output_type -> leat.v1.ResetConsumerResponse
-	56, // 63: leat.v1.Admin.DeleteConsumer:output_type -> leat.v1.DeleteConsumerResponse
-	39, // [39:64] is the sub-list for method output_type
-	14, // [14:39] is the sub-list for method input_type
-	14, // [14:14] is the sub-list for extension type_name
-	14, // [14:14] is the sub-list for extension extendee
-	0,  // [0:14] is the sub-list for field type_name
+	37, // 1: leat.v1.NodeStatus.node:type_name -> leat.v1.Node
+	38, // 2: leat.v1.CreateTopicRequest.config:type_name -> leat.v1.TopicConfig
+	12, // 3: leat.v1.CreateTopicRequest.placements:type_name -> leat.v1.Placement
+	39, // 4: leat.v1.CreateTopicResponse.topic:type_name -> leat.v1.Topic
+	39, // 5: leat.v1.DescribeTopicResponse.topic:type_name -> leat.v1.Topic
+	40, // 6: leat.v1.DescribeTopicResponse.partitions:type_name -> leat.v1.Partition
+	36, // 7: leat.v1.DescribeTopicResponse.addresses:type_name -> leat.v1.DescribeTopicResponse.AddressesEntry
+	39, // 8: leat.v1.ListTopicsResponse.topics:type_name -> leat.v1.Topic
+	38, // 9: leat.v1.AlterTopicRequest.config:type_name -> leat.v1.TopicConfig
+	39, // 10: leat.v1.AlterTopicResponse.topic:type_name -> leat.v1.Topic
+	39, // 11: leat.v1.AddPartitionsResponse.topic:type_name -> leat.v1.Topic
+	40, // 12: leat.v1.ElectLeaderResponse.partition:type_name -> leat.v1.Partition
+	41, // 13: leat.v1.CreateModuleResponse.module:type_name -> leat.v1.Module
+	41, // 14: leat.v1.ListModulesResponse.modules:type_name -> leat.v1.Module
+	0,  // 15: leat.v1.Admin.ListNodes:input_type -> leat.v1.ListNodesRequest
+	3,  // 16: leat.v1.Admin.CheckHealth:input_type -> leat.v1.CheckHealthRequest
+	5,  // 17: leat.v1.Admin.DrainNode:input_type -> leat.v1.DrainNodeRequest
+	7,  // 18: leat.v1.Admin.RemoveNode:input_type -> leat.v1.RemoveNodeRequest
+	9,  // 19: leat.v1.Admin.ReplaceNode:input_type -> leat.v1.ReplaceNodeRequest
+	11, // 20: leat.v1.Admin.CreateTopic:input_type -> leat.v1.CreateTopicRequest
+	14, // 21: leat.v1.Admin.DescribeTopic:input_type -> leat.v1.DescribeTopicRequest
+	16, // 22: leat.v1.Admin.ListTopics:input_type -> leat.v1.ListTopicsRequest
+	18, // 23: leat.v1.Admin.AlterTopic:input_type -> leat.v1.AlterTopicRequest
+	20, // 24: leat.v1.Admin.AddPartitions:input_type -> leat.v1.AddPartitionsRequest
+	22, // 25: leat.v1.Admin.DeleteTopic:input_type -> leat.v1.DeleteTopicRequest
+	24, // 26: leat.v1.Admin.MovePartition:input_type -> leat.v1.MovePartitionRequest
+	26, // 27: leat.v1.Admin.RebalancePartitions:input_type -> leat.v1.RebalancePartitionsRequest
+	28, // 28: leat.v1.Admin.ElectLeader:input_type -> leat.v1.ElectLeaderRequest
+	30, // 29: leat.v1.Admin.CreateModule:input_type -> leat.v1.CreateModuleRequest
+	32, // 30: leat.v1.Admin.ListModules:input_type -> leat.v1.ListModulesRequest
+	34, // 31: leat.v1.Admin.DeleteModule:input_type -> leat.v1.DeleteModuleRequest
+	42, // 32: leat.v1.Admin.JoinConsumer:input_type -> leat.v1.JoinConsumerRequest
+	43, // 33: leat.v1.Admin.Heartbeat:input_type -> leat.v1.HeartbeatRequest
+	44, // 34: leat.v1.Admin.DescribePositions:input_type -> leat.v1.DescribePositionsRequest
+	45, // 35: leat.v1.Admin.CommitPositions:input_type -> leat.v1.CommitPositionsRequest
+	46, // 36: leat.v1.Admin.LeaveConsumer:input_type -> leat.v1.LeaveConsumerRequest
+	47, // 37: leat.v1.Admin.ListConsumers:input_type -> leat.v1.ListConsumersRequest
+	48, // 38: leat.v1.Admin.ResetConsumer:input_type -> leat.v1.ResetConsumerRequest
+	49, // 39: leat.v1.Admin.DeleteConsumer:input_type -> leat.v1.DeleteConsumerRequest
+	1,  // 40: leat.v1.Admin.ListNodes:output_type -> leat.v1.ListNodesResponse
+	4,  // 41: leat.v1.Admin.CheckHealth:output_type -> leat.v1.CheckHealthResponse
+	6,  // 42: leat.v1.Admin.DrainNode:output_type -> leat.v1.DrainNodeResponse
+	8,  // 43: leat.v1.Admin.RemoveNode:output_type -> leat.v1.RemoveNodeResponse
+	10, // 44: leat.v1.Admin.ReplaceNode:output_type -> leat.v1.ReplaceNodeResponse
+	13, // 45: leat.v1.Admin.CreateTopic:output_type -> leat.v1.CreateTopicResponse
+	15, // 46: leat.v1.Admin.DescribeTopic:output_type -> leat.v1.DescribeTopicResponse
+	17, // 47: leat.v1.Admin.ListTopics:output_type -> leat.v1.ListTopicsResponse
+	19, // 48: leat.v1.Admin.AlterTopic:output_type -> leat.v1.AlterTopicResponse
+	21, // 49: leat.v1.Admin.AddPartitions:output_type -> leat.v1.AddPartitionsResponse
+	23, // 50: leat.v1.Admin.DeleteTopic:output_type -> leat.v1.DeleteTopicResponse
+	25, // 51: leat.v1.Admin.MovePartition:output_type -> leat.v1.MovePartitionResponse
+	27, // 52: leat.v1.Admin.RebalancePartitions:output_type -> leat.v1.RebalancePartitionsResponse
+	29, // 53: leat.v1.Admin.ElectLeader:output_type -> leat.v1.ElectLeaderResponse
+	31, // 54: leat.v1.Admin.CreateModule:output_type -> leat.v1.CreateModuleResponse
+	33, // 55: leat.v1.Admin.ListModules:output_type -> leat.v1.ListModulesResponse
+	35, // 56: leat.v1.Admin.DeleteModule:output_type -> leat.v1.DeleteModuleResponse
+	50, // 57: leat.v1.Admin.JoinConsumer:output_type -> leat.v1.JoinConsumerResponse
+	51, // 58: leat.v1.Admin.Heartbeat:output_type -> leat.v1.HeartbeatResponse
+	52, // 59: leat.v1.Admin.DescribePositions:output_type -> leat.v1.DescribePositionsResponse
+	53, // 60: leat.v1.Admin.CommitPositions:output_type -> leat.v1.CommitPositionsResponse
+	54, // 61: leat.v1.Admin.LeaveConsumer:output_type -> leat.v1.LeaveConsumerResponse
+	55, // 62: leat.v1.Admin.ListConsumers:output_type -> leat.v1.ListConsumersResponse
+	56, // 63: leat.v1.Admin.ResetConsumer:output_type -> leat.v1.ResetConsumerResponse
+	57, // 64: leat.v1.Admin.DeleteConsumer:output_type -> leat.v1.DeleteConsumerResponse
+	40, // [40:65] is the sub-list for method output_type
+	15, // [15:40] is the sub-list for method input_type
+	15, // [15:15] is the sub-list for extension type_name
+	15, // [15:15] is the sub-list for extension extendee
+	0,  // [0:15] is the sub-list for field type_name
 }
 
 func init() { file_leat_v1_admin_proto_init() }
@@ -2080,7 +2161,7 @@ func file_leat_v1_admin_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_leat_v1_admin_proto_rawDesc), len(file_leat_v1_admin_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   36,
+			NumMessages:   37,
 			NumExtensions: 0,
 			NumServices:   1,
 		},
