@@ -97,6 +97,9 @@ func (c *consumeStream) subscribeLocked(ctx context.Context, spec *leatv1.Subscr
 	}
 	ctx, cancel := context.WithCancel(ctx)
 	sub := &subscription{stream: c, spec: spec, offset: spec.GetFrom().GetOffset(), cancel: cancel}
+	if from := spec.GetFrom(); from != nil {
+		sub.horizon = from.Horizon
+	}
 	sub.credit.add(spec.GetCreditBytes())
 	c.subscriptions[spec.GetId()] = sub
 

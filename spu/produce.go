@@ -86,7 +86,11 @@ func (s *SPU) validate(ctx context.Context, r *replica.Replica, b batch.Batch) e
 		}
 		defer s.expanding.leave()
 	}
-	return r.Explain(b.Validate(int(r.Topic().GetConfig().GetMaxRecordBytes())))
+	config, validate := r.Topic().GetConfig(), b.Validate
+	if config.GetCompact() {
+		validate = b.ValidateKeyed
+	}
+	return r.Explain(validate(int(config.GetMaxRecordBytes())))
 }
 
 // An outbox gathers a produce stream's results as they come, in any order, and

@@ -107,6 +107,7 @@ func (s *SPU) Start(ctx context.Context, registered *leatv1.RegisterResponse, wh
 		return err
 	}
 	s.spawn(func() { s.scrub(s.life) })
+	s.spawn(func() { s.compact(s.life) })
 	return nil
 }
 

@@ -30,7 +30,8 @@ type subscription struct {
 	credit credit
 
 	replica *replica.Replica
-	offset  int64 // the next to send
+	offset  int64  // the next to send
+	horizon *int64 // see leatv1.Position
 }
 
 // run returns nil on reaching the offset that the consumer asked to stop at.
@@ -95,13 +96,14 @@ func (s *subscription) readAndDeliver(ctx context.Context, committed int64, deli
 	}
 	defer s.stream.reading.leave()
 
-	stored, err := s.replica.ReadBuffer(s.offset, committed, int(min(s.credit.left(), readSize)))
+	stored, horizon, err := s.replica.ReadOn(s.horizon, s.offset, committed, int(min(s.credit.left(), readSize)))
 	if err != nil {
 		return err
 	}
 	if stored == nil {
 		return s.replica.Errorf(wire.Diverged, "offset %d is no longer in the log", s.offset)
 	}
+	s.horizon = horizon
 	return deliver(ctx, stored)
 }
 
@@ -112,7 +114,7 @@ func (s *subscription) sendStored(_ context.Context, stored mem.Buffer) error {
 
 func (s *subscription) positionAt(offset int64) *leatv1.Position {
 	offset = min(offset, s.below())
-	return &leatv1.Position{Offset: offset, LeaderEpoch: new(s.replica.Log().EpochAt(offset - 1))}
+	return &leatv1.Position{Offset: offset, LeaderEpoch: new(s.replica.Log().EpochAt(offset - 1)), Horizon: s.horizon}
 }
 
 // send charges for a response, and moves on to its position.

@@ -50,6 +50,8 @@ var (
 	ErrMalformed = errors.New("malformed batch")
 	// ErrTooLarge means that a batch, or a record in it, is over a size limit.
 	ErrTooLarge = errors.New("too large")
+	// ErrKeyless means that a record without a key was meant for a compacted topic.
+	ErrKeyless = errors.New("a compacted topic takes only records that have a key: give each record one")
 
 	castagnoli = crc32.MakeTable(crc32.Castagnoli)
 )

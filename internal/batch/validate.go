@@ -11,7 +11,12 @@ const sizeAllowance = MaxSize - MaxRecordSize
 // Validate checks everything about a batch fresh from a producer, down to each
 // record, so that whatever is stored can be read. It returns ErrMalformed or
 // ErrTooLarge.
-func (b Batch) Validate(maxRecordSize int) error {
+func (b Batch) Validate(maxRecordSize int) error { return b.validate(maxRecordSize, false) }
+
+// ValidateKeyed is [Batch.Validate] for a compacted topic, and also returns ErrKeyless.
+func (b Batch) ValidateKeyed(maxRecordSize int) error { return b.validate(maxRecordSize, true) }
+
+func (b Batch) validate(maxRecordSize int, keyed bool) error {
 	maxSize := maxRecordSize + sizeAllowance
 	if len(b) > maxSize {
 		return fmt.Errorf("%w: a batch has %d bytes, and the topic's max-record-size allows %d", ErrTooLarge, len(b), maxSize)
@@ -31,6 +36,9 @@ func (b Batch) Validate(maxRecordSize int) error {
 		}
 		if err := record.CheckSize(maxRecordSize); err != nil {
 			return err
+		}
+		if keyed && record.Key == nil {
+			return ErrKeyless
 		}
 		latest = max(latest, record.Timestamp)
 	}

@@ -46,6 +46,8 @@ func reasonFor(err error) wire.Reason {
 		return wire.ProducerFenced
 	case errors.Is(err, batch.ErrTooLarge):
 		return wire.TooLarge
+	case errors.Is(err, batch.ErrKeyless):
+		return wire.Invalid
 	case errors.Is(err, batch.ErrMalformed):
 		return wire.MalformedBatch
 	default:

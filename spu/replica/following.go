@@ -107,7 +107,13 @@ func (r *Replica) cut(from *Link, note *leatv1.Note) {
 func (r *Replica) extend(ctx context.Context, from *Link, note *leatv1.Note, batches []byte) {
 	extend := note.GetExtend()
 	end := extend.GetAfter().GetOffset()
+	var refusal error
 	appendAll := func() error {
+		if len(batches) > 0 {
+			if refusal = r.log.Inherit(compactionFromProto(extend.GetCompaction())); refusal != nil {
+				return refusal
+			}
+		}
 		for len(batches) > 0 {
 			b, rest, err := batch.Cut(batches)
 			if err != nil {
@@ -131,4 +137,7 @@ func (r *Replica) extend(ctx context.Context, from *Link, note *leatv1.Note, bat
 		r.committed = max(r.committed, min(end, extend.GetCommitted()))
 		r.sure = end >= extend.GetPromised() || r.sure && r.inSyncLocked(r.set.self)
 	})
+	if errors.Is(refusal, storage.ErrOvertaken) {
+		r.startOver(r.allowAt(extend.GetAfter(), from, note), refusal)
+	}
 }

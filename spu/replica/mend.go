@@ -14,6 +14,8 @@ import (
 type mending struct {
 	lost  *storage.Span // the first offsets that cannot be read, or nil
 	since time.Time     // when those became the first
+	// hopeless says that a whole replica has them, but compacted too differently.
+	hopeless bool
 
 	helper  int   // which of the partition's replicas is asked
 	wantDue *Link // the link on which a want has yet to be sent
@@ -39,7 +41,7 @@ func (r *Replica) mendLocked(now time.Time) bool {
 	}
 	switch {
 	case m.lost == nil || m.lost.Base != damage.Lost.Base:
-		m.lost, m.since = &damage.Lost, now
+		m.lost, m.since, m.hopeless = &damage.Lost, now, false
 	case overdue(m.askedAt, retryInterval, now):
 		m.helper++
 	default:
@@ -87,27 +89,30 @@ func (r *Replica) heedWant(from *Link, want *leatv1.Want) {
 
 // sendPatch says nothing if this replica has not got the batches either.
 func (r *Replica) sendPatch(want *leatv1.Want, out *envelope) {
-	batches, _ := r.ReadBuffer(want.GetFrom(), min(want.GetBelow(), r.endOfEpochAt(want.GetFrom())), readBytes)
+	batches, compaction, _ := r.readCompacted(want.GetFrom(), min(want.GetBelow(), r.endOfEpochAt(want.GetFrom())), readBytes)
 	if batches != nil {
 		r.mu.Lock()
 		defer r.mu.Unlock()
-		out.add(r.noteLocked(&leatv1.Note{Body: &leatv1.Note_Patch{Patch: &leatv1.Patch{}}}), batches)
+		out.add(r.noteLocked(&leatv1.Note{Body: &leatv1.Note_Patch{Patch: r.describePatchLocked(compaction)}}), batches)
 	}
 }
 
-// patch needs no leader and no epoch: the log takes only the very batches that it lost.
-func (r *Replica) patch(batches []byte) {
+// patch needs no leader and no epoch: the log takes only batches of its own history.
+func (r *Replica) patch(from *Link, note *leatv1.Note, batches []byte) {
 	allowed := func() error {
-		if r.retired != nil || r.mending.lost == nil {
+		if r.retired != nil || r.mending.lost == nil || !r.sharesReachLocked(note.GetPatch()) {
 			return errIgnored
 		}
 		return nil
 	}
-	r.write(allowed, func() error { return r.log.Repair(batches) }, func(err error) {
-		if err == nil && r.log.Damage() == nil {
+	repair := func() error { return r.log.RepairFrom(compactionFromProto(note.GetPatch().GetCompaction()), batches) }
+	var outcome error
+	r.write(allowed, repair, func(err error) {
+		if outcome = err; err == nil && r.log.Damage() == nil {
 			r.logger().Warn("mended a damaged log from another replica")
 		}
 	})
+	r.giveUpMending(from, note, outcome)
 }
 
 // hopesForPatchLocked reports whether clients should wait for damage to be mended.

@@ -32,8 +32,9 @@ type Replica struct {
 	following following
 	mending   mending
 	requests
-	restless bool          // it is among those that the next tick visits
-	changed  chan struct{} // if not nil, closed when Progress has news
+	compactable compactable
+	restless    bool          // it is among those that the next tick visits
+	changed     chan struct{} // if not nil, closed when Progress has news
 }
 
 // Topic is the topic that the partition belongs to.
@@ -68,6 +69,7 @@ func (r *Replica) settleLocked() {
 		} else {
 			r.followLocked()
 		}
+		r.tellCompactorLocked()
 	}
 	if r.askLocked(now) || waiting {
 		r.stirLocked()
@@ -140,7 +142,7 @@ func (r *Replica) hear(ctx context.Context, from *Link, note *leatv1.Note, batch
 	case *leatv1.Note_Want:
 		r.heedWant(from, body.Want)
 	case *leatv1.Note_Patch:
-		r.patch(batches)
+		r.patch(from, note, batches)
 	}
 }
 

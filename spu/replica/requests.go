@@ -86,7 +86,7 @@ func (r *Replica) ownWishLocked(now time.Time) leatv1.ChangeKind {
 	switch {
 	case others == 0:
 		return none
-	case r.ruinedLocked(), damaged && r.strandsFollowerLocked(), (failing || damaged) && others >= r.minInSync():
+	case r.ruinedLocked(), damaged && (r.strandsFollowerLocked() || r.mending.hopeless), (failing || damaged) && others >= r.minInSync():
 		return withdraw
 	case failing && r.state.GetLeader() == r.set.self && r.hasSuccessorLocked():
 		return stepDown

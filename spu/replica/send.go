@@ -37,7 +37,7 @@ func (r *Replica) planDeliveryLocked(to *Link) *delivery {
 // deliver reads batches back from the log, so a follower that is far behind is
 // served just as one that is level, and neither has memory held for it.
 func (r *Replica) deliver(d *delivery, out *envelope) {
-	batches, err := r.ReadBuffer(d.from, d.below, readBytes)
+	batches, compaction, err := r.readAsLeader(d.from, d.below, readBytes)
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	f := d.follower
@@ -47,6 +47,7 @@ func (r *Replica) deliver(d *delivery, out *envelope) {
 	}
 	if batches != nil || f.tellDue {
 		extend := &leatv1.Extend{After: r.tailAt(d.from), Committed: r.committed, Promised: r.promisedLocked()}
+		extend.Compaction = compactionToProto(compaction)
 		out.add(r.noteLocked(&leatv1.Note{Body: &leatv1.Note_Extend{Extend: extend}}), batches)
 		f.told, f.tellDue = r.committed, false
 	}

@@ -27,20 +27,23 @@ type Config struct {
 	Logger *slog.Logger
 	// OpenAtOnce is how many logs are opened in parallel, which shares their syncs.
 	OpenAtOnce int
+	// CompactionKeys is how many keys a pass of compaction takes in, or zero for the default.
+	CompactionKeys int
 	// Ask is called when [Set.Requests] has something. It must not block.
 	Ask func()
 }
 
 // A Set is one node's replicas, from one start to the next. It is safe for
-// concurrent use, but each of Apply, Tick and Scrub has one caller at a time.
+// concurrent use, but each of Apply, Tick, Scrub and Compact has one caller at a time.
 type Set struct {
 	cfg   Config
 	self  int32
 	peers peers
 
-	restless queue // those for whom the passing of time matters
-	asking   queue // those with a request for the controller
-	scrubber scrubber
+	restless  queue // those for whom the passing of time matters
+	asking    queue // those with a request for the controller
+	scrubber  scrubber
+	compactor compactor
 
 	// opening keeps a tick from opening a log that Apply is removing.
 	opening sync.Mutex

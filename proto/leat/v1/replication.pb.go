@@ -568,7 +568,9 @@ type Extend struct {
 	After     *Tail `protobuf:"bytes,1,opt,name=after,proto3" json:"after,omitempty"`
 	Committed int64 `protobuf:"varint,2,opt,name=committed,proto3" json:"committed,omitempty"`
 	// Nothing from this offset on has been acknowledged.
-	Promised      int64 `protobuf:"varint,3,opt,name=promised,proto3" json:"promised,omitempty"`
+	Promised int64 `protobuf:"varint,3,opt,name=promised,proto3" json:"promised,omitempty"`
+	// Of the leader's log, when the batches were read.
+	Compaction    *Compaction `protobuf:"bytes,10,opt,name=compaction,proto3" json:"compaction,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -622,6 +624,13 @@ func (x *Extend) GetPromised() int64 {
 		return x.Promised
 	}
 	return 0
+}
+
+func (x *Extend) GetCompaction() *Compaction {
+	if x != nil {
+		return x.Compaction
+	}
+	return nil
 }
 
 // Want asks any replica for batches that the sender has lost to damage.
@@ -679,7 +688,13 @@ func (x *Want) GetBelow() int64 {
 
 // Patch answers a want with the first of those batches.
 type Patch struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// Of the sender's log, when the batches were read.
+	Compaction *Compaction `protobuf:"bytes,1,opt,name=compaction,proto3" json:"compaction,omitempty"`
+	// The leader epoch of the record before that compaction's reach, or -1.
+	ReachEpoch int32 `protobuf:"varint,2,opt,name=reach_epoch,json=reachEpoch,proto3" json:"reach_epoch,omitempty"`
+	// The sender is in sync, and knows of no damage to its own log.
+	Whole         bool `protobuf:"varint,3,opt,name=whole,proto3" json:"whole,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -712,6 +727,91 @@ func (x *Patch) ProtoReflect() protoreflect.Message {
 // Deprecated: Use Patch.ProtoReflect.Descriptor instead.
 func (*Patch) Descriptor() ([]byte, []int) {
 	return file_leat_v1_replication_proto_rawDescGZIP(), []int{9}
+}
+
+func (x *Patch) GetCompaction() *Compaction {
+	if x != nil {
+		return x.Compaction
+	}
+	return nil
+}
+
+func (x *Patch) GetReachEpoch() int32 {
+	if x != nil {
+		return x.ReachEpoch
+	}
+	return 0
+}
+
+func (x *Patch) GetWhole() bool {
+	if x != nil {
+		return x.Whole
+	}
+	return false
+}
+
+// Compaction says how far a log has been compacted. docs/compaction.md explains it.
+type Compaction struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// Past every tombstone that has been dropped.
+	Dropped int64 `protobuf:"varint,1,opt,name=dropped,proto3" json:"dropped,omitempty"`
+	// No record below this replaces one that the log still has.
+	Clean int64 `protobuf:"varint,2,opt,name=clean,proto3" json:"clean,omitempty"`
+	// Past every record that was removed, and every record that replaced one.
+	Reach         int64 `protobuf:"varint,3,opt,name=reach,proto3" json:"reach,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Compaction) Reset() {
+	*x = Compaction{}
+	mi := &file_leat_v1_replication_proto_msgTypes[10]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Compaction) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Compaction) ProtoMessage() {}
+
+func (x *Compaction) ProtoReflect() protoreflect.Message {
+	mi := &file_leat_v1_replication_proto_msgTypes[10]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Compaction.ProtoReflect.Descriptor instead.
+func (*Compaction) Descriptor() ([]byte, []int) {
+	return file_leat_v1_replication_proto_rawDescGZIP(), []int{10}
+}
+
+func (x *Compaction) GetDropped() int64 {
+	if x != nil {
+		return x.Dropped
+	}
+	return 0
+}
+
+func (x *Compaction) GetClean() int64 {
+	if x != nil {
+		return x.Clean
+	}
+	return 0
+}
+
+func (x *Compaction) GetReach() int64 {
+	if x != nil {
+		return x.Reach
+	}
+	return 0
 }
 
 var File_leat_v1_replication_proto protoreflect.FileDescriptor
@@ -756,15 +856,30 @@ const file_leat_v1_replication_proto_rawDesc = "" +
 	"\x05unfit\x18\x05 \x01(\bR\x05unfit\"W\n" +
 	"\x03Cut\x12)\n" +
 	"\breported\x18\x01 \x01(\v2\r.leat.v1.TailR\breported\x12%\n" +
-	"\x06shared\x18\x02 \x01(\v2\r.leat.v1.TailR\x06shared\"g\n" +
+	"\x06shared\x18\x02 \x01(\v2\r.leat.v1.TailR\x06shared\"\x9c\x01\n" +
 	"\x06Extend\x12#\n" +
 	"\x05after\x18\x01 \x01(\v2\r.leat.v1.TailR\x05after\x12\x1c\n" +
 	"\tcommitted\x18\x02 \x01(\x03R\tcommitted\x12\x1a\n" +
-	"\bpromised\x18\x03 \x01(\x03R\bpromised\"0\n" +
+	"\bpromised\x18\x03 \x01(\x03R\bpromised\x123\n" +
+	"\n" +
+	"compaction\x18\n" +
+	" \x01(\v2\x13.leat.v1.CompactionR\n" +
+	"compaction\"0\n" +
 	"\x04Want\x12\x12\n" +
 	"\x04from\x18\x01 \x01(\x03R\x04from\x12\x14\n" +
-	"\x05below\x18\x02 \x01(\x03R\x05below\"\a\n" +
-	"\x05Patch2?\n" +
+	"\x05below\x18\x02 \x01(\x03R\x05below\"s\n" +
+	"\x05Patch\x123\n" +
+	"\n" +
+	"compaction\x18\x01 \x01(\v2\x13.leat.v1.CompactionR\n" +
+	"compaction\x12\x1f\n" +
+	"\vreach_epoch\x18\x02 \x01(\x05R\n" +
+	"reachEpoch\x12\x14\n" +
+	"\x05whole\x18\x03 \x01(\bR\x05whole\"R\n" +
+	"\n" +
+	"Compaction\x12\x18\n" +
+	"\adropped\x18\x01 \x01(\x03R\adropped\x12\x14\n" +
+	"\x05clean\x18\x02 \x01(\x03R\x05clean\x12\x14\n" +
+	"\x05reach\x18\x03 \x01(\x03R\x05reach2?\n" +
 	"\vReplication\x120\n" +
 	"\x04Link\x12\x11.leat.v1.Envelope\x1a\x11.leat.v1.Envelope(\x010\x01B1Z/github.com/leatstream/leat/proto/leat/v1;leatv1b\x06proto3"
 
@@ -780,18 +895,19 @@ func file_leat_v1_replication_proto_rawDescGZIP() []byte {
 	return file_leat_v1_replication_proto_rawDescData
 }
 
-var file_leat_v1_replication_proto_msgTypes = make([]protoimpl.MessageInfo, 10)
+var file_leat_v1_replication_proto_msgTypes = make([]protoimpl.MessageInfo, 11)
 var file_leat_v1_replication_proto_goTypes = []any{
-	(*Envelope)(nil), // 0: leat.v1.Envelope
-	(*Greeting)(nil), // 1: leat.v1.Greeting
-	(*Note)(nil),     // 2: leat.v1.Note
-	(*Tail)(nil),     // 3: leat.v1.Tail
-	(*Probe)(nil),    // 4: leat.v1.Probe
-	(*Report)(nil),   // 5: leat.v1.Report
-	(*Cut)(nil),      // 6: leat.v1.Cut
-	(*Extend)(nil),   // 7: leat.v1.Extend
-	(*Want)(nil),     // 8: leat.v1.Want
-	(*Patch)(nil),    // 9: leat.v1.Patch
+	(*Envelope)(nil),   // 0: leat.v1.Envelope
+	(*Greeting)(nil),   // 1: leat.v1.Greeting
+	(*Note)(nil),       // 2: leat.v1.Note
+	(*Tail)(nil),       // 3: leat.v1.Tail
+	(*Probe)(nil),      // 4: leat.v1.Probe
+	(*Report)(nil),     // 5: leat.v1.Report
+	(*Cut)(nil),        // 6: leat.v1.Cut
+	(*Extend)(nil),     // 7: leat.v1.Extend
+	(*Want)(nil),       // 8: leat.v1.Want
+	(*Patch)(nil),      // 9: leat.v1.Patch
+	(*Compaction)(nil), // 10: leat.v1.Compaction
 }
 var file_leat_v1_replication_proto_depIdxs = []int32{
 	1,  // 0: leat.v1.Envelope.greeting:type_name -> leat.v1.Greeting
@@ -806,13 +922,15 @@ var file_leat_v1_replication_proto_depIdxs = []int32{
 	3,  // 9: leat.v1.Cut.reported:type_name -> leat.v1.Tail
 	3,  // 10: leat.v1.Cut.shared:type_name -> leat.v1.Tail
 	3,  // 11: leat.v1.Extend.after:type_name -> leat.v1.Tail
-	0,  // 12: leat.v1.Replication.Link:input_type -> leat.v1.Envelope
-	0,  // 13: leat.v1.Replication.Link:output_type -> leat.v1.Envelope
-	13, // [13:14] is the sub-list for method output_type
-	12, // [12:13] is the sub-list for method input_type
-	12, // [12:12] is the sub-list for extension type_name
-	12, // [12:12] is the sub-list for extension extendee
-	0,  // [0:12] is the sub-list for field type_name
+	10, // 12: leat.v1.Extend.compaction:type_name -> leat.v1.Compaction
+	10, // 13: leat.v1.Patch.compaction:type_name -> leat.v1.Compaction
+	0,  // 14: leat.v1.Replication.Link:input_type -> leat.v1.Envelope
+	0,  // 15: leat.v1.Replication.Link:output_type -> leat.v1.Envelope
+	15, // [15:16] is the sub-list for method output_type
+	14, // [14:15] is the sub-list for method input_type
+	14, // [14:14] is the sub-list for extension type_name
+	14, // [14:14] is the sub-list for extension extendee
+	0,  // [0:14] is the sub-list for field type_name
 }
 
 func init() { file_leat_v1_replication_proto_init() }
@@ -834,7 +952,7 @@ func file_leat_v1_replication_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_leat_v1_replication_proto_rawDesc), len(file_leat_v1_replication_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   10,
+			NumMessages:   11,
 			NumExtensions: 0,
 			NumServices:   1,
 		},
