@@ -72,6 +72,9 @@ func (a admin) ReplaceNode(ctx context.Context, req *leatv1.ReplaceNodeRequest) 
 	if err := auth.Authorize(ctx, auth.Manage, ""); err != nil {
 		return nil, err
 	}
+	if err := a.awaitVerdict(ctx, req.GetNodeId()); err != nil {
+		return nil, err
+	}
 	for {
 		done, err := update(ctx, a.Controller, func(txn *store.Txn) (bool, error) { return policy.ReplaceNode(txn, req) })
 		if done || err != nil {

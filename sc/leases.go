@@ -151,6 +151,45 @@ func sameStart(a, b *leatv1.Node) bool {
 	return a.GetFolderId() == b.GetFolderId() && a.GetStartId() == b.GetStartId()
 }
 
+// awaitVerdict waits until a node answers or is no longer online. One that has only
+// just died has some of its lease left, and a new leader gives it a whole one.
+func (c *Controller) awaitVerdict(ctx context.Context, id int32) error {
+	view, err := c.store.Read(ctx)
+	if err != nil {
+		return err
+	}
+	node := onlineNode(view, id)
+	if node == nil || sameStart(node, c.self) {
+		return nil
+	}
+	var hearing sync.WaitGroup
+	defer hearing.Wait()
+	ctx, stop := context.WithTimeout(ctx, 2*leaseTime)
+	defer stop()
+	hearing.Go(func() {
+		c.cfg.Ear.Hear(ctx, node.GetAddress(), func(news link.News) {
+			if sameStart(news.Introduction.GetNode(), node) {
+				stop()
+			}
+		})
+	})
+	for change := range c.store.Watch(ctx) {
+		if lifeOf(onlineNode(change.View, id)) != lifeOf(node) {
+			break
+		}
+	}
+	return nil
+}
+
+func onlineNode(view store.View, id int32) *leatv1.Node {
+	for _, node := range policy.Nodes(view) {
+		if node.GetId() == id && node.GetState() == leatv1.NodeState_NODE_STATE_ONLINE {
+			return node
+		}
+	}
+	return nil
+}
+
 // record leaves a failure to the next tick.
 func (l *leases) record(spell context.Context, node *leatv1.Node, online bool) {
 	err := l.commit(spell, func(txn *store.Txn) { policy.SetOnline(txn, node.GetId(), node.GetIncarnation(), online) })

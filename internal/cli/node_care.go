@@ -5,18 +5,13 @@ import (
 	"fmt"
 	"slices"
 	"strings"
-	"time"
 
 	"github.com/spf13/cobra"
 
 	"github.com/leatstream/leat/client"
 	"github.com/leatstream/leat/internal/config"
 	"github.com/leatstream/leat/internal/localcluster"
-	"github.com/leatstream/leat/internal/wire"
 )
-
-// verdictTime outlasts an election among the controllers, and then a node's lease.
-const verdictTime = 10 * time.Second
 
 func newNodeDrainCommand(a *app) *cobra.Command {
 	cmd := &cobra.Command{
@@ -124,7 +119,6 @@ from their other replicas. Records that only the dead node held are lost.`,
 		if err != nil {
 			return err
 		}
-		awaitVerdict(ctx, admin, id)
 		if err := admin.ReplaceNode(ctx, id); err != nil {
 			return err
 		}
@@ -136,23 +130,6 @@ from their other replicas. Records that only the dead node held are lost.`,
 		return nil
 	})
 	return cmd
-}
-
-// awaitVerdict gives the controllers time to notice a node that has only just died.
-func awaitVerdict(ctx context.Context, admin *client.Admin, id int) {
-	ctx, cancel := context.WithTimeout(ctx, verdictTime)
-	defer cancel()
-	for ok := true; ok; ok = wire.Pause(ctx, slowestPoll) {
-		nodes, _ := admin.Nodes(ctx) // what is wrong comes up again when the node is replaced
-		node, _ := findNode(nodes, id)
-		if !node.Online {
-			return
-		}
-		if c, err := client.Connect(ctx, client.Addresses(node.Address)); err == nil {
-			c.Close()
-			return
-		}
-	}
 }
 
 func successorCommand(nodes []client.Node, id int) string {

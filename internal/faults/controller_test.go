@@ -6,6 +6,7 @@ import (
 
 	"google.golang.org/protobuf/proto"
 
+	"github.com/leatstream/leat/client"
 	"github.com/leatstream/leat/internal/nodetest"
 	leatv1 "github.com/leatstream/leat/proto/leat/v1"
 )
@@ -58,6 +59,17 @@ func TestC3TopicIsCreatedAgainWhileANodeIsDown(t *testing.T) {
 	r.awaitHealthy()
 	r.giveLead(absent)
 	r.finish()
+}
+
+func TestANodeCanBeReplacedAsSoonAsItIsGone(t *testing.T) {
+	t.Parallel()
+	c := nodetest.StartCluster(nodetest.NewGuard(t, nodetest.Patience), 1, together(3))
+	admin := c.Client().Admin()
+	for _, id := range c.IDs() {
+		nodetest.WantError(t, admin.ReplaceNode(c.Ctx, id), client.ErrInvalid, "is online")
+	}
+	c.Isolate(1)
+	c.Must(admin.ReplaceNode(c.Ctx, 1))
 }
 
 func TestC4TrafficGoesOnWithoutControllers(t *testing.T) {
