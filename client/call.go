@@ -12,6 +12,9 @@ import (
 	leatv1 "github.com/leatstream/leat/proto/leat/v1"
 )
 
+// refusalTime is ample for a node with no quorum to say so.
+const refusalTime = time.Second
+
 // attemptAny makes one attempt at a call that any node can take, and has the next
 // go elsewhere if this node was no help.
 func (c *Client) attemptAny(ctx context.Context, patience time.Duration, do call) (address string, err error) {
@@ -70,10 +73,17 @@ func query[Request, Response any](ctx context.Context, c *Client, method adminMe
 // effect and no later one got a final answer, the error is an ErrOutcomeUnknown.
 func command[Request, Response any](ctx context.Context, c *Client, method adminMethod[Request, Response], request Request) (Response, error) {
 	var maybeDone bool
-	response, err := query(ctx, c, func(admin leatv1.AdminClient, ctx context.Context, request Request, _ ...grpc.CallOption) (Response, error) {
+	var refused error
+	lastCall := time.Now().Add(c.timeout - min(c.timeout/2, refusalTime))
+	response, err := query(ctx, c, func(admin leatv1.AdminClient, ctx context.Context, request Request, _ ...grpc.CallOption) (response Response, err error) {
+		if refused != nil && !maybeDone && time.Now().After(lastCall) {
+			return response, refused // an attempt that was cut short would leave the outcome unknown
+		}
 		var reached peer.Peer
-		response, err := method(admin, ctx, request, grpc.Peer(&reached))
-		if outcome := fromCall(ctx, err); reached.Addr != nil && (!isExcuse(outcome) || errors.Is(outcome, wire.OutcomeUnknown)) {
+		response, err = method(admin, ctx, request, grpc.Peer(&reached))
+		if outcome := fromCall(ctx, err); isExcuse(outcome) && !errors.Is(outcome, wire.OutcomeUnknown) {
+			refused = err
+		} else if reached.Addr != nil {
 			maybeDone = true
 		}
 		return response, err

@@ -96,6 +96,23 @@ func TestACallThatRunsOutOfTimeGivesTheClustersReason(t *testing.T) {
 	})
 }
 
+func TestSlowRefusalsAreNoUnknownOutcome(t *testing.T) {
+	onStage(t, []int{1}, func(s *stage) {
+		admin := s.client(client.Timeout(5 * time.Second)).Admin()
+		for _, a := range s.actors {
+			a.onCommand(func(ctx context.Context) error {
+				wire.Pause(ctx, 300*time.Millisecond) // as a node waits for a leader
+				return errNoQuorum
+			})
+		}
+		for range 10 {
+			if err := admin.CreateTopic(s.Ctx, "refused"); !errors.Is(err, client.ErrUnavailable) || errors.Is(err, client.ErrOutcomeUnknown) {
+				s.t.Fatalf("every node refused, and the error is %q", err)
+			}
+		}
+	})
+}
+
 func TestPartitionsAreListedWhateverTheirLeadersDo(t *testing.T) {
 	onStage(t, []int{1, 2, 3, 0}, func(s *stage) {
 		admin := s.client().Admin()
@@ -107,6 +124,9 @@ func TestPartitionsAreListedWhateverTheirLeadersDo(t *testing.T) {
 			wantError(s.t, partitions[1].Err, client.ErrUnavailable, "node-2")
 			wantError(s.t, partitions[2].Err, client.ErrUnavailable, "node-3")
 			wantError(s.t, partitions[3].Err, client.ErrUnavailable, "no leader")
+			if err := errors.Join(partitions[1].Err, partitions[2].Err); strings.Contains(err.Error(), "desc =") {
+				s.t.Errorf("got gRPC's own words: %v", err)
+			}
 		})
 	})
 }

@@ -55,6 +55,8 @@ func (c *Client) listOffsets(ctx context.Context, address string, patience time.
 		return err
 	})
 	switch {
+	case isSilence(err):
+		return nil, wire.Unavailable.Errorf("the leader at %s does not answer", address)
 	case wire.Passing(err):
 		return nil, wire.Unavailable.Errorf("the leader at %s gave no offsets: %v", address, err)
 	case err == nil && len(found) != len(request.GetPartitions()):
