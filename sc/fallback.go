@@ -68,6 +68,9 @@ func (g *Gateway) lastHealth(ctx context.Context) (any, error) {
 	if err := auth.Authorize(ctx, auth.Inspect, ""); err != nil {
 		return nil, err
 	}
+	if g.link.Survey().ClusterID == "" {
+		return &leatv1.CheckHealthResponse{Problems: []string{noClusterProblem}}, nil
+	}
 	health := new(leatv1.CheckHealthResponse)
 	if c := g.controller.Load(); c != nil {
 		health = policy.Health(c.store.View())

@@ -10,6 +10,9 @@ import (
 const noQuorumProblem = "the controllers have no quorum, so nothing can be changed and no partition can fail over: " +
 	"start more than half of them"
 
+const noClusterProblem = "the node that answered is in no cluster yet: all of its --peers must be running to found one, " +
+	"or the node that it is to --join; its log says what it waits for"
+
 // raftProblems says what puts at risk a quorum that holds for now.
 func raftProblems(statuses []*leatv1.NodeStatus, voters int) (problems []string) {
 	online := 0

@@ -17,6 +17,7 @@ func TestPeersFoundOneClusterOnceAllHaveAnswered(t *testing.T) { // C5
 	s := newSite(t, both, both, both)
 	s.launch(1, 2)
 	s.awaitLog("have none (no answer from " + s.address(3))
+	s.awaitProblem(1, "in no cluster yet") // though most of the controllers run
 	s.start(1, 2, 3)
 	equal(t, s.roll(2), threeVoters)
 	equal(t, s.createTopic(3, "t", 1).GetConfig().GetReplicas(), 3)

@@ -72,6 +72,8 @@ func (l *Link) Close() {
 
 // A Survey is what a link hears at one moment. None of it is to be changed.
 type Survey struct {
+	// ClusterID is empty until the node has founded or found its cluster.
+	ClusterID string
 	// Heard has an entry for each address, which is nil if it does not answer.
 	Heard map[string]*leatv1.Introduction
 	// Complete says that every address has answered or failed to.
@@ -91,7 +93,10 @@ type Survey struct {
 func (l *Link) Survey() Survey {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	survey := Survey{Heard: map[string]*leatv1.Introduction{}, Complete: true, LastKnown: l.lastKnown, Controllers: l.controllers, Changed: l.changed}
+	survey := Survey{
+		ClusterID: l.clusterID, Heard: map[string]*leatv1.Introduction{}, Complete: true,
+		LastKnown: l.lastKnown, Controllers: l.controllers, Changed: l.changed,
+	}
 	for address, s := range l.sources {
 		survey.Heard[address] = s.intro
 		survey.Complete = survey.Complete && s.tried
