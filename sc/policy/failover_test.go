@@ -228,3 +228,17 @@ func TestHealth(t *testing.T) {
 		many+"no leader until an in-sync replica is back on node 2", "nodes 2 and 3 are offline",
 		"node 1 is vacant: start a node with an empty data folder to fill each vacant place")
 }
+
+func TestHealthDoesNotOfferADrainingPlaceToNewcomers(t *testing.T) {
+	w := newWorld(t, 2)
+	w.fail(2)
+	must(t, w.drain(2, false))
+	must(t, w.replace("", 2))
+	equal(t, policy.Health(w.View()).GetProblems(), []string{"node 2 is vacant and draining: finish with `leat node remove ID`, " +
+		"or run `leat node drain ID --cancel` so that an empty node can fill the place"})
+
+	must(t, w.drain(2, true))
+	newcomer, err := w.join("", &leatv1.Node{FolderId: "new", Roles: spuRole, StartId: "first", Incarnation: 1})
+	must(t, err)
+	equal(t, newcomer.GetId(), 2)
+}

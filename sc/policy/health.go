@@ -49,15 +49,18 @@ func Health(r store.Reader) *leatv1.CheckHealthResponse {
 			}
 		}
 	}
+	staying := keep(all.ids, func(id int32) bool { return !all.draining(id) })
 	health.Problems = slices.Concat(
 		lost.say("no leader, and no in-sync replica is left: `leat partition elect TOPIC/P --force` goes on with what the other replicas hold"),
 		waiting.say("no leader until an in-sync replica is back on "+nodeList(waiting.nodes, "or")),
 		electing.say("no leader until an election that is under way has ended"),
 		stalled.say("too few in-sync replicas online to take writes: waiting for "+nodeList(stalled.nodes, "or")),
-		all.say(offline, "offline"),
-		all.say(stopped, "stopped"),
-		all.say(vacant, "vacant: start a node with an empty data folder to fill each vacant place"),
-		all.say(starting, "starting"),
+		all.say(all.ids, offline, "offline"),
+		all.say(all.ids, stopped, "stopped"),
+		all.say(staying, vacant, "vacant: start a node with an empty data folder to fill each vacant place"),
+		all.say(without(all.ids, staying...), vacant, "vacant and draining: finish with `leat node remove ID`, "+
+			"or run `leat node drain ID --cancel` so that an empty node can fill the place"),
+		all.say(all.ids, starting, "starting"),
 		behind.say("a replica out of sync, on "+nodeList(behind.nodes, "or")),
 	)
 	return health
@@ -92,9 +95,9 @@ func (t *trouble) say(what string) []string {
 	return []string{fmt.Sprintf("%s (%s) have %s", counted(t.count, "partition"), english.WordSeries(names, "and"), what)}
 }
 
-// say returns a sentence on the nodes in a state, unless there are none.
-func (r roster) say(state leatv1.NodeState, what string) []string {
-	ids := keep(r.ids, func(id int32) bool { return r.byID[id].GetState() == state })
+// say returns a sentence on those of the nodes that are in a state, unless there are none.
+func (r roster) say(among []int32, state leatv1.NodeState, what string) []string {
+	ids := keep(among, func(id int32) bool { return r.byID[id].GetState() == state })
 	if len(ids) == 0 {
 		return nil
 	}
