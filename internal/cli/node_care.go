@@ -70,7 +70,7 @@ func newNodeRemoveCommand(a *app) *cobra.Command {
 	}
 	force := addForceFlag(cmd)
 	cmd.RunE = withAdminOn(a, parseNodeID, func(ctx context.Context, admin *client.Admin, id int) error {
-		_, isLocal, err := a.confirmOnNode(ctx, admin, *force, id, "Take node %d, at %s, out of the cluster for good?")
+		nodes, isLocal, err := a.confirmOnNode(ctx, admin, *force, id, "Take node %d, at %s, out of the cluster for good?")
 		if err != nil {
 			return err
 		}
@@ -78,12 +78,24 @@ func newNodeRemoveCommand(a *app) *cobra.Command {
 			return err
 		}
 		a.say("node %d removed", id)
+		if before := controllerIDs(nodes); len(before) == 3 && slices.Contains(before, id) {
+			a.say("only 2 controllers are left, so the failure of either would stop all changes and failover; add a third with `leat server --join`")
+		}
 		if isLocal {
 			return retireLocalNode(ctx, id)
 		}
 		return nil
 	})
 	return cmd
+}
+
+func controllerIDs(nodes []client.Node) (ids []int) {
+	for _, node := range nodes {
+		if slices.Contains(node.Roles, "sc") {
+			ids = append(ids, node.ID)
+		}
+	}
+	return ids
 }
 
 func retireLocalNode(ctx context.Context, id int) error {

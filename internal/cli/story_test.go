@@ -125,7 +125,7 @@ func TestNodesAndPartitionsAreCaredForUnderLoad(t *testing.T) {
 	s.expect("node drain 3", 0)
 	s.wantNothingOn(3)
 	s.answer("n\n", "node remove 3").wantExit(1, "nothing was changed")
-	s.terminal("node", "remove", "3", "--force").wantExit(0, "node 3 removed")
+	s.terminal("node", "remove", "3", "--force").wantExit(0, "node 3 removed", "only 2 controllers are left")
 	wantGone(t, third)
 	s.expect("cluster start --spu 4", 0, "already running", "still counts node 3")
 	wantText(t, s.run("__complete", "partition", "move", "t/0", "--to", "4,"), "4,1\n4,2\n:6\n")
