@@ -76,7 +76,7 @@ func begin(cfg Config, log *checkedLog) error {
 }
 
 func metadataLost(name string) error {
-	return wire.Corrupt.Errorf("the cluster's metadata is lost, as %s is missing or empty: restore the data folder from a copy", name)
+	return wire.Corrupt.Errorf("the cluster's metadata is lost, as %s is missing or empty: %s", name, remedy)
 }
 
 // load restores the newest snapshot into the machine, and checks all else that

@@ -22,8 +22,11 @@ func checksum(data []byte, numbers ...uint64) hash.Hash {
 	return crc
 }
 
+// remedy puts the empty folder first, as other controllers refuse an out-of-date copy.
+const remedy = "join again with an empty data folder if the other controllers have a quorum, or else restore the folder from a copy"
+
 func damaged(what string, cause any) error {
-	return wire.Corrupt.Errorf("%s is damaged (%v): restore the data folder from a copy", what, cause)
+	return wire.Corrupt.Errorf("%s is damaged (%v): %s", what, cause, remedy)
 }
 
 // catchDamage returns a function to defer. It turns the panics and memory faults

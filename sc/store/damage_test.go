@@ -93,6 +93,7 @@ func TestLogThatLostItsEndStopsTheStart(t *testing.T) { // C5
 	last, err := db.LastIndex()
 	must(t, errors.Join(err, db.DeleteRange(last, last), db.Close()))
 	openFails(t, cfg, wire.Corrupt, path)
+	openFails(t, cfg, wire.Corrupt, "join again with an empty data folder")
 }
 
 func TestDamagedSnapshotStopsTheStart(t *testing.T) { // C5
