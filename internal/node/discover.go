@@ -130,7 +130,8 @@ func (n *Node) checkPeers(survey link.Survey) error {
 	f := n.folder
 	known := find(survey.Latest, func(node *leatv1.Node) bool { return node.GetFolderId() == f.FolderID }).GetNode()
 	if known.GetIncarnation() > f.Incarnation && known.GetStartId() != f.StartID {
-		return wire.WrongIdentity.Errorf("the data folder of node %d is an out-of-date copy: it has had %d starts, and the cluster has seen %d",
+		return wire.WrongIdentity.Errorf("the data folder of node %d is an out-of-date copy: it has had %d starts, and the cluster has seen %d; "+
+			"use its latest folder, or join again with an empty one",
 			known.GetId(), f.Incarnation, known.GetIncarnation())
 	}
 	var foreign []string

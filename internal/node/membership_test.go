@@ -43,6 +43,7 @@ func TestAnOutOfDateCopyIsRefusedBeforeItCanVote(t *testing.T) { // C5, S7
 	s.Must(err)
 	s.at(3).Config.DataDir = copied
 	wantRefusal(t, s.tryStart(3), "node 3 is an out-of-date copy")
+	wantRefusal(t, s.tryStart(3), "join again with an empty one")
 	after, err := os.ReadFile(raftFile)
 	s.Must(err)
 	equal(t, string(after) == string(before), true)
