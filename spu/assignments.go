@@ -17,24 +17,20 @@ const (
 	changesPerCall = 4096
 )
 
-// follow applies the controller's assignments until ctx ends. While it cannot
-// reach the controller, partitions go on as they are.
-func (s *SPU) follow(ctx context.Context) {
+// follow applies the controller's assignments, from a revision on, until ctx ends.
+// While it cannot reach the controller, partitions go on as they are.
+func (s *SPU) follow(ctx context.Context, revision uint64) {
 	dialers := dialers{}
 	for backoff := (wire.Backoff{}); ; {
-		stream, err := s.cfg.Controller.WatchAssignments(ctx, &leatv1.WatchAssignmentsRequest{NodeId: s.self.GetNodeId()})
-		for err == nil {
-			var update *leatv1.WatchAssignmentsResponse
-			if update, err = stream.Recv(); err != nil {
-				break
+		err := s.watch(ctx, func(update *leatv1.WatchAssignmentsResponse) error {
+			// The rest of such a watch builds on this update, so it is of no use either.
+			if update.GetRevision() < revision {
+				return wire.NotLeader.Errorf("that controller is behind this node")
 			}
-			if err := s.apply(ctx, update, dialers); err != nil {
-				s.end(err)
-				close(s.superseded)
-				return
-			}
+			revision = update.GetRevision()
 			backoff.Reset()
-		}
+			return s.apply(ctx, update, dialers)
+		})
 		if !backoff.Wait(ctx) {
 			return
 		}
@@ -42,29 +38,47 @@ func (s *SPU) follow(ctx context.Context) {
 	}
 }
 
-func (s *SPU) apply(ctx context.Context, update *leatv1.WatchAssignmentsResponse, dialers dialers) error {
-	if !s.revision.admits(update.GetRevision()) {
-		return nil
+func (s *SPU) watch(ctx context.Context, take func(*leatv1.WatchAssignmentsResponse) error) error {
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	stream, err := s.cfg.Controller.WatchAssignments(ctx, &leatv1.WatchAssignmentsRequest{NodeId: s.self.GetNodeId()})
+	for err == nil {
+		var update *leatv1.WatchAssignmentsResponse
+		if update, err = stream.Recv(); err == nil {
+			err = take(update)
+		}
 	}
+	return err
+}
+
+func (s *SPU) apply(ctx context.Context, update *leatv1.WatchAssignmentsResponse, dialers dialers) error {
 	if nodes := update.GetNodes(); len(nodes) > 0 {
 		dialers.follow(ctx, s, nodes)
 	}
-	removed, err := s.replicas.Apply(update)
-	if err != nil {
+	if err := s.replicas.Apply(update); err != nil {
+		s.end(err)
+		close(s.superseded)
 		return err
 	}
 	s.revision.advance(update.GetRevision())
-	if len(removed) > 0 {
-		s.spawn(func() { s.confirmDeletion(ctx, removed) })
-	}
 	return nil
 }
 
-// confirmDeletion may fail, since the next watch then repeats the deletion.
-func (s *SPU) confirmDeletion(ctx context.Context, topics []uint64) {
-	ctx, cancel := context.WithTimeout(ctx, callTimeout)
-	defer cancel()
-	_, _ = s.cfg.Controller.ConfirmDeletion(ctx, &leatv1.ConfirmDeletionRequest{NodeId: s.self.GetNodeId(), TopicIds: topics})
+// doChores may fail to confirm a deletion, since the next watch then repeats it.
+func (s *SPU) doChores(ctx context.Context) {
+	if removed := s.replicas.DoChores(); len(removed) > 0 {
+		s.spawn(func() {
+			ctx, cancel := context.WithTimeout(ctx, callTimeout)
+			defer cancel()
+			_, _ = s.cfg.Controller.ConfirmDeletion(ctx, &leatv1.ConfirmDeletionRequest{NodeId: s.self.GetNodeId(), TopicIds: removed})
+		})
+	}
+}
+
+func (s *SPU) keepDoingChores(ctx context.Context, due signal) {
+	for await(ctx, due) == nil {
+		s.doChores(ctx)
+	}
 }
 
 // ask passes on the replicas' requests. Those that gather during one call share the next.

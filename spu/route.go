@@ -22,12 +22,6 @@ type revision struct {
 	advanced broadcast
 }
 
-func (r *revision) admits(update uint64) bool {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	return update >= r.reached
-}
-
 func (r *revision) advance(to uint64) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
@@ -84,7 +78,11 @@ func (s *SPU) lookUp(ctx context.Context, action auth.Action, route *leatv1.Rout
 	if r == nil {
 		return nil, wire.NotLeader.Errorf("node %d does not hold that partition", s.self.GetNodeId())
 	}
-	return r, auth.Authorize(ctx, action, r.Topic().GetName())
+	if err := auth.Authorize(ctx, action, r.Topic().GetName()); err != nil {
+		return nil, err
+	}
+	r.AwaitOpen(ctx)
+	return r, nil
 }
 
 // awaitCommitted returns the committed offset once it has reached offset.

@@ -92,20 +92,22 @@ func (s *SPU) Serve(server grpc.ServiceRegistrar) {
 // that it was registered with. Whole is what Close last returned, if the store then
 // closed without an error, and otherwise false.
 func (s *SPU) Start(ctx context.Context, registered *leatv1.RegisterResponse, whole bool) error {
-	node, asking := registered.GetNode(), newSignal()
+	node, asking, choresDue := registered.GetNode(), newSignal(), newSignal()
 	s.self = &leatv1.Greeting{ClusterId: registered.GetClusterId(), NodeId: node.GetId(), Incarnation: node.GetIncarnation()}
 	s.replicas = replica.NewSet(replica.Config{
 		Node: node, Revision: registered.GetRevision(), Whole: whole,
 		Store: s.cfg.Store, Pool: s.cfg.Pool, Now: time.Now, Logger: s.cfg.Logger,
-		OpenAtOnce: openAtOnce, Ask: asking.raise,
+		OpenAtOnce: openAtOnce, Ask: asking.raise, Chore: choresDue.raise,
 	})
 	s.started.Store(true)
-	s.spawn(func() { s.follow(s.life) })
+	s.spawn(func() { s.follow(s.life, registered.GetRevision()) })
 	s.spawn(func() { s.tick(s.life) })
 	s.spawn(func() { s.ask(s.life, asking) })
 	if err := s.AwaitRevision(ctx, max(registered.GetRevision(), 1)); err != nil {
 		return err
 	}
+	s.doChores(s.life)
+	s.spawn(func() { s.keepDoingChores(s.life, choresDue) })
 	s.spawn(func() { s.scrub(s.life) })
 	return nil
 }

@@ -14,7 +14,11 @@ func (s *Store) RemoveTopic(topic uint64) error {
 // RemoveLog is like [Store.RemoveTopic] for single logs. Opening one afterwards
 // gives an empty log.
 func (s *Store) RemoveLog(logs ...LogID) error {
-	return s.remove(func(id LogID) bool { return slices.Contains(logs, id) })
+	doomed := map[LogID]bool{}
+	for _, id := range logs {
+		doomed[id] = true
+	}
+	return s.remove(func(id LogID) bool { return doomed[id] })
 }
 
 func (s *Store) remove(doomed func(LogID) bool) error {

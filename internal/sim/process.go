@@ -124,7 +124,7 @@ func (p *process) serve(recorded *leatv1.Node, revision uint64) {
 	p.tracef("serves as incarnation %d, whole: %t", p.incarnation, p.wasWhole)
 	p.set = replica.NewSet(replica.Config{
 		Node: recorded, Revision: revision, Whole: p.wasWhole,
-		Store: p.store, Pool: p.pool, Now: p.time, Logger: p.logger(), OpenAtOnce: 1, Ask: p.ask,
+		Store: p.store, Pool: p.pool, Now: p.time, Logger: p.logger(), OpenAtOnce: 1, Ask: p.ask, Chore: p.chore,
 	})
 	p.controller.watch(p)
 	p.later(p.upTo(replica.TickInterval), p.tick)
@@ -141,11 +141,13 @@ func (p *process) tick() {
 
 func (p *process) apply(update *leatv1.WatchAssignmentsResponse) {
 	p.tracef("applies revision %d", update.GetRevision())
-	if _, err := p.set.Apply(update); err != nil {
+	if err := p.set.Apply(update); err != nil {
 		p.failf("node %d was told that it is superseded: %v", p.id, err)
 	}
 	p.revision = max(p.revision, update.GetRevision())
 }
+
+func (p *process) chore() { p.soon(func() { p.set.DoChores() }) }
 
 func (p *process) ask() {
 	if p.asking {

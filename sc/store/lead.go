@@ -3,6 +3,7 @@ package store
 import (
 	"context"
 	"iter"
+	"time"
 
 	"github.com/hashicorp/raft"
 
@@ -123,6 +124,7 @@ func (s *Store) leading(ctx context.Context) (*spell, error) {
 		}
 		select {
 		case <-changed:
+		case <-time.After(raftTimeout / 10): // raft says that nobody leads before its state does
 		case <-s.running.Done():
 			return nil, s.stopped()
 		case <-ctx.Done():

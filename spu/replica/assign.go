@@ -1,21 +1,18 @@
 package replica
 
 import (
-	"errors"
 	"slices"
-
-	"golang.org/x/sync/errgroup"
 
 	"github.com/leatstream/leat/internal/wire"
 	leatv1 "github.com/leatstream/leat/proto/leat/v1"
 	"github.com/leatstream/leat/storage"
 )
 
-// Apply takes in the controller's word, and returns the deleted topics whose data
-// is gone. After an error the node has been removed or replaced, and serves no more.
-func (s *Set) Apply(update *leatv1.WatchAssignmentsResponse) (removedTopics []uint64, err error) {
+// Apply takes in the controller's word, and never waits for the disk. After an error
+// the node has been removed or replaced, and serves no more.
+func (s *Set) Apply(update *leatv1.WatchAssignmentsResponse) error {
 	if fresh, err := s.admit(update); !fresh {
-		return nil, err
+		return err
 	}
 	if nodes := update.GetNodes(); len(nodes) > 0 {
 		s.peers.learn(nodes, s.cfg.Now())
@@ -25,25 +22,23 @@ func (s *Set) Apply(update *leatv1.WatchAssignmentsResponse) (removedTopics []ui
 	for _, topic := range update.GetTopics() {
 		topics[topic.GetId()] = topic
 	}
-	var added, evicted []*Replica
 	for _, state := range update.GetPartitions() {
 		r, isNew := s.find(topics[state.GetTopicId()], state)
 		r.assign(state)
 		if !slices.Contains(state.GetReplicas(), s.self) {
-			evicted = append(evicted, r)
+			r.retire(r.Errorf(wire.NotLeader, "it has moved away from this node"))
+			s.chores.evicting.add(r)
 		} else if isNew {
-			added = append(added, r)
+			s.chores.opening.add(r)
 		}
 	}
 	s.mu.Lock()
 	s.assigned = true
 	s.mu.Unlock()
 
-	s.opening.Lock()
-	defer s.opening.Unlock()
-	s.open(added)
-	s.evict(evicted)
-	return s.removeTopics(update.GetDeletedTopicIds()), nil
+	s.deleteTopics(update.GetDeletedTopicIds())
+	s.cfg.Chore()
+	return nil
 }
 
 // admit reports whether an update is news, and is meant for this incarnation.
@@ -89,44 +84,14 @@ func (s *Set) find(topic *leatv1.Topic, state *leatv1.Partition) (r *Replica, is
 	id := storage.LogID{Topic: state.GetTopicId(), Partition: state.GetIndex()}
 	// One that turns up while the node runs has had no chance to lose anything.
 	s.replicas[id] = &Replica{set: s, id: id, topic: topic, state: state, sure: s.assigned || s.cfg.Whole}
+	s.replicas[id].triedAt = s.cfg.Now()
 	return s.replicas[id], true
 }
 
-func (s *Set) open(replicas []*Replica) {
-	var opening errgroup.Group
-	opening.SetLimit(max(s.cfg.OpenAtOnce, 1))
-	for _, r := range replicas {
-		if s.cfg.OpenAtOnce <= 1 {
-			r.open()
-		} else {
-			opening.Go(func() error { r.open(); return nil })
-		}
-	}
-	_ = opening.Wait() // a log that does not open is its own replica's trouble
-}
-
-// evict removes the logs of partitions that have moved away.
-func (s *Set) evict(replicas []*Replica) {
-	if len(replicas) == 0 {
-		return
-	}
-	var ids []storage.LogID
-	for _, r := range replicas {
-		r.retire(r.Errorf(wire.NotLeader, "it has moved away from this node"))
-		ids = append(ids, r.id)
-	}
-	if err := s.cfg.Store.RemoveLog(ids...); err != nil {
-		s.cfg.Logger.Error("cannot remove the data of partitions that have moved away", "error", err)
-		return
-	}
-	for _, r := range replicas {
-		r.update(func() { r.releasesDue = releaseAttempts })
-	}
-}
-
-func (s *Set) removeTopics(ids []uint64) (removed []uint64) {
+// deleteTopics ends their replicas at once. Removing their data is a chore.
+func (s *Set) deleteTopics(ids []uint64) {
 	if len(ids) == 0 {
-		return nil
+		return
 	}
 	for _, r := range s.all() {
 		if slices.Contains(ids, r.id.Topic) {
@@ -137,11 +102,6 @@ func (s *Set) removeTopics(ids []uint64) (removed []uint64) {
 		}
 	}
 	for _, id := range ids {
-		if err := s.cfg.Store.RemoveTopic(id); err == nil {
-			removed = append(removed, id)
-		} else if !errors.Is(err, storage.ErrClosed) {
-			s.cfg.Logger.Error("cannot remove a deleted topic's data", "error", err)
-		}
+		s.chores.addDeleted(id)
 	}
-	return removed
 }

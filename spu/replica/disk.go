@@ -1,6 +1,7 @@
 package replica
 
 import (
+	"context"
 	"errors"
 	"time"
 
@@ -13,7 +14,7 @@ import (
 type disk struct {
 	log     *storage.Log // nil until it has opened, and then the same for good
 	openErr error
-	triedAt time.Time
+	triedAt time.Time // when opening it was last made a chore
 
 	writing bool // writeMu's holder is at work on the log
 	cutting bool // and is making it shorter
@@ -29,38 +30,58 @@ func (r *Replica) Log() *storage.Log {
 	return r.log
 }
 
+// AwaitOpen waits a moment for a new replica's log, which spares its first clients a retry.
+func (r *Replica) AwaitOpen(ctx context.Context) {
+	r.mu.Lock()
+	if r.retired != nil || r.log != nil || r.openErr != nil {
+		r.mu.Unlock()
+		return
+	}
+	changed, patience := r.changedLocked(), r.triedAt.Add(retryInterval).Sub(r.set.cfg.Now())
+	r.mu.Unlock()
+	select {
+	case <-changed:
+	case <-time.After(patience):
+	case <-ctx.Done():
+	}
+}
+
+// open is a chore. A log that is beyond repair starts afresh, but only once the
+// controller counts on it no more.
 func (r *Replica) open() {
+	r.mu.Lock()
+	wanted, ruined := r.retired == nil && r.log == nil, r.ruinedLocked()
+	spare := !r.inSyncLocked(r.set.self) && r.state.GetLeader() != 0
+	r.mu.Unlock()
+	if !wanted || ruined && (!spare || r.set.cfg.Store.RemoveLog(r.id) != nil) {
+		return
+	}
 	log, err := r.set.cfg.Store.OpenLog(r.id, storage.LogConfig{SegmentBytes: r.topic.GetConfig().GetSegmentBytes(), OnSync: r.settle})
+	r.set.chores.noteDone(r.set.cfg.Now())
 	r.update(func() {
 		if err != nil && r.openErr == nil {
 			r.logger().Error("a partition is offline", "error", err)
 		}
-		r.log, r.openErr, r.triedAt = log, err, r.set.cfg.Now()
-		if err == nil {
+		if r.log, r.openErr = log, err; err == nil {
 			r.committed = log.Offsets().Start
 		}
+		r.announceLocked()
 	})
 }
 
-// reopen tries again at a log that did not open. One that is beyond repair starts
-// afresh, but only once the controller counts on it no more.
-func (r *Replica) reopen() {
-	r.mu.Lock()
-	due := r.retired == nil && r.openErr != nil && overdue(r.triedAt, retryInterval, r.set.cfg.Now())
-	ruined := r.ruinedLocked()
-	spare := !r.inSyncLocked(r.set.self) && r.state.GetLeader() != 0
-	r.mu.Unlock()
-	if !due || ruined && !spare {
-		return
-	}
-	r.set.opening.Lock()
-	defer r.set.opening.Unlock()
-	if !r.isRetired() && (!ruined || r.set.cfg.Store.RemoveLog(r.id) == nil) {
-		r.open()
+// retryOpenLocked has a log that did not open tried again now and then.
+func (r *Replica) retryOpenLocked(now time.Time) {
+	if r.openErr != nil && overdue(r.triedAt, retryInterval, now) {
+		r.triedAt = now
+		r.set.chores.opening.add(r)
+		r.set.cfg.Chore()
 	}
 }
 
-func (r *Replica) ruinedLocked() bool { return errors.Is(r.openErr, storage.ErrCorrupt) }
+// ruinedLocked reports whether the log is too damaged to open, or half removed.
+func (r *Replica) ruinedLocked() bool {
+	return errors.Is(r.openErr, storage.ErrCorrupt) || errors.Is(r.openErr, storage.ErrClosed)
+}
 
 // faultLocked returns why the log takes no writes, if it does not.
 func (r *Replica) faultLocked() error {

@@ -12,7 +12,7 @@
 // the order of events, and whatever is lost is said again.
 //
 // Locks are taken in this order: Replica.writeMu, Replica.mu, and then any one of
-// the others. Only writeMu and Set.opening are held during I/O.
+// the others. Only writeMu is held during I/O.
 package replica
 
 import "time"

@@ -60,7 +60,9 @@ func (r *Replica) settle() { r.update(func() {}) }
 func (r *Replica) settleLocked() {
 	now := r.set.cfg.Now()
 	waiting := r.retired == nil && r.log == nil
-	if r.retired == nil && r.log != nil {
+	if waiting {
+		r.retryOpenLocked(now)
+	} else if r.retired == nil {
 		waiting = r.watchDiskLocked(now)
 		waiting = r.mendLocked(now) || waiting
 		if r.state.GetLeader() == r.set.self {
@@ -83,7 +85,6 @@ func (r *Replica) stirLocked() {
 }
 
 func (r *Replica) tick() {
-	r.reopen()
 	r.update(func() {
 		r.restless = false
 		r.lead.spreadCommitted(r.committed)

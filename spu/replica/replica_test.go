@@ -297,6 +297,22 @@ func TestR10AStuckDiskCostsAReplicaItsPlace(t *testing.T) {
 	}
 }
 
+func TestR10ALeaderWhoseLogNeverOpensGivesWay(t *testing.T) {
+	s := newScript(t, nil)
+	s.store(1, "a")
+	s.crash(1)
+	s.nodes[1].slowChores = true
+	s.start(1)
+	s.decide(func(txn *store.Txn) error {
+		policy.Tend(txn, "", policy.Chores{Balance: true})
+		return nil
+	})
+	s.wantRoles(1, 1, 2, 3)
+	s.wait(6 * time.Second)
+	s.wantRoles(2, 2, 3)
+	s.store(2, "b")
+}
+
 func TestR10ReplayedEnvelopesChangeNothing(t *testing.T) {
 	s := newScript(t, nil)
 	s.held[route{1, 2}] = true
@@ -473,7 +489,7 @@ func TestANodeThatHasBeenReplacedServesNoMore(t *testing.T) {
 	s.kill(1)
 	s.wipe(1)
 	s.start(1)
-	_, err := zombie.Apply(policy.Assignments(store.Change{View: s.state.View(), Resync: true}, 1))
+	err := zombie.Apply(policy.Assignments(store.Change{View: s.state.View(), Resync: true}, 1))
 	if _, serving := leader.Progress(); !errors.Is(err, wire.WrongIdentity) || !errors.Is(serving, wire.NotLeader) {
 		t.Fatalf("got %v and %v", err, serving)
 	}

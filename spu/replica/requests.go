@@ -68,7 +68,9 @@ func (r *Replica) wishLocked(now time.Time) request {
 	switch {
 	case r.releasesDue > 0:
 		return request{kind: release}
-	case r.retired != nil || r.log == nil && r.openErr == nil || !r.inSyncLocked(r.set.self):
+	case r.retired != nil || !r.inSyncLocked(r.set.self):
+		return request{}
+	case r.log == nil && r.openErr == nil && !r.set.chores.stalled(r.triedAt, now):
 		return request{}
 	}
 	if kind := r.ownWishLocked(now); kind != none || r.lead == nil {

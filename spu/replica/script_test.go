@@ -42,22 +42,24 @@ type parcel struct {
 }
 
 type node struct {
-	id       int32
-	starts   int
-	folder   int
-	disk     *simdisk.Disk
-	logs     *storage.Store
-	recorded *leatv1.Node
-	set      *replica.Set // nil while it is down
-	jobs     []func()
-	links    map[int32]*replica.Link
-	inbox    []parcel
-	seen     uint64
+	id        int32
+	starts    int
+	folder    int
+	disk      *simdisk.Disk
+	logs      *storage.Store
+	recorded  *leatv1.Node
+	set       *replica.Set // nil while it is down
+	jobs      []func()
+	links     map[int32]*replica.Link
+	inbox     []parcel
+	seen      uint64
+	choresDue bool
 
-	slowDisk bool // no sync finishes
-	deaf     bool // it hears nothing from the controller
-	mute     bool // its requests are kept in unsent
-	unsent   []*leatv1.ChangePartitionsRequest
+	slowDisk   bool // no sync finishes
+	slowChores bool // no log is opened or removed
+	deaf       bool // it hears nothing from the controller
+	mute       bool // its requests are kept in unsent
+	unsent     []*leatv1.ChangePartitionsRequest
 }
 
 func newScript(t *testing.T, config *leatv1.TopicConfig) *script {
@@ -112,7 +114,7 @@ func (s *script) start(id int32) {
 	logs, err := storage.Open("logs", storage.Options{FS: n.disk, Now: now, Schedule: func(job func()) { n.jobs = append(n.jobs, job) }})
 	s.must(err)
 	n.logs, n.links, n.seen = logs, map[int32]*replica.Link{}, 0
-	n.set = replica.NewSet(replica.Config{Node: n.recorded, Store: logs, Pool: new(wire.Pool), Now: now, Ask: func() {}})
+	n.set = replica.NewSet(replica.Config{Node: n.recorded, Store: logs, Pool: new(wire.Pool), Now: now, Ask: func() {}, Chore: func() { n.choresDue = true }})
 	for _, other := range s.running() {
 		if other != n {
 			s.connect(id, other.id)
@@ -208,12 +210,16 @@ func (s *script) watch(n *node) bool {
 		return false
 	}
 	n.seen = view.Revision()
-	_, err := n.set.Apply(policy.Assignments(store.Change{View: view, Resync: true}, n.id))
-	s.must(err)
+	s.must(n.set.Apply(policy.Assignments(store.Change{View: view, Resync: true}, n.id)))
 	return true
 }
 
 func (s *script) sync(n *node) bool {
+	if n.choresDue && !n.slowChores {
+		n.choresDue = false
+		n.set.DoChores()
+		return true
+	}
 	if n.slowDisk || len(n.jobs) == 0 {
 		return false
 	}
@@ -316,7 +322,7 @@ func (s *script) wantLog(want string, ids ...int32) {
 	for _, id := range ids {
 		var values []string
 		log := s.replica(id).Log()
-		for offset := int64(0); offset < log.Offsets().Appended; offset++ {
+		for offset := range log.Offsets().Appended {
 			data, err := log.Read(offset, offset+1, 1, alloc)
 			s.must(err)
 			var record batch.Record

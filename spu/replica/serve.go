@@ -30,10 +30,14 @@ func (r *Replica) Progress() (Progress, error) {
 	if err := r.servingLocked(); err != nil {
 		return Progress{}, err
 	}
+	return Progress{Committed: r.committed, Promised: r.promisedLocked(), Changed: r.changedLocked()}, nil
+}
+
+func (r *Replica) changedLocked() <-chan struct{} {
 	if r.changed == nil {
 		r.changed = make(chan struct{})
 	}
-	return Progress{Committed: r.committed, Promised: r.promisedLocked(), Changed: r.changed}, nil
+	return r.changed
 }
 
 func (r *Replica) announceLocked() {

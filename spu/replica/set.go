@@ -27,12 +27,13 @@ type Config struct {
 	Logger *slog.Logger
 	// OpenAtOnce is how many logs are opened in parallel, which shares their syncs.
 	OpenAtOnce int
-	// Ask is called when [Set.Requests] has something. It must not block.
-	Ask func()
+	// Ask and Chore are called when there may be something for [Set.Requests] or
+	// [Set.DoChores]. They must not block.
+	Ask, Chore func()
 }
 
 // A Set is one node's replicas, from one start to the next. It is safe for
-// concurrent use, but each of Apply, Tick and Scrub has one caller at a time.
+// concurrent use, but each of Apply, DoChores, Tick and Scrub has one caller at a time.
 type Set struct {
 	cfg   Config
 	self  int32
@@ -41,9 +42,7 @@ type Set struct {
 	restless queue // those for whom the passing of time matters
 	asking   queue // those with a request for the controller
 	scrubber scrubber
-
-	// opening keeps a tick from opening a log that Apply is removing.
-	opening sync.Mutex
+	chores   chores
 
 	mu         sync.RWMutex
 	replicas   map[storage.LogID]*Replica
