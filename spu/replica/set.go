@@ -29,12 +29,14 @@ type Config struct {
 	OpenAtOnce int
 	// CompactionKeys is how many keys a pass of compaction takes in, or zero for the default.
 	CompactionKeys int
-	// Ask is called when [Set.Requests] has something. It must not block.
-	Ask func()
+	// Ask and Chore are called when there may be something for [Set.Requests] or
+	// [Set.DoChores]. They must not block.
+	Ask, Chore func()
 }
 
 // A Set is one node's replicas, from one start to the next. It is safe for
-// concurrent use, but each of Apply, Tick, Scrub and Compact has one caller at a time.
+// concurrent use, but each of Apply, DoChores, Tick, Scrub and Compact has one caller
+// at a time.
 type Set struct {
 	cfg   Config
 	self  int32
@@ -43,10 +45,8 @@ type Set struct {
 	restless  queue // those for whom the passing of time matters
 	asking    queue // those with a request for the controller
 	scrubber  scrubber
+	chores    chores
 	compactor compactor
-
-	// opening keeps a tick from opening a log that Apply is removing.
-	opening sync.Mutex
 
 	mu         sync.RWMutex
 	replicas   map[storage.LogID]*Replica
