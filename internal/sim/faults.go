@@ -126,7 +126,7 @@ func (n *node) resetConnections() {
 	p.do(func() {
 		for _, end := range p.links {
 			if end != nil && n.chance(0.7) {
-				end.out.closed = n.chance(0.5)
+				end.out.closed = n.chance(0.5) || end.out.closed // so that the peer is not told
 				end.close()
 			}
 		}
