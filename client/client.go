@@ -25,6 +25,7 @@ const defaultTimeout = 30 * time.Second
 // A Client is a set of connections to one cluster.
 type Client struct {
 	nodes   directory
+	cluster string // its ID, if Connect has learnt that
 	dial    wire.Dialer
 	timeout time.Duration
 	pool    mem.BufferPool
@@ -133,7 +134,7 @@ func (c *Client) conn(address string) (*grpc.ClientConn, error) {
 	if conn, ok := c.conns[address]; ok {
 		return conn, nil
 	}
-	conn, err := wire.Dial(address, c.dial, c.pool)
+	conn, err := wire.Dial(address, c.dial, c.pool, grpc.WithUnaryInterceptor(c.nameCluster))
 	if err == nil {
 		c.conns[address] = conn
 	}

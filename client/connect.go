@@ -7,6 +7,10 @@ import (
 	"sync"
 	"time"
 
+	"google.golang.org/grpc"
+	"google.golang.org/grpc/metadata"
+
+	"github.com/leatstream/leat/internal/wire"
 	leatv1 "github.com/leatstream/leat/proto/leat/v1"
 )
 
@@ -45,14 +49,16 @@ func (c *Client) greet(ctx context.Context, addresses []string, limit time.Durat
 	}
 }
 
-// findNode settles on the first seed to answer.
+// findNode settles on the first seed to answer, unless its cluster is too small to
+// be the one that the seeds are meant for. Then it takes the largest.
 func (c *Client) findNode(ctx context.Context) error {
 	best := greeting{err: c.unreachable()}
 	for g := range c.greet(ctx, c.nodes.seeds, connectTimeout) {
-		if !isSilence(g.err) {
+		size := len(g.response.GetNodes())
+		if !isSilence(g.err) && (best.err != nil || size > len(best.response.GetNodes())) {
 			best = g
 		}
-		if g.err == nil {
+		if 2*size > len(c.nodes.seeds) {
 			break
 		}
 	}
@@ -60,8 +66,17 @@ func (c *Client) findNode(ctx context.Context) error {
 	if best.err != nil && !isExcuse(best.err) {
 		return best.err
 	}
+	c.cluster = best.response.GetClusterId()
 	c.nodes.learn(best.address, 0, convert(best.response.GetNodes(), func(status *leatv1.NodeStatus) string { return status.GetNode().GetAddress() }))
 	return nil
+}
+
+// nameCluster keeps a call from reaching a cluster that has taken over an address.
+func (c *Client) nameCluster(ctx context.Context, method string, request, reply any, conn *grpc.ClientConn, invoke grpc.UnaryInvoker, options ...grpc.CallOption) error {
+	if c.cluster != "" {
+		ctx = metadata.AppendToOutgoingContext(ctx, wire.ClusterKey, c.cluster)
+	}
+	return invoke(ctx, method, request, reply, conn, options...)
 }
 
 // findQuorum lists the nodes as one that is in touch with the controllers knows

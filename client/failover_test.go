@@ -193,3 +193,17 @@ func TestAWriteAcrossLeadersEndsAsRefusedOrUnknown(t *testing.T) {
 	r.Start(leader)
 	r.check(r.writer())
 }
+
+// C5: a wiped node that is started without its peers founds a cluster of its own.
+func TestAClientKeepsToItsOwnCluster(t *testing.T) {
+	r := startTrial(t)
+	r.Kill(1)
+	r.Wipe(1)
+	r.Member(1).Config.Peers = nil
+	r.Start(1)
+	for _, c := range []*client.Client{r.witness, r.Client(), r.Client()} {
+		if topics, err := c.Admin().Topics(r.Ctx); err != nil || len(topics) != 1 {
+			t.Fatalf("got topics %v and error %v", topics, err)
+		}
+	}
+}

@@ -41,7 +41,7 @@ func (a admin) ListNodes(ctx context.Context, _ *leatv1.ListNodesRequest) (*leat
 	for _, status := range statuses {
 		status.Controller = status.GetNode().GetId() == a.self.GetId()
 	}
-	return &leatv1.ListNodesResponse{Nodes: statuses}, nil
+	return &leatv1.ListNodesResponse{Nodes: statuses, ClusterId: a.clusterID}, nil
 }
 
 func (c *Controller) statuses(view store.View) []*leatv1.NodeStatus {

@@ -55,7 +55,7 @@ func (g *Gateway) lastNodes(ctx context.Context) (any, error) {
 	if err := auth.Authorize(ctx, auth.Inspect, ""); err != nil {
 		return nil, err
 	}
-	resp := &leatv1.ListNodesResponse{NoQuorum: true, Nodes: g.link.Survey().LastKnown.GetNodes()}
+	resp := &leatv1.ListNodesResponse{NoQuorum: true, Nodes: g.link.Survey().LastKnown.GetNodes(), ClusterId: g.link.ClusterID()}
 	if c := g.controller.Load(); c != nil {
 		if own := c.statuses(c.store.View()); len(own) > 0 {
 			resp.Nodes = own

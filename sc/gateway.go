@@ -57,6 +57,10 @@ func (g *Gateway) Intercept(ctx context.Context, request any, info *grpc.UnarySe
 	if info.Server != &g.service {
 		return handle(ctx, request)
 	}
+	// A node that was wiped and started alone is another cluster at a known address.
+	if meant := metadata.ValueFromIncomingContext(ctx, wire.ClusterKey); len(meant) > 0 && meant[0] != g.link.ClusterID() {
+		return nil, wire.Unavailable.Errorf("the node at this address is not in the cluster that the client connected to")
+	}
 	call := call{method: info.FullMethod, request: request, handle: handle}
 	if callers := metadata.ValueFromIncomingContext(ctx, callerKey); len(callers) > 0 {
 		return g.answerForwarded(ctx, call, callers[0])

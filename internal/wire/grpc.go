@@ -24,6 +24,9 @@ const (
 	// MaxStreams is how many calls one connection may have open.
 	MaxStreams = 4096
 
+	// ClusterKey is the metadata that says which cluster an admin call is meant for.
+	ClusterKey = "leat-cluster"
+
 	// windowSize is also what a stream that is not being read can hold.
 	windowSize = 4 << 20
 

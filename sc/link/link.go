@@ -113,6 +113,13 @@ func (l *Link) Survey() Survey {
 	return survey
 }
 
+// ClusterID is what was given to Follow, or empty.
+func (l *Link) ClusterID() string {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return l.clusterID
+}
+
 func (l *Link) oursLocked(s *source) bool {
 	return l.clusterID != "" && s.intro.GetClusterId() == l.clusterID
 }

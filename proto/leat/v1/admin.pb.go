@@ -62,7 +62,10 @@ type ListNodesResponse struct {
 	// By ID.
 	Nodes []*NodeStatus `protobuf:"bytes,1,rep,name=nodes,proto3" json:"nodes,omitempty"`
 	// No controller leads, so this is only what the node that answers last knew.
-	NoQuorum      bool `protobuf:"varint,2,opt,name=no_quorum,json=noQuorum,proto3" json:"no_quorum,omitempty"`
+	NoQuorum bool `protobuf:"varint,2,opt,name=no_quorum,json=noQuorum,proto3" json:"no_quorum,omitempty"`
+	// Send it back as the metadata leat-cluster, and a node of any other cluster
+	// answers UNAVAILABLE.
+	ClusterId     string `protobuf:"bytes,3,opt,name=cluster_id,json=clusterId,proto3" json:"cluster_id,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -109,6 +112,13 @@ func (x *ListNodesResponse) GetNoQuorum() bool {
 		return x.NoQuorum
 	}
 	return false
+}
+
+func (x *ListNodesResponse) GetClusterId() string {
+	if x != nil {
+		return x.ClusterId
+	}
+	return ""
 }
 
 type NodeStatus struct {
@@ -1563,10 +1573,12 @@ var File_leat_v1_admin_proto protoreflect.FileDescriptor
 const file_leat_v1_admin_proto_rawDesc = "" +
 	"\n" +
 	"\x13leat/v1/admin.proto\x12\aleat.v1\x1a\x17leat/v1/resources.proto\"\x12\n" +
-	"\x10ListNodesRequest\"[\n" +
+	"\x10ListNodesRequest\"z\n" +
 	"\x11ListNodesResponse\x12)\n" +
 	"\x05nodes\x18\x01 \x03(\v2\x13.leat.v1.NodeStatusR\x05nodes\x12\x1b\n" +
-	"\tno_quorum\x18\x02 \x01(\bR\bnoQuorum\"\xb3\x01\n" +
+	"\tno_quorum\x18\x02 \x01(\bR\bnoQuorum\x12\x1d\n" +
+	"\n" +
+	"cluster_id\x18\x03 \x01(\tR\tclusterId\"\xb3\x01\n" +
 	"\n" +
 	"NodeStatus\x12!\n" +
 	"\x04node\x18\x01 \x01(\v2\r.leat.v1.NodeR\x04node\x12\x16\n" +
