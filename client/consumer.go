@@ -1,11 +1,9 @@
 package client
 
 import (
+	"cmp"
 	"context"
 	"errors"
-	"io"
-	"iter"
-	"slices"
 	"sync"
 
 	leatv1 "github.com/leatstream/leat/proto/leat/v1"
@@ -23,162 +21,86 @@ const (
 type Consumer struct {
 	client   *Client
 	settings consumerSettings
+	offsets  map[int]*leatv1.PartitionOffsets // when the consumer was made
 	router   *router
+	member   *member // nil without a name
 	stop     func()
 	window   int64 // each partition's read-ahead, in bytes
 
 	cursor cursor // belongs to the loop over Records
 
 	streams sync.WaitGroup
-	arrived signal // raised when deliveries, hashes or ended change
+	arrived signal // raised when the loop may have something to do
 
-	mu         sync.Mutex // also guards every subscription and consumeStream
+	mu         sync.Mutex // also guards the member, and every subscription and consumeStream
 	partitions map[int]*subscription
 	leaders    map[string]*consumeStream
 	deliveries []delivery
-	unfinished int      // partitions that may yet deliver
-	hashes     []string // of the chain's modules, fixed by the first stream
-	ended      error    // follows the last delivery; io.EOF if all went well
+	remaining  map[int]bool // the partitions that have not been read to where they stop
+	modules    modules      // fixed by the first stream
+	ended      error        // follows the last delivery
 }
 
 // Consumer returns a consumer of a topic, with its start fixed and its chain
 // checked. Close it when done.
 func (c *Client) Consumer(ctx context.Context, topic string, options ...ConsumerOption) (*Consumer, error) {
-	var settings consumerSettings
-	for _, option := range append([]ConsumerOption{FromEnd(0)}, options...) {
-		option(&settings)
-	}
-	if settings.err != nil {
-		return nil, settings.err
-	}
-	l, err := c.layout(ctx, topic)
+	settings, err := newConsumerSettings(options)
 	if err != nil {
 		return nil, err
 	}
-	partitions := slices.Compact(slices.Sorted(slices.Values(settings.partitions)))
-	if len(partitions) == 0 {
-		partitions = l.allPartitions()
-	}
-	for _, partition := range partitions {
-		if err := l.checkPartition(partition); err != nil {
-			return nil, err
-		}
-	}
-	offsets, l, err := c.allOffsets(ctx, l, partitions, settings.unixMilli)
+	offsets, l, err := settings.locate(ctx, c, topic)
 	if err != nil {
 		return nil, err
 	}
-
-	consumer := newConsumer(c, settings, offsets)
-	consumer.router = newRouter(c, l, partitions, consumer, settings.patience)
-	consumer.stop = c.spawn(consumer.run)
-	if err := consumer.awaitChain(ctx); err != nil {
-		consumer.Close()
+	consumer := newConsumer(c, settings, offsets, l)
+	if settings.name != "" {
+		err = consumer.startMember(ctx, l)
+	} else {
+		err = consumer.startAlone(ctx)
+	}
+	if err != nil {
+		_ = consumer.Close() // it has nothing to commit
 		return nil, err
 	}
 	return consumer, nil
 }
 
-func newConsumer(c *Client, settings consumerSettings, offsets map[int]*leatv1.PartitionOffsets) *Consumer {
+func newConsumer(c *Client, settings consumerSettings, offsets map[int]*leatv1.PartitionOffsets, l layout) *Consumer {
 	consumer := &Consumer{
 		client:     c,
 		settings:   settings,
-		window:     max(readAhead/int64(len(offsets)), minReadAhead),
+		offsets:    offsets,
+		window:     cmp.Or(settings.fetchBytes, max(readAhead/int64(len(offsets)), minReadAhead)),
 		arrived:    newSignal(),
 		partitions: map[int]*subscription{},
 		leaders:    map[string]*consumeStream{},
-		unfinished: len(offsets),
+		remaining:  map[int]bool{},
 	}
-	initial := convert(settings.chain, func(step Step) []byte { return step.Initial })
-	for partition, o := range offsets {
-		consumer.partitions[partition] = &subscription{
-			partition: partition,
-			position:  &leatv1.Position{Offset: settings.start(o), Accumulators: initial},
-			below:     settings.end(o),
-		}
+	for partition := range offsets {
+		consumer.remaining[partition] = true
 	}
+	consumer.router = newRouter(c, l, nil, consumer, settings.patience)
 	return consumer
 }
 
-// awaitChain waits until a leader has accepted or refused the chain.
-func (c *Consumer) awaitChain(ctx context.Context) error {
-	ctx, cancel := context.WithTimeoutCause(ctx, c.client.timeout, c.client.unreachable())
-	defer cancel()
-	for len(c.settings.chain) > 0 {
-		c.mu.Lock()
-		accepted, err := c.hashes != nil, c.ended
-		c.mu.Unlock()
-		if accepted {
-			break
-		}
-		if err == nil {
-			err = c.arrived.wait(ctx)
-		}
-		if err != nil {
-			return err
-		}
+func (c *Consumer) startAlone(ctx context.Context) error {
+	for partition, o := range c.offsets {
+		c.subscribeLocked(&subscription{partition: partition, position: c.firstPosition(c.settings.start(o)), orOldest: !c.settings.exact})
 	}
-	return nil
+	c.stop = c.client.spawn(c.run)
+	return c.awaitChain(ctx)
 }
 
-// Records iterates over the records, which are safe to keep. An error is the
-// last thing that it yields. After a break, or the end of ctx, another call
-// carries on with the next record. Only one loop may run at a time.
-func (c *Consumer) Records(ctx context.Context) iter.Seq2[Record, error] {
-	return func(yield func(Record, error) bool) {
-		for {
-			if ctx.Err() != nil {
-				yield(Record{}, context.Cause(ctx))
-				return
-			}
-			for record := (Record{}); c.cursor.next(&record); {
-				if !yield(record, nil) {
-					return
-				}
-			}
-			if err := c.nextDelivery(ctx); err != nil {
-				if !errors.Is(err, io.EOF) {
-					yield(Record{}, err)
-				}
-				return
-			}
-		}
+// Close frees the consumer. With a name, it first commits what is finished and hands
+// its partitions on; an error means that those records will be delivered again. A
+// loop over Records ends with ErrClosed.
+func (c *Consumer) Close() error {
+	defer c.stop()
+	if c.member == nil {
+		return nil
 	}
+	return c.member.close()
 }
-
-// nextDelivery moves the cursor on from a delivery that it has used up.
-func (c *Consumer) nextDelivery(ctx context.Context) error {
-	if c.cursor.err != nil {
-		return c.cursor.err
-	}
-	for {
-		if found, err := c.takeDelivery(); found || err != nil {
-			return err
-		}
-		if c.settings.onIdle != nil {
-			c.settings.onIdle()
-		}
-		if err := c.arrived.wait(ctx); err != nil {
-			return err
-		}
-	}
-}
-
-func (c *Consumer) takeDelivery() (found bool, err error) {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	if len(c.deliveries) == 0 {
-		return false, c.ended
-	}
-	c.cursor = cursor{delivery: c.deliveries[0]}
-	c.deliveries[0] = delivery{}
-	c.deliveries = c.deliveries[1:]
-	c.partitions[c.cursor.partition].repay(c.cursor.cost, c.window)
-	return true, nil
-}
-
-// Close frees the consumer. A loop over Records ends with ErrClosed.
-func (c *Consumer) Close() { c.stop() }
 
 // run is the consumer's life in the background.
 func (c *Consumer) run(ctx context.Context) {
@@ -186,7 +108,7 @@ func (c *Consumer) run(ctx context.Context) {
 	cause := c.router.run(ctx)
 	c.mu.Lock()
 	if errors.Is(cause, ErrClosed) {
-		c.deliveries, c.ended = nil, nil
+		c.abortLocked(cause)
 	}
 	c.endLocked(cause)
 	c.mu.Unlock()
@@ -194,9 +116,14 @@ func (c *Consumer) run(ctx context.Context) {
 	c.streams.Wait()
 }
 
+// endLocked ends the records after those that have been fetched.
 func (c *Consumer) endLocked(cause error) {
-	if c.ended == nil {
-		c.ended = cause
-	}
+	c.ended = cmp.Or(c.ended, cause)
+	c.arrived.raise()
+}
+
+// abortLocked ends the records at once.
+func (c *Consumer) abortLocked(cause error) {
+	c.deliveries, c.ended = nil, cause
 	c.arrived.raise()
 }

@@ -6,22 +6,37 @@ import (
 
 	"github.com/leatstream/leat/internal/batch"
 	"github.com/leatstream/leat/internal/wire"
+	leatv1 "github.com/leatstream/leat/proto/leat/v1"
 )
 
-// A delivery is batches from one partition, of which the records with offsets
-// in [from, below) are wanted.
+// A delivery takes a partition from one position to the next. Of its batches, the
+// records between the two are wanted.
 type delivery struct {
-	partition   int
-	from, below int64
-	batches     []byte
-	cost        int64 // in credit
+	sub        *subscription
+	start, end *leatv1.Position
+	batches    []byte
+	cost       int64 // in credit
+	removed    bool  // the records between the positions are gone
+	last       bool  // the partition has reached the offset to stop at
 }
 
 // A cursor decodes a delivery as the application asks for its records.
 type cursor struct {
 	delivery
-	reader batch.Reader
-	err    error
+	partition   int
+	from, below int64
+	reader      batch.Reader
+	err         error
+}
+
+func (d delivery) cursor() cursor {
+	return cursor{delivery: d, partition: d.sub.partition, from: d.start.GetOffset(), below: d.end.GetOffset()}
+}
+
+// continues reports whether the next record has this offset too.
+func (c *cursor) continues(offset int64) bool {
+	ahead, record := *c, Record{}
+	return ahead.next(&record) && record.Offset == offset || ahead.err != nil
 }
 
 func (c *cursor) next(out *Record) bool {

@@ -1,7 +1,11 @@
 package client
 
 import (
+	"cmp"
+	"context"
+	"maps"
 	"math"
+	"slices"
 	"time"
 
 	"github.com/leatstream/leat/internal/wire"
@@ -16,18 +20,37 @@ type consumerSettings struct {
 	partitions []int
 	start      func(*leatv1.PartitionOffsets) int64
 	unixMilli  *int64 // for start to find in its argument
+	exact      bool   // the start is not to be moved up to the oldest record
+	oldest     bool   // the start is the oldest record, whichever that is
 	stopAtEnd  bool
 	below      *int64
 	chain      []Step
 	onIdle     func()
+	onRemoved  func(partition int, from, to int64)
 	patience   time.Duration
-	err        error
+	fetchBytes int64
+	memberSettings
+	err error
+}
+
+func newConsumerSettings(options []ConsumerOption) (consumerSettings, error) {
+	s := consumerSettings{memberSettings: memberSettings{handOver: defaultHandOver}}
+	for _, option := range options {
+		option(&s)
+	}
+	s.partitions = slices.Compact(slices.Sorted(slices.Values(s.partitions)))
+	if s.start == nil && s.name != "" {
+		FromBeginning()(&s)
+	} else if s.start == nil {
+		FromEnd(0)(&s)
+	}
+	return s, cmp.Or(s.err, s.checkMember())
 }
 
 // from is an option that sets the start, given a count or offset n.
 func from(n int64, start func(*leatv1.PartitionOffsets) int64) ConsumerOption {
 	return func(s *consumerSettings) {
-		s.start = start
+		s.start, s.unixMilli, s.exact, s.oldest = start, nil, false, false
 		s.refuseNegative(n)
 	}
 }
@@ -43,28 +66,36 @@ func FromBeginning() ConsumerOption { return FromHead(0) }
 
 // FromHead starts n records after the oldest, or at the end if there are fewer.
 func FromHead(n int64) ConsumerOption {
-	return from(n, func(o *leatv1.PartitionOffsets) int64 { return o.GetStart() + min(n, o.GetEnd()-o.GetStart()) })
+	return func(s *consumerSettings) {
+		from(n, func(o *leatv1.PartitionOffsets) int64 { return o.GetStart() + min(n, o.GetEnd()-o.GetStart()) })(s)
+		s.oldest = n == 0
+	}
 }
 
 // FromEnd starts n records before the end, or at the oldest if there are fewer.
-// The default start is FromEnd(0): only new records.
+// Without a name, the default start is FromEnd(0): only new records.
 func FromEnd(n int64) ConsumerOption {
 	return from(n, func(o *leatv1.PartitionOffsets) int64 { return max(o.GetEnd()-n, o.GetStart()) })
 }
 
 // FromOffset starts at an offset. One outside the partition is an ErrOffsetOutOfRange.
 func FromOffset(offset int64) ConsumerOption {
-	return from(offset, func(*leatv1.PartitionOffsets) int64 { return offset })
+	return func(s *consumerSettings) {
+		from(offset, func(*leatv1.PartitionOffsets) int64 { return offset })(s)
+		s.exact = true
+	}
 }
 
 // FromTime starts at the first record whose time is not before t.
 func FromTime(t time.Time) ConsumerOption {
 	return func(s *consumerSettings) {
-		s.unixMilli, s.start = new(t.UnixMilli()), (*leatv1.PartitionOffsets).GetAtTime
+		from(0, (*leatv1.PartitionOffsets).GetAtTime)(s)
+		s.unixMilli = new(t.UnixMilli())
 	}
 }
 
-// StopAtEnd stops at the end that the topic had when the consumer was made.
+// StopAtEnd stops at the end that the topic had when the consumer was made. A member
+// of a group stops when the whole group has got that far.
 func StopAtEnd() ConsumerOption {
 	return func(s *consumerSettings) { s.stopAtEnd = true }
 }
@@ -88,6 +119,23 @@ func OnIdle(idle func()) ConsumerOption {
 	return func(s *consumerSettings) { s.onIdle = idle }
 }
 
+// SkipRemoved goes on at the oldest record when the next one has been removed, after
+// telling skipped, on the loop's goroutine, that offsets from up to to are gone.
+// Without it, that is an ErrOffsetOutOfRange.
+func SkipRemoved(skipped func(partition int, from, to int64)) ConsumerOption {
+	return func(s *consumerSettings) { s.onRemoved = skipped }
+}
+
+// FetchBytes is how much of each partition is fetched before it is asked for. It may
+// run over by a batch. By default the partitions share 4 MiB, and have 64 KiB at least.
+func FetchBytes(n int) ConsumerOption {
+	return func(s *consumerSettings) {
+		if s.fetchBytes = int64(n); n < 1 {
+			s.err = wire.Invalid.Errorf("the bytes to fetch must be above zero, not %d", n)
+		}
+	}
+}
+
 // GiveUpAfter fails the consumer with ErrUnavailable once a partition has been
 // out of reach for d. By default it keeps trying. If its leader falls silent and no
 // other takes over, that takes some 20 seconds more to notice.
@@ -95,35 +143,8 @@ func GiveUpAfter(d time.Duration) ConsumerOption {
 	return func(s *consumerSettings) { s.patience = d }
 }
 
-// A Step is a SmartModule that the cluster runs on records before it sends them.
-type Step struct {
-	// Module is a stored module's name or, with WASM, what errors call it.
-	Module string
-	// WASM is a module that is not stored in the cluster.
-	WASM []byte
-	// Kind, if set, is the kind that the module must be, such as "array-map".
-	Kind   string
-	Params map[string]string
-	// Initial is an aggregate's first accumulator.
-	Initial []byte
-}
-
-// Transform adds a stored SmartModule to the consumer's chain.
-func Transform(module string, params map[string]string) ConsumerOption {
-	return Chain(Step{Module: module, Params: params})
-}
-
-// Chain adds steps to the consumer's chain. Each takes the outputs of the last.
-func Chain(steps ...Step) ConsumerOption {
-	return func(s *consumerSettings) {
-		s.chain = append(s.chain, steps...)
-		for _, step := range steps {
-			if err := checkModuleSize(step.Module, step.WASM); err != nil {
-				s.err = err
-			}
-		}
-	}
-}
+// stops reports whether the records have an end.
+func (s *consumerSettings) stops() bool { return s.stopAtEnd || s.below != nil }
 
 // end is the offset at which a partition's records stop, or nil.
 func (s *consumerSettings) end(offsets *leatv1.PartitionOffsets) *int64 {
@@ -131,4 +152,33 @@ func (s *consumerSettings) end(offsets *leatv1.PartitionOffsets) *int64 {
 		return new(offsets.GetEnd())
 	}
 	return s.below
+}
+
+// locate returns the offsets of the chosen partitions of a topic.
+func (s *consumerSettings) locate(ctx context.Context, c *Client, topic string) (map[int]*leatv1.PartitionOffsets, layout, error) {
+	l, err := c.layout(ctx, topic)
+	if err != nil {
+		return nil, l, err
+	}
+	partitions := s.partitions
+	if len(partitions) == 0 {
+		partitions = l.allPartitions()
+	}
+	for _, partition := range partitions {
+		if err := l.checkPartition(partition); err != nil {
+			return nil, l, err
+		}
+	}
+	return c.allOffsets(ctx, l, partitions, s.unixMilli)
+}
+
+// checkStart refuses a start that is not in its partition, before it is stored.
+func (s *consumerSettings) checkStart(offsets map[int]*leatv1.PartitionOffsets) error {
+	for _, partition := range slices.Sorted(maps.Keys(offsets)) {
+		o := offsets[partition]
+		if start := s.start(o); s.exact && (start > o.GetEnd() || start < o.GetStart() && s.onRemoved == nil) {
+			return wire.OffsetOutOfRange.Errorf("offset %d is outside the range %d to %d of partition %d", start, o.GetStart(), o.GetEnd(), partition)
+		}
+	}
+	return nil
 }

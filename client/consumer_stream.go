@@ -2,8 +2,7 @@ package client
 
 import (
 	"context"
-	"io"
-	"slices"
+	"errors"
 
 	"google.golang.org/grpc"
 
@@ -15,6 +14,7 @@ import (
 // one node leads. Its fields are guarded by the consumer's lock.
 type consumeStream struct {
 	owner *Consumer
+	life  context.Context // the owner's
 	wake  signal
 	close func() // once it has no subscriptions
 
@@ -23,14 +23,12 @@ type consumeStream struct {
 	subscriptions map[uint32]*subscription
 }
 
-func (c *Consumer) reshape(layout) {}
-
 func (c *Consumer) assign(ctx context.Context, partition int, address string, route *leatv1.Route) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	sub := c.partitions[partition]
 	s, ok := c.leaders[address]
-	if c.ended != nil || sub.finished || ok && sub.stream == s {
+	if c.ended != nil || sub == nil || sub.idle || ok && sub.stream == s {
 		return
 	}
 	sub.unsubscribe()
@@ -45,7 +43,8 @@ func (c *Consumer) assign(ctx context.Context, partition int, address string, ro
 		Id:          sub.id,
 		Route:       route,
 		Partition:   int32(partition),
-		From:        sub.position,
+		From:        resumption(sub.position),
+		OrOldest:    sub.orOldest,
 		BelowOffset: sub.below,
 		CreditBytes: c.window - sub.unread,
 	})
@@ -54,15 +53,15 @@ func (c *Consumer) assign(ctx context.Context, partition int, address string, ro
 func (c *Consumer) strand(partition int, cause error) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if sub := c.partitions[partition]; c.ended == nil && !sub.finished {
+	if sub := c.partitions[partition]; c.ended == nil && sub != nil && !sub.idle {
 		sub.unsubscribe()
 		c.router.reroute(partition, cause)
 	}
 }
 
 func (c *Consumer) startStream(ctx context.Context, address string) *consumeStream {
+	s := &consumeStream{owner: c, life: ctx, wake: newSignal(), subscriptions: map[uint32]*subscription{}}
 	ctx, cancel := context.WithCancel(ctx)
-	s := &consumeStream{owner: c, wake: newSignal(), subscriptions: map[uint32]*subscription{}}
 	s.close = func() {
 		cancel()
 		delete(c.leaders, address)
@@ -71,17 +70,6 @@ func (c *Consumer) startStream(ctx context.Context, address string) *consumeStre
 	c.leaders[address] = s
 	c.streams.Go(func() { s.lost(c.client.converse(ctx, address, s)) })
 	return s
-}
-
-// chainLocked names the very modules that earlier streams ran.
-func (c *Consumer) chainLocked() []*leatv1.Step {
-	chain := convert(c.settings.chain, func(step Step) *leatv1.Step {
-		return &leatv1.Step{Name: step.Module, Wasm: step.WASM, Kind: step.Kind, Params: step.Params}
-	})
-	for i, hash := range c.hashes {
-		chain[i].Hash = hash
-	}
-	return chain
 }
 
 // nextRequest returns the request to add to, which goes once the lock is free.
@@ -107,10 +95,11 @@ func (s *consumeStream) drop(sub *subscription, cause error) {
 	sub.leaveStream()
 	switch {
 	case cause == nil:
-		sub.finished = true
-		if c.unfinished--; c.unfinished == 0 {
-			c.endLocked(io.EOF)
-		}
+		sub.idle = true
+		c.deliveries = append(c.deliveries, delivery{sub: sub, start: sub.position, end: sub.position, last: true})
+	case errors.Is(cause, ErrOffsetOutOfRange) && (sub.orOldest || c.settings.onRemoved != nil):
+		sub.idle = true
+		c.streams.Go(func() { c.skipRemoved(s.life, sub, cause) })
 	case wire.Passing(cause):
 		c.router.reroute(sub.partition, cause)
 	default:
@@ -160,32 +149,34 @@ func (s *consumeStream) take(response *leatv1.ConsumeResponse, batches []byte) e
 	if c.ended != nil {
 		return c.ended
 	}
-	if hashes := response.GetModuleHashes(); hashes != nil {
-		if len(hashes) != len(c.settings.chain) || c.hashes != nil && !slices.Equal(c.hashes, hashes) {
-			return wire.ModuleNotFound.Errorf("a smartmodule was replaced while the consumer was starting")
-		}
-		c.hashes = hashes
-		return nil
+	if response.GetModuleHashes() != nil {
+		return c.learnModulesLocked(response)
 	}
 	sub, ok := s.subscriptions[response.GetSubscription()]
 	if !ok {
 		return nil
 	}
+	failure := response.GetFailure()
 	if next := response.GetNext(); next != nil {
-		c.deliveries = append(c.deliveries, delivery{
-			partition: sub.partition,
-			from:      sub.position.GetOffset(),
-			below:     next.GetOffset(),
-			batches:   batches,
-			cost:      response.GetCostBytes(),
-		})
-		sub.position = next
-		sub.unread += response.GetCostBytes()
+		d := sub.advance(next)
+		d.batches, d.cost = batches, response.GetCostBytes()
+		sub.unread += d.cost
+		if failure != nil { // no stored position may pass the record that failed
+			d.end = c.modules.within(&d, failure.GetOffset(), lastOf(next.GetAccumulators()))
+		}
+		c.deliveries = append(c.deliveries, d)
 	}
-	if failure := response.GetFailure(); failure != nil {
+	if failure != nil {
 		c.endLocked(&RecordError{Module: failure.GetStep(), Partition: sub.partition, Offset: failure.GetOffset(), Reason: failure.GetReason()})
 	} else if response.GetError() != nil || response.GetFinished() {
 		s.drop(sub, wire.FromProto(response.GetError()))
 	}
 	return c.ended
+}
+
+func lastOf(accumulators [][]byte) []byte {
+	if len(accumulators) == 0 {
+		return nil
+	}
+	return append([]byte{}, accumulators[len(accumulators)-1]...)
 }

@@ -55,7 +55,7 @@ func (c *consumeStream) serve(ctx context.Context) error {
 	if err == nil && len(request.GetChain()) > 0 {
 		var hashes []string
 		if c.stages, hashes, err = c.spu.resolveChain(ctx, request.GetChain()); err == nil {
-			err = c.send(&leatv1.ConsumeResponse{ModuleHashes: hashes}, nil)
+			err = c.send(&leatv1.ConsumeResponse{ModuleHashes: hashes, ModuleKinds: kindsOf(c.stages)}, nil)
 		}
 	}
 	for err == nil {

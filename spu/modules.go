@@ -83,3 +83,11 @@ func (s *SPU) compile(ctx context.Context, name string, wasm []byte) (transform.
 	}
 	return module, nil
 }
+
+func kindsOf(stages []transform.Stage) []string {
+	kinds := make([]string, len(stages))
+	for i, stage := range stages {
+		kinds[i] = string(stage.Module.Kind())
+	}
+	return kinds
+}

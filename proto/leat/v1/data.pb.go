@@ -652,7 +652,12 @@ type Position struct {
 	Accumulators [][]byte `protobuf:"bytes,3,rep,name=accumulators,proto3" json:"accumulators,omitempty"`
 	// In a compacted topic, the reader can do without the deletions below this offset,
 	// as it has read nothing that they delete. Absent until it has read anything.
-	Horizon       *int64 `protobuf:"varint,4,opt,name=horizon,proto3,oneof" json:"horizon,omitempty"`
+	Horizon *int64 `protobuf:"varint,4,opt,name=horizon,proto3,oneof" json:"horizon,omitempty"`
+	// Only in a stored position: the accumulators are as of this earlier offset. Subscribe
+	// from there, and drop the outputs of the records below offset.
+	ReplayFrom *int64 `protobuf:"varint,5,opt,name=replay_from,json=replayFrom,proto3,oneof" json:"replay_from,omitempty"`
+	// Only in a stored position: a digest of the chain that the accumulators belong to.
+	ChainDigest   uint64 `protobuf:"fixed64,6,opt,name=chain_digest,json=chainDigest,proto3" json:"chain_digest,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -715,6 +720,20 @@ func (x *Position) GetHorizon() int64 {
 	return 0
 }
 
+func (x *Position) GetReplayFrom() int64 {
+	if x != nil && x.ReplayFrom != nil {
+		return *x.ReplayFrom
+	}
+	return 0
+}
+
+func (x *Position) GetChainDigest() uint64 {
+	if x != nil {
+		return x.ChainDigest
+	}
+	return 0
+}
+
 // ConsumeResponse moves one subscription on. Its parts take effect in this order:
 // batches, failure, next, then error or finished.
 type ConsumeResponse struct {
@@ -730,8 +749,9 @@ type ConsumeResponse struct {
 	// The subscription has reached its below_offset.
 	Finished bool `protobuf:"varint,6,opt,name=finished,proto3" json:"finished,omitempty"`
 	// The hash of each step's module. A stream with a chain begins with a response
-	// that has nothing else.
+	// that has only these and the modules' kinds.
 	ModuleHashes []string `protobuf:"bytes,7,rep,name=module_hashes,json=moduleHashes,proto3" json:"module_hashes,omitempty"`
+	ModuleKinds  []string `protobuf:"bytes,8,rep,name=module_kinds,json=moduleKinds,proto3" json:"module_kinds,omitempty"`
 	// Skip the records below the previous position, or not below next. A chain's
 	// outputs have their source's offset, and all of one source's come together.
 	Batches       []byte `protobuf:"bytes,15,opt,name=batches,proto3" json:"batches,omitempty"`
@@ -814,6 +834,13 @@ func (x *ConsumeResponse) GetFinished() bool {
 func (x *ConsumeResponse) GetModuleHashes() []string {
 	if x != nil {
 		return x.ModuleHashes
+	}
+	return nil
+}
+
+func (x *ConsumeResponse) GetModuleKinds() []string {
+	if x != nil {
+		return x.ModuleKinds
 	}
 	return nil
 }
@@ -1227,15 +1254,19 @@ const file_leat_v1_data_proto_rawDesc = "" +
 	"\r_below_offset\"B\n" +
 	"\x06Credit\x12\"\n" +
 	"\fsubscription\x18\x01 \x01(\rR\fsubscription\x12\x14\n" +
-	"\x05bytes\x18\x02 \x01(\x03R\x05bytes\"\xaa\x01\n" +
+	"\x05bytes\x18\x02 \x01(\x03R\x05bytes\"\x83\x02\n" +
 	"\bPosition\x12\x16\n" +
 	"\x06offset\x18\x01 \x01(\x03R\x06offset\x12&\n" +
 	"\fleader_epoch\x18\x02 \x01(\x05H\x00R\vleaderEpoch\x88\x01\x01\x12\"\n" +
 	"\faccumulators\x18\x03 \x03(\fR\faccumulators\x12\x1d\n" +
-	"\ahorizon\x18\x04 \x01(\x03H\x01R\ahorizon\x88\x01\x01B\x0f\n" +
+	"\ahorizon\x18\x04 \x01(\x03H\x01R\ahorizon\x88\x01\x01\x12$\n" +
+	"\vreplay_from\x18\x05 \x01(\x03H\x02R\n" +
+	"replayFrom\x88\x01\x01\x12!\n" +
+	"\fchain_digest\x18\x06 \x01(\x06R\vchainDigestB\x0f\n" +
 	"\r_leader_epochB\n" +
 	"\n" +
-	"\b_horizon\"\xac\x02\n" +
+	"\b_horizonB\x0e\n" +
+	"\f_replay_from\"\xcf\x02\n" +
 	"\x0fConsumeResponse\x12\"\n" +
 	"\fsubscription\x18\x01 \x01(\rR\fsubscription\x12%\n" +
 	"\x04next\x18\x02 \x01(\v2\x11.leat.v1.PositionR\x04next\x12\x1d\n" +
@@ -1244,7 +1275,8 @@ const file_leat_v1_data_proto_rawDesc = "" +
 	"\afailure\x18\x04 \x01(\v2\x14.leat.v1.StepFailureR\afailure\x12$\n" +
 	"\x05error\x18\x05 \x01(\v2\x0e.leat.v1.ErrorR\x05error\x12\x1a\n" +
 	"\bfinished\x18\x06 \x01(\bR\bfinished\x12#\n" +
-	"\rmodule_hashes\x18\a \x03(\tR\fmoduleHashes\x12\x18\n" +
+	"\rmodule_hashes\x18\a \x03(\tR\fmoduleHashes\x12!\n" +
+	"\fmodule_kinds\x18\b \x03(\tR\vmoduleKinds\x12\x18\n" +
 	"\abatches\x18\x0f \x01(\fR\abatches\"i\n" +
 	"\vStepFailure\x12\x12\n" +
 	"\x04step\x18\x01 \x01(\tR\x04step\x12\x16\n" +

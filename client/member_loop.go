@@ -1,0 +1,160 @@
+package client
+
+import (
+	"cmp"
+	"context"
+	"slices"
+)
+
+// alert has the loop call attend at its next chance.
+func (m *member) alert() {
+	m.attention.Store(true)
+	m.arrived.raise()
+}
+
+// deliver is Consumer.deliver, with a note of what is finished.
+func (m *member) deliver(ctx context.Context, yield func(Record, error) bool) error {
+	if err := cmp.Or(context.Cause(ctx), m.unflushed()); err != nil {
+		return err
+	}
+	defer context.AfterFunc(ctx, m.alert)()
+	again := m.setLooping(true)
+	defer m.setLooping(false)
+	if !again || yield(m.record, nil) {
+		for m.yieldRecords(yield) {
+			if err := m.moveOn(ctx); err != nil {
+				return cmp.Or(m.flush(), err)
+			}
+		}
+	}
+	m.pass(false)
+	_ = m.flush() // Close returns it, as does the next loop
+	return nil
+}
+
+// setLooping reports whether a record has been left unfinished.
+func (m *member) setLooping(looping bool) (unfinished bool) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	m.looping = looping
+	h := m.reading.hold()
+	if h != nil && h.revoked() {
+		m.chores.raise()
+	}
+	return h != nil && !h.stopped && m.inHandLocked()
+}
+
+func (m *member) pass(withLatest bool) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	m.passLocked(withLatest)
+}
+
+// yieldRecords goes on until the delivery is used up or something needs attention.
+// It reports false after a break.
+func (m *member) yieldRecords(yield func(Record, error) bool) bool {
+	cursor, record := &m.cursor, &m.record
+	fanOut, showTotal := m.modules.fanOut(), m.modules.showTotal()
+	for (!m.attention.Load() || m.mustFinishSource()) && cursor.next(record) {
+		if fanOut || showTotal {
+			m.noteOutput(record, fanOut, showTotal)
+		} else {
+			m.latest.Store(record.Offset)
+		}
+		if !yield(*record, nil) {
+			return false
+		}
+	}
+	return true
+}
+
+// mustFinishSource reports whether a pause would split a record's outputs between two readers.
+func (m *member) mustFinishSource() bool {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	return m.midSource && !m.reading.hold().stopped
+}
+
+// moveOn does the next thing that is due between two records.
+func (m *member) moveOn(ctx context.Context) error {
+	m.pass(true)
+	if m.attention.Load() {
+		return m.attend(ctx)
+	}
+	if ctx.Err() != nil {
+		return context.Cause(ctx)
+	}
+	found, err := m.nextDelivery()
+	if !found && err == nil {
+		if err = m.flush(); err == nil {
+			m.idle(ctx)
+		}
+	}
+	return err
+}
+
+// attend flushes, gives up the partitions that are to move, and announces new ones.
+func (m *member) attend(ctx context.Context) error {
+	m.attention.Store(false)
+	if err := cmp.Or(m.flush(), context.Cause(ctx)); err != nil {
+		m.attention.Store(true) // for the next loop
+		return err
+	}
+	if m.settings.beforeCommit != nil {
+		m.chores.raise()
+	}
+	m.giveUp((*hold).revoked)
+
+	m.mu.Lock()
+	if h := m.reading.hold(); h == nil || h.stopped {
+		m.cursor = cursor{}
+		m.beginLocked(delivery{})
+	}
+	// A partition that was lost just now, and is back, must be reported as lost first.
+	gained := m.holdsLocked(func(h *hold) bool { return h.sub != nil && !h.announced && !h.revoked() && len(m.unreported) == 0 })
+	for _, h := range gained {
+		h.announced = true
+	}
+	m.mu.Unlock()
+	if len(gained) > 0 && m.settings.onAssigned != nil {
+		m.settings.onAssigned(partitionsOf(gained))
+	}
+	return nil
+}
+
+// giveUp tells the application of the partitions that are lost or leaving, and then
+// stops those that are leaving.
+func (m *member) giveUp(leaving func(*hold) bool) {
+	m.mu.Lock()
+	holds := m.holdsLocked(func(h *hold) bool { return h.announced && leaving(h) })
+	partitions := slices.Concat(m.unreported, partitionsOf(holds))
+	m.unreported = nil
+	for _, h := range holds {
+		h.reported = true
+	}
+	m.mu.Unlock()
+	if len(partitions) > 0 && m.settings.onRevoked != nil {
+		slices.Sort(partitions)
+		m.settings.onRevoked(partitions)
+	}
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	for _, h := range holds {
+		m.stopLocked(h)
+	}
+}
+
+// sayGoodbye gives every partition up, unless a loop is running, which will hear of it itself.
+func (m *member) sayGoodbye() {
+	m.mu.Lock()
+	looping := m.looping
+	if !looping {
+		m.passLocked(false)
+		m.beginLocked(delivery{}) // so that a Commit inside OnRevoked leaves out an unfinished record
+		m.attention.Store(true)
+	}
+	m.mu.Unlock()
+	if !looping {
+		m.giveUp(func(h *hold) bool { return !h.reported })
+	}
+}
