@@ -49,8 +49,8 @@ func (a *Admin) CheckTopic(ctx context.Context, name string, options ...TopicOpt
 }
 
 // AlterTopic changes the settings that are given, all or none, and leaves the rest.
-// Nodes and running producers follow within moments. The numbers of partitions and
-// replicas cannot be changed here.
+// Nodes and running producers follow within moments. The number of partitions cannot
+// be changed here, nor that of replicas lowered.
 func (a *Admin) AlterTopic(ctx context.Context, name string, options ...TopicOption) error {
 	request, err := alteration(name, options)
 	if err == nil {

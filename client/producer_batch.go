@@ -118,10 +118,28 @@ func newPayload(memory *[]byte, pool mem.BufferPool, compression Compression, id
 	}
 }
 
+func (p *payload) sealed() batch.Batch { return p.buffer.ReadOnlyData()[:p.seal()] }
+
+// compressed is false of an open batch's payload, which is nil.
+func (p *payload) compressed() bool { return p != nil && p.sealed().Compression() != NoCompression }
+
 // renumbered trades the payload for a copy under another identity.
 func (p *payload) renumbered(identity batch.Producer) *payload {
 	defer p.buffer.Free()
-	return newPayload(new(bytes.Clone(p.buffer.ReadOnlyData()[:p.seal()])), nil, NoCompression, identity)
+	return newPayload(new(bytes.Clone(p.sealed())), nil, NoCompression, identity)
+}
+
+// expanded trades the payload for a copy without compression.
+func (p *payload) expanded() *payload {
+	defer p.buffer.Free()
+	sealed := p.sealed()
+	var builder batch.Builder
+	reader := sealed.Reader()
+	for record := (batch.Record{}); reader.Next(&record); {
+		builder.Add(&record)
+	}
+	identity := batch.Producer{ID: sealed.ProducerID(), Epoch: sealed.ProducerEpoch(), Sequence: sealed.BaseSequence()}
+	return newPayload(new([]byte(builder.Finish())), nil, NoCompression, identity)
 }
 
 func newIdentity() batch.Producer { return batch.Producer{ID: rand.Int64()} }

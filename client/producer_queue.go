@@ -137,6 +137,8 @@ func (q *queue) recover(cause error) {
 	switch {
 	case errors.Is(cause, wire.UnknownProducer) && !slices.ContainsFunc(q.batches, func(b *pendingBatch) bool { return b.maybeStored }):
 		q.renumber()
+	case errors.Is(cause, wire.Invalid) && len(q.batches) > 0 && q.batches[0].payload.compressed():
+		q.expand()
 	case !wire.Passing(cause):
 		q.fail(cause)
 	case len(q.batches) > 0 && q.timeLeft() <= 0:
@@ -177,6 +179,16 @@ func (q *queue) renumber() {
 	for _, b := range q.batches {
 		if b.payload != nil {
 			b.payload = b.payload.renumbered(advance(&q.identity, b.count))
+		}
+	}
+}
+
+// expand has the closed batches go uncompressed, as every topic allows. It is for when
+// the topic's compression has been altered since they were closed.
+func (q *queue) expand() {
+	for _, b := range q.batches {
+		if b.payload.compressed() {
+			b.payload = b.payload.expanded()
 		}
 	}
 }

@@ -40,7 +40,8 @@ func Partitions(n int) TopicOption {
 	return setting("partitions", func(c *leatv1.TopicConfig) error { return setCount(&c.Partitions, "partitions", n) })
 }
 
-// Replicas is how many nodes keep each partition.
+// Replicas is how many nodes keep each partition. AlterTopic can only raise it, and
+// leaves MinInSync as it was.
 func Replicas(n int) TopicOption {
 	return setting("replicas", func(c *leatv1.TopicConfig) error { return setCount(&c.Replicas, "replicas", n) })
 }
@@ -109,9 +110,14 @@ func MaxPartitionSize(bytes int64) TopicOption {
 }
 
 // Compact has a record removed once a later one has its key. The topic then
-// refuses records without a key, and new partitions. It cannot be undone.
+// refuses records without a key, and new partitions.
 func Compact() TopicOption {
 	return setting("compact", func(c *leatv1.TopicConfig) error { c.Compact = true; return nil })
+}
+
+// NoCompaction has every record of a key kept from now on. It is the default.
+func NoCompaction() TopicOption {
+	return setting("compact", func(c *leatv1.TopicConfig) error { c.Compact = false; return nil })
 }
 
 // TombstoneTime is how long a compacted topic keeps a key's deletion, and so how

@@ -80,13 +80,17 @@ func (s *SPU) appendAll(ctx context.Context, request *leatv1.ProduceRequest, bat
 }
 
 func (s *SPU) validate(ctx context.Context, r *replica.Replica, b batch.Batch) error {
+	config, validate := r.Topic().GetConfig(), b.Validate
+	// A batch that compression would not make smaller comes without, whatever the topic's.
 	if len(b) >= batch.HeaderSize && b.Compression() != batch.None {
+		if required := config.GetCompression(); required != "" && required != b.Compression().String() {
+			return r.Errorf(wire.Invalid, "it has compression %s, and takes no %s", required, b.Compression())
+		}
 		if err := s.expanding.enter(ctx); err != nil {
 			return err
 		}
 		defer s.expanding.leave()
 	}
-	config, validate := r.Topic().GetConfig(), b.Validate
 	if config.GetCompact() {
 		validate = b.ValidateKeyed
 	}

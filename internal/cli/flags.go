@@ -129,3 +129,9 @@ func addFlagAliases(cmd *cobra.Command, realNames map[string]string) {
 		return pflag.NormalizedName(cmp.Or(realNames[name], name))
 	})
 }
+
+// A switchSetter is a flag that help shows with no value, as it does a bool.
+type switchSetter struct{ pflag.Value }
+
+func (switchSetter) Type() string     { return "bool" }
+func (switchSetter) IsBoolFlag() bool { return true }

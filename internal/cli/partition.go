@@ -24,13 +24,20 @@ func newPartitionCommand(a *app) *cobra.Command {
 
 func newPartitionListCommand(a *app) *cobra.Command {
 	cmd := &cobra.Command{
-		Use:     "list",
-		Short:   "List every topic's partitions, with their leaders, replicas, offsets and sizes",
-		Example: "  leat partition list -O json",
+		Use:   "list [TOPIC]",
+		Short: "List partitions, with their leaders, replicas, offsets and sizes",
+		Example: `  leat partition list -O json
+  leat partition list orders`,
+		ValidArgsFunction: firstArgument(a.completeNames(topics())),
 	}
 	out := a.addOutputFlag(cmd)
-	cmd.RunE = a.withAdmin(func(ctx context.Context, admin *client.Admin, _ []string) error {
-		partitions, err := allPartitions(ctx, admin)
+	cmd.RunE = a.withAdmin(func(ctx context.Context, admin *client.Admin, args []string) (err error) {
+		var partitions []client.Partition
+		if len(args) > 0 {
+			partitions, err = admin.Partitions(ctx, args[0])
+		} else {
+			partitions, err = allPartitions(ctx, admin)
+		}
 		if err != nil {
 			return err
 		}

@@ -9,14 +9,16 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/leatstream/leat/client"
-	"github.com/leatstream/leat/internal/config"
 )
 
 func newTopicCommand(a *app) *cobra.Command {
-	return group("topic", "Create, list, describe and delete topics",
+	return group("topic", "Create, list, describe, change and delete topics",
 		newTopicCreateCommand(a),
 		newTopicListCommand(a),
 		newTopicDescribeCommand(a),
+		newTopicAlterCommand(a),
+		newTopicAddPartitionCommand(a),
+		newTopicTruncateCommand(a),
 		newDeleteCommand(a, topics(), "Delete topics and their records", "  leat topic delete orders"),
 	)
 }
@@ -34,35 +36,28 @@ func topics() resource {
 
 func newTopicCreateCommand(a *app) *cobra.Command {
 	cmd := &cobra.Command{
-		Use:   "create NAME",
+		Use:   "create [NAME]",
 		Short: "Create a topic",
-		Long:  "Create a topic, and return once it is ready. A name is up to 249 of A-Z a-z 0-9 . _ -",
+		Long: `Create a topic, and return once it is ready. A name is up to 249 of A-Z a-z 0-9 . _ -
+It keeps every record, unless given a retention time, a size limit or compaction.`,
 		Example: `  leat topic create orders
   leat topic create payments -r 3 --min-in-sync 2
-  leat topic create clicks -p 8 --durability buffered --if-not-exists`,
+  leat topic create clicks -p 8 --retention-time 7d --max-partition-size 10GB --if-not-exists
+  leat topic create prices --compact
+  leat topic create -c readings.yaml --dry-run`,
 	}
-	var options []client.TopicOption
-	var durability string
-	flags := cmd.Flags()
-	flags.VarP(optionFlag(&options, parseCount, client.Partitions), "partitions", "p", "spread the topic over `N` logs (default 1)")
-	flags.VarP(optionFlag(&options, parseCount, client.Replicas), "replication", "r", "keep each partition on `N` nodes (default 3 if the cluster has that many SPUs, else 1)")
-	flags.Var(optionFlag(&options, parseCount, client.MinInSync), "min-in-sync", "acknowledge a record only once `N` replicas have it (default a majority)")
-	addChoiceFlag(cmd, "durability", "", "acknowledge records in this `MODE`: sync (default), once they are on disk; or buffered, sooner, though a power cut can lose the last",
-		func(mode string) { durability = mode }, "sync", "buffered")
-	flags.Var(optionFlag(&options, config.ParseSize, client.SegmentSize), "segment-size", "begin a new file at this `SIZE` (default 1GiB)")
-	flags.Var(optionFlag(&options, config.ParseSize, client.MaxRecordSize), "max-record-size", "refuse records over this `SIZE` (default 32MiB)")
-	ifNotExists := flags.Bool("if-not-exists", false, "succeed if the topic exists, whatever its settings")
-	addFlagAliases(cmd, map[string]string{"replicas": "replication"})
-
-	cmd.RunE = a.withAdmin(func(ctx context.Context, admin *client.Admin, args []string) error {
-		if durability == "buffered" {
-			options = append(options, client.Buffered())
+	spec := addTopicFlags(cmd, creating)
+	ifNotExists := cmd.Flags().Bool("if-not-exists", false, "succeed if the topic exists, whatever its settings")
+	cmd.RunE = spec.withAdmin(a, func(ctx context.Context, admin *client.Admin, _ []string) error {
+		create, done := admin.CreateTopic, "created"
+		if spec.dryRun {
+			create, done = admin.CheckTopic, "can be created; nothing was changed"
 		}
-		switch err := admin.CreateTopic(ctx, args[0], options...); {
+		switch err := create(ctx, spec.name, spec.options...); {
 		case err == nil:
-			a.say("topic %q created", args[0])
+			a.say("topic %q %s", spec.name, done)
 		case *ifNotExists && errors.Is(err, client.ErrTopicExists):
-			a.say("topic %q already exists", args[0])
+			a.say("topic %q already exists", spec.name)
 		default:
 			return err
 		}
@@ -110,39 +105,4 @@ func newTopicDescribeCommand(a *app) *cobra.Command {
 		})
 	})
 	return cmd
-}
-
-type topicRow struct {
-	Name          string `json:"name" yaml:"name"`
-	Partitions    int    `json:"partitions" yaml:"partitions"`
-	Replicas      int    `json:"replicas" yaml:"replicas"`
-	MinInSync     int    `json:"min_in_sync" yaml:"min_in_sync"`
-	Durability    string `json:"durability" yaml:"durability"`
-	SegmentSize   int64  `json:"segment_size" yaml:"segment_size"`
-	MaxRecordSize int64  `json:"max_record_size" yaml:"max_record_size"`
-}
-
-type topicDescription struct {
-	topicRow        `yaml:",inline"`
-	PartitionStatus []partitionRow `json:"partition_status" yaml:"partition_status"`
-}
-
-func newTopicRow(t client.Topic) topicRow {
-	durability := "sync"
-	if t.Buffered {
-		durability = "buffered"
-	}
-	return topicRow{t.Name, t.Partitions, t.Replicas, t.MinInSync, durability, t.SegmentSize, t.MaxRecordSize}
-}
-
-func (t topicRow) cells() []cell {
-	return []cell{
-		{"Name", t.Name},
-		{"Partitions", t.Partitions},
-		{"Replicas", t.Replicas},
-		{"Min in sync", t.MinInSync},
-		{"Durability", t.Durability},
-		{"Segment size", size(t.SegmentSize)},
-		{"Max record size", size(t.MaxRecordSize)},
-	}
 }

@@ -16,6 +16,8 @@ func unsupported(cmd *cobra.Command) (commands, flags []string) {
 		chains   = " -t/--transforms --transforms-file --transforms-line --transform --on-error --initial"
 		oneStep  = " --smartmodule --sm --smartmodule-path --sm_path -e/--params --filter --map --filter-map --array-map --aggregate --aggregate-initial --a-init"
 		services = " --connector-dir --files-dir"
+
+		topicExtras = "--schema --dedup --dedup-count --dedup-age -i/--ignore-rack-assignment --mirror -m/--mirror-apply --home-to-remote"
 	)
 	words := map[string]string{
 		"leat":         "agent backup cloud connector consumer home hub remote schema secret spg table-format tf token",
@@ -33,11 +35,10 @@ func unsupported(cmd *cobra.Command) (commands, flags []string) {
 		"leat smartmodule create": "--package",
 		"leat smartmodule list":   "--filter",
 		"leat smartmodule load":   "--package-path --dry-run",
-		"leat topic":              "add-partition alter truncate",
-		"leat topic create": "--compact --schema --retention-time --max-partition-size --compression-type -c/--config -d/--dry-run" +
-			" --dedup --dedup-count --dedup-age -i/--ignore-rack-assignment -f/--replica-assignment --mirror -m/--mirror-apply --home-to-remote",
-		"leat topic delete": "-s/--system",
-		"leat topic list":   "-s/--system",
+		"leat topic alter":        topicExtras,
+		"leat topic create":       topicExtras,
+		"leat topic delete":       "-s/--system",
+		"leat topic list":         "-s/--system",
 	}[cmd.CommandPath()]
 
 	for word := range strings.FieldsSeq(words + tls) {

@@ -31,3 +31,16 @@ func ParseDuration(text string) (time.Duration, error) {
 	}
 	return duration, nil
 }
+
+// FormatDuration writes a length of time for ParseDuration, such as 7d or 1h30m.
+func FormatDuration(d time.Duration) string {
+	const day = 24 * time.Hour // and no weeks: 30d says more than 4w2d
+	switch days, rest := d/day, str2duration.String(d%day); {
+	case days == 0:
+		return rest
+	case d%day == 0:
+		return fmt.Sprintf("%dd", days)
+	default:
+		return fmt.Sprintf("%dd%s", days, rest)
+	}
+}

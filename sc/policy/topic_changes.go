@@ -1,6 +1,7 @@
 package policy
 
 import (
+	"cmp"
 	"slices"
 
 	"google.golang.org/protobuf/proto"
@@ -24,6 +25,11 @@ func AlterTopic(txn *store.Txn, req *leatv1.AlterTopicRequest) (*leatv1.Topic, e
 		}
 		if err := checkChange(txn, topic, config); err != nil {
 			return nil, err
+		}
+		if more := config.GetReplicas() - topic.GetConfig().GetReplicas(); more > 0 {
+			if err := addReplicas(txn, topic, int(more)); err != nil {
+				return nil, err
+			}
 		}
 		topic.Config = config
 		topics.Put(txn, topic.GetName(), topic)
@@ -50,6 +56,9 @@ func altered(old *leatv1.TopicConfig, req *leatv1.AlterTopicRequest) (*leatv1.To
 	if (unchosen || tooLarge) && !slices.Contains(req.GetFields(), "segment_bytes") {
 		config.SegmentBytes = 0
 	}
+	if !config.GetCompact() && !slices.Contains(req.GetFields(), "tombstone_ms") {
+		config.TombstoneMs = 0
+	}
 	return withDefaults(config, int(old.GetReplicas())), nil
 }
 
@@ -62,10 +71,9 @@ func checkChange(r store.Reader, topic *leatv1.Topic, config *leatv1.TopicConfig
 	case config.GetPartitions() > old.GetPartitions():
 		return wire.Invalid.Errorf("topic %q cannot gain partitions by being altered: use `leat topic add-partition %[1]s -c %d`",
 			name, config.GetPartitions()-old.GetPartitions())
-	case config.GetReplicas() != old.GetReplicas():
-		return wire.Invalid.Errorf("topic %q cannot change its number of replicas (%d): copy it to a new topic", name, old.GetReplicas())
-	case old.GetCompact() && !config.GetCompact():
-		return wire.Invalid.Errorf("topic %q cannot stop being compacted, as its readers and replicas rely on that: copy it to a new topic", name)
+	case config.GetReplicas() < old.GetReplicas():
+		return wire.Invalid.Errorf("topic %q cannot go from %d replicas to %d, as they can only be added: copy it to a new topic",
+			name, old.GetReplicas(), config.GetReplicas())
 	}
 	if err := checkConfig(name, config); err != nil || config.GetMinInSync() <= old.GetMinInSync() {
 		return err
@@ -73,9 +81,36 @@ func checkChange(r store.Reader, topic *leatv1.Topic, config *leatv1.TopicConfig
 	// A set that is large enough now stays so, whenever its leader hears of the change.
 	for _, p := range partitions.List(r, topicIDName(topic.GetId())) {
 		if len(p.GetInSync()) < int(config.GetMinInSync()) {
-			return cannotHave(name, "a min-in-sync of %d yet, as partition %d has only %d in sync and would take no writes: wait for %s to catch up",
-				config.GetMinInSync(), p.GetIndex(), len(p.GetInSync()), nodeList(without(p.GetReplicas(), p.GetInSync()...), "and"))
+			return cannotHave(name, "a min-in-sync of %d yet, as partition %d has only %d in sync and would take no writes: "+
+				"raise it once enough replicas have caught up", config.GetMinInSync(), p.GetIndex(), len(p.GetInSync()))
 		}
+	}
+	return nil
+}
+
+// addReplicas gives each partition more replicas. They begin out of sync, and catch
+// up as any follower does.
+func addReplicas(txn *store.Txn, topic *leatv1.Topic, more int) error {
+	e := newEditor(txn)
+	defer e.close()
+	all, own := partitions.List(txn, topicIDName(topic.GetId())), tally{}
+	for _, p := range all {
+		own.count(p, +1)
+	}
+	for _, p := range all {
+		name, free := label(topic.GetName(), p.GetIndex()), without(e.destinations(), p.GetReplicas()...)
+		if len(p.GetTarget()) > 0 {
+			return wire.Invalid.Errorf("partition %s cannot gain replicas while it is being moved: wait for the move to end", name)
+		}
+		if len(free) < more {
+			return wire.Invalid.Errorf("partition %s cannot have %d replicas, as there are SPUs online for only %d: add or start nodes first",
+				name, len(p.GetReplicas())+more, len(p.GetReplicas())+len(free))
+		}
+		slices.SortStableFunc(free, func(a, b int32) int {
+			return cmp.Or(cmp.Compare(own[a].replicas, own[b].replicas), cmp.Compare(e.loads[a].replicas, e.loads[b].replicas))
+		})
+		own.add(free[:more], 0, +1)
+		e.edit(p, func(d *draft) { d.setReplicas(union(d.Replicas, free[:more]...)) })
 	}
 	return nil
 }
