@@ -18,8 +18,11 @@ func (p *Partition) audit() Violations {
 		a.fail(Stalled, "no replica's final log was given")
 	}
 	for i, node := range nodes {
-		if i == 0 || !a.alike(nodes[0], node) {
+		if i == 0 || !a.alike(nodes[0], node) || p.compacted {
 			a.checkFates(node, a.checkOrder(node))
+		}
+		if p.compacted {
+			a.checkTables(node, nodes[0])
 		}
 	}
 	if p.history.calm && !p.progressed() {
@@ -35,7 +38,8 @@ func (a *audit) fail(rule Rule, format string, args ...any) {
 func (a *audit) alike(node, other int) bool {
 	ours, theirs := a.finals[node], a.finals[other]
 	for offset := range min(len(ours), len(theirs)) {
-		if ours[offset] != theirs[offset] {
+		removed := a.compacted && (ours[offset] == nil || theirs[offset] == nil)
+		if ours[offset] != theirs[offset] && !removed {
 			a.fail(ReplicasDiffer, "offset %d holds %v on node %d and %v on node %d", offset, ours[offset], node, theirs[offset], other)
 			return false
 		}
@@ -70,7 +74,7 @@ func (a *audit) checkOrder(node int) map[*Record]int64 {
 func (a *audit) checkFates(node int, offsets map[*Record]int64) {
 	log := a.finals[node]
 	holds := func(offset int64, r *Record) bool {
-		return offset >= 0 && offset < int64(len(log)) && log[offset] == r
+		return offset >= 0 && offset < int64(len(log)) && (log[offset] == r || a.mayBeRemoved(r, offset, log))
 	}
 	for _, producer := range a.producers {
 		for _, r := range producer.records {

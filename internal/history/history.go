@@ -19,7 +19,7 @@
 //	p.Final(node, values)          // each replica's whole log, once all is quiet
 //	err := h.Check()               // nil, or Violations
 //
-// Logs are taken to start at offset 0 and to have no gaps.
+// Logs are taken to start at offset 0 and to have no gaps unless they are compacted.
 package history
 
 import (
@@ -114,6 +114,8 @@ type Partition struct {
 	promised  int64             // the offset after the highest one acknowledged
 	excuses   int               // calls of ExcuseUnread
 	finals    map[int][]*Record // by node; nil stands for a value that nobody sent
+	compacted bool
+	tables    []table // of the readers that have finished
 }
 
 // AskEnd is called before an end-offset query is sent, and its result with the
@@ -165,7 +167,9 @@ func (p *Partition) Final(node int, values [][]byte) {
 	defer p.history.mu.Unlock()
 	log := make([]*Record, len(values))
 	for offset, value := range values {
-		log[offset] = p.identify(int64(offset), value)
+		if value != nil || !p.compacted {
+			log[offset] = p.identify(int64(offset), value)
+		}
 	}
 	p.finals[node] = log
 }

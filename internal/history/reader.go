@@ -4,6 +4,7 @@ package history
 type Reader struct {
 	partition *Partition
 	next      int64
+	table     table
 }
 
 // Reader adds a reader that starts at an offset.
@@ -14,7 +15,7 @@ func (r *Reader) Read(offset int64, value []byte) {
 	p := r.partition
 	p.history.mu.Lock()
 	defer p.history.mu.Unlock()
-	if offset != r.next {
+	if offset < r.next || offset > r.next && !p.compacted {
 		p.report(ReaderJumped, "a reader was given offset %d in place of %d", offset, r.next)
 	}
 	r.next = offset + 1
@@ -28,5 +29,6 @@ func (r *Reader) Read(offset int64, value []byte) {
 		p.report(Duplicated, "%v was read at offsets %d and %d", record, record.readAt, offset)
 	}
 	p.witness(offset, record)
+	r.table = r.table.with(record)
 	record.read, record.readAt = true, offset
 }

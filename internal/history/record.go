@@ -48,6 +48,8 @@ type Record struct {
 	sequence    int
 	sizeBytes   int
 	afterFaults bool
+	key         string
+	tombstone   bool
 
 	fate           fate
 	acknowledgedAt int64

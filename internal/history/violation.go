@@ -22,6 +22,7 @@ const (
 	EndWentBack      Rule = "end went back"      // an end offset is below one known before (R8)
 	Unreplicated     Rule = "unreplicated"       // an in-sync replica has not synced a committed record
 	ReplicasDiffer   Rule = "replicas differ"    // two final logs are not the same
+	WrongTable       Rule = "wrong table"        // a reader of a compacted log ends with other keys or values than it holds
 	Stalled          Rule = "stalled"            // no progress once faults had stopped
 )
 

@@ -33,6 +33,9 @@ const (
 	callLost          Event = "call lost"
 	callDelayed       Event = "call delayed"
 	callRepeated      Event = "call repeated"
+	compacting        Event = "step of compaction"
+	swapped           Event = "compacted segment swapped in"
+	readerOvertaken   Event = "reader overtaken"
 	envelopeLost      Event = "envelope lost"
 	envelopeReplayed  Event = "envelope replayed"
 )
@@ -48,6 +51,7 @@ func CommonEvents() []Event {
 		election, setGrew, setShrank, moveFinished, cut, patch, duplicate, refusal, endAnswered, appendInterrupted,
 		"CHANGE_KIND_ADMIT", "CHANGE_KIND_DROP", "CHANGE_KIND_YIELD", "CHANGE_KIND_STEP_DOWN", "CHANGE_KIND_WITHDRAW", "CHANGE_KIND_RELEASE",
 		killed, stopped, lostPower, blackout, wiped, diedInDiskOp, syncFailed, diskFilled, tornTail, journalSwitched,
+		compacting, swapped, readerOvertaken,
 		"flipped log", flippedEverywhere, woundHealed,
 		outage, falseVerdict, watchCoalesced, callLost, callDelayed, callRepeated, envelopeLost, envelopeReplayed,
 	}

@@ -69,6 +69,8 @@ func (n *node) beforeDiskOp(op simdisk.Op) error {
 		trap()
 	case op.Kind == simdisk.Rename && strings.Contains(op.Path, ".cut"):
 		n.count(tornTail)
+	case op.Kind == simdisk.Rename && strings.HasSuffix(op.Path, ".swap"):
+		n.count(swapped)
 	case op.Kind == simdisk.Create && strings.HasSuffix(op.Path, ".journal") && n.serving():
 		n.count(journalSwitched)
 	}

@@ -23,6 +23,7 @@ type partition struct {
 	seen      *history.Partition
 	producers []*producer
 	readers   []*reader
+	keysUsed  int
 
 	// epochs has the leader epoch of each committed offset.
 	epochs []int32
@@ -55,6 +56,7 @@ func (w *world) addPartition(redundant bool) {
 		Durability:   pick(w.Rand, leatv1.Durability_DURABILITY_SYNC, leatv1.Durability_DURABILITY_SYNC, leatv1.Durability_DURABILITY_BUFFERED),
 		SegmentBytes: pick[int64](w.Rand, policy.MinSegmentBytes, 8<<10, 1<<20),
 	}
+	p.compactSometimes()
 	w.tracef("%s has %v", p.name, p.config)
 	w.partitions = append(w.partitions, p)
 	err := w.controller.update(func(txn *store.Txn) error {
@@ -66,6 +68,9 @@ func (w *world) addPartition(redundant bool) {
 	}
 	for range 1 + w.IntN(2) {
 		p.producers = append(p.producers, newProducer(p))
+		p.readers = append(p.readers, newReader(p))
+	}
+	if p.config.GetCompact() {
 		p.readers = append(p.readers, newReader(p))
 	}
 	w.every(time.Second, p.askEnd)

@@ -128,6 +128,7 @@ func (p *process) serve(recorded *leatv1.Node, revision uint64) {
 	})
 	p.controller.watch(p)
 	p.later(p.upTo(replica.TickInterval), p.tick)
+	p.later(p.upTo(replica.TickInterval), p.compact)
 }
 
 func (p *process) tick() {
@@ -194,6 +195,7 @@ func (p *process) leave() {
 }
 
 func (p *process) close() {
+	p.set.StopCompacting()
 	whole := p.set.Whole()
 	if err := p.store.Close(); p.alive() {
 		p.whole = whole && err == nil

@@ -65,9 +65,9 @@ func (p *producer) produce() {
 	var builder batch.Builder
 	b := &pending{}
 	for i := range 1 + p.Int64N(3) {
-		record := p.records.Next(size)
+		record, sent := p.nextRecord(i, size)
 		b.records = append(b.records, record)
-		builder.Add(&batch.Record{Offset: i, Timestamp: p.now.Milliseconds(), Value: record.Value()})
+		builder.Add(sent)
 	}
 	b.payload = builder.Finish()
 	b.payload.Seal(p.identity)

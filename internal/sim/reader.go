@@ -1,6 +1,7 @@
 package sim
 
 import (
+	"bytes"
 	"errors"
 	"time"
 
@@ -15,6 +16,7 @@ type reader struct {
 	*partition
 	log      *history.Reader
 	next     int64
+	horizon  *int64
 	route    route
 	conn     *connection
 	failures int
@@ -43,18 +45,25 @@ func (r *reader) fetch() {
 			return
 		}
 	}
-	conn, from, maxBytes := r.conn, r.next, pick(r.Rand, 1, 4<<10, 1<<20)
+	conn, from, horizon, maxBytes := r.conn, r.next, r.horizon, pick(r.Rand, 1, 4<<10, 1<<20)
 	conn.request(func(source *replica.Replica) {
 		conn.awaitProgress(source, func(p replica.Progress) bool { return p.Committed > from }, func(p replica.Progress) {
-			data, err := source.Read(from, p.Committed, maxBytes, func(size int) []byte { return make([]byte, size) })
+			var data []byte
+			stored, horizon, err := source.ReadOn(horizon, from, p.Committed, maxBytes)
+			if stored != nil {
+				data = bytes.Clone(stored.ReadOnlyData())
+				stored.Free()
+			}
 			conn.server.tracef("serves %s from %d below %d: %d bytes, %v", r.name, from, p.Committed, len(data), err)
-			conn.reply(func() { r.hear(data, err) })
+			conn.reply(func() { r.hear(data, horizon, err) })
 		})
 	})
 }
 
-func (r *reader) hear(data []byte, err error) {
-	if err != nil && !wire.Passing(err) && !errors.Is(err, wire.Corrupt) {
+func (r *reader) hear(data []byte, horizon *int64, err error) {
+	if errors.Is(err, wire.Overtaken) {
+		r.startAgain()
+	} else if err != nil && !wire.Passing(err) && !errors.Is(err, wire.Corrupt) {
 		r.failf("a reader of %s cannot go on from offset %d: %v", r.name, r.next, err)
 	}
 	if len(data) == 0 {
@@ -62,11 +71,16 @@ func (r *reader) hear(data []byte, err error) {
 		return
 	}
 	r.eachRecord(data, func(record *batch.Record) {
-		r.log.Read(record.Offset, record.Value)
-		r.next = record.Offset + 1
+		r.log.Read(record.Offset, valueOf(record))
 		r.committedAsOf = max(r.committedAsOf, time.Duration(record.Timestamp)*time.Millisecond)
 	})
-	r.failures, r.movedAt = 0, r.now
+	r.next, r.horizon, r.failures, r.movedAt = replica.End(data), horizon, 0, r.now
+	if nap := r.nap(); nap > 0 {
+		r.conn.abandon()
+		r.conn = nil
+		r.after(nap, r.fetch)
+		return
+	}
 	r.fetch()
 }
 

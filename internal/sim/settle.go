@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/leatstream/leat/internal/batch"
+	"github.com/leatstream/leat/spu/replica"
 	"github.com/leatstream/leat/storage"
 )
 
@@ -141,6 +142,10 @@ func (w *world) readFinalLogs(settled bool) {
 		}
 		if !settled {
 			p.seen.Final(0, longest)
+			continue
+		}
+		for _, r := range p.readers {
+			r.log.Finished()
 		}
 	}
 }
@@ -152,7 +157,8 @@ func (p *partition) readLog(n *node, store *storage.Store) (values [][]byte) {
 		var data []byte
 		data, err = log.Read(int64(len(values)), log.Offsets().Appended, 1<<20, func(size int) []byte { return make([]byte, size) })
 		before := len(values)
-		p.eachRecord(data, func(record *batch.Record) { values = append(values, record.Value) })
+		values = append(values, make([][]byte, max(int(replica.End(data))-before, 0))...)
+		p.eachRecord(data, func(record *batch.Record) { values[record.Offset] = valueOf(record) })
 		if err == nil && len(values) == before {
 			err = fmt.Errorf("offset %d holds no record", before)
 		}

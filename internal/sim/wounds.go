@@ -77,7 +77,7 @@ func (n *node) flipOneOf(paths []string) {
 // flipEverywhere damages a different committed batch on each replica (S2).
 func (n *node) flipEverywhere() {
 	p := pick(n.Rand, n.partitions...)
-	if len(p.state.GetInSync()) < 2 || len(p.state.GetTarget()) > 0 || !n.healed() {
+	if len(p.state.GetInSync()) < 2 || len(p.state.GetTarget()) > 0 || p.dropsTombstones() || !n.healed() {
 		return
 	}
 	var holders []*node
@@ -90,7 +90,7 @@ func (n *node) flipEverywhere() {
 	}
 	n.wound = &wound{at: n.now}
 	n.count(flippedEverywhere)
-	taken := map[int64]bool{}
+	taken := new([]storage.Span)
 	for _, holder := range holders {
 		holder.flipCommittedBatch(p, taken)
 	}
@@ -104,7 +104,7 @@ func (n *node) checkpoint(p *partition) (done bool) {
 	return done
 }
 
-func (n *node) flipCommittedBatch(p *partition, taken map[int64]bool) {
+func (n *node) flipCommittedBatch(p *partition, taken *[]storage.Span) {
 	segments := n.files(p.dir(), ".log")
 	if len(segments) == 0 {
 		return
@@ -116,8 +116,9 @@ func (n *node) flipCommittedBatch(p *partition, taken map[int64]bool) {
 		if err != nil || b.NextOffset() > p.readers[0].next {
 			return
 		}
-		if !taken[b.BaseOffset()] && n.chance(0.4) {
-			taken[b.BaseOffset()] = true
+		overlaps := func(s storage.Span) bool { return s.Base < b.NextOffset() && b.BaseOffset() < s.End }
+		if !slices.ContainsFunc(*taken, overlaps) && n.chance(0.4) {
+			*taken = append(*taken, storage.Span{Base: b.BaseOffset(), End: b.NextOffset()})
 			n.flipBit(file, at+n.IntN(len(b)))
 			return
 		}
