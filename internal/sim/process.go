@@ -125,6 +125,7 @@ func (p *process) serve(recorded *leatv1.Node, revision uint64) {
 	p.set = replica.NewSet(replica.Config{
 		Node: recorded, Revision: revision, Whole: p.wasWhole,
 		Store: p.store, Pool: p.pool, Now: p.time, Logger: p.logger(), OpenAtOnce: 1, Ask: p.ask, Chore: p.chore,
+		CompactionKeys: pick(p.Rand, 3, 1000),
 	})
 	p.controller.watch(p)
 	p.later(p.upTo(replica.TickInterval), p.tick)
