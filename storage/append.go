@@ -177,7 +177,7 @@ func (l *Log) placeFor(b batch.Batch) (seg *segment, at int64, err error) {
 	if latest := max(l.epochs.latest(), 0); b.LeaderEpoch() < latest {
 		return nil, 0, fmt.Errorf("%w: %d is below %d", ErrStaleEpoch, b.LeaderEpoch(), latest)
 	}
-	if l.appended.bytes > 0 && l.appended.bytes+int64(len(b)) > l.cfg.SegmentBytes {
+	if l.appended.bytes > 0 && l.appended.bytes+int64(len(b)) > l.segmentBytes.Load() {
 		l.rollLocked(l.appended.offset)
 	}
 	return l.activeLocked(), l.appended.bytes, nil

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"sync"
+	"sync/atomic"
 )
 
 // A Log is one partition's batches, in order of offset. It is safe for
@@ -18,6 +19,8 @@ type Log struct {
 	id    LogID
 	dir   string
 	cfg   LogConfig
+
+	segmentBytes atomic.Int64
 
 	// writeMu admits one append or edit at a time.
 	writeMu sync.Mutex
@@ -74,9 +77,13 @@ type Span struct{ Base, End int64 }
 func (s Span) covers(other Span) bool { return s.Base <= other.Base && other.End <= s.End }
 
 func newLog(s *Store, id LogID, cfg LogConfig) *Log {
-	cfg.SegmentBytes = cmp.Or(cfg.SegmentBytes, DefaultSegmentBytes)
-	return &Log{store: s, id: id, dir: s.logDir(id), cfg: cfg}
+	l := &Log{store: s, id: id, dir: s.logDir(id), cfg: cfg}
+	l.SetSegmentBytes(cfg.SegmentBytes)
+	return l
 }
+
+// SetSegmentBytes changes [LogConfig.SegmentBytes] from the next append on.
+func (l *Log) SetSegmentBytes(bytes int64) { l.segmentBytes.Store(cmp.Or(bytes, DefaultSegmentBytes)) }
 
 // Offsets returns the log's ends.
 func (l *Log) Offsets() Offsets {

@@ -193,7 +193,7 @@ func (l *Log) placePatch(v segmentView, b batch.Batch) (position, error) {
 // its limit and what it is known to have held.
 func (l *Log) overfills(v segmentView, at position, b batch.Batch) bool {
 	known := at.segment == v.segment.base && at.bytes < max(v.size, v.index.tip.at)
-	return !known && at.bytes > 0 && at.bytes+int64(len(b)) > l.cfg.SegmentBytes
+	return !known && at.bytes > 0 && at.bytes+int64(len(b)) > l.segmentBytes.Load()
 }
 
 // admit checks that b agrees with all that the log knows of the batch at a position.

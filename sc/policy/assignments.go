@@ -10,14 +10,14 @@ import (
 	"github.com/leatstream/leat/sc/store"
 )
 
-// Assignments returns what a change means for a node: the changed partitions that
-// it holds or is evicted from, each with its topic, the topics whose data it has to
-// remove, and every node if any has changed.
+// Assignments returns what a change means for a node: the partitions that it holds or
+// is evicted from, each with its topic, if either has changed; the topics whose data
+// it has to remove; and every node if any has changed.
 func Assignments(change store.Change, node int32) *leatv1.WatchAssignmentsResponse {
 	view := change.View
 	update := &leatv1.WatchAssignmentsResponse{Revision: view.Revision()}
 	var lastTopic uint64
-	for _, p := range changed(partitions, change, "") { // a topic's partitions are together
+	for _, p := range changedPartitions(change) {
 		if !slices.Contains(holders(p), node) {
 			continue
 		}
@@ -34,6 +34,19 @@ func Assignments(change store.Change, node int32) *leatv1.WatchAssignmentsRespon
 		update.Nodes = Nodes(view)
 	}
 	return update
+}
+
+// changedPartitions counts in those of changed topics. A topic's are together.
+func changedPartitions(change store.Change) []*leatv1.Partition {
+	found := changed(partitions, change, "")
+	if change.Resync {
+		return found
+	}
+	for _, topic := range changed(topics, change, "") {
+		found = slices.DeleteFunc(found, func(p *leatv1.Partition) bool { return p.GetTopicId() == topic.GetId() })
+		found = append(found, partitions.List(change.View, topicIDName(topic.GetId()))...)
+	}
+	return found
 }
 
 // RoutesChanged reports whether a node, a topic or one of its partitions has been

@@ -23,8 +23,9 @@ func (s *Set) Apply(update *leatv1.WatchAssignmentsResponse) error {
 		topics[topic.GetId()] = topic
 	}
 	for _, state := range update.GetPartitions() {
-		r, isNew := s.find(topics[state.GetTopicId()], state)
-		r.assign(state)
+		topic := topics[state.GetTopicId()]
+		r, isNew := s.find(topic, state)
+		r.assign(topic, state)
 		if !slices.Contains(state.GetReplicas(), s.self) {
 			r.retire(r.Errorf(wire.NotLeader, "it has moved away from this node"))
 			s.chores.evicting.add(r)
@@ -95,7 +96,7 @@ func (s *Set) deleteTopics(ids []uint64) {
 	}
 	for _, r := range s.all() {
 		if slices.Contains(ids, r.id.Topic) {
-			r.retire(wire.TopicNotFound.Errorf("topic %q has been deleted", r.topic.GetName()))
+			r.retire(wire.TopicNotFound.Errorf("topic %q has been deleted", r.Topic().GetName()))
 			s.mu.Lock()
 			delete(s.replicas, r.id)
 			s.mu.Unlock()

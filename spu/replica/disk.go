@@ -56,7 +56,7 @@ func (r *Replica) open() {
 	if !wanted || ruined && (!spare || r.set.cfg.Store.RemoveLog(r.id) != nil) {
 		return
 	}
-	log, err := r.set.cfg.Store.OpenLog(r.id, storage.LogConfig{SegmentBytes: r.topic.GetConfig().GetSegmentBytes(), OnSync: r.settle})
+	log, err := r.set.cfg.Store.OpenLog(r.id, storage.LogConfig{OnSync: r.settle})
 	r.set.chores.noteDone(r.set.cfg.Now())
 	r.update(func() {
 		if err != nil && r.openErr == nil {

@@ -12,12 +12,12 @@ import (
 )
 
 func (r *Replica) logger() *slog.Logger {
-	return r.set.cfg.Logger.With("topic", r.topic.GetName(), "partition", r.id.Partition)
+	return r.set.cfg.Logger.With("topic", r.Topic().GetName(), "partition", r.id.Partition)
 }
 
 // Errorf returns an error that names the partition.
 func (r *Replica) Errorf(reason wire.Reason, format string, args ...any) error {
-	return reason.Errorf("partition %d of topic %q: %s", r.id.Partition, r.topic.GetName(), fmt.Sprintf(format, args...))
+	return reason.Errorf("partition %d of topic %q: %s", r.id.Partition, r.Topic().GetName(), fmt.Sprintf(format, args...))
 }
 
 // Explain gives an error of storage or batch the reason that clients know it by.

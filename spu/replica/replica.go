@@ -4,6 +4,7 @@ import (
 	"context"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/leatstream/leat/internal/wire"
@@ -15,7 +16,7 @@ import (
 type Replica struct {
 	set   *Set
 	id    storage.LogID
-	topic *leatv1.Topic
+	topic atomic.Pointer[leatv1.Topic] // changed only with mu
 
 	// writeMu makes one step of checking the replica's role and changing its log.
 	writeMu sync.Mutex
@@ -37,15 +38,15 @@ type Replica struct {
 	changed     chan struct{} // if not nil, closed when Progress has news
 }
 
-// Topic is the topic that the partition belongs to.
-func (r *Replica) Topic() *leatv1.Topic { return r.topic }
+// Topic is the topic that the partition belongs to, as it is now.
+func (r *Replica) Topic() *leatv1.Topic { return r.topic.Load() }
 
 func (r *Replica) inSyncLocked(node int32) bool { return slices.Contains(r.state.GetInSync(), node) }
 
-func (r *Replica) minInSync() int { return int(r.topic.GetConfig().GetMinInSync()) }
+func (r *Replica) minInSync() int { return int(r.Topic().GetConfig().GetMinInSync()) }
 
 func (r *Replica) buffered() bool {
-	return r.topic.GetConfig().GetDurability() == leatv1.Durability_DURABILITY_BUFFERED
+	return r.Topic().GetConfig().GetDurability() == leatv1.Durability_DURABILITY_BUFFERED
 }
 
 // update makes a change, and then all that follows from it.
@@ -93,8 +94,10 @@ func (r *Replica) tick() {
 	})
 }
 
-func (r *Replica) assign(state *leatv1.Partition) {
+func (r *Replica) assign(topic *leatv1.Topic, state *leatv1.Partition) {
 	r.update(func() {
+		r.topic.Store(topic)
+		r.configureLocked()
 		if state.GetLeaderEpoch() != r.state.GetLeaderEpoch() || state.GetLeader() != r.state.GetLeader() {
 			r.endRoleLocked(r.Errorf(wire.OutcomeUnknown, "its leader changed"))
 		}

@@ -21,7 +21,7 @@ type scrubber struct {
 func (s *Set) Scrub(maxBytes int) (more bool) {
 	sc := &s.scrubber
 	if len(sc.left) == 0 {
-		sc.left = slices.DeleteFunc(s.all(), func(r *Replica) bool { return r.topic.GetConfig().GetReplicas() < 2 })
+		sc.left = slices.DeleteFunc(s.all(), func(r *Replica) bool { return r.Topic().GetConfig().GetReplicas() < 2 })
 	}
 	for len(sc.left) > 0 && maxBytes > 0 {
 		if log := sc.left[0].Log(); log != nil {
