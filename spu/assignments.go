@@ -102,3 +102,10 @@ func (s *SPU) tick(ctx context.Context) {
 		s.replicas.Tick()
 	}
 }
+
+// trim is apart from tick, since it waits for the disk.
+func (s *SPU) trim(ctx context.Context) {
+	for wire.Pause(ctx, replica.TickInterval) {
+		s.replicas.Trim()
+	}
+}

@@ -102,6 +102,7 @@ func (s *SPU) Start(ctx context.Context, registered *leatv1.RegisterResponse, wh
 	s.started.Store(true)
 	s.spawn(func() { s.follow(s.life, registered.GetRevision()) })
 	s.spawn(func() { s.tick(s.life) })
+	s.spawn(func() { s.trim(s.life) })
 	s.spawn(func() { s.ask(s.life, asking) })
 	if err := s.AwaitRevision(ctx, max(registered.GetRevision(), 1)); err != nil {
 		return err

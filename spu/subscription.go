@@ -3,6 +3,7 @@ package spu
 import (
 	"cmp"
 	"context"
+	"errors"
 	"math"
 
 	"google.golang.org/grpc/mem"
@@ -32,6 +33,7 @@ type subscription struct {
 	replica *replica.Replica
 	offset  int64  // the next to send
 	horizon *int64 // see leatv1.Position
+	begun   bool   // it has read from the log
 }
 
 // run returns nil on reaching the offset that the consumer asked to stop at.
@@ -78,12 +80,24 @@ func (s *subscription) checkPosition() error {
 	r, log, from := s.replica, s.replica.Log(), s.spec.GetFrom()
 	offsets := log.Offsets()
 	if s.offset < offsets.Start || s.offset > offsets.Appended {
-		return r.Errorf(wire.OffsetOutOfRange, "offset %d is outside the range %d to %d", s.offset, offsets.Start, offsets.Appended)
+		return s.outOfRange()
 	}
-	if from != nil && from.LeaderEpoch != nil && s.offset > offsets.Start && log.EpochAt(s.offset-1) != from.GetLeaderEpoch() {
+	if epoch := log.EpochBefore(s.offset); from != nil && from.LeaderEpoch != nil && epoch >= 0 && epoch != from.GetLeaderEpoch() {
 		return r.Errorf(wire.Diverged, "the record at offset %d is not the one that was read before", s.offset-1)
 	}
 	return nil
+}
+
+// outOfRange moves a subscription that asked for it to the oldest record, unless it
+// has begun. It says so, since the batch there may also hold removed records.
+func (s *subscription) outOfRange() error {
+	offsets := s.replica.Log().Offsets()
+	if s.begun || !s.spec.GetOrOldest() || s.offset >= offsets.Start {
+		return s.replica.Errorf(wire.OffsetOutOfRange, "offset %d is outside the range %d to %d", s.offset, offsets.Start, offsets.Appended)
+	}
+	next := s.positionAt(offsets.Start)
+	next.Accumulators = s.spec.GetFrom().GetAccumulators()
+	return s.send(&leatv1.ConsumeResponse{Next: next}, mem.SliceBuffer(nil))
 }
 
 func (s *subscription) readAndDeliver(ctx context.Context, committed int64, deliver func(context.Context, mem.Buffer) error) error {
@@ -97,13 +111,16 @@ func (s *subscription) readAndDeliver(ctx context.Context, committed int64, deli
 	defer s.stream.reading.leave()
 
 	stored, horizon, err := s.replica.ReadOn(s.horizon, s.offset, committed, int(min(s.credit.left(), readSize)))
+	if errors.Is(err, wire.OffsetOutOfRange) {
+		return s.outOfRange()
+	}
 	if err != nil {
 		return err
 	}
 	if stored == nil {
 		return s.replica.Errorf(wire.Diverged, "offset %d is no longer in the log", s.offset)
 	}
-	s.horizon = horizon
+	s.horizon, s.begun = horizon, true
 	return deliver(ctx, stored)
 }
 
@@ -114,7 +131,7 @@ func (s *subscription) sendStored(_ context.Context, stored mem.Buffer) error {
 
 func (s *subscription) positionAt(offset int64) *leatv1.Position {
 	offset = min(offset, s.below())
-	return &leatv1.Position{Offset: offset, LeaderEpoch: new(s.replica.Log().EpochAt(offset - 1)), Horizon: s.horizon}
+	return &leatv1.Position{Offset: offset, LeaderEpoch: new(s.replica.Log().EpochBefore(offset)), Horizon: s.horizon}
 }
 
 // send charges for a response, and moves on to its position.

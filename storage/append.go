@@ -56,6 +56,11 @@ func (l *Log) Append(ctx context.Context, b batch.Batch, epoch int32, resentAfte
 // epoch that b has, and does not question its sequence. A batch that overlaps
 // the log is an [ErrOutOfRange]. A gap before it is filled with an empty batch.
 func (l *Log) AppendStamped(ctx context.Context, b batch.Batch) error {
+	return l.AppendAged(ctx, b, 0)
+}
+
+// AppendAged is [Log.AppendStamped] for a batch that its leader took so long ago.
+func (l *Log) AppendAged(ctx context.Context, b batch.Batch, age time.Duration) error {
 	if err := b.Verify(); err != nil {
 		return err
 	}
@@ -63,7 +68,7 @@ func (l *Log) AppendStamped(ctx context.Context, b batch.Batch) error {
 		return err
 	}
 	defer l.unlockAfterWrite()
-	now := l.store.opts.Now()
+	now := l.store.opts.Now().Add(-age)
 	end := l.Offsets().Appended
 	gap := b.BaseOffset() - end
 	if b.BaseOffset() < end || gap > math.MaxInt32 || b.NextOffset() <= b.BaseOffset() {
@@ -165,6 +170,7 @@ func (l *Log) written(seg *segment, b batch.Batch, now time.Time) (wasDirty bool
 	seg.index.add(b)
 	l.appended = position{offset: b.NextOffset(), segment: seg.base, bytes: seg.size}
 	l.epochs = l.epochs.with(b.LeaderEpoch(), b.BaseOffset())
+	l.arrivals = l.arrivals.with(b.NextOffset(), unixCeiling(now))
 	l.producers.record(b, now)
 	l.scheduleLocked()
 	return wasDirty

@@ -22,13 +22,17 @@ func (l *Log) newCacheEncoder(end int64, epochs epochTable) encoder {
 	return e
 }
 
+func decodeCacheStamp(d *decoder) cacheStamp {
+	return cacheStamp{log: d.logID(), end: d.int(), epoch: int32(d.int())}
+}
+
 // readCache returns a decoder of a cache file, and the offset that the file
 // reaches. The decoder has failed unless the file is whole and describes this
 // log below maxEnd.
 func (l *Log) readCache(path string, t tag, maxEnd int64, epochs epochTable) (d *decoder, end int64, err error) {
 	data, err := ReadFile(l.store.opts.FS, path)
 	d = newDecoder(t, data)
-	stamp := cacheStamp{log: d.logID(), end: d.int(), epoch: int32(d.int())}
+	stamp := decodeCacheStamp(d)
 	if errors.Is(err, fs.ErrNotExist) {
 		return d, 0, nil
 	}
@@ -64,7 +68,7 @@ func (l *Log) saveCaches(c *caches) {
 	if c.producers == nil {
 		return
 	}
-	if err := l.saveSnapshot(c.producers, c.index.tip.offset); err != nil {
+	if err := l.saveSnapshot(tailSlots, c.producers, c.index.tip.offset); err != nil {
 		l.store.warner.warn(cacheNotSaved, err)
 	}
 }

@@ -25,9 +25,10 @@ func decodePosition(d *decoder) position { return position{d.int(), d.int(), d.i
 
 // A logState is what the catalog knows of a log.
 type logState struct {
-	start  int64
-	end    position // the segments were synced up to here
-	epochs epochTable
+	beginning
+	end      position // the segments were synced up to here
+	epochs   epochTable
+	arrivals arrivalTable
 	// replayFrom is the first journal frame that may concern the log. Earlier
 	// ones describe a tail that was cut since, or a namesake that was removed.
 	replayFrom int64
@@ -170,12 +171,17 @@ func (s *catalogState) encode() []byte {
 	e.count(len(s.journals))
 	e.ints(s.journals...)
 	e.count(len(s.logs))
-	for _, id := range sortedIDs(s.logs) {
+	ids := sortedIDs(s.logs)
+	for _, id := range ids {
 		log := s.logs[id]
 		e.logID(id)
 		e.ints(log.start, log.replayFrom)
 		log.end.encode(&e)
 		log.epochs.encode(&e)
+	}
+	for _, id := range ids {
+		s.logs[id].head.encode(&e)
+		s.logs[id].arrivals.encode(&e)
 	}
 	s.encodeCompactions(&e)
 	// Room to spare means that a save seldom needs free space.
@@ -190,7 +196,15 @@ func decodeCatalog(data []byte) (catalogState, bool) {
 	s.journals = decodeList(d, (*decoder).int)
 	for range d.count() {
 		id := d.logID()
-		s.logs[id] = logState{start: d.int(), replayFrom: d.int(), end: decodePosition(d), epochs: decodeEpochs(d)}
+		s.logs[id] = logState{beginning: beginning{start: d.int()}, replayFrom: d.int(), end: decodePosition(d), epochs: decodeEpochs(d)}
+	}
+	if d.done() {
+		return s, true // It is from before logs had heads and arrivals.
+	}
+	for _, id := range sortedIDs(s.logs) {
+		log := s.logs[id]
+		log.head, log.arrivals = decodePosition(d), decodeArrivals(d)
+		s.logs[id] = log
 	}
 	s.decodeCompactions(d)
 	return s, d.done()

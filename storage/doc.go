@@ -16,7 +16,7 @@
 //
 // docs/data-format.md describes the files and the rules of recovery.
 //
-// Locks are taken in this order: Store.checkpointMu, Store.logsMu, Log.writeMu,
-// Log.flushMu, Log.filesMu, journal.mu, Log.mu, and then those that guard a
-// single type.
+// Locks are taken in this order: Store.checkpointMu or Store.trimMu, Store.logsMu,
+// Log.writeMu, Log.flushMu, Log.filesMu, journal.mu, Log.mu, and then those that
+// guard a single type.
 package storage

@@ -68,6 +68,17 @@ func (l *Log) EpochAt(offset int64) int32 {
 	return l.epochs.at(offset)
 }
 
+// EpochBefore returns the leader epoch of the record before offset, or -1. It knows
+// that of the record before the log's first batch too.
+func (l *Log) EpochBefore(offset int64) int32 {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if offset < l.segments[0].base || offset > l.appended.offset {
+		return noEpoch
+	}
+	return l.epochs.at(offset - 1)
+}
+
 // EpochEnd returns the log's greatest epoch that is not above the given one,
 // and the offset after that epoch's last record. If there is none, it returns
 // -1 and the log's start.

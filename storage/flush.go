@@ -133,7 +133,8 @@ func (l *Log) flushed(end position) (sealed []*segment) {
 // stateLocked describes the log, up to end, for the catalog.
 func (l *Log) stateLocked(end position) logState {
 	epochs := l.epochs.below(end.offset).from(l.segments[0].base - 1)
-	return logState{start: l.start, end: end, epochs: epochs, replayFrom: l.replayFrom, compaction: l.compaction}
+	arrivals := l.arrivals.within(l.planned.start, end.offset)
+	return logState{beginning: l.planned, end: end, epochs: epochs, arrivals: arrivals, replayFrom: l.replayFrom, compaction: l.compaction}
 }
 
 // flushAndClose reports only a new failure: an earlier one has had its say.

@@ -14,12 +14,14 @@ type journalEntry struct {
 	data   []byte
 	// standsIn says that it is an echo in place of a damaged entry, which may have had data.
 	standsIn bool
+	unix     int64 // its frame's, during a replay
 }
 
 // A frame is what one commit adds to the journal.
 type frame struct {
 	number  int64 // never reused
 	entries []journalEntry
+	unix    int64 // when it was written, in seconds; zero if it does not say
 
 	// previous is the frame that was synced last before this one, or zero. Had
 	// it not been whole, this frame would not have been written; so if it is
@@ -44,6 +46,7 @@ func (f *frame) encode(buf []byte, t tag) []byte {
 			e.bytes(entry.data)
 		}
 	}
+	e.ints(f.unix)
 	return padTo(e.seal(t), frameAlignment)
 }
 
@@ -69,11 +72,15 @@ func decodeFrames(data []byte, t tag) (frames []frame, broken int) {
 }
 
 func decodeFrame(d *decoder) frame {
-	return frame{
+	f := frame{
 		number: d.int(), previous: d.int(), beforePrevious: d.int(),
 		echo:    decodeList(d, decodeJournalEntry),
 		entries: decodeList(d, decodeJournalEntry),
 	}
+	if !d.done() {
+		f.unix = d.int()
+	}
+	return f
 }
 
 func decodeJournalEntry(d *decoder) journalEntry {

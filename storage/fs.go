@@ -37,6 +37,9 @@ type File interface {
 	Size() (int64, error)
 	// Truncate sets the file's length.
 	Truncate(size int64) error
+	// Discard frees the disk of the file's first bytes, which may then read as
+	// zeros. The rest stay where they are.
+	Discard(bytes int64) error
 	// Sync makes durable what was written before it began.
 	Sync() error
 }

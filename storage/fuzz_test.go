@@ -34,7 +34,7 @@ func FuzzJournal(f *testing.F) {
 }
 
 func FuzzCatalog(f *testing.F) {
-	seed := catalogState{journals: []int64{1}, logs: map[LogID]logState{{1, 2}: {start: 3, epochs: epochTable{{1, 0}}}}}
+	seed := catalogState{journals: []int64{1}, logs: map[LogID]logState{{1, 2}: {beginning: beginning{start: 3}, epochs: epochTable{{1, 0}}}}}
 	body, _ := catalogTag.unseal(seed.encode())
 	f.Add(body)
 	f.Fuzz(func(t *testing.T, body []byte) {

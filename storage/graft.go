@@ -112,6 +112,9 @@ func (l *Log) cutScion(batches []byte, lost Span) (scion []byte, covered Span, e
 func (l *Log) addSegment(base int64, data *io.SectionReader, old *segment) error {
 	fsys, path, seg := l.store.opts.FS, filepath.Join(l.dir, draftName), l.newSegment(base)
 	seg.size, seg.named = data.Size(), true
+	if l.headLiesInside(base) {
+		return fmt.Errorf("%w: offset %d is being trimmed", ErrWrongBatch, base)
+	}
 	if err := l.store.space.borrow(seg.size); err != nil {
 		return err
 	}

@@ -9,6 +9,10 @@ func (l *Log) loadIndex(v segmentView) (x *index, scanned int64, err error) {
 	if x = decodeIndex(d); !d.done() || x.entries[0].offset != v.segment.base {
 		x = newIndex(v.segment.base)
 	}
+	if head := v.headEntry(); x.tip.at < head.at {
+		x.tip = head
+		x.markTip()
+	}
 	loaded := x.tip.at
 	err = l.extendIndex(x, v)
 	return x, x.tip.at - loaded, err

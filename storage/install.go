@@ -25,9 +25,10 @@ func (l *Log) install(segments []*segment, state logState) error {
 	size, tooLong := min(active.size, end.bytes), active.size > end.bytes
 
 	l.mu.Lock()
-	l.start, l.epochs, l.replayFrom = state.start, state.epochs, state.replayFrom
+	l.epochs, l.arrivals, l.replayFrom = state.epochs, slices.Clone(state.arrivals), state.replayFrom
 	l.appended, l.synced, l.recorded = end, end, end.offset
 	l.segments, l.cursors = kept, cursors{}
+	l.beginLocked(state.beginning)
 	l.compaction, l.edits = state.compaction, l.edits+1
 	l.losses = l.losses.within(state.start, end.offset)
 	active.size, active.newest, active.named = size, nil, size > 0
@@ -40,6 +41,7 @@ func (l *Log) install(segments []*segment, state logState) error {
 	if err := l.removeSegments(slices.Concat(trimmed, cut)); err != nil {
 		return err
 	}
+	l.freeHead()
 	// The syncs are due even if there seems to be nothing to cut: a process that
 	// died here may have left its cuts visible but not durable.
 	err := l.withFile(active, func(file File) error {
@@ -66,7 +68,7 @@ func (l *Log) install(segments []*segment, state logState) error {
 // falls short of end, it stays as it is and appends go to a new one, so that no
 // offset is used twice.
 func (l *Log) activate(active *segment, end position) error {
-	x, scanned, err := l.loadIndex(segmentView{segment: active, size: active.size, end: end.offset, epochs: l.epochs})
+	x, scanned, err := l.loadIndex(segmentView{segment: active, size: active.size, end: end.offset, epochs: l.epochs, head: l.head})
 	if err != nil {
 		return err
 	}

@@ -6,6 +6,7 @@ import (
 	"path/filepath"
 	"slices"
 	"sync"
+	"time"
 )
 
 const (
@@ -26,6 +27,7 @@ type journal struct {
 	fs       FS
 	dir      string
 	frameTag tag
+	now      func() time.Time
 	// checkpointAt is the size of the active file that calls for a checkpoint.
 	// The file takes frames until it is twice that.
 	checkpointAt int64
@@ -63,6 +65,7 @@ func (j *journal) appendLocked(entries []journalEntry) error {
 		return errNoJournalRoom
 	}
 	f := frame{number: j.nextFrame, entries: entries, previous: j.last.number, beforePrevious: j.last.previous, echo: j.last.entries}
+	f.unix = unixCeiling(j.now())
 	j.nextFrame++
 	j.buf = f.encode(j.buf, j.frameTag)
 	for i := range entries {

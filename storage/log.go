@@ -12,7 +12,7 @@ import (
 // concurrent use.
 //
 // Its ends keep this order: start ≤ synced ≤ appended. Each only grows, except
-// in TruncateTail. Batches cover the offsets between them without gaps, which
+// in TruncateTail and Reset. Batches cover the offsets between them without gaps, which
 // is what vouches for a batch's base offset: its checksum does not.
 type Log struct {
 	store *Store
@@ -38,8 +38,11 @@ type Log struct {
 	edits   int // counts cuts and repairs; changes under both flushMu and filesMu
 
 	// mu guards the rest, and is never held during I/O.
-	mu         sync.Mutex
-	start      int64
+	mu sync.Mutex
+	beginning
+	// planned is the beginning that the catalog has, which is ahead during a trim
+	// and after one that failed. It changes only with flushMu.
+	planned    beginning
 	appended   position
 	synced     position
 	recorded   int64 // the journal or the catalog knows that the log reached this offset
@@ -51,6 +54,7 @@ type Log struct {
 	bytes     int64
 	cacheLag  int64 // bytes appended since the caches were saved
 	epochs    epochTable
+	arrivals  arrivalTable
 	producers *producers
 	cursors   cursors
 	flushing  bool          // a flush job is waiting or running
@@ -59,8 +63,9 @@ type Log struct {
 	err       error
 	offline   bool // unlike err, this outlasts closing
 	losses    losses
-	// unreplayed is the end of the last loss that producers was rebuilt without.
-	unreplayed int64
+	// unreplayed is the end of the last loss that producers was rebuilt without,
+	// and replayed is where the first begins.
+	replayed, unreplayed int64
 
 	compaction        compactionState // changes only under flushMu
 	compactionUnsaved bool
@@ -92,11 +97,11 @@ func (l *Log) Offsets() Offsets {
 	return Offsets{Start: l.start, Appended: l.appended.offset, Synced: l.synced.offset}
 }
 
-// Bytes returns the size of the log's segments.
+// Bytes returns the size of the log's batches.
 func (l *Log) Bytes() int64 {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	return l.bytes
+	return l.bytes - min(l.head.bytes, l.segments[0].size)
 }
 
 // Err returns an [ErrOffline] or [ErrClosed] once the log takes no more writes.

@@ -266,18 +266,18 @@ func TestTrimHead(t *testing.T) {
 	before := r.log(0).Bytes()
 	must(t, r.log(0).TrimHead(14))
 	equal(t, "segments", len(r.segments(0)), 3)
-	equal(t, "Bytes", r.log(0).Bytes(), before*18/30)
+	equal(t, "Bytes", r.log(0).Bytes(), before*16/30)
 	wantError(t, r.log(0).TruncateTail(13), storage.ErrOutOfRange)
 	r.restart(powerCut)
 	equal(t, "offsets", r.log(0).Offsets(), storage.Offsets{Start: 14, Appended: 30, Synced: 30})
 	r.wantIntact(0)
 
-	for _, offset := range []int64{30, 1000} {
-		must(t, r.log(0).TrimHead(offset))
-		equal(t, "segments", len(r.segments(0)), 0)
-		r.restart(powerCut)
-		equal(t, "offsets", r.log(0).Offsets(), storage.Offsets{Start: offset, Appended: offset, Synced: offset})
-	}
+	wantError(t, r.log(0).TrimHead(31), storage.ErrOutOfRange)
+	must(t, r.log(0).TrimHead(30))
+	equal(t, "segments", len(r.segments(0)), 0)
+	r.restart(powerCut)
+	equal(t, "offsets", r.log(0).Offsets(), storage.Offsets{Start: 30, Appended: 30, Synced: 30})
+	equal(t, "epoch before the start", r.log(0).EpochBefore(30), 5)
 }
 
 func TestSmallAppendsOfAllLogsShareOneSync(t *testing.T) {

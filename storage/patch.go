@@ -100,6 +100,7 @@ func (l *Log) beginSegment(old *segment, base int64) error {
 		l.segments = slices.Insert(l.segments, 0, l.newSegment(base))
 	}
 	l.cursors = cursors{}
+	l.checkHeadLocked()
 	l.countBytesLocked()
 	l.mu.Unlock()
 	if err := errors.Join(l.removeSegments([]*segment{old}), l.store.opts.FS.SyncDir(l.dir)); err != nil {

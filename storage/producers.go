@@ -122,18 +122,46 @@ func (ps *producers) add(p *producer) *list.Element {
 
 func (ps *producers) expire(now time.Time) {
 	for ps.recent.Len() > 0 {
-		oldest := ps.recent.Front().Value.(*producer)
-		lastWrite := time.UnixMilli(oldest.lastWrite)
+		lastWrite := time.UnixMilli(ps.recent.Front().Value.(*producer).lastWrite)
 		if ps.recent.Len() == maxProducers {
 			ps.noteForgotten(lastWrite) // A compacted log has no trace of any before these.
 		}
 		if ps.recent.Len() <= maxProducers && now.Sub(lastWrite) <= maxProducerAge {
 			return
 		}
-		ps.recent.Remove(ps.recent.Front())
-		delete(ps.byID, oldest.id)
-		ps.noteForgotten(lastWrite)
+		ps.forget(ps.recent.Front())
 	}
+}
+
+// before returns what is remembered of the batches below offset. It shares memory.
+func (ps *producers) before(offset int64) *producers {
+	past := newProducers()
+	past.forgotten = ps.forgotten
+	for element := ps.recent.Front(); element != nil; element = element.Next() {
+		p := *element.Value.(*producer)
+		if n := slices.IndexFunc(p.batches, func(b writtenBatch) bool { return b.base >= offset }); n >= 0 {
+			p.batches = p.batches[:n]
+		}
+		if len(p.batches) > 0 {
+			past.add(&p)
+		}
+	}
+	return past
+}
+
+// forgetBefore forgets the producers that have no batch from offset on.
+func (ps *producers) forgetBefore(offset int64) {
+	for _, element := range ps.byID {
+		if p := element.Value.(*producer); p.batches[len(p.batches)-1].base < offset {
+			ps.forget(element)
+		}
+	}
+}
+
+func (ps *producers) forget(element *list.Element) {
+	p := ps.recent.Remove(element).(*producer)
+	delete(ps.byID, p.id)
+	ps.noteForgotten(time.UnixMilli(p.lastWrite))
 }
 
 // noteForgotten notes that a batch written at that time may not be remembered.

@@ -56,6 +56,9 @@ func (l *Log) read(from, below int64, maxBytes int, alloc func(int) []byte) ([]b
 	if err != nil {
 		return nil, position{}, err
 	}
+	if from < v.head.offset {
+		return nil, position{}, &CorruptError{Path: v.segment.file.path, Lost: Span{from, v.head.offset}, Cause: errMissing}
+	}
 	if gap := v.gapAfter(from); gap.Base <= from {
 		return nil, position{}, l.damaged(v.segment, gap, errMissing)
 	}

@@ -35,11 +35,14 @@ func (l *Log) recover(state logState) (err error) {
 	if state, err = l.adoptTail(segments, state); err != nil {
 		return err
 	}
+	if state.end.offset > state.start {
+		state.arrivals = slices.Clone(state.arrivals).with(state.end.offset, unixCeiling(l.store.opts.Now()))
+	}
 	if err := l.install(segments, state); err != nil {
 		return err
 	}
+	l.store.catalog.set(l.id, state)
 	if state.end.offset > recorded {
-		l.store.catalog.set(l.id, state)
 		l.mu.Lock()
 		defer l.mu.Unlock()
 		l.recorded = recorded

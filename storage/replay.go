@@ -25,6 +25,7 @@ func (s *Store) replayJournal(files []DirEntry) error {
 	for _, f := range frames {
 		for _, entry := range f.entries {
 			if log := state.lookUp(entry.log); f.number >= log.replayFrom && entry.end.offset > log.end.offset {
+				entry.unix = f.unix
 				pending[entry.log] = append(pending[entry.log], entry)
 			}
 		}
@@ -87,7 +88,7 @@ func (s *Store) standInForLostFrames(frames []frame) ([]frame, error) {
 			for i := range f.echo {
 				f.echo[i].standsIn = true
 			}
-			all = append(all, frame{number: f.previous, entries: f.echo})
+			all = append(all, frame{number: f.previous, entries: f.echo, unix: f.unix})
 		}
 		lost := func(number int64) bool { return number > last && number >= s.catalog.state.checkpoint }
 		if lost(f.beforePrevious) {
@@ -115,8 +116,12 @@ func (s *Store) journalLoss(what string) error {
 // replayLog applies a log's entries, which are in order.
 func (s *Store) replayLog(id LogID, entries []journalEntry) error {
 	log := s.catalog.enrol(id)
+	log.arrivals = slices.Clone(log.arrivals)
 	for _, entry := range entries {
 		log.end = entry.end
+		if entry.unix != 0 {
+			log.arrivals = log.arrivals.with(entry.end.offset, entry.unix)
+		}
 		for _, start := range entry.epochs {
 			log.epochs = log.epochs.with(start.epoch, start.offset)
 		}

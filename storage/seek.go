@@ -91,6 +91,9 @@ func (l *Log) locate(offset int64) (at position, found bool, err error) {
 	if err != nil {
 		return position{}, false, err
 	}
+	if offset == v.head.offset {
+		return v.head, true, nil
+	}
 	if entry, _ := v.index.aroundOffset(offset); entry.offset == offset {
 		return position{offset: offset, segment: v.segment.base, bytes: entry.at}, true, nil
 	}

@@ -24,7 +24,7 @@ func (s *simulation) damage(m *modelLog) {
 	if !m.doomed {
 		return
 	}
-	m.doomed, m.damaged, m.unknown = false, true, m.start
+	m.doomed, m.damaged = false, true
 	dir := filepath.Join(storeDir, m.id.String())
 	files, err := s.disk.List(dir)
 	if err != nil {

@@ -98,10 +98,9 @@ type modelLog struct {
 	epoch        int32
 	removing     bool
 
-	doomed  bool  // it is flushed, and its files are to be damaged once the process stops
-	damaged bool  // some of its batches may be unreadable
-	cached  bool  // a repair failed to sync, so the page cache may hide damage
-	unknown int64 // batches that end by here may be both trimmed and lost, so a retry may pass for new
+	doomed  bool // it is flushed, and its files are to be damaged once the process stops
+	damaged bool // some of its batches may be unreadable
+	cached  bool // a repair failed to sync, so the page cache may hide damage
 }
 
 func newSimulation(seed uint64) *simulation {
@@ -286,9 +285,6 @@ func (s *simulation) open(m *modelLog) {
 	}
 	got := log.Offsets()
 	s.note("%+v", got)
-	if got.Start == m.maybeStart && got.Start > m.end() {
-		m.batches, m.start = nil, got.Start
-	}
 	if got.Start < m.start || got.Start > m.maybeStart || got.Synced < m.synced || got.Appended > m.end() || got.Synced != got.Appended {
 		s.fail("%v recovered as %+v; it had start %d, synced %d, end %d", m.id, got, m.start, m.synced, m.end())
 	}
@@ -372,7 +368,7 @@ func (s *simulation) retry(m *modelLog) {
 		return
 	}
 	b := pick(s, m.batches[max(len(m.batches)-batch.MaxInFlight, 0):]...)
-	if m.log.Damage() != nil || b.NextOffset() <= m.unknown {
+	if m.log.Damage() != nil {
 		return
 	}
 	span, err := tryAppend(m, slices.Clone(b), time.Second)
@@ -411,15 +407,9 @@ func (s *simulation) trim(m *modelLog) {
 	if m.log.Err() != nil {
 		return
 	}
-	offset := pick(s, m.start+s.random.Int64N(m.end()-m.start+1), m.start+1, m.end(), m.end()+5)
+	offset := pick(s, m.start+s.random.Int64N(m.end()-m.start+1), min(m.start+1, m.end()), m.end())
 	m.maybeStart = max(m.maybeStart, offset)
-	if m.damaged {
-		m.unknown = m.maybeStart
-	}
 	s.succeeded(fmt.Sprint("trim ", m.id, " to ", offset), m.log.TrimHead(offset))
-	if start := m.log.Offsets().Start; start > m.end() {
-		m.batches = nil
-	}
 	m.start = m.log.Offsets().Start
 }
 

@@ -9,18 +9,25 @@ import (
 	"github.com/leatstream/leat/internal/batch"
 )
 
-// snapshotSlots is how many producer snapshots a log keeps. The older one is
-// for when the newer is torn, or the tail that it describes is cut.
-const snapshotSlots = 2
+// A log keeps two pairs of producer snapshots. The older of each is for when the
+// newer is torn.
+const (
+	tailSlots     = 0 // spare a start from reading the whole log, unless their tail is cut
+	headSlots     = 2 // stand in for the batches that are trimmed
+	snapshotSlots = 4
+)
 
 func (l *Log) snapshotPath(slot int) string {
 	return filepath.Join(l.dir, fmt.Sprintf("%d.producers", slot))
 }
 
-// saveSnapshot replaces the older snapshot by one of the producers at offset. It
+// saveSnapshot replaces the older of a pair by one of the producers at offset. It
 // is synced, because it may outlive the batches that it was derived from.
-func (l *Log) saveSnapshot(data []byte, offset int64) error {
-	slot := slices.Index(l.snapshots[:], slices.Min(l.snapshots[:]))
+func (l *Log) saveSnapshot(pair int, data []byte, offset int64) error {
+	slot := pair
+	if l.snapshots[pair+1] < l.snapshots[pair] {
+		slot++
+	}
 	err := overwriteAndSync(l.store.opts.FS, l.snapshotPath(slot), data)
 	if err == nil && l.snapshots[slot] == 0 {
 		err = l.store.opts.FS.SyncDir(l.dir)
@@ -29,6 +36,40 @@ func (l *Log) saveSnapshot(data []byte, offset int64) error {
 		l.snapshots[slot] = offset
 	}
 	return err
+}
+
+// keepProducersBefore sees to it that a snapshot stands in for the batches below
+// head. Without one, a start takes their producers for forgotten.
+func (l *Log) keepProducersBefore(head int64) {
+	if head == 0 || slices.Contains(l.snapshots[headSlots:], head) {
+		return
+	}
+	l.mu.Lock()
+	data := l.snapshotBeforeLocked(head)
+	l.mu.Unlock()
+	if err := l.saveSnapshot(headSlots, data, head); err != nil {
+		l.store.warner.warn(cacheNotSaved, err)
+	}
+}
+
+// snapshotBeforeLocked returns a snapshot of the producers as they were at offset.
+func (l *Log) snapshotBeforeLocked(offset int64) []byte {
+	past := l.producers.before(offset)
+	if l.unreplayed > 0 && l.replayed < offset {
+		past.forgetBefore(l.unreplayed)
+	}
+	e := l.newCacheEncoder(offset, l.epochs)
+	past.encode(&e)
+	return e.seal(producersTag)
+}
+
+// giveUpUnreplayedLocked forgets the producers whose latest batches may be both
+// lost and trimmed, so that a retry of one is not taken for their next.
+func (l *Log) giveUpUnreplayedLocked() {
+	if 0 < l.unreplayed && l.unreplayed <= l.start {
+		l.producers.forgetBefore(l.unreplayed)
+		l.unreplayed = 0
+	}
 }
 
 // KnowsProducers reports whether the log can tell a retry from a new batch. It
@@ -47,10 +88,13 @@ func (l *Log) loadProducers() error {
 	if err != nil {
 		return err
 	}
-	var replayed int64
+	replayed, bytes := from, int64(0)
 	skipped, err := l.visitReadable(from, l.appended.offset, func(b batch.Batch) {
 		loaded.record(b, now)
-		replayed += int64(len(b))
+		bytes += int64(len(b))
+		if b.BaseOffset() <= replayed {
+			replayed = b.NextOffset()
+		}
 	})
 	if err != nil {
 		return err
@@ -60,14 +104,15 @@ func (l *Log) loadProducers() error {
 	}
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	l.producers, l.unreplayed, l.cacheLag = loaded, skipped, max(l.cacheLag, replayed)
+	l.producers, l.replayed, l.unreplayed, l.cacheLag = loaded, replayed, skipped, max(l.cacheLag, bytes)
+	l.giveUpUnreplayedLocked()
 	return nil
 }
 
 // loadSnapshot returns the producers as they were at some offset in the log's
 // segments, which is the latest that it can.
 func (l *Log) loadSnapshot(now time.Time) (loaded *producers, offset int64, err error) {
-	loaded, offset = newProducers(), l.segments[0].base
+	loaded, offset = newProducers(), l.head.offset
 	if offset > 0 {
 		loaded.noteForgotten(now)
 	}

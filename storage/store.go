@@ -32,6 +32,7 @@ type Store struct {
 
 	sinceCheckpoint atomic.Int64 // bytes appended
 	checkpointMu    sync.Mutex
+	trimMu          sync.Mutex // admits one Trim or Reset at a time
 
 	// logsMu is held for writing to close logs, and for reading to keep that
 	// from happening.
@@ -96,7 +97,7 @@ func newStore(dir string, opts Options, catalog *catalog) (*Store, error) {
 		opts:    opts,
 		catalog: catalog,
 		journal: &journal{
-			fs: opts.FS, dir: dir, checkpointAt: opts.JournalBytes,
+			fs: opts.FS, dir: dir, checkpointAt: opts.JournalBytes, now: opts.Now,
 			frameTag: catalog.state.frameTag, nextFrame: catalog.state.nextFrame,
 		},
 		files:     &fileCache{fs: opts.FS, limit: opts.MaxOpenFiles},

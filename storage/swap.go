@@ -57,7 +57,7 @@ func (p *Pass) swap() error {
 	if l.edits != p.edits {
 		return errOutdated
 	}
-	if first, _ := p.extentAt(d.span().Base); first.segment != d.sources[0].segment {
+	if first, _ := p.extentAt(d.span().Base); first.segment != d.sources[0].segment || l.headLiesInside(d.span().Base) {
 		return errTrimmed
 	}
 	state := l.compactionState()
@@ -74,7 +74,7 @@ func (p *Pass) swap() error {
 
 	l.filesMu.Lock()
 	defer l.filesMu.Unlock()
-	old := l.replaceSegments(d.span(), seg)
+	old := l.replaceSegments(Span{d.sources[0].segment.base, d.span().End}, seg)
 	l.cacheIndex(seg, *d.index)
 	renamed, err := l.completeSwap(d.span(), old)
 	if err != nil {
@@ -95,6 +95,7 @@ func (l *Log) replaceSegments(s Span, by ...*segment) (old []*segment) {
 	from, to := findSegment(l.segments, s.Base-1)+1, findSegment(l.segments, s.End-1)+1
 	old = l.segments[from:to]
 	l.segments, l.cursors = slices.Concat(l.segments[:from], by, l.segments[to:]), cursors{}
+	l.checkHeadLocked()
 	l.countBytesLocked()
 	return old
 }

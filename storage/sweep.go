@@ -29,7 +29,7 @@ func (p *Pass) extentAt(offset int64) (e extent, found bool) {
 		return extent{}, false
 	}
 	seg := l.segments[i]
-	return extent{segment: seg, Span: Span{seg.base, l.segments[i+1].base}, size: seg.size}, true
+	return extent{segment: seg, Span: Span{max(seg.base, l.head.offset), l.segments[i+1].base}, size: seg.size}, true
 }
 
 // survey reads on until it finds a segment that is worth rewriting.
@@ -39,7 +39,7 @@ func (p *Pass) survey(maxBytes int) error {
 		p.step = p.finish
 		return nil
 	}
-	worthwhile := e.size < min(smallSegmentBytes, p.log.segmentBytes()/2) && p.canAdd(e.size, e.End)
+	worthwhile := e.size < min(smallSegmentBytes, p.log.segmentBytes.Load()/2) && p.canAdd(e.size, e.End)
 	if !worthwhile {
 		err := p.read(e.End, maxBytes, func(b batch.Batch) bool {
 			_, worthwhile = p.sift(b)
@@ -57,7 +57,7 @@ func (p *Pass) survey(maxBytes int) error {
 // canAdd reports whether a draft of that size should take in the segment at offset.
 func (p *Pass) canAdd(size, offset int64) bool {
 	next, found := p.extentAt(offset)
-	limit := p.log.segmentBytes()
+	limit := p.log.segmentBytes.Load()
 	return found && !p.cramped && next.Base == offset && (size < limit/2 || size+next.size <= limit)
 }
 
@@ -110,10 +110,4 @@ func (p *Pass) discardDraft() {
 		p.draft.discard()
 		p.draft = nil
 	}
-}
-
-func (l *Log) segmentBytes() int64 {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	return l.cfg.SegmentBytes
 }

@@ -10,6 +10,7 @@ type segmentView struct {
 	epochs  epochTable
 	synced  position
 	cursors cursors
+	head    position
 }
 
 // view returns the segment that offset, which is in the log, falls in.
@@ -17,7 +18,7 @@ func (l *Log) view(offset int64) (segmentView, error) {
 	l.mu.Lock()
 	i := findSegment(l.segments, offset)
 	seg := l.segments[i]
-	v := segmentView{segment: seg, size: seg.size, end: l.endOfSegmentLocked(i), epochs: l.epochs, synced: l.synced, cursors: l.cursors}
+	v := segmentView{segment: seg, size: seg.size, end: l.endOfSegmentLocked(i), epochs: l.epochs, synced: l.synced, cursors: l.cursors, head: l.head}
 	indexed := seg.index != nil
 	if indexed {
 		v.index = *seg.index
@@ -62,6 +63,9 @@ func (v *segmentView) gapAfter(offset int64) Span {
 // If it can, it leaves out batches before that, from below on, and past maxBytes.
 func (v *segmentView) window(from, below int64, maxBytes int) (first, last indexEntry) {
 	first, next := v.index.aroundOffset(from)
+	if head := v.headEntry(); first.at < head.at {
+		first = head
+	}
 	for _, cursor := range v.cursors.places {
 		if first.offset < cursor.offset && cursor.offset <= from {
 			first = cursor

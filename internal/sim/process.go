@@ -135,6 +135,7 @@ func (p *process) serve(recorded *leatv1.Node, revision uint64) {
 func (p *process) tick() {
 	p.later(replica.TickInterval, p.tick)
 	p.set.Tick()
+	p.schedule(p.set.Trim)
 	p.tendLinks()
 	if p.chance(p.scrubRate) {
 		p.set.Scrub(16 << 10)

@@ -84,9 +84,10 @@ func (s *Set) find(topic *leatv1.Topic, state *leatv1.Partition) (r *Replica, is
 	defer s.mu.Unlock()
 	id := storage.LogID{Topic: state.GetTopicId(), Partition: state.GetIndex()}
 	// One that turns up while the node runs has had no chance to lose anything.
-	s.replicas[id] = &Replica{set: s, id: id, topic: topic, state: state, sure: s.assigned || s.cfg.Whole}
-	s.replicas[id].triedAt = s.cfg.Now()
-	return s.replicas[id], true
+	r = &Replica{set: s, id: id, state: state, sure: s.assigned || s.cfg.Whole}
+	r.topic.Store(topic)
+	r.triedAt, s.replicas[id] = s.cfg.Now(), r
+	return r, true
 }
 
 // deleteTopics ends their replicas at once. Removing their data is a chore.

@@ -72,7 +72,7 @@ func (r *Replica) startOver(allowed func() error, why error) {
 	}
 	r.write(begin, func() error { return r.log.TruncateTail(r.log.Offsets().Start) }, func(err error) {
 		if r.cutting = false; err == nil {
-			r.committed, r.following.answerDue = r.log.Offsets().Start, true
+			r.committed, r.trimming.to, r.following.answerDue = r.log.Offsets().Start, 0, true
 			r.logger().Warn("discarded a replica's records, to copy them again from the leader", "cause", why)
 		}
 	})

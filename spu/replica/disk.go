@@ -65,8 +65,19 @@ func (r *Replica) open() {
 		if r.log, r.openErr = log, err; err == nil {
 			r.committed = log.Offsets().Start
 		}
+		r.configureLocked()
 		r.announceLocked()
 	})
+}
+
+// configureLocked has the topic's settings take effect.
+func (r *Replica) configureLocked() {
+	if r.log != nil {
+		r.log.SetSegmentBytes(r.Topic().GetConfig().GetSegmentBytes())
+	}
+	if r.lead != nil {
+		r.lead.expiresAt, r.lead.weighed = time.Time{}, 0
+	}
 }
 
 // retryOpenLocked has a log that did not open tried again now and then.
@@ -136,7 +147,7 @@ func (r *Replica) write(allowed func() error, change func() error, done func(err
 func (r *Replica) tailLocked() *leatv1.Tail { return r.tailAt(r.log.Offsets().Appended) }
 
 func (r *Replica) tailAt(offset int64) *leatv1.Tail {
-	return &leatv1.Tail{Offset: offset, Epoch: r.log.EpochAt(offset - 1)}
+	return &leatv1.Tail{Offset: offset, Epoch: r.log.EpochBefore(offset)}
 }
 
 func sameTail(a, b *leatv1.Tail) bool {

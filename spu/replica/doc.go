@@ -18,7 +18,7 @@ package replica
 import "time"
 
 const (
-	// TickInterval is how often a driver calls [Set.Tick].
+	// TickInterval is how often a driver calls [Set.Tick], and [Set.Trim].
 	TickInterval = 250 * time.Millisecond
 	// Silence is how long a driver lets a link say nothing before it closes it.
 	Silence = 5 * time.Second

@@ -15,20 +15,22 @@ type follower struct {
 
 	report *leatv1.Report // its latest in this epoch and on this link, or nil
 	judged bool
-	// matched says that its log is a prefix of the leader's. Until then its written
-	// and synced offsets are zero.
-	matched         bool
-	written, synced int64
+	// matched says that its log is a prefix of the leader's. Until then its
+	// offsets are zero.
+	matched                bool
+	start, written, synced int64
 
 	// streaming says that batches are sent from next on. Otherwise an answer is awaited.
 	streaming bool
 	next      int64
 	question  *leatv1.Note // a probe or a cut that has yet to be sent
+	refillDue *leatv1.Tail // what it reported, if a refill has yet to be sent
 	heardAt   time.Time    // when it last got anywhere, or was asked why not
 	flights   []flight
 
-	told    int64 // the committed offset that it was last sent
-	tellDue bool
+	told      int64 // the committed offset that it was last sent
+	toldStart int64
+	tellDue   bool
 
 	// goal is where the leader's log ended at goalAt. Reaching it sets the next.
 	goal   int64
@@ -55,7 +57,7 @@ func (f *follower) meet(p peer, now time.Time) {
 
 // ask stops the stream of batches until the follower has answered.
 func (f *follower) ask(question *leatv1.Note, now time.Time) {
-	f.streaming, f.question, f.heardAt = false, question, now
+	f.streaming, f.question, f.refillDue, f.heardAt = false, question, nil, now
 	f.land(math.MaxInt64)
 }
 
@@ -80,8 +82,12 @@ func (r *Replica) judgeLocked(f *follower, now time.Time) {
 	f.judged = true
 	tail := f.report.GetTail()
 	if f.matched = tail.GetOffset() <= r.ends.Appended && sameTail(tail, r.tailAt(tail.GetOffset())); !f.matched {
+		f.start, f.written, f.synced = 0, 0, 0
+		if tail.GetOffset() < r.ends.Start || tail.GetOffset() <= f.report.GetStart() {
+			f.refill(now) // no cut could bring it to a tail that this log has
+			return
+		}
 		epoch, end := r.log.EpochEnd(tail.GetEpoch())
-		f.written, f.synced = 0, 0
 		f.ask(&leatv1.Note{Body: &leatv1.Note_Cut{Cut: &leatv1.Cut{Reported: tail, Shared: &leatv1.Tail{Offset: end, Epoch: epoch}}}}, now)
 		return
 	}
@@ -89,9 +95,10 @@ func (r *Replica) judgeLocked(f *follower, now time.Time) {
 		f.heardAt = now
 	}
 	f.written, f.synced = tail.GetOffset(), min(f.report.GetSynced(), tail.GetOffset())
+	f.start = f.report.GetStart()
 	f.land(f.synced)
 	if !f.streaming && f.report.GetAnswer() {
-		f.streaming, f.question, f.next, f.tellDue = true, nil, f.written, true
+		f.streaming, f.question, f.refillDue, f.next, f.tellDue = true, nil, nil, f.written, true
 	}
 }
 
@@ -119,14 +126,15 @@ func (r *Replica) promptLocked(f *follower, now time.Time) (waiting bool) {
 		return f.inSync
 	}
 	// One that is out of the set may have become fit to join, in a report that was lost.
-	expectant := !f.streaming || f.synced < f.next || !f.inSync
+	expectant := !f.streaming || f.synced < f.next || !f.inSync || f.start < min(r.lead.start, f.next)
+	f.tellDue = f.tellDue || f.toldStart < r.lead.start
 	if !expectant {
 		f.heardAt = now
 	} else if overdue(f.heardAt, retryInterval, now) {
 		f.ask(&leatv1.Note{Body: &leatv1.Note_Probe{Probe: &leatv1.Probe{}}}, now)
 	}
 	switch unsent := f.streaming && f.next < r.ends.Appended && !r.lostLocked(f.next); {
-	case f.question != nil, f.streaming && f.tellDue, unsent && r.lead.counts(f):
+	case f.question != nil, f.refillDue != nil, f.streaming && f.tellDue, unsent && r.lead.counts(f):
 		link.offer(r)
 	case unsent:
 		link.offerLagging(r)

@@ -3,6 +3,7 @@ package replica
 import (
 	"context"
 	"errors"
+	"time"
 
 	"github.com/leatstream/leat/internal/batch"
 	leatv1 "github.com/leatstream/leat/proto/leat/v1"
@@ -17,16 +18,17 @@ type following struct {
 	link      *Link // to the leader
 	answerDue bool
 	reported  standing
+	refill    *orderedRefill
 }
 
 // A standing is the part of a report whose change is worth another.
 type standing struct {
-	written, synced, version int64
-	unfit                    bool
+	start, written, synced, version int64
+	unfit                           bool
 }
 
 func (r *Replica) standingLocked() standing {
-	s := standing{synced: r.ends.Synced, version: r.state.GetVersion(), unfit: r.mending.lost != nil || r.log.Err() != nil}
+	s := standing{start: r.ends.Start, synced: r.ends.Synced, version: r.state.GetVersion(), unfit: r.mending.lost != nil || r.log.Err() != nil}
 	if r.buffered() {
 		s.written = r.ends.Appended
 	}
@@ -54,7 +56,8 @@ func (r *Replica) reportLocked(to *Link, out *envelope) {
 	r.watchDiskLocked(r.set.cfg.Now())
 	if now := r.standingLocked(); r.following.answerDue || now != r.following.reported {
 		out.add(r.noteLocked(&leatv1.Note{Body: &leatv1.Note_Report{Report: &leatv1.Report{
-			Tail: r.tailAt(r.ends.Appended), Synced: now.synced, Version: now.version, Unfit: now.unfit, Answer: r.following.answerDue,
+			Tail: r.tailAt(r.ends.Appended), Start: now.start, Synced: now.synced,
+			Version: now.version, Unfit: now.unfit, Answer: r.following.answerDue,
 		}}}), nil)
 		r.following.reported, r.following.answerDue = now, false
 	}
@@ -76,20 +79,24 @@ func (r *Replica) allowAt(tail *leatv1.Tail, from *Link, note *leatv1.Note) func
 	}
 }
 
-// cut removes what the follower has and the leader has not. This is the only way
-// that a log ever gets shorter (I4). If their epochs still differ, another follows.
-func (r *Replica) cut(from *Link, note *leatv1.Note) {
-	cut := note.GetCut()
-	allowed := func() error {
-		err := r.allowAt(cut.GetReported(), from, note)()
+// allowCutAt is allowAt for a change that takes the tail away.
+func (r *Replica) allowCutAt(tail *leatv1.Tail, from *Link, note *leatv1.Note) func() error {
+	return func() error {
+		err := r.allowAt(tail, from, note)()
 		r.cutting = err == nil
 		return err
 	}
+}
+
+// cut removes what the follower has and the leader has not. Only this and a refill
+// ever move a log's end back (I4). If their epochs still differ, another follows.
+func (r *Replica) cut(from *Link, note *leatv1.Note) {
+	cut := note.GetCut()
 	truncate := func() error {
 		_, own := r.log.EpochEnd(cut.GetShared().GetEpoch())
-		return r.log.TruncateTail(min(own, cut.GetShared().GetOffset()))
+		return r.log.TruncateTail(max(min(own, cut.GetShared().GetOffset()), r.log.Offsets().Start))
 	}
-	r.write(allowed, truncate, func(err error) {
+	r.write(r.allowCutAt(cut.GetReported(), from, note), truncate, func(err error) {
 		if r.cutting = false; err != nil {
 			return // the leader asks again
 		}
@@ -98,7 +105,7 @@ func (r *Replica) cut(from *Link, note *leatv1.Note) {
 		r.logger().Info("cut off records that the leader does not have", "from", end, "below", cut.GetReported().GetOffset())
 		if end < r.committed {
 			r.logger().Warn("a forced election has lost committed records", "from", end, "below", r.committed)
-			r.committed = end
+			r.committed, r.trimming.to = end, min(r.trimming.to, end)
 		}
 	})
 }
@@ -123,7 +130,7 @@ func (r *Replica) extend(ctx context.Context, from *Link, note *leatv1.Note, bat
 			if b.BaseOffset() != end || b.LeaderEpoch() > note.GetLeaderEpoch() {
 				return storage.ErrOutOfRange
 			}
-			if err := r.log.AppendStamped(ctx, b); err != nil {
+			if err := r.log.AppendAged(ctx, b, time.Duration(extend.GetAgeMs())*time.Millisecond); err != nil {
 				return err
 			}
 			end, batches = b.NextOffset(), rest
@@ -135,6 +142,7 @@ func (r *Replica) extend(ctx context.Context, from *Link, note *leatv1.Note, bat
 			return
 		}
 		r.committed = max(r.committed, min(end, extend.GetCommitted()))
+		r.trimming.to = max(r.trimming.to, min(end, extend.GetStart()))
 		r.sure = end >= extend.GetPromised() || r.sure && r.inSyncLocked(r.set.self)
 	})
 	if errors.Is(refusal, storage.ErrOvertaken) {

@@ -21,6 +21,7 @@ type leadership struct {
 	waiters      []waiter
 	// admitting is the request for a follower to join, until its outcome is known.
 	admitting request
+	retention
 }
 
 // A waiter is a producer's batch that is written and not yet acknowledged.
@@ -47,6 +48,7 @@ func (r *Replica) leadLocked(now time.Time) (waiting bool) {
 			r.paceLocked(f, now)
 		}
 		r.commitLocked()
+		r.retainLocked(now)
 	}
 	for _, f := range r.lead.followers {
 		waiting = r.promptLocked(f, now) || waiting

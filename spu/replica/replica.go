@@ -32,6 +32,7 @@ type Replica struct {
 	lead      *leadership // nil unless it leads
 	following following
 	mending   mending
+	trimming  trimming
 	requests
 	compactable compactable
 	restless    bool          // it is among those that the next tick visits
@@ -72,6 +73,7 @@ func (r *Replica) settleLocked() {
 		} else {
 			r.followLocked()
 		}
+		r.trimLocked()
 		r.tellCompactorLocked()
 	}
 	if r.askLocked(now) || waiting {
@@ -123,6 +125,7 @@ func (r *Replica) isRetired() bool {
 func (r *Replica) endRoleLocked(cause error) {
 	if r.lead != nil {
 		r.lead.end(cause)
+		r.set.alarms.cancel(r)
 	}
 	r.lead, r.following = nil, following{}
 	r.announceLocked()
@@ -143,6 +146,8 @@ func (r *Replica) hear(ctx context.Context, from *Link, note *leatv1.Note, batch
 		r.cut(from, note)
 	case *leatv1.Note_Extend:
 		r.extend(ctx, from, note, batches)
+	case *leatv1.Note_Refill:
+		r.heedRefill(from, note, batches)
 	case *leatv1.Note_Want:
 		r.heedWant(from, body.Want)
 	case *leatv1.Note_Patch:
@@ -166,11 +171,14 @@ func (r *Replica) speak(to *Link, out *envelope) {
 	r.reportLocked(to, out)
 	r.questionLocked(to, out)
 	wanted := r.exchangeWantsLocked(to, out)
-	delivery := r.planDeliveryLocked(to)
+	delivery, refill := r.planDeliveryLocked(to), r.planRefillLocked(to, out)
 	r.mu.Unlock()
 
 	if delivery != nil {
 		r.deliver(delivery, out)
+	}
+	if refill != nil {
+		r.sendRefill(refill, out)
 	}
 	if wanted != nil && out.bytes < envelopeBytes { // or else it is wanted again
 		r.sendPatch(wanted, out)

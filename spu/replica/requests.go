@@ -83,7 +83,7 @@ func (r *Replica) wishLocked(now time.Time) request {
 // cannot spare it unless it has to go, as it still holds records that are safer so.
 func (r *Replica) ownWishLocked(now time.Time) leatv1.ChangeKind {
 	others := len(r.state.GetInSync()) - 1
-	failing := r.faultLocked() != nil || r.stuckLocked(now)
+	failing := r.faultLocked() != nil || r.stuckLocked(now) || r.trimming.failing(now)
 	damaged := r.mending.lost != nil && overdue(r.mending.since, mendPatience, now)
 	switch {
 	case others == 0:
@@ -157,5 +157,6 @@ func (r *Replica) mayDropLocked(f *follower, now time.Time) bool {
 // Its report has to be of this version: before that it may have been moved away.
 func (r *Replica) mayAdmitLocked(f *follower) bool {
 	return f.near && f.report.GetVersion() == r.state.GetVersion() &&
-		f.written >= r.promisedLocked() && f.synced >= max(r.committed, r.lead.inherited)
+		f.written >= r.promisedLocked() && f.synced >= max(r.committed, r.lead.inherited) &&
+		f.start >= max(r.ends.Start, r.trimming.to)
 }

@@ -19,6 +19,7 @@ type delivery struct {
 	follower    *follower
 	link        *Link
 	from, below int64
+	start       int64 // the log's
 }
 
 // planDeliveryLocked returns what a follower is to be sent next, if anything.
@@ -27,7 +28,7 @@ func (r *Replica) planDeliveryLocked(to *Link) *delivery {
 	if f == nil || !f.streaming {
 		return nil
 	}
-	d := &delivery{follower: f, link: to, from: f.next, below: r.ends.Appended}
+	d := &delivery{follower: f, link: to, from: f.next, below: r.ends.Appended, start: r.ends.Start}
 	if !r.lead.counts(f) && !to.mayCatchUp() {
 		d.below = d.from
 	}
@@ -37,7 +38,7 @@ func (r *Replica) planDeliveryLocked(to *Link) *delivery {
 // deliver reads batches back from the log, so a follower that is far behind is
 // served just as one that is level, and neither has memory held for it.
 func (r *Replica) deliver(d *delivery, out *envelope) {
-	batches, compaction, err := r.readAsLeader(d.from, d.below, readBytes)
+	batches, compaction, err := r.readAsLeader(max(d.from, d.start), d.below, readBytes)
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	f := d.follower
@@ -45,13 +46,22 @@ func (r *Replica) deliver(d *delivery, out *envelope) {
 		free(batches) // the log may since have been cut, or the follower rewound
 		return
 	}
+	now := r.set.cfg.Now()
+	if err == nil && d.missesStart(batches) {
+		free(batches)
+		f.refill(now)
+		r.promptLocked(f, now)
+		return
+	}
 	if batches != nil || f.tellDue {
-		extend := &leatv1.Extend{After: r.tailAt(d.from), Committed: r.committed, Promised: r.promisedLocked()}
+		extend := &leatv1.Extend{
+			After: r.tailAt(d.from), Committed: r.committed, Promised: r.promisedLocked(),
+			Start: r.lead.start, AgeMs: r.ageOf(batches, now).Milliseconds(),
+		}
 		extend.Compaction = compactionToProto(compaction)
 		out.add(r.noteLocked(&leatv1.Note{Body: &leatv1.Note_Extend{Extend: extend}}), batches)
-		f.told, f.tellDue = r.committed, false
+		f.told, f.toldStart, f.tellDue = r.committed, r.lead.start, false
 	}
-	now := r.set.cfg.Now()
 	if batches != nil {
 		if f.synced == f.next {
 			f.heardAt = now

@@ -19,6 +19,8 @@ type Progress struct {
 	// Promised is the offset after the last record that any client may know of, from
 	// this leader or an earlier one. Once Committed has reached it, that is the end.
 	Promised int64
+	// Trimmed is the offset below which no in-sync replica has any record.
+	Trimmed int64
 	// Changed is closed when there is news.
 	Changed <-chan struct{}
 }
@@ -30,7 +32,7 @@ func (r *Replica) Progress() (Progress, error) {
 	if err := r.servingLocked(); err != nil {
 		return Progress{}, err
 	}
-	return Progress{Committed: r.committed, Promised: r.promisedLocked(), Changed: r.changedLocked()}, nil
+	return Progress{Committed: r.committed, Promised: r.promisedLocked(), Trimmed: r.lead.trimmed, Changed: r.changedLocked()}, nil
 }
 
 func (r *Replica) changedLocked() <-chan struct{} {

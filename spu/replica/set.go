@@ -35,8 +35,8 @@ type Config struct {
 }
 
 // A Set is one node's replicas, from one start to the next. It is safe for
-// concurrent use, but each of Apply, DoChores, Tick, Scrub and Compact has one caller
-// at a time.
+// concurrent use, but each of Apply, DoChores, Tick, Trim, Scrub and Compact has one
+// caller at a time.
 type Set struct {
 	cfg   Config
 	self  int32
@@ -44,6 +44,8 @@ type Set struct {
 
 	restless  queue // those for whom the passing of time matters
 	asking    queue // those with a request for the controller
+	untrimmed queue // those with work for Trim
+	alarms    alarms
 	scrubber  scrubber
 	chores    chores
 	compactor compactor
@@ -72,9 +74,11 @@ func (s *Set) Replica(topic uint64, partition int32) *Replica {
 func (s *Set) all() []*Replica {
 	s.mu.RLock()
 	defer s.mu.RUnlock()
-	return slices.SortedFunc(maps.Values(s.replicas), func(a, b *Replica) int {
-		return cmp.Or(cmp.Compare(a.id.Topic, b.id.Topic), cmp.Compare(a.id.Partition, b.id.Partition))
-	})
+	return slices.SortedFunc(maps.Values(s.replicas), byID)
+}
+
+func byID(a, b *Replica) int {
+	return cmp.Or(cmp.Compare(a.id.Topic, b.id.Topic), cmp.Compare(a.id.Partition, b.id.Partition))
 }
 
 func (s *Set) settleAll() {
@@ -85,7 +89,7 @@ func (s *Set) settleAll() {
 
 // Tick lets time pass. It costs nothing for a replica that has nothing to wait for.
 func (s *Set) Tick() {
-	for _, r := range s.restless.takeAll() {
+	for _, r := range append(s.restless.takeAll(), s.alarms.takeDue(s.cfg.Now())...) {
 		r.tick()
 	}
 }

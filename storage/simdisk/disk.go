@@ -102,8 +102,8 @@ func (d *Disk) Edit(path string, change func(data []byte) []byte) error {
 	if err != nil {
 		return &fs.PathError{Op: "edit", Path: path, Err: err}
 	}
-	d.used -= int64(len(file.data))
+	d.used -= file.bytes()
 	file.replace(change(file.data))
-	d.used += int64(len(file.data))
+	d.used += file.bytes()
 	return nil
 }

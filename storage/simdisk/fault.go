@@ -29,6 +29,7 @@ const (
 	Write    Kind = "write"
 	Size     Kind = "size"
 	Truncate Kind = "truncate"
+	Discard  Kind = "discard"
 	Sync     Kind = "sync"
 )
 

@@ -60,12 +60,19 @@ func (f *file) Truncate(size int64) error {
 	})
 }
 
+func (f *file) Discard(bytes int64) error {
+	return f.do(Discard, func() error {
+		f.account(func() { f.node.discard(int(bytes)) })
+		return nil
+	})
+}
+
 // account charges the disk for what change does to the file's size.
 func (f *file) account(change func()) {
-	before := len(f.node.data)
+	before := f.node.bytes()
 	change()
 	if !f.node.removed {
-		f.disk.used += int64(len(f.node.data) - before)
+		f.disk.used += f.node.bytes() - before
 	}
 }
 

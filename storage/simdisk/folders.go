@@ -54,7 +54,7 @@ func (m *machine) add(path string, n *node) error {
 // free gives back the space of a node, if there is one, that is losing its name.
 func (m *machine) free(n *node) {
 	if n != nil {
-		m.used -= int64(len(n.data))
+		m.used -= n.ownBytes()
 		n.removed = true
 	}
 }

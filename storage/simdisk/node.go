@@ -14,6 +14,7 @@ type node struct {
 	data        []byte
 	durableData []byte
 	dirty       map[int]bool // sectors that are waiting to be written
+	hole        int          // how many of the first bytes take no room
 	removed     bool
 
 	children        map[string]*node // nil in a file
@@ -51,9 +52,11 @@ func (n *node) syncFolder() {
 	n.durableChildren, n.changes = maps.Clone(n.children), nil
 }
 
+func (n *node) ownBytes() int64 { return int64(max(len(n.data)-n.hole, 0)) }
+
 // bytes returns the size of a file, or of all files under a folder.
 func (n *node) bytes() int64 {
-	total := int64(len(n.data))
+	total := n.ownBytes()
 	for _, child := range n.children {
 		total += child.bytes()
 	}
@@ -72,7 +75,14 @@ func (n *node) truncate(size int) {
 	if size > len(n.data) {
 		n.touch(len(n.data), size)
 	}
-	n.data = resize(n.data, size)
+	n.data, n.hole = resize(n.data, size), min(n.hole, size)
+}
+
+func (n *node) discard(bytes int) {
+	bytes = min(bytes, len(n.data))
+	clear(n.data[:bytes])
+	n.touch(0, bytes)
+	n.hole = max(n.hole, bytes)
 }
 
 func (n *node) touch(from, to int) {

@@ -171,6 +171,7 @@ type Note struct {
 	//	*Note_Extend
 	//	*Note_Want
 	//	*Note_Patch
+	//	*Note_Refill
 	Body          isNote_Body `protobuf_oneof:"body"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -295,6 +296,15 @@ func (x *Note) GetPatch() *Patch {
 	return nil
 }
 
+func (x *Note) GetRefill() *Refill {
+	if x != nil {
+		if x, ok := x.Body.(*Note_Refill); ok {
+			return x.Refill
+		}
+	}
+	return nil
+}
+
 type isNote_Body interface {
 	isNote_Body()
 }
@@ -323,6 +333,10 @@ type Note_Patch struct {
 	Patch *Patch `protobuf:"bytes,10,opt,name=patch,proto3,oneof"`
 }
 
+type Note_Refill struct {
+	Refill *Refill `protobuf:"bytes,11,opt,name=refill,proto3,oneof"`
+}
+
 func (*Note_Probe) isNote_Body() {}
 
 func (*Note_Report) isNote_Body() {}
@@ -334,6 +348,8 @@ func (*Note_Extend) isNote_Body() {}
 func (*Note_Want) isNote_Body() {}
 
 func (*Note_Patch) isNote_Body() {}
+
+func (*Note_Refill) isNote_Body() {}
 
 // Tail is where a log ends. Two logs that have the same tail are the same.
 type Tail struct {
@@ -436,7 +452,9 @@ type Report struct {
 	// It has dealt with all that was sent before the latest probe or cut.
 	Answer bool `protobuf:"varint,4,opt,name=answer,proto3" json:"answer,omitempty"`
 	// It is damaged or cannot write, and must not join the in-sync set.
-	Unfit         bool `protobuf:"varint,5,opt,name=unfit,proto3" json:"unfit,omitempty"`
+	Unfit bool `protobuf:"varint,5,opt,name=unfit,proto3" json:"unfit,omitempty"`
+	// Where its log starts, for good.
+	Start         int64 `protobuf:"varint,6,opt,name=start,proto3" json:"start,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -506,6 +524,13 @@ func (x *Report) GetUnfit() bool {
 	return false
 }
 
+func (x *Report) GetStart() int64 {
+	if x != nil {
+		return x.Start
+	}
+	return 0
+}
+
 // Cut tells a follower that its log has diverged from the leader's.
 type Cut struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -569,6 +594,10 @@ type Extend struct {
 	Committed int64 `protobuf:"varint,2,opt,name=committed,proto3" json:"committed,omitempty"`
 	// Nothing from this offset on has been acknowledged.
 	Promised int64 `protobuf:"varint,3,opt,name=promised,proto3" json:"promised,omitempty"`
+	// The records below this offset are to be removed.
+	Start int64 `protobuf:"varint,4,opt,name=start,proto3" json:"start,omitempty"`
+	// How long ago, at least, the leader's log took the batches.
+	AgeMs int64 `protobuf:"varint,5,opt,name=age_ms,json=ageMs,proto3" json:"age_ms,omitempty"`
 	// Of the leader's log, when the batches were read.
 	Compaction    *Compaction `protobuf:"bytes,10,opt,name=compaction,proto3" json:"compaction,omitempty"`
 	unknownFields protoimpl.UnknownFields
@@ -626,9 +655,79 @@ func (x *Extend) GetPromised() int64 {
 	return 0
 }
 
+func (x *Extend) GetStart() int64 {
+	if x != nil {
+		return x.Start
+	}
+	return 0
+}
+
+func (x *Extend) GetAgeMs() int64 {
+	if x != nil {
+		return x.AgeMs
+	}
+	return 0
+}
+
 func (x *Extend) GetCompaction() *Compaction {
 	if x != nil {
 		return x.Compaction
+	}
+	return nil
+}
+
+// Refill has a follower discard its log and begin again where the leader's does.
+// In place of batches it carries a snapshot of the producers there.
+type Refill struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The tail that it reported.
+	Reported *Tail `protobuf:"bytes,1,opt,name=reported,proto3" json:"reported,omitempty"`
+	// The tail that the leader's first batch follows.
+	Origin        *Tail `protobuf:"bytes,2,opt,name=origin,proto3" json:"origin,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Refill) Reset() {
+	*x = Refill{}
+	mi := &file_leat_v1_replication_proto_msgTypes[8]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Refill) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Refill) ProtoMessage() {}
+
+func (x *Refill) ProtoReflect() protoreflect.Message {
+	mi := &file_leat_v1_replication_proto_msgTypes[8]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Refill.ProtoReflect.Descriptor instead.
+func (*Refill) Descriptor() ([]byte, []int) {
+	return file_leat_v1_replication_proto_rawDescGZIP(), []int{8}
+}
+
+func (x *Refill) GetReported() *Tail {
+	if x != nil {
+		return x.Reported
+	}
+	return nil
+}
+
+func (x *Refill) GetOrigin() *Tail {
+	if x != nil {
+		return x.Origin
 	}
 	return nil
 }
@@ -644,7 +743,7 @@ type Want struct {
 
 func (x *Want) Reset() {
 	*x = Want{}
-	mi := &file_leat_v1_replication_proto_msgTypes[8]
+	mi := &file_leat_v1_replication_proto_msgTypes[9]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -656,7 +755,7 @@ func (x *Want) String() string {
 func (*Want) ProtoMessage() {}
 
 func (x *Want) ProtoReflect() protoreflect.Message {
-	mi := &file_leat_v1_replication_proto_msgTypes[8]
+	mi := &file_leat_v1_replication_proto_msgTypes[9]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -669,7 +768,7 @@ func (x *Want) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Want.ProtoReflect.Descriptor instead.
 func (*Want) Descriptor() ([]byte, []int) {
-	return file_leat_v1_replication_proto_rawDescGZIP(), []int{8}
+	return file_leat_v1_replication_proto_rawDescGZIP(), []int{9}
 }
 
 func (x *Want) GetFrom() int64 {
@@ -701,7 +800,7 @@ type Patch struct {
 
 func (x *Patch) Reset() {
 	*x = Patch{}
-	mi := &file_leat_v1_replication_proto_msgTypes[9]
+	mi := &file_leat_v1_replication_proto_msgTypes[10]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -713,7 +812,7 @@ func (x *Patch) String() string {
 func (*Patch) ProtoMessage() {}
 
 func (x *Patch) ProtoReflect() protoreflect.Message {
-	mi := &file_leat_v1_replication_proto_msgTypes[9]
+	mi := &file_leat_v1_replication_proto_msgTypes[10]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -726,7 +825,7 @@ func (x *Patch) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Patch.ProtoReflect.Descriptor instead.
 func (*Patch) Descriptor() ([]byte, []int) {
-	return file_leat_v1_replication_proto_rawDescGZIP(), []int{9}
+	return file_leat_v1_replication_proto_rawDescGZIP(), []int{10}
 }
 
 func (x *Patch) GetCompaction() *Compaction {
@@ -765,7 +864,7 @@ type Compaction struct {
 
 func (x *Compaction) Reset() {
 	*x = Compaction{}
-	mi := &file_leat_v1_replication_proto_msgTypes[10]
+	mi := &file_leat_v1_replication_proto_msgTypes[11]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -777,7 +876,7 @@ func (x *Compaction) String() string {
 func (*Compaction) ProtoMessage() {}
 
 func (x *Compaction) ProtoReflect() protoreflect.Message {
-	mi := &file_leat_v1_replication_proto_msgTypes[10]
+	mi := &file_leat_v1_replication_proto_msgTypes[11]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -790,7 +889,7 @@ func (x *Compaction) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Compaction.ProtoReflect.Descriptor instead.
 func (*Compaction) Descriptor() ([]byte, []int) {
-	return file_leat_v1_replication_proto_rawDescGZIP(), []int{10}
+	return file_leat_v1_replication_proto_rawDescGZIP(), []int{11}
 }
 
 func (x *Compaction) GetDropped() int64 {
@@ -829,7 +928,7 @@ const file_leat_v1_replication_proto_rawDesc = "" +
 	"\n" +
 	"cluster_id\x18\x01 \x01(\tR\tclusterId\x12\x17\n" +
 	"\anode_id\x18\x02 \x01(\x05R\x06nodeId\x12 \n" +
-	"\vincarnation\x18\x03 \x01(\x03R\vincarnation\"\xf6\x02\n" +
+	"\vincarnation\x18\x03 \x01(\x03R\vincarnation\"\xa1\x03\n" +
 	"\x04Note\x12\x19\n" +
 	"\btopic_id\x18\x01 \x01(\x06R\atopicId\x12\x1c\n" +
 	"\tpartition\x18\x02 \x01(\x05R\tpartition\x12!\n" +
@@ -842,29 +941,36 @@ const file_leat_v1_replication_proto_rawDesc = "" +
 	"\x06extend\x18\b \x01(\v2\x0f.leat.v1.ExtendH\x00R\x06extend\x12#\n" +
 	"\x04want\x18\t \x01(\v2\r.leat.v1.WantH\x00R\x04want\x12&\n" +
 	"\x05patch\x18\n" +
-	" \x01(\v2\x0e.leat.v1.PatchH\x00R\x05patchB\x06\n" +
+	" \x01(\v2\x0e.leat.v1.PatchH\x00R\x05patch\x12)\n" +
+	"\x06refill\x18\v \x01(\v2\x0f.leat.v1.RefillH\x00R\x06refillB\x06\n" +
 	"\x04body\"4\n" +
 	"\x04Tail\x12\x16\n" +
 	"\x06offset\x18\x01 \x01(\x03R\x06offset\x12\x14\n" +
 	"\x05epoch\x18\x02 \x01(\x05R\x05epoch\"\a\n" +
-	"\x05Probe\"\x8b\x01\n" +
+	"\x05Probe\"\xa1\x01\n" +
 	"\x06Report\x12!\n" +
 	"\x04tail\x18\x01 \x01(\v2\r.leat.v1.TailR\x04tail\x12\x16\n" +
 	"\x06synced\x18\x02 \x01(\x03R\x06synced\x12\x18\n" +
 	"\aversion\x18\x03 \x01(\x03R\aversion\x12\x16\n" +
 	"\x06answer\x18\x04 \x01(\bR\x06answer\x12\x14\n" +
-	"\x05unfit\x18\x05 \x01(\bR\x05unfit\"W\n" +
+	"\x05unfit\x18\x05 \x01(\bR\x05unfit\x12\x14\n" +
+	"\x05start\x18\x06 \x01(\x03R\x05start\"W\n" +
 	"\x03Cut\x12)\n" +
 	"\breported\x18\x01 \x01(\v2\r.leat.v1.TailR\breported\x12%\n" +
-	"\x06shared\x18\x02 \x01(\v2\r.leat.v1.TailR\x06shared\"\x9c\x01\n" +
+	"\x06shared\x18\x02 \x01(\v2\r.leat.v1.TailR\x06shared\"\xc9\x01\n" +
 	"\x06Extend\x12#\n" +
 	"\x05after\x18\x01 \x01(\v2\r.leat.v1.TailR\x05after\x12\x1c\n" +
 	"\tcommitted\x18\x02 \x01(\x03R\tcommitted\x12\x1a\n" +
-	"\bpromised\x18\x03 \x01(\x03R\bpromised\x123\n" +
+	"\bpromised\x18\x03 \x01(\x03R\bpromised\x12\x14\n" +
+	"\x05start\x18\x04 \x01(\x03R\x05start\x12\x15\n" +
+	"\x06age_ms\x18\x05 \x01(\x03R\x05ageMs\x123\n" +
 	"\n" +
 	"compaction\x18\n" +
 	" \x01(\v2\x13.leat.v1.CompactionR\n" +
-	"compaction\"0\n" +
+	"compaction\"Z\n" +
+	"\x06Refill\x12)\n" +
+	"\breported\x18\x01 \x01(\v2\r.leat.v1.TailR\breported\x12%\n" +
+	"\x06origin\x18\x02 \x01(\v2\r.leat.v1.TailR\x06origin\"0\n" +
 	"\x04Want\x12\x12\n" +
 	"\x04from\x18\x01 \x01(\x03R\x04from\x12\x14\n" +
 	"\x05below\x18\x02 \x01(\x03R\x05below\"s\n" +
@@ -895,7 +1001,7 @@ func file_leat_v1_replication_proto_rawDescGZIP() []byte {
 	return file_leat_v1_replication_proto_rawDescData
 }
 
-var file_leat_v1_replication_proto_msgTypes = make([]protoimpl.MessageInfo, 11)
+var file_leat_v1_replication_proto_msgTypes = make([]protoimpl.MessageInfo, 12)
 var file_leat_v1_replication_proto_goTypes = []any{
 	(*Envelope)(nil),   // 0: leat.v1.Envelope
 	(*Greeting)(nil),   // 1: leat.v1.Greeting
@@ -905,9 +1011,10 @@ var file_leat_v1_replication_proto_goTypes = []any{
 	(*Report)(nil),     // 5: leat.v1.Report
 	(*Cut)(nil),        // 6: leat.v1.Cut
 	(*Extend)(nil),     // 7: leat.v1.Extend
-	(*Want)(nil),       // 8: leat.v1.Want
-	(*Patch)(nil),      // 9: leat.v1.Patch
-	(*Compaction)(nil), // 10: leat.v1.Compaction
+	(*Refill)(nil),     // 8: leat.v1.Refill
+	(*Want)(nil),       // 9: leat.v1.Want
+	(*Patch)(nil),      // 10: leat.v1.Patch
+	(*Compaction)(nil), // 11: leat.v1.Compaction
 }
 var file_leat_v1_replication_proto_depIdxs = []int32{
 	1,  // 0: leat.v1.Envelope.greeting:type_name -> leat.v1.Greeting
@@ -916,21 +1023,24 @@ var file_leat_v1_replication_proto_depIdxs = []int32{
 	5,  // 3: leat.v1.Note.report:type_name -> leat.v1.Report
 	6,  // 4: leat.v1.Note.cut:type_name -> leat.v1.Cut
 	7,  // 5: leat.v1.Note.extend:type_name -> leat.v1.Extend
-	8,  // 6: leat.v1.Note.want:type_name -> leat.v1.Want
-	9,  // 7: leat.v1.Note.patch:type_name -> leat.v1.Patch
-	3,  // 8: leat.v1.Report.tail:type_name -> leat.v1.Tail
-	3,  // 9: leat.v1.Cut.reported:type_name -> leat.v1.Tail
-	3,  // 10: leat.v1.Cut.shared:type_name -> leat.v1.Tail
-	3,  // 11: leat.v1.Extend.after:type_name -> leat.v1.Tail
-	10, // 12: leat.v1.Extend.compaction:type_name -> leat.v1.Compaction
-	10, // 13: leat.v1.Patch.compaction:type_name -> leat.v1.Compaction
-	0,  // 14: leat.v1.Replication.Link:input_type -> leat.v1.Envelope
-	0,  // 15: leat.v1.Replication.Link:output_type -> leat.v1.Envelope
-	15, // [15:16] is the sub-list for method output_type
-	14, // [14:15] is the sub-list for method input_type
-	14, // [14:14] is the sub-list for extension type_name
-	14, // [14:14] is the sub-list for extension extendee
-	0,  // [0:14] is the sub-list for field type_name
+	9,  // 6: leat.v1.Note.want:type_name -> leat.v1.Want
+	10, // 7: leat.v1.Note.patch:type_name -> leat.v1.Patch
+	8,  // 8: leat.v1.Note.refill:type_name -> leat.v1.Refill
+	3,  // 9: leat.v1.Report.tail:type_name -> leat.v1.Tail
+	3,  // 10: leat.v1.Cut.reported:type_name -> leat.v1.Tail
+	3,  // 11: leat.v1.Cut.shared:type_name -> leat.v1.Tail
+	3,  // 12: leat.v1.Extend.after:type_name -> leat.v1.Tail
+	11, // 13: leat.v1.Extend.compaction:type_name -> leat.v1.Compaction
+	3,  // 14: leat.v1.Refill.reported:type_name -> leat.v1.Tail
+	3,  // 15: leat.v1.Refill.origin:type_name -> leat.v1.Tail
+	11, // 16: leat.v1.Patch.compaction:type_name -> leat.v1.Compaction
+	0,  // 17: leat.v1.Replication.Link:input_type -> leat.v1.Envelope
+	0,  // 18: leat.v1.Replication.Link:output_type -> leat.v1.Envelope
+	18, // [18:19] is the sub-list for method output_type
+	17, // [17:18] is the sub-list for method input_type
+	17, // [17:17] is the sub-list for extension type_name
+	17, // [17:17] is the sub-list for extension extendee
+	0,  // [0:17] is the sub-list for field type_name
 }
 
 func init() { file_leat_v1_replication_proto_init() }
@@ -945,6 +1055,7 @@ func file_leat_v1_replication_proto_init() {
 		(*Note_Extend)(nil),
 		(*Note_Want)(nil),
 		(*Note_Patch)(nil),
+		(*Note_Refill)(nil),
 	}
 	type x struct{}
 	out := protoimpl.TypeBuilder{
@@ -952,7 +1063,7 @@ func file_leat_v1_replication_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_leat_v1_replication_proto_rawDesc), len(file_leat_v1_replication_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   11,
+			NumMessages:   12,
 			NumExtensions: 0,
 			NumServices:   1,
 		},

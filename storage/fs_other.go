@@ -1,0 +1,7 @@
+//go:build !linux
+
+package storage
+
+import "errors"
+
+func (osFile) Discard(int64) error { return errors.ErrUnsupported }
