@@ -90,7 +90,7 @@ func (l *Log) loadProducers() error {
 	}
 	replayed, bytes := from, int64(0)
 	skipped, err := l.visitReadable(from, l.appended.offset, func(b batch.Batch) {
-		loaded.record(b, now)
+		loaded.record(b, l.ArrivedAt(b.BaseOffset()))
 		bytes += int64(len(b))
 		if b.BaseOffset() <= replayed {
 			replayed = b.NextOffset()
