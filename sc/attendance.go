@@ -1,6 +1,7 @@
 package sc
 
 import (
+	"log/slog"
 	"slices"
 	"sync"
 	"time"
@@ -143,14 +144,16 @@ func (a *attendance) count() int {
 
 // tick returns the entries that remove silent members and take overdue partitions. What
 // fails comes again with the next tick.
-func (a *attendance) tick() (entries []*entry) {
+func (a *attendance) tick(logger *slog.Logger) (entries []*entry) {
 	a.mu.Lock()
 	defer a.mu.Unlock()
 	for _, r := range a.rolls {
 		for id, member := range r.attendees {
 			if member.silentTicks++; member.silentTicks > memberTicks {
+				logger.Info("a consumer's member has gone silent", "consumer", r.ref.GetName(), "topic", r.ref.GetTopic())
 				entries = append(entries, duty(func(l *policy.Ledger) error { return l.Leave(r.ref, id) }))
 			} else if overdue := member.ageRevocations(); len(overdue) > 0 {
+				logger.Warn("a group's member has not released its partitions in time", "consumer", r.ref.GetName(), "topic", r.ref.GetTopic())
 				entries = append(entries, duty(func(l *policy.Ledger) error { return l.Take(r.ref, id, overdue) }))
 			}
 		}

@@ -100,7 +100,7 @@ func (co *coordinator) gather(ticks <-chan time.Time) (batch []*entry) {
 		case <-pause:
 			due = true
 		case <-ticks:
-			add(co.attendance.tick()...)
+			add(co.attendance.tick(co.cfg.Logger)...)
 			add(co.review()...)
 		case <-co.spell.Done():
 			return batch

@@ -125,6 +125,29 @@ func TestWatchGathersWhatAWatcherMissed(t *testing.T) {
 	wantNotes(t, second.View, "b", "c")
 }
 
+func quietly(decide func(*store.Txn) error) func(*store.Txn) error {
+	return func(txn *store.Txn) error {
+		txn.Quiet()
+		return decide(txn)
+	}
+}
+
+func TestAQuietWriteIsGuardedButNotAnnounced(t *testing.T) {
+	state := store.NewState()
+	commit(t, state, putting("a"))
+	next := watch(t, state.Watch(t.Context()))
+	next()
+	late := state.View().Begin()
+	must(t, putting("c")(late))
+	notes.Get(late, "a")
+
+	commit(t, state, quietly(putting("a")))
+	equal(t, state.View().Revision(), 1)
+	wantError(t, state.Commit(late), store.ErrConflict)
+	commit(t, state, putting("b"))
+	equal(t, next().Keys, []store.Key{{"note", "b"}})
+}
+
 func TestWatchResynchronisesAfterAGap(t *testing.T) { // C3
 	state := store.NewState()
 	next := watch(t, state.Watch(t.Context()))

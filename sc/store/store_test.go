@@ -47,6 +47,24 @@ func TestRestartAppliesEachEntryOnce(t *testing.T) { // C5
 	}
 }
 
+func TestQuietWritesOutliveASnapshot(t *testing.T) {
+	cfg := config(t)
+	cfg.SnapshotBytes = 200
+	s := open(t, cfg)
+	must(t, s.Update(t.Context(), increment))
+	for range 30 {
+		must(t, s.Update(t.Context(), quietly(increment)))
+	}
+	must(t, s.Close())
+
+	cfg.Found = false
+	s = open(t, cfg)
+	equal(t, s.View().Revision(), 1)
+	must(t, s.Update(t.Context(), increment))
+	wantNotes(t, s.View(), "32")
+	equal(t, s.View().Revision(), 32)
+}
+
 func TestChangedSinceSeesWritesUnderAPrefix(t *testing.T) {
 	state := store.NewState()
 	commit(t, state, putting("a/1", "b/1"))
