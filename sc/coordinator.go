@@ -42,7 +42,7 @@ type entry struct {
 // duty is an entry of the coordinator's own.
 func duty(decide func(*policy.Ledger) error) *entry { return &entry{decide: decide, urgent: true} }
 
-func newCoordinator(c *Controller, spell context.Context) *coordinator {
+func newCoordinator(spell context.Context, c *Controller) *coordinator {
 	return &coordinator{Controller: c, spell: spell, entries: make(chan *entry), attendance: newAttendance()}
 }
 

@@ -21,7 +21,7 @@ func (c *Controller) lead(begun func()) {
 			_ = c.sweepPieces(spell) // the next change to modules sweeps too
 			c.moduleTurn.release()
 		}
-		coordinator := newCoordinator(c, spell)
+		coordinator := newCoordinator(spell, c)
 		c.coordinator.Store(coordinator)
 		c.spell.Store(&spell)
 		c.introduce()

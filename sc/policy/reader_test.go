@@ -121,13 +121,12 @@ func (r reader) grow(count int32) {
 	must(r.t, r.batch(func(l *policy.Ledger) error { return l.Reassign(r.ref) }))
 }
 
-func (w *world) sweepConsumers() (steps int) {
+func (w *world) sweepConsumers() {
 	for _, orphan := range policy.Orphans(w.View()) {
-		for done := false; !done; steps++ {
+		for done := false; !done; {
 			txn := w.View().Begin()
 			done = policy.SweepConsumers(txn, orphan)
 			must(w.t, w.Commit(txn))
 		}
 	}
-	return steps
 }
