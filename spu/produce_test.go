@@ -49,6 +49,18 @@ func TestBadBatchesAreRefusedAndTheNodeCarriesOn(t *testing.T) {
 	f.Want(strings.Repeat("x", limit))(f.Read(f.client))
 }
 
+func TestATopicTakesOnlyItsOwnCompression(t *testing.T) {
+	f := start(t, client.TopicCompression(client.Zstd))
+	text := strings.Repeat("x", 1000)
+	_, err := f.send(newBatch(batch.Anonymous(), batch.Gzip, text))()
+	wantError(t, err, wire.Invalid, `topic "t"`, "has compression zstd, and takes no gzip")
+	for _, compression := range []batch.Compression{batch.Zstd, batch.None} {
+		_, err := f.send(newBatch(batch.Anonymous(), compression, text))()
+		f.Must(err)
+	}
+	f.Want(text, text)(f.Read(f.client))
+}
+
 // P1, P2
 func TestSequences(t *testing.T) {
 	f := start(t)

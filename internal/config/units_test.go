@@ -36,3 +36,11 @@ func TestParseDuration(t *testing.T) {
 		}
 	}
 }
+
+func TestFormatDurationIsWhatParseDurationReads(t *testing.T) {
+	for _, text := range []string{"0s", "150ms", "1h30m", "30d", "2d10s"} {
+		if d, err := config.ParseDuration(text); err != nil || config.FormatDuration(d) != text {
+			t.Errorf("%q: got %q, %v", text, config.FormatDuration(d), err)
+		}
+	}
+}

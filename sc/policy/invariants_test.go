@@ -53,6 +53,10 @@ func takeWalk(t *testing.T, seed uint64) []*leatv1.Partition {
 func (w *walk) step(all []*leatv1.Partition) (err error) {
 	id, topic := 1+w.random.Int32N(walkNodes), fmt.Sprint("t", w.random.IntN(3))
 	switch roll := w.random.IntN(100); {
+	case roll < 1:
+		err = w.addPartitions("", topic, 1)
+	case roll < 3:
+		err = w.alter("", topic, &settings{Replicas: 1 + w.random.Int32N(4), MinInSync: w.random.Int32N(3)})
 	case roll < 8:
 		replicas := 1 + w.random.Int32N(3)
 		config := &leatv1.TopicConfig{Partitions: 1 + w.random.Int32N(3), Replicas: replicas, MinInSync: w.random.Int32N(replicas + 1)}
