@@ -64,7 +64,7 @@ func TestAProducerCannotContradictItsTopicsCompression(t *testing.T) {
 	r.Want(want...)(r.Read(c))
 }
 
-func (s *stage) producer(options ...client.ProducerOption) *client.Producer {
+func (s *stage) producerWith(options ...client.ProducerOption) *client.Producer {
 	p, err := s.client().Producer(s.Ctx, topic, options...)
 	s.Must(err)
 	return p
@@ -77,7 +77,7 @@ func TestABatchOfAFormerCompressionIsResentWithout(t *testing.T) {
 			s.change(func(l *leatv1.DescribeTopicResponse) { l.Topic.Config.Compression = name })
 		}
 		compress("lz4")
-		p, record := s.producer(), value(strings.Repeat("x", 1000))
+		p, record := s.producerWith(), value(strings.Repeat("x", 1000))
 		arrives := func(want client.Compression, sequence int32) appended {
 			a := next(s, promptly, s.actors[1].appends)
 			reader, got := a.batch.Reader(), batch.Record{}
@@ -107,7 +107,7 @@ func TestABatchOfAFormerCompressionIsResentWithout(t *testing.T) {
 func TestALingeringBatchWaitsUntilItsTimeIsUpOrItIsNeeded(t *testing.T) {
 	onStage(t, []int{1}, func(s *stage) {
 		const linger = time.Minute // longer than the client's timeout
-		p := s.producer(client.Linger(linger), client.BatchSize(10_000))
+		p := s.producerWith(client.Linger(linger), client.BatchSize(10_000))
 		send := func(count, size int) {
 			for range count {
 				s.Must(p.Send(s.Ctx, value(strings.Repeat("x", size))))
