@@ -48,6 +48,7 @@ type member struct {
 	unreported []int // lost partitions that OnRevoked has yet to hear of
 	forfeited  []int // those that Commit has yet to report
 	looping    bool
+	closing    bool  // no loop may begin
 	halted     error // why it holds nothing more
 	progress
 }

@@ -14,12 +14,12 @@ func (m *member) alert() {
 
 // deliver is Consumer.deliver, with a note of what is finished.
 func (m *member) deliver(ctx context.Context, yield func(Record, error) bool) error {
-	if err := cmp.Or(context.Cause(ctx), m.unflushed()); err != nil {
+	again, err := m.beginLoop(ctx)
+	if err != nil {
 		return err
 	}
+	defer m.endLoop()
 	defer context.AfterFunc(ctx, m.alert)()
-	again := m.setLooping(true)
-	defer m.setLooping(false)
 	if !again || yield(m.record, nil) {
 		for m.yieldRecords(yield) {
 			if err := m.moveOn(ctx); err != nil {
@@ -32,16 +32,26 @@ func (m *member) deliver(ctx context.Context, yield func(Record, error) bool) er
 	return nil
 }
 
-// setLooping reports whether a record has been left unfinished.
-func (m *member) setLooping(looping bool) (unfinished bool) {
+// beginLoop reports whether the last loop left a record unfinished.
+func (m *member) beginLoop(ctx context.Context) (unfinished bool, err error) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	m.looping = looping
+	if m.closing {
+		return false, ErrClosed
+	}
+	err = cmp.Or(context.Cause(ctx), m.flushErr)
+	m.looping = err == nil
 	h := m.reading.hold()
-	if h != nil && h.revoked() {
+	return h != nil && !h.stopped && m.inHandLocked(), err
+}
+
+func (m *member) endLoop() {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	m.looping = false
+	if h := m.reading.hold(); h != nil && h.revoked() {
 		m.chores.raise()
 	}
-	return h != nil && !h.stopped && m.inHandLocked()
 }
 
 func (m *member) pass(withLatest bool) {
@@ -126,7 +136,7 @@ func (m *member) attend(ctx context.Context) error {
 // stops those that are leaving.
 func (m *member) giveUp(leaving func(*hold) bool) {
 	m.mu.Lock()
-	holds := m.holdsLocked(func(h *hold) bool { return h.announced && leaving(h) })
+	holds := m.holdsLocked(func(h *hold) bool { return h.announced && !h.reported && leaving(h) })
 	partitions := slices.Concat(m.unreported, partitionsOf(holds))
 	m.unreported = nil
 	for _, h := range holds {
@@ -147,14 +157,13 @@ func (m *member) giveUp(leaving func(*hold) bool) {
 // sayGoodbye gives every partition up, unless a loop is running, which will hear of it itself.
 func (m *member) sayGoodbye() {
 	m.mu.Lock()
-	looping := m.looping
-	if !looping {
+	idle := !m.looping && !m.closing
+	if m.closing = true; idle {
 		m.passLocked(false)
 		m.beginLocked(delivery{}) // so that a Commit inside OnRevoked leaves out an unfinished record
-		m.attention.Store(true)
 	}
 	m.mu.Unlock()
-	if !looping {
-		m.giveUp(func(h *hold) bool { return !h.reported })
+	if idle {
+		m.giveUp(func(*hold) bool { return true })
 	}
 }
