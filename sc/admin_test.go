@@ -126,6 +126,8 @@ func TestEveryCallIsAuthorized(t *testing.T) {
 		"ListConsumers":       {reader, denied(admin.ListConsumers, &leatv1.ListConsumersRequest{Topic: "t"})},
 		"CreateTopic":         {administrator, denied(admin.CreateTopic, nil)},
 		"DeleteTopic":         {administrator, denied(admin.DeleteTopic, nil)},
+		"AlterTopic":          {administrator, denied(admin.AlterTopic, nil)},
+		"AddPartitions":       {administrator, denied(admin.AddPartitions, nil)},
 		"CreateModule":        {administrator, denied(admin.CreateModule, nil)},
 		"DeleteModule":        {administrator, denied(admin.DeleteModule, nil)},
 		"CheckHealth":         {user, denied(admin.CheckHealth, nil)},
