@@ -1,8 +1,6 @@
 package replica
 
 import (
-	"errors"
-
 	"google.golang.org/grpc/mem"
 
 	"github.com/leatstream/leat/internal/wire"
@@ -61,23 +59,6 @@ func compactionFromProto(c *leatv1.Compaction) storage.Compaction {
 	return storage.Compaction{Dropped: c.GetDropped(), Clean: c.GetClean(), Reach: c.GetReach()}
 }
 
-// startOver empties a follower's log that compaction has overtaken (R9), if allowed.
-func (r *Replica) startOver(allowed func() error, why error) {
-	begin := func() error {
-		err := allowed()
-		if r.cutting = err == nil; r.cutting {
-			r.sure = false
-		}
-		return err
-	}
-	r.write(begin, func() error { return r.log.TruncateTail(r.log.Offsets().Start) }, func(err error) {
-		if r.cutting = false; err == nil {
-			r.committed, r.trimming.to, r.following.answerDue = r.log.Offsets().Start, 0, true
-			r.logger().Warn("discarded a replica's records, to copy them again from the leader", "cause", why)
-		}
-	})
-}
-
 // describePatchLocked says what another replica has to know of batches to take them.
 func (r *Replica) describePatchLocked(c storage.Compaction) *leatv1.Patch {
 	return &leatv1.Patch{
@@ -93,18 +74,12 @@ func (r *Replica) sharesReachLocked(patch *leatv1.Patch) bool {
 	return reach <= r.mending.lost.Base || patch.GetReachEpoch() >= 0 && r.log.EpochAt(reach-1) == patch.GetReachEpoch()
 }
 
-// giveUpMending is for a log that is compacted too differently from a whole one to
-// take its batches. It withdraws from the in-sync set, and only then starts over.
-func (r *Replica) giveUpMending(from *Link, note *leatv1.Note, why error) {
-	if !errors.Is(why, storage.ErrOvertaken) || !note.GetPatch().GetWhole() {
-		return
+// giveUpMendingLocked is for a log that is compacted too differently from a whole one
+// to take its batches. It withdraws from the in-sync set, and only then is refilled.
+func (r *Replica) giveUpMendingLocked(from *Link, note *leatv1.Note) {
+	m := &r.mending
+	if note.GetPatch().GetWhole() && r.isCurrentLocked(note) && overdue(m.since, mendPatience, r.set.cfg.Now()) {
+		m.hopeless = true
+		r.following.overtaken = r.following.overtaken || !r.inSyncLocked(r.set.self) && r.obeysLocked(from, note)
 	}
-	r.startOver(func() error {
-		m := &r.mending
-		m.hopeless = m.lost != nil && r.isCurrentLocked(note) && overdue(m.since, mendPatience, r.set.cfg.Now())
-		if m.hopeless && !r.inSyncLocked(r.set.self) && r.obeysLocked(from, note) {
-			return nil
-		}
-		return errIgnored
-	}, why)
 }

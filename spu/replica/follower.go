@@ -80,10 +80,10 @@ func (r *Replica) judgeLocked(f *follower, now time.Time) {
 		return
 	}
 	f.judged = true
-	tail := f.report.GetTail()
-	if f.matched = tail.GetOffset() <= r.ends.Appended && sameTail(tail, r.tailAt(tail.GetOffset())); !f.matched {
+	tail, overtaken := f.report.GetTail(), f.report.GetOvertaken()
+	if f.matched = !overtaken && tail.GetOffset() <= r.ends.Appended && sameTail(tail, r.tailAt(tail.GetOffset())); !f.matched {
 		f.start, f.written, f.synced = 0, 0, 0
-		if tail.GetOffset() < r.ends.Start || tail.GetOffset() <= f.report.GetStart() {
+		if overtaken || tail.GetOffset() < r.ends.Start || tail.GetOffset() <= f.report.GetStart() {
 			f.refill(now) // no cut could bring it to a tail that this log has
 			return
 		}

@@ -19,16 +19,18 @@ type following struct {
 	answerDue bool
 	reported  standing
 	refill    *orderedRefill
+	overtaken bool // by compaction, so that its log is of no more use (R9)
 }
 
 // A standing is the part of a report whose change is worth another.
 type standing struct {
 	start, written, synced, version int64
-	unfit                           bool
+	unfit, overtaken                bool
 }
 
 func (r *Replica) standingLocked() standing {
 	s := standing{start: r.ends.Start, synced: r.ends.Synced, version: r.state.GetVersion(), unfit: r.mending.lost != nil || r.log.Err() != nil}
+	s.overtaken = r.following.overtaken
 	if r.buffered() {
 		s.written = r.ends.Appended
 	}
@@ -57,7 +59,7 @@ func (r *Replica) reportLocked(to *Link, out *envelope) {
 	if now := r.standingLocked(); r.following.answerDue || now != r.following.reported {
 		out.add(r.noteLocked(&leatv1.Note{Body: &leatv1.Note_Report{Report: &leatv1.Report{
 			Tail: r.tailAt(r.ends.Appended), Start: now.start, Synced: now.synced,
-			Version: now.version, Unfit: now.unfit, Answer: r.following.answerDue,
+			Version: now.version, Unfit: now.unfit, Overtaken: now.overtaken, Answer: r.following.answerDue,
 		}}}), nil)
 		r.following.reported, r.following.answerDue = now, false
 	}
@@ -114,11 +116,10 @@ func (r *Replica) cut(from *Link, note *leatv1.Note) {
 func (r *Replica) extend(ctx context.Context, from *Link, note *leatv1.Note, batches []byte) {
 	extend := note.GetExtend()
 	end := extend.GetAfter().GetOffset()
-	var refusal error
 	appendAll := func() error {
 		if len(batches) > 0 {
-			if refusal = r.log.Inherit(compactionFromProto(extend.GetCompaction())); refusal != nil {
-				return refusal
+			if err := r.log.Inherit(compactionFromProto(extend.GetCompaction())); err != nil {
+				return err
 			}
 		}
 		for len(batches) > 0 {
@@ -141,11 +142,9 @@ func (r *Replica) extend(ctx context.Context, from *Link, note *leatv1.Note, bat
 		if errors.Is(err, errIgnored) || !r.obeysLocked(from, note) {
 			return
 		}
+		r.following.overtaken = r.following.overtaken || errors.Is(err, storage.ErrOvertaken)
 		r.committed = max(r.committed, min(end, extend.GetCommitted()))
 		r.trimming.to = max(r.trimming.to, min(end, extend.GetStart()))
 		r.sure = end >= extend.GetPromised() || r.sure && r.inSyncLocked(r.set.self)
 	})
-	if errors.Is(refusal, storage.ErrOvertaken) {
-		r.startOver(r.allowAt(extend.GetAfter(), from, note), refusal)
-	}
 }

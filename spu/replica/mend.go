@@ -106,13 +106,13 @@ func (r *Replica) patch(from *Link, note *leatv1.Note, batches []byte) {
 		return nil
 	}
 	repair := func() error { return r.log.RepairFrom(compactionFromProto(note.GetPatch().GetCompaction()), batches) }
-	var outcome error
 	r.write(allowed, repair, func(err error) {
-		if outcome = err; err == nil && r.log.Damage() == nil {
+		if err == nil && r.log.Damage() == nil {
 			r.logger().Warn("mended a damaged log from another replica")
+		} else if errors.Is(err, storage.ErrOvertaken) {
+			r.giveUpMendingLocked(from, note)
 		}
 	})
-	r.giveUpMending(from, note, outcome)
 }
 
 // hopesForPatchLocked reports whether clients should wait for damage to be mended.

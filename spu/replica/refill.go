@@ -30,7 +30,7 @@ func (r *Replica) planRefillLocked(to *Link, out *envelope) *leatv1.Note {
 	if f == nil || f.refillDue == nil || out.bytes >= envelopeBytes {
 		return nil
 	}
-	refill := &leatv1.Refill{Reported: f.refillDue}
+	refill := &leatv1.Refill{Reported: f.refillDue, Overtaken: f.report.GetOvertaken()}
 	f.refillDue = nil
 	return r.noteLocked(&leatv1.Note{Body: &leatv1.Note_Refill{Refill: refill}})
 }
@@ -56,7 +56,7 @@ func (r *Replica) heedRefill(from *Link, note *leatv1.Note, producers []byte) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	refill := note.GetRefill()
-	if r.allowAt(refill.GetReported(), from, note)() == nil {
+	if r.allowAt(refill.GetReported(), from, note)() == nil && (r.following.overtaken || !refill.GetOvertaken()) {
 		origin := storage.Origin{Offset: refill.GetOrigin().GetOffset(), Epoch: refill.GetOrigin().GetEpoch(), Producers: slices.Clone(producers)}
 		r.following.refill = &orderedRefill{r.allowCutAt(refill.GetReported(), from, note), origin}
 		r.set.untrimmed.add(r)
@@ -77,7 +77,7 @@ func (r *Replica) refill() {
 		ends := r.log.Offsets()
 		r.committed, r.trimming.to = min(max(r.committed, ends.Start), ends.Appended), min(r.trimming.to, ends.Appended)
 		if r.cutting = false; err == nil {
-			r.sure, r.following.answerDue = false, true
+			r.sure, r.following.answerDue, r.following.overtaken, r.following.refill = false, true, false, nil
 			r.logger().Info("discarded a log that the leader's does not follow on from", "start", ends.Start)
 		}
 	})

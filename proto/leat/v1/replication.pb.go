@@ -454,7 +454,9 @@ type Report struct {
 	// It is damaged or cannot write, and must not join the in-sync set.
 	Unfit bool `protobuf:"varint,5,opt,name=unfit,proto3" json:"unfit,omitempty"`
 	// Where its log starts, for good.
-	Start         int64 `protobuf:"varint,6,opt,name=start,proto3" json:"start,omitempty"`
+	Start int64 `protobuf:"varint,6,opt,name=start,proto3" json:"start,omitempty"`
+	// Compaction has overtaken its log, so it asks for a refill.
+	Overtaken     bool `protobuf:"varint,7,opt,name=overtaken,proto3" json:"overtaken,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -529,6 +531,13 @@ func (x *Report) GetStart() int64 {
 		return x.Start
 	}
 	return 0
+}
+
+func (x *Report) GetOvertaken() bool {
+	if x != nil {
+		return x.Overtaken
+	}
+	return false
 }
 
 // Cut tells a follower that its log has diverged from the leader's.
@@ -683,7 +692,9 @@ type Refill struct {
 	// The tail that it reported.
 	Reported *Tail `protobuf:"bytes,1,opt,name=reported,proto3" json:"reported,omitempty"`
 	// The tail that the leader's first batch follows.
-	Origin        *Tail `protobuf:"bytes,2,opt,name=origin,proto3" json:"origin,omitempty"`
+	Origin *Tail `protobuf:"bytes,2,opt,name=origin,proto3" json:"origin,omitempty"`
+	// It holds only for as long as the follower is overtaken, as that tail may come again.
+	Overtaken     bool `protobuf:"varint,3,opt,name=overtaken,proto3" json:"overtaken,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -730,6 +741,13 @@ func (x *Refill) GetOrigin() *Tail {
 		return x.Origin
 	}
 	return nil
+}
+
+func (x *Refill) GetOvertaken() bool {
+	if x != nil {
+		return x.Overtaken
+	}
+	return false
 }
 
 // Want asks any replica for batches that the sender has lost to damage.
@@ -947,14 +965,15 @@ const file_leat_v1_replication_proto_rawDesc = "" +
 	"\x04Tail\x12\x16\n" +
 	"\x06offset\x18\x01 \x01(\x03R\x06offset\x12\x14\n" +
 	"\x05epoch\x18\x02 \x01(\x05R\x05epoch\"\a\n" +
-	"\x05Probe\"\xa1\x01\n" +
+	"\x05Probe\"\xbf\x01\n" +
 	"\x06Report\x12!\n" +
 	"\x04tail\x18\x01 \x01(\v2\r.leat.v1.TailR\x04tail\x12\x16\n" +
 	"\x06synced\x18\x02 \x01(\x03R\x06synced\x12\x18\n" +
 	"\aversion\x18\x03 \x01(\x03R\aversion\x12\x16\n" +
 	"\x06answer\x18\x04 \x01(\bR\x06answer\x12\x14\n" +
 	"\x05unfit\x18\x05 \x01(\bR\x05unfit\x12\x14\n" +
-	"\x05start\x18\x06 \x01(\x03R\x05start\"W\n" +
+	"\x05start\x18\x06 \x01(\x03R\x05start\x12\x1c\n" +
+	"\tovertaken\x18\a \x01(\bR\tovertaken\"W\n" +
 	"\x03Cut\x12)\n" +
 	"\breported\x18\x01 \x01(\v2\r.leat.v1.TailR\breported\x12%\n" +
 	"\x06shared\x18\x02 \x01(\v2\r.leat.v1.TailR\x06shared\"\xc9\x01\n" +
@@ -967,10 +986,11 @@ const file_leat_v1_replication_proto_rawDesc = "" +
 	"\n" +
 	"compaction\x18\n" +
 	" \x01(\v2\x13.leat.v1.CompactionR\n" +
-	"compaction\"Z\n" +
+	"compaction\"x\n" +
 	"\x06Refill\x12)\n" +
 	"\breported\x18\x01 \x01(\v2\r.leat.v1.TailR\breported\x12%\n" +
-	"\x06origin\x18\x02 \x01(\v2\r.leat.v1.TailR\x06origin\"0\n" +
+	"\x06origin\x18\x02 \x01(\v2\r.leat.v1.TailR\x06origin\x12\x1c\n" +
+	"\tovertaken\x18\x03 \x01(\bR\tovertaken\"0\n" +
 	"\x04Want\x12\x12\n" +
 	"\x04from\x18\x01 \x01(\x03R\x04from\x12\x14\n" +
 	"\x05below\x18\x02 \x01(\x03R\x05below\"s\n" +
