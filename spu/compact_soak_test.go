@@ -27,7 +27,7 @@ func TestSoakCompactingTenMillionKeysStaysUnder256MB(t *testing.T) {
 	size := func() int64 {
 		partitions, err := c.Admin().Partitions(g.Ctx, nodetest.Topic)
 		g.Must(err)
-		return partitions[0].Size
+		return partitions[0].Bytes
 	}
 	before, began := size(), time.Now()
 	g.Must(c.Admin().AlterTopic(g.Ctx, nodetest.Topic, client.Compact()))

@@ -6,6 +6,7 @@ import (
 	"math"
 	"math/rand/v2"
 	"strings"
+	"sync"
 	"testing"
 
 	"github.com/leatstream/leat/internal/batch"
@@ -31,6 +32,9 @@ func TestCompactionChangesNoTable(t *testing.T) {
 				c.rigs[i] = newRig(t, c.Uint64(), segmentsOf(200<<c.IntN(8)), journalOf(2<<10<<c.IntN(8)))
 			}
 			acts := []func(int){c.write, c.write, c.write, c.step, c.step, c.step, c.crash, c.age, c.cutUncommitted, c.damage}
+			if seed%2 == 0 {
+				acts = append(acts, c.trim)
+			}
 			for range 80 {
 				acts[c.IntN(len(acts))](c.IntN(2))
 			}
@@ -41,11 +45,16 @@ func TestCompactionChangesNoTable(t *testing.T) {
 				r.dropTombstones()
 				r.restart(powerCut)
 				r.wantSameTable()
-				records := 0
+				records, start := 0, r.log(0).Offsets().Start
 				for _, b := range r.batches() {
-					records += b.Count()
+					reader := b.Reader()
+					for record := (batch.Record{}); reader.Next(&record); {
+						if record.Offset >= start {
+							records++
+						}
+					}
 				}
-				equal(t, "records", records, len(table{}.apply(r.written[0]...)))
+				equal(t, "records", records, len(tableOf(r.written[0], start)))
 			}
 		})
 	}
@@ -79,10 +88,19 @@ func (c *ordeal) catchUp() {
 	leader, follower := c.rigs[0], c.rigs[1]
 	err := follower.copyFrom(leader, math.MaxInt)
 	if errors.Is(err, storage.ErrOvertaken) {
-		must(follower.t, follower.log(0).TruncateTail(0))
+		origin, originErr := leader.log(0).Origin()
+		must(follower.t, errors.Join(originErr, follower.log(0).Reset(origin)))
 		err = follower.copyFrom(leader, math.MaxInt)
 	}
-	must(follower.t, err)
+	must(follower.t, errors.Join(err, follower.log(0).TrimHead(leader.log(0).Offsets().Start)))
+}
+
+func (c *ordeal) trim(int) {
+	c.catchUp()
+	l := c.rigs[0].log(0)
+	ends := l.Offsets()
+	must(c.rigs[0].t, l.TrimHead(ends.Start+c.Int64N((ends.Appended-ends.Start)/3+1)))
+	c.catchUp()
 }
 
 func (c *ordeal) step(i int) {
@@ -169,4 +187,52 @@ func (c *ordeal) damage(i int) {
 	c.restart(i)
 	must(r.t, r.healFrom(helper))
 	r.wantSameTable()
+}
+
+func TestCompactionSharesALogWithAppendsReadsAndTrims(t *testing.T) {
+	r := newRig(t, 1, segmentsOf(2<<10), func(r *rig) { r.opts.Schedule = nil })
+	l := r.log(0)
+	stopped := make(chan struct{})
+	var others sync.WaitGroup
+	repeat := func(act func() error) {
+		others.Go(func() {
+			for {
+				select {
+				case <-stopped:
+					return
+				default:
+				}
+				if err := act(); err != nil && !errors.Is(err, storage.ErrOutOfRange) {
+					t.Error(err)
+					return
+				}
+			}
+		})
+	}
+	passes := make(chan struct{}, 1)
+	repeat(func() error {
+		err := runPass(l, storage.CompactionRules{Below: l.Offsets().Synced, SeenBelow: math.MaxInt64, MaxKeys: 20})
+		select {
+		case passes <- struct{}{}:
+		case <-stopped:
+		}
+		return err
+	})
+	repeat(func() error {
+		_, err := readAll(l, l.Offsets().Start, 500)
+		return err
+	})
+	for i := range 400 {
+		b := keyed(batch.Anonymous(), batch.None, fmt.Sprintf("k%d=%d k%d", i%31, i, i%17))
+		_, err := l.Append(t.Context(), b, 1, 0)
+		must(t, err)
+		if r.written[0] = append(r.written[0], b); i%20 == 0 {
+			<-passes
+			must(t, l.TrimHead(int64(i/2)))
+		}
+	}
+	close(stopped)
+	others.Wait()
+	r.wantSameTable()
+	must(t, r.store.Close())
 }

@@ -16,10 +16,14 @@ const tombstoneAge = time.Hour
 // A table is what records come to: each key's latest value, with its offset.
 type table map[string]string
 
-func (t table) apply(batches ...batch.Batch) table {
+func tableOf(batches []batch.Batch, from int64) table {
+	t := table{}
 	for _, b := range batches {
 		reader := b.Reader()
 		for record := (batch.Record{}); reader.Next(&record); {
+			if record.Offset < from {
+				continue
+			}
 			if key := string(record.Key); record.Key == nil {
 				t[fmt.Sprint("keyless at ", record.Offset)] = string(record.Value)
 			} else if record.Value == nil {
@@ -118,7 +122,8 @@ func (r *rig) wantRecords(want string) {
 // wantSameTable checks that partition 0 comes to what all that was written does.
 func (r *rig) wantSameTable() {
 	r.t.Helper()
-	got, want := table{}.apply(r.batches()...), table{}.apply(r.written[0]...)
+	start := r.log(0).Offsets().Start
+	got, want := tableOf(r.batches(), start), tableOf(r.written[0], start)
 	if !maps.Equal(got, want) {
 		r.t.Fatalf("the log comes to\n%v\nand what was written to\n%v", got, want)
 	}
@@ -130,7 +135,7 @@ func (r *rig) copyFrom(leader *rig, count int) error {
 	r.t.Helper()
 	from, to := leader.log(0), r.log(0)
 	for end := from.Offsets().Appended; count > 0 && to.Offsets().Appended < end; count-- {
-		data, err := from.Read(to.Offsets().Appended, end, 1, allocate)
+		data, err := from.Read(max(to.Offsets().Appended, from.Offsets().Start), end, 1, allocate)
 		must(r.t, err)
 		if err := to.Inherit(from.Compaction()); err != nil {
 			return err

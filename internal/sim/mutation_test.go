@@ -43,6 +43,14 @@ var mutations = []mutation{
 		"return a.GetOffset() == b.GetOffset() && a.GetEpoch() == b.GetEpoch()", "return a.GetOffset() == b.GetOffset()"},
 	{"a damaged leader takes retries (P1)", 10_000, "spu/replica/serve.go",
 		"!r.log.KnowsProducers()", "false"},
+	{"an overtaken follower goes on (R9)", 1000, "storage/compaction.go",
+		"!empty && source.Overtakes(end, l.Compaction().Clean)", "false"},
+	{"an overtaken reader goes on", 100, "spu/replica/compacted.go",
+		"case compaction.Overtakes(from, *horizon):", "case false:"},
+	{"a reader keeps its horizon on another replica", 10_000, "spu/replica/compacted.go",
+		"new(min(*horizon, compaction.Clean))", "new(max(*horizon, compaction.Clean))"},
+	{"records that are not committed replace others", 3000, "storage/pass.go",
+		"min(p.rules.Below, ends.Appended)", "ends.Appended"},
 }
 
 // apply returns the file's path and its mutated source.
