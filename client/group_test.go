@@ -12,6 +12,7 @@ import (
 	"github.com/leatstream/leat/client"
 	"github.com/leatstream/leat/internal/faultnet"
 	"github.com/leatstream/leat/internal/nodetest"
+	"github.com/leatstream/leat/leattest"
 )
 
 func TestG4EveryRecordIsProcessedOnceWhileMembersComeAndGo(t *testing.T) {
@@ -179,4 +180,22 @@ func TestC4AGroupGoesOnThroughFailoverAndWithoutAQuorum(t *testing.T) {
 			t.Error("the group rebalanced")
 		}
 	})
+}
+
+func TestAGroupFollowsItsPartitionsWhenTheControllerLeaderDies(t *testing.T) {
+	t.Parallel()
+	cluster := leattest.Start(t, leattest.Nodes(3))
+	c, w := cluster.Client(), newCrew(t, nodetest.NewGuard(t, nodetest.Patience))
+	w.Must(c.Admin().CreateTopic(w.Ctx, nodetest.Topic, client.Partitions(3)))
+	first := w.join(c, nil)
+	w.fill(c, 3, 10)
+	w.awaitProcessed(30)
+
+	cluster.Kill(cluster.Controller())
+	w.join(c, nil)
+	w.fill(c, 3, 10)
+	first.leave()
+	w.awaitProcessed(60)
+	awaitStored(w.Guard, c, 20, 20, 20)
+	w.wantNoRepeats()
 }

@@ -11,19 +11,11 @@ import (
 	"slices"
 	"sync"
 	"sync/atomic"
-	"time"
 
 	"golang.org/x/sync/errgroup"
 
 	"github.com/leatstream/leat/internal/wire"
 	leatv1 "github.com/leatstream/leat/proto/leat/v1"
-)
-
-const (
-	// closePatience is the longest that Close tries to commit.
-	closePatience = 10 * time.Second
-	// leavePatience is about when a member that says nothing would expire anyway.
-	leavePatience = 5 * time.Second
 )
 
 // A member is the part of a consumer that holds partitions under a name and stores its
@@ -191,46 +183,4 @@ func (m *member) heartbeat(ctx context.Context) (*leatv1.Share, error) {
 		m.client.nodes.passOver(address)
 	}
 	return response.GetShare(), err
-}
-
-// halt ends the reading of every partition. What is finished can still be stored.
-func (m *member) halt(cause error) {
-	m.mu.Lock()
-	defer m.mu.Unlock()
-	if m.halted != nil {
-		return
-	}
-	m.halted = cause
-	m.abortLocked(cause)
-	for _, h := range m.holds {
-		m.stopLocked(h)
-	}
-	m.alert()
-}
-
-// close is Consumer.Close, but for the fetching.
-func (m *member) close() error {
-	m.sayGoodbye()
-	m.halt(ErrClosed)
-	return m.leave()
-}
-
-func (m *member) commitAndLeave() error {
-	m.quit()
-	if m.id == "" {
-		return nil
-	}
-	patience := min(m.client.timeout, closePatience)
-	ctx, cancel := withLimit(m.client.life, patience, wire.Unavailable.Errorf("the controllers did not answer for %s", patience))
-	defer cancel()
-	lost, err := m.store(ctx)
-	if !wire.Passing(err) {
-		ctx, cancel := withLimit(ctx, leavePatience, ErrUnavailable)
-		defer cancel()
-		_, _ = query(ctx, m.client, leatv1.AdminClient.LeaveConsumer, &leatv1.LeaveConsumerRequest{Consumer: m.ref, MemberId: m.id}) // or it expires
-	}
-	if err = cmp.Or(err, m.fenced(lost), m.unflushed()); err != nil {
-		return fmt.Errorf("consumer %q could not store its position, so its last records may be delivered again: %w", m.ref.GetName(), err)
-	}
-	return nil
 }

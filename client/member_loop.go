@@ -153,17 +153,3 @@ func (m *member) giveUp(leaving func(*hold) bool) {
 		m.stopLocked(h)
 	}
 }
-
-// sayGoodbye gives every partition up, unless a loop is running, which will hear of it itself.
-func (m *member) sayGoodbye() {
-	m.mu.Lock()
-	idle := !m.looping && !m.closing
-	if m.closing = true; idle {
-		m.passLocked(false)
-		m.beginLocked(delivery{}) // so that a Commit inside OnRevoked leaves out an unfinished record
-	}
-	m.mu.Unlock()
-	if idle {
-		m.giveUp(func(*hold) bool { return true })
-	}
-}

@@ -269,3 +269,31 @@ func TestOptionsThatContradictEachOtherAreRefused(t *testing.T) {
 	}
 	wantError(t, r.Consumer(c).Commit(r.Ctx), client.ErrInvalid)
 }
+
+func TestG3CompactionLeavesAGapOrOvertakesAStoredPosition(t *testing.T) {
+	r, c := start(t, client.Compact(), client.SegmentSize(1024), client.TombstoneTime(time.Millisecond))
+	p := r.Producer(c)
+	put := func(key string, value []byte) {
+		r.Must(p.Send(r.Ctx, client.Record{Key: []byte(key), Value: value}))
+		r.Must(p.Flush(r.Ctx))
+	}
+	put("doomed", []byte("1"))
+	put("doomed", []byte("2"))
+	put("kept", []byte("3"))
+	consumer := r.Consumer(c, billing)
+	r.Want("1", "2")(r.Take(consumer, 2))
+	r.Must(consumer.Close())
+	r.Must(r.Consumer(c, client.Named("unread"), client.FromOffset(1)).Close())
+	put("doomed", nil)
+	r.Until("the tombstone is dropped", func() bool {
+		put("filler", make([]byte, 1024))
+		values, err := r.Read(c, client.StopAfter(3))
+		return err == nil && slices.Equal(values, []string{"3"})
+	})
+
+	r.Want("3")(r.Read(c, client.Named("unread"), client.StopAfter(3)))
+	_, err := r.Read(c, billing)
+	wantError(t, err, client.ErrOvertaken, "start again")
+	r.Must(c.Admin().ResetConsumer(r.Ctx, "billing", nodetest.Topic, client.FromBeginning()))
+	r.Want("3")(r.Read(c, billing, client.StopAfter(3)))
+}
