@@ -34,16 +34,21 @@ func (a *app) completeNames(kind resource) cobra.CompletionFunc { return a.compl
 // completeFrom offers names from the cluster. Without a cluster it offers none.
 func (a *app) completeFrom(list func(context.Context, *client.Admin) ([]string, error)) cobra.CompletionFunc {
 	return func(cmd *cobra.Command, _ []string, prefix string) ([]string, cobra.ShellCompDirective) {
-		ctx, cancel := context.WithTimeout(cmd.Context(), completionTimeout)
-		defer cancel()
-		c, err := a.connect(ctx)
-		if err != nil {
-			return offer(nil, prefix)
-		}
-		defer c.Close()
-		names, _ := list(ctx, c.Admin())
-		return offer(names, prefix)
+		return offer(a.tryToList(cmd.Context(), list), prefix)
 	}
+}
+
+// tryToList returns the names that the cluster gives soon, if any.
+func (a *app) tryToList(ctx context.Context, list func(context.Context, *client.Admin) ([]string, error)) []string {
+	ctx, cancel := context.WithTimeout(ctx, completionTimeout)
+	defer cancel()
+	c, err := a.connect(ctx)
+	if err != nil {
+		return nil
+	}
+	defer c.Close()
+	names, _ := list(ctx, c.Admin())
+	return names
 }
 
 func nodeIDs(ctx context.Context, admin *client.Admin) ([]string, error) {

@@ -4,9 +4,9 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"io"
 	"math"
 	"os/signal"
+	"slices"
 	"syscall"
 
 	"github.com/spf13/cobra"
@@ -20,21 +20,26 @@ func newConsumeCommand(a *app) *cobra.Command {
 		Use:   "consume TOPIC",
 		Short: "Print a topic's records",
 		Long: `Print a topic's records. Unless told otherwise, start at the end of every
-partition and wait for new records until Ctrl-C. Offsets apply to each partition.`,
+partition and wait for new records until Ctrl-C. Offsets apply to each partition.
+
+With -c or --group, a new name starts at the beginning, and a known one where it left off.`,
 		Example: `  leat consume orders -B -d                  # all that is there now
   leat consume orders -T 10                  # the last ten, then new ones
+  leat consume orders -c billing -d          # all that billing has not read yet
+  leat consume orders --group packers        # run several, to share the partitions
+  leat consume orders -Bd -O jsonl | leat produce copy -I jsonl
   leat consume orders --since 1h -d -F '{{time}} {{key}} {{value}}'
   leat consume orders -B --smartmodule grep -e text=urgent`,
 		ValidArgsFunction: firstArgument(a.completeNames(topics())),
 	}
-	c := &consumption{app: a, limit: math.MaxInt64}
+	c := &consumption{app: a, limit: math.MaxInt64, progress: &progress{}}
 	c.span.addFlags(cmd)
 	cmd.Flags().VarP(parsed(&c.limit, parseOffset), "count", "n", "stop after `N` records in all")
-	var layout layoutFlags
-	layout.addFlags(cmd)
+	c.position.addFlags(a, cmd)
+	c.look.addFlags(cmd)
 	c.chain.addFlags(a, cmd)
-	addChoiceFlag(cmd, "isolation", "", "either `LEVEL`, read_committed or read_uncommitted, gets only committed records",
-		func(string) {}, "read_committed", "read_uncommitted")
+	cmd.Flags().VarP(optionFlag(&c.tuning, parseByteCount, client.FetchBytes), "maxbytes", "b", "fetch up to this `SIZE` of each partition ahead, and a batch at least (default 4MiB among all)")
+	addIsolationFlag(cmd, "gets only committed records")
 	cmd.Flags().BoolVar(&c.noProgress, "disable-progressbar", false, "show no progress while writing to a file")
 	addFlagAliases(cmd, map[string]string{
 		"offset": "start", "end-offset": "end",
@@ -44,18 +49,15 @@ partition and wait for new records until Ctrl-C. Offsets apply to each partition
 	cmd.Args = checkConsumeArguments
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		var err error
-		c.template, err = layout.template(cmd)
-		if err := cmp.Or(c.span.check(cmd), err, c.chain.check(cmd)); err != nil {
+		c.topic = args[0]
+		c.layout, err = c.look.layout(cmd)
+		if err := cmp.Or(c.span.check(cmd), c.position.check(cmd), err, c.chain.check(cmd)); err != nil {
 			return err
 		}
 		signal.Ignore(syscall.SIGPIPE)
 		ctx, stop := whileRead(cmd.Context(), a.stdout)
 		defer stop()
-		err = c.run(ctx, args[0])
-		if ctx.Err() != nil && errors.Is(err, context.Canceled) || errors.Is(err, syscall.EPIPE) {
-			return nil // the user, or the reader of the output, has had enough
-		}
-		return err
+		return c.adviseOnPosition(unlessStopped(c.run(ctx)))
 	}
 	return cmd
 }
@@ -71,19 +73,32 @@ func checkConsumeArguments(cmd *cobra.Command, args []string) error {
 	return checkArguments(cmd, args)
 }
 
+// unlessStopped drops an error that only means that the user, or the reader of the output, has had enough.
+func unlessStopped(err error) error {
+	if errors.Is(err, context.Canceled) || errors.Is(err, syscall.EPIPE) {
+		return nil
+	}
+	return err
+}
+
 // A consumption is one run of consume.
 type consumption struct {
 	*app
+	topic      string
 	span       spanFlags
-	template   recordio.Template
+	position   positionFlags
+	look       layoutFlags
 	chain      chainFlags
+	tuning     []client.ConsumerOption
 	limit      int64
 	noProgress bool
 
-	out *recordio.Writer
+	layout   recordio.Layout
+	out      *recordio.Writer
+	progress *progress
 }
 
-func (c *consumption) run(ctx context.Context, topic string) error {
+func (c *consumption) run(ctx context.Context) error {
 	ctx, fail := context.WithCancelCause(ctx)
 	defer fail(nil)
 	options, err := c.options(fail)
@@ -95,21 +110,26 @@ func (c *consumption) run(ctx context.Context, topic string) error {
 		return err
 	}
 	defer cluster.Close()
-	consumer, err := cluster.Consumer(ctx, topic, options...)
+	if err := c.warnOfBeatenStart(ctx, cluster.Admin()); err != nil {
+		return err
+	}
+	consumer, err := cluster.Consumer(ctx, c.topic, options...)
 	if err != nil {
 		return err
 	}
-	defer consumer.Close()
 
-	defer c.openOutput(topic)()
+	defer c.openOutput()()
 	err = c.print(ctx, consumer)
-	return cmp.Or(c.out.Flush(), err)
+	// A position that could not be stored is a failure, also after Ctrl-C.
+	return cmp.Or(unlessStopped(c.out.Flush()), unlessStopped(err), consumer.Close())
 }
 
 func (c *consumption) options(fail func(error)) ([]client.ConsumerOption, error) {
 	steps, err := c.chain.steps()
-	options := append(c.span.options(), client.Chain(steps...), client.OnIdle(func() {
-		if err := c.out.Flush(); err != nil {
+	flush := func() error { return c.out.Flush() }
+	options := slices.Concat(c.span.options(), c.position.options(c.reportRemoved), c.tuning)
+	options = append(options, client.Chain(steps...), client.BeforeCommit(flush), client.OnIdle(func() {
+		if err := flush(); err != nil {
 			fail(err)
 		}
 	}))
@@ -118,37 +138,4 @@ func (c *consumption) options(fail func(error)) ([]client.ConsumerOption, error)
 		options = append(options, client.GiveUpAfter(c.patience()))
 	}
 	return options, err
-}
-
-// openOutput suits the output to a terminal, a pipe or a file.
-func (c *consumption) openOutput(topic string) (done func()) {
-	var out io.Writer = c.stdout
-	done = func() {}
-	terminal := isTerminal(c.stdout)
-	if !terminal && !isPipe(c.stdout) && !c.noProgress { // what reads a pipe may be using the terminal
-		progress := c.showProgress("Consuming from "+topic, unknownTotal)
-		out, done = io.MultiWriter(out, progress), progress.stop
-	}
-	c.out = recordio.NewWriter(out, c.template)
-	if terminal {
-		c.out.EscapeControls()
-		c.say("Consuming records from '%s' %s", topic, c.span.describe())
-	}
-	return done
-}
-
-func (c *consumption) print(ctx context.Context, consumer *client.Consumer) error {
-	left := c.limit
-	if left == 0 {
-		return nil
-	}
-	for record, err := range consumer.Records(ctx) {
-		if err == nil {
-			err = c.out.Write(&record)
-		}
-		if left--; err != nil || left == 0 {
-			return err
-		}
-	}
-	return nil
 }

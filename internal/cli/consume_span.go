@@ -41,7 +41,7 @@ func (s *spanFlags) check(cmd *cobra.Command) error {
 	return cmp.Or(atMostOne(cmd, "beginning", "head", "tail", "start", "since"), atMostOne(cmd, "partition", "all-partitions"))
 }
 
-// origin is where to start, and that in words.
+// origin is where to start, and that in words. It is nil if no flag says.
 func (s *spanFlags) origin() (client.ConsumerOption, string) {
 	switch {
 	case s.beginning:
@@ -55,12 +55,19 @@ func (s *spanFlags) origin() (client.ConsumerOption, string) {
 	case s.since != nil:
 		return client.FromTime(*s.since), "at " + s.since.Format(time.RFC3339)
 	}
-	return client.FromEnd(0), "at the end of log (-B starts at the beginning)"
+	return nil, ""
+}
+
+func (s *spanFlags) hasParticularStart() bool {
+	origin, _ := s.origin()
+	return origin != nil && !s.beginning
 }
 
 func (s *spanFlags) options() []client.ConsumerOption {
-	origin, _ := s.origin()
-	options := []client.ConsumerOption{origin, client.OnlyPartitions(s.partitions...)}
+	options := []client.ConsumerOption{client.OnlyPartitions(s.partitions...)}
+	if origin, _ := s.origin(); origin != nil {
+		options = append(options, origin)
+	}
 	if s.end != nil {
 		options = append(options, client.StopAfter(*s.end))
 	}
@@ -70,8 +77,12 @@ func (s *spanFlags) options() []client.ConsumerOption {
 	return options
 }
 
-func (s *spanFlags) describe() string {
+func (s *spanFlags) describe(consumer string) string {
 	_, origin := s.origin()
+	if consumer != "" {
+		origin = fmt.Sprintf("where '%s' left off, or else %s", consumer, cmp.Or(origin, "from the beginning of log"))
+	}
+	origin = cmp.Or(origin, "at the end of log (-B starts at the beginning)")
 	if s.end != nil {
 		return fmt.Sprintf("starting %s until offset %d (inclusive)", origin, *s.end)
 	}

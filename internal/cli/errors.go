@@ -56,7 +56,7 @@ func (a *app) report(err error) int {
 // complain prints an error as one line. It may quote a record or a SmartModule,
 // so it is escaped.
 func (a *app) complain(err error) {
-	message := withUsualAdvice(err).Error()
+	message := withUsualAdvice(a.withSuggestion(err)).Error()
 	if errors.Is(err, context.Canceled) {
 		message = strings.ReplaceAll(message, context.Canceled.Error(), "interrupted")
 	}
@@ -72,6 +72,8 @@ func withUsualAdvice(err error) error {
 		return advise(err, "see `leat topic list`, or make it with `leat topic create`")
 	case errors.Is(err, client.ErrTopicExists):
 		return advise(err, "pass --if-not-exists to accept that")
+	case errors.Is(err, client.ErrConsumerNotFound):
+		return advise(err, "see `leat consumer list`")
 	case errors.Is(err, client.ErrModuleNotFound):
 		return advise(err, "see `leat sm list`")
 	case errors.Is(err, client.ErrModuleExists):

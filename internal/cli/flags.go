@@ -88,6 +88,15 @@ func parsePartition(text string) (int, error) { return between(0, math.MaxInt32)
 func parseCount(text string) (int, error)     { return between(1, math.MaxInt32)(text) }
 func parseBytes(text string) ([]byte, error)  { return []byte(text), nil }
 
+// parseByteCount reads a size that is above zero and fits in memory.
+func parseByteCount(text string) (int, error) {
+	bytes, err := config.ParseSize(text)
+	if err == nil && bytes == 0 {
+		err = errors.New("it must be above zero")
+	}
+	return int(min(bytes, math.MaxInt32)), err
+}
+
 func parseText(text string) (string, error) {
 	if text == "" {
 		return "", errors.New("it cannot be empty")
@@ -111,6 +120,12 @@ func oneOf(choices ...string) func(string) (string, error) {
 func addChoiceFlag(cmd *cobra.Command, name, shorthand, usage string, use func(string), choices ...string) {
 	cmd.Flags().VarP(each(oneOf(choices...), use), name, shorthand, usage)
 	completeFlag(cmd, name, cobra.FixedCompletions(choices, cobra.ShellCompDirectiveNoFileComp))
+}
+
+// addIsolationFlag adds Fluvio's --isolation, whose weaker level gets the stronger's promise.
+func addIsolationFlag(cmd *cobra.Command, promise string) {
+	addChoiceFlag(cmd, "isolation", "", "either `LEVEL`, read_committed or read_uncommitted, "+promise,
+		func(string) {}, "read_committed", "read_uncommitted")
 }
 
 type keyValue struct{ key, value string }

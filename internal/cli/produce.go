@@ -4,13 +4,17 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"math"
 	"os"
+	"os/signal"
+	"syscall"
 	"time"
 
 	"github.com/spf13/cobra"
 
 	"github.com/leatstream/leat/client"
 	"github.com/leatstream/leat/internal/batch"
+	"github.com/leatstream/leat/internal/config"
 	"github.com/leatstream/leat/internal/recordio"
 	"github.com/leatstream/leat/internal/wire"
 )
@@ -26,22 +30,33 @@ func newProduceCommand(a *app) *cobra.Command {
 The exit status is 0 only if every record was acknowledged.`,
 		Example: `  echo hello | leat produce greetings
   leat produce users -f users.txt --key-separator : --compression zstd
-  leat produce images -f logo.png --raw --header type=image/png`,
+  leat produce images -f logo.png --raw --header type=image/png
+  leat consume users -Bd -O jsonl | leat produce copy -I jsonl
+  echo '{"key":"ann","value":null}' | leat produce users -I jsonl     # a tombstone`,
 		ValidArgsFunction: firstArgument(a.completeNames(topics())),
 	}
-	p := &production{app: a}
+	p := &production{app: a, batchSize: math.MaxInt32, maxRequest: math.MaxInt32}
 	flags := cmd.Flags()
 	path := flags.StringP("file", "f", "-", "read this `FILE`; - is standard input")
+	addChoiceFlag(cmd, "input", "I", "read this `FORMAT`: lines (default), each a value; or jsonl, whole records as from consume -O jsonl",
+		func(format string) { p.jsonl = format == "jsonl" }, "lines", "jsonl")
 	flags.BoolVar(&p.raw, "raw", false, "send the whole input as one record, byte for byte")
 	flags.Var(parsed(&p.key, parseBytes), "key", "give every record this `KEY`")
 	flags.Var(each(parseText, func(text string) { p.separator = []byte(text) }), "key-separator", "split each line into key and value at the first `TEXT`")
 	flags.Var(optionFlag(&p.headers, parseKeyValue, newHeader), "header", "give every record the header `KEY=VALUE`; may be repeated")
-	flags.Var(optionFlag(&p.options, batch.ParseCompression, client.Compress), "compression", "compress with this `CODEC`: none (default), gzip, snappy, lz4 or zstd")
+	flags.Var(optionFlag(&p.options, batch.ParseCompression, client.Compress), "compression", "compress with this `CODEC`: none, gzip, snappy, lz4 or zstd (default the topic's, or none)")
 	flags.VarP(optionFlag(&p.options, parsePartition, client.ToPartition), "partition", "p", "send every record to partition `N`")
+	flags.BoolVarP(&p.verbose, "verbose", "v", false, "print [key] value for each record as it is sent")
+	flags.Var(optionFlag(&p.options, config.ParseDuration, client.Linger), "linger", "have a batch wait this `DURATION` for more records (default 0s)")
+	flags.Var(parsed(&p.batchSize, parseByteCount), "batch-size", "put up to this `SIZE` in a batch (default and most 512KiB); a larger record goes alone")
+	flags.Var(parsed(&p.maxRequest, parseByteCount), "max-request-size", "refuse a record over this `SIZE`, and make no larger batch (default the topic's max-record-size)")
+	addIsolationFlag(cmd, "acknowledges only committed records")
+	addChoiceFlag(cmd, "delivery-semantic", "", "either `KIND`, at-least-once or at-most-once, stores an acknowledged record exactly once",
+		func(string) {}, "at-least-once", "at-most-once")
 	completeFlag(cmd, "compression", cobra.FixedCompletions([]string{"none", "gzip", "snappy", "lz4", "zstd"}, cobra.ShellCompDirectiveNoFileComp))
 
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		if err := cmp.Or(atMostOne(cmd, "key-separator", "key"), atMostOne(cmd, "key-separator", "raw")); err != nil {
+		if err := p.check(cmd); err != nil {
 			return err
 		}
 		p.in = &input{ctx: cmd.Context(), file: a.stdin}
@@ -65,16 +80,29 @@ func newHeader(pair keyValue) client.Header {
 // A production is one run of produce.
 type production struct {
 	*app
-	raw       bool
-	key       []byte
-	separator []byte
-	headers   []client.Header
-	options   []client.ProducerOption
+	raw, jsonl, verbose   bool
+	batchSize, maxRequest int
+	key                   []byte
+	separator             []byte
+	headers               []client.Header
+	options               []client.ProducerOption
 
 	in       *input
 	lines    *recordio.Lines // nil until reading begins, and with raw
+	line     int             // the number of the last one read
+	parser   recordio.JSONLineParser
+	echo     *recordio.Writer // nil without verbose
 	producer *client.Producer
 	tally    tally
+}
+
+func (p *production) check(cmd *cobra.Command) error {
+	for _, flag := range []string{"raw", "key", "key-separator"} {
+		if p.jsonl && cmd.Flags().Changed(flag) {
+			return conflict("input jsonl", flag)
+		}
+	}
+	return cmp.Or(atMostOne(cmd, "key-separator", "key"), atMostOne(cmd, "key-separator", "raw"), atMostOne(cmd, "input", "raw"))
 }
 
 // run sends the input, and returns the first thing that went wrong.
@@ -84,10 +112,13 @@ func (p *production) run(ctx context.Context, topic string) error {
 		return err
 	}
 	defer c.Close()
+	p.options = append(p.options, client.BatchSize(min(p.batchSize, p.maxRequest)))
 	if p.producer, err = c.Producer(ctx, topic, p.options...); err != nil {
 		return err
 	}
-	if !isTerminal(p.in.file) && !isPipe(p.in.file) { // what feeds a pipe may be using the terminal
+	if p.verbose {
+		p.openEcho()
+	} else if !isTerminal(p.in.file) && !isPipe(p.in.file) { // what feeds a pipe may be using the terminal
 		progress := p.showProgress("Producing to "+topic, p.in.size())
 		defer progress.stop()
 		p.in.copyTo = progress
@@ -108,6 +139,14 @@ func (p *production) run(ctx context.Context, topic string) error {
 		return failure.Cause // it concerns earlier records than sendErr can
 	}
 	return cmp.Or(err, sendErr)
+}
+
+func (p *production) openEcho() {
+	signal.Ignore(syscall.SIGPIPE) // so that a reader who leaves is a failure that is counted
+	p.echo = recordio.NewWriter(p.stdout, recordio.WithKey(recordio.Raw()), "\n")
+	if isTerminal(p.stdout) {
+		p.echo.EscapeControls()
+	}
 }
 
 // outlast returns a context that ends a while after ctx does.

@@ -2,17 +2,20 @@ package cli
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"io"
 
 	"github.com/leatstream/leat/client"
+	"github.com/leatstream/leat/internal/batch"
 	"github.com/leatstream/leat/internal/recordio"
+	"github.com/leatstream/leat/internal/wire"
 )
 
 func (p *production) sendWhole(ctx context.Context) error {
-	limit := p.producer.MaxRecordSize()
+	limit := p.maxRecordSize()
 	if size := p.in.size(); size > int64(limit) {
 		return p.tooLarge(fmt.Sprintf("the input, of %d bytes,", size))
 	}
@@ -22,11 +25,15 @@ func (p *production) sendWhole(ctx context.Context) error {
 	} else if err != nil {
 		return err
 	}
-	return p.send(ctx, p.key, value)
+	return p.send(ctx, client.Record{Key: p.key, Value: value})
 }
 
 func (p *production) sendLines(ctx context.Context) error {
-	p.lines = recordio.NewLines(p.in, p.producer.MaxRecordSize()+len(p.separator))
+	limit := p.maxRecordSize() + len(p.separator)
+	if p.jsonl {
+		limit = recordio.MaxJSONLine(limit)
+	}
+	p.lines = recordio.NewLines(p.in, limit)
 	// Without this, a failure would go unnoticed until the next line.
 	p.in.onQuiet = func() error { return p.producer.Flush(ctx) }
 	next := p.sendLine
@@ -56,39 +63,75 @@ func (p *production) sendTypedLine(ctx context.Context) error {
 }
 
 func (p *production) sendLine(ctx context.Context) error {
-	number := p.tally.read + 1
-	line, err := p.lines.Next()
+	line, err := p.nextLine()
 	if errors.Is(err, recordio.ErrTooLong) {
-		return p.tooLarge(fmt.Sprintf("line %d", number))
+		return p.tooLarge(fmt.Sprintf("line %d", p.line))
 	} else if err != nil {
 		return err
 	}
 	p.tally.read++
 
-	key, value := p.key, line
-	if p.separator != nil {
+	record := client.Record{Key: p.key, Value: line}
+	if p.jsonl {
+		if record, err = p.parser.Parse(line); err != nil {
+			return fmt.Errorf("line %d: %w", p.line, err)
+		}
+	} else if p.separator != nil {
 		var found bool
-		if key, value, found = bytes.Cut(line, p.separator); !found {
-			return fmt.Errorf("line %d does not have the key separator %q", number, p.separator)
+		if record.Key, record.Value, found = bytes.Cut(line, p.separator); !found {
+			return fmt.Errorf("line %d does not have the key separator %q", p.line, p.separator)
 		}
 	}
-	if err = p.send(ctx, key, value); errors.Is(err, client.ErrTooLarge) {
-		return fmt.Errorf("line %d: %w", number, err)
+	if err = p.send(ctx, record); errors.Is(err, client.ErrTooLarge) || errors.Is(err, client.ErrInvalid) {
+		return fmt.Errorf("line %d: %w", p.line, err)
 	}
 	return err
 }
 
-// send stamps a record with the time that it was read, which saves a look at the clock.
-func (p *production) send(ctx context.Context, key, value []byte) error {
-	err := p.producer.Send(ctx, client.Record{Key: key, Value: value, Headers: p.headers, Time: p.in.readAt})
-	if err == nil {
-		p.tally.acknowledged++
+// nextLine returns the next line that stands for a record.
+func (p *production) nextLine() ([]byte, error) {
+	for {
+		p.line++
+		if line, err := p.lines.Next(); err != nil || !p.jsonl || !recordio.IsBlank(line) {
+			return line, err
+		}
 	}
-	return err
 }
+
+func (p *production) send(ctx context.Context, record client.Record) error {
+	if record.Time.IsZero() {
+		record.Time = p.in.readAt // which saves a look at the clock
+	}
+	if len(record.Headers) == 0 {
+		record.Headers = p.headers
+	} else {
+		record.Headers = append(record.Headers, p.headers...)
+	}
+	if size := (&batch.Record{Key: record.Key, Value: record.Value, Headers: record.Headers}).Size(); size > p.maxRequest {
+		return wire.TooLarge.Errorf("a record of %d bytes is larger than the --max-request-size of %d; split it, or raise that", size, p.maxRequest)
+	}
+	if err := p.producer.Send(ctx, record); err != nil {
+		return err
+	}
+	p.tally.acknowledged++
+	if p.echo != nil {
+		return p.show(record)
+	}
+	return nil
+}
+
+// show takes its own copy of the record, so that only then is one put on the heap.
+func (p *production) show(record client.Record) error {
+	return cmp.Or(p.echo.Write(&record), p.echo.Flush())
+}
+
+func (p *production) maxRecordSize() int { return min(p.producer.MaxRecordSize(), p.maxRequest) }
 
 func (p *production) tooLarge(what string) error {
-	limit := p.producer.MaxRecordSize()
-	return fmt.Errorf("%s is larger than the topic's max-record-size of %d bytes (%s); split it, or use a topic created with a larger --max-record-size",
+	limit := p.maxRecordSize()
+	if limit < p.producer.MaxRecordSize() {
+		return fmt.Errorf("%s is larger than the --max-request-size of %d bytes; split it, or raise that", what, limit)
+	}
+	return fmt.Errorf("%s is larger than the topic's max-record-size of %d bytes (%s); split it, or raise that with `leat topic alter --max-record-size`",
 		what, limit, size(int64(limit)))
 }

@@ -70,7 +70,7 @@ func (p *production) countUnread() {
 	if p.lines != nil {
 		rest = p.lines.Rest()
 	}
-	unread, err := recordio.CountLines(rest)
+	unread, err := recordio.CountLines(rest, !p.jsonl)
 	p.tally.read += unread
 	p.tally.partial = err != nil
 }

@@ -47,6 +47,7 @@ func newRootCommand(a *app) *cobra.Command {
 		newClusterCommand(a),
 		newCompilerCommand(a),
 		newConsumeCommand(a),
+		newConsumerCommand(a),
 		newNodeCommand(a),
 		newPartitionCommand(a),
 		newProduceCommand(a),

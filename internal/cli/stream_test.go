@@ -102,7 +102,7 @@ func TestProduceAndConsumeRideThroughARestart(t *testing.T) {
 	s.startCluster()
 	s.run("topic", "create", "t", "--segment-size", "256KiB")
 	const records = 500_000
-	consumer := s.command("consume", "t", "-B", "-n", "500000", "-F", "{{offset}}").start()
+	consumer := s.command("consume", "t", "-B", "-c", "app", "-n", "500000", "-F", "{{offset}}").start()
 	producer := s.command("produce", "t")
 	in := producer.pipeIn()
 	producer.start()

@@ -29,6 +29,7 @@ func (s *shell) terminal(args ...string) *terminal { return onTerminal(s.command
 func onTerminal(p *process, stdout *os.File) *terminal {
 	keyboard, tty, err := pty.Open()
 	check(p.t, err)
+	check(p.t, pty.Setsize(tty, &pty.Winsize{Rows: 24, Cols: 80}))
 	p.Stdin, p.Stdout, p.Stderr, p.given = tty, tty, tty, append(p.given, tty)
 	if stdout != nil {
 		p.Stdout = stdout
@@ -89,6 +90,15 @@ func TestControlBytesAreEscapedOnlyOnATerminal(t *testing.T) {
 	wantText(t, s.run("consume", "t", "-Bd", "-F", "{{key}}={{value}}"), record)
 	wantText(t, s.terminal("consume", "t", "-Bd", "-k").finalScreen(),
 		"Consuming records from 't' starting from the beginning of log\n"+`[k\x07] \x1b[2Jé`+"\t"+`\x00\xff\xc2\x9b`+"\n")
+	s.terminal("consume", "t", "-Bd", "-O", "jsonl").wantExit(0, `"key":"k\\u0007","value_base64":`)
+}
+
+func TestTruncateCutsToTheTerminalsWidth(t *testing.T) {
+	t.Parallel()
+	s := newShellWithTopic(t)
+	s.produce(strings.Repeat("x", 200) + "\n")
+	s.terminal("consume", "t", "-c", "app", "--end", "0", "--truncate").
+		wantExit(0, "starting where 'app' left off", `\nx{79}…\r\nReached offset 0`)
 }
 
 func TestConsumeFollowsFromTheEndUntilCtrlC(t *testing.T) {

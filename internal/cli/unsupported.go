@@ -20,15 +20,13 @@ func unsupported(cmd *cobra.Command) (commands, flags []string) {
 		topicExtras = "--schema --dedup --dedup-count --dedup-age -i/--ignore-rack-assignment --mirror -m/--mirror-apply --home-to-remote"
 	)
 	words := map[string]string{
-		"leat":         "agent backup cloud connector consumer home hub remote schema secret spg table-format tf token",
+		"leat":         "agent backup cloud connector home hub remote schema secret spg table-format tf token",
 		"leat cluster": "cert check diagnostics init recover spg spu upgrade",
 		"leat cluster start": "--data-dir --log-dir --sc-pub-addr --sc-priv-addr --skip-profile-creation --skip-checks --rust-log" +
 			" --local --k8 --local-k8 --read-only" + services,
-		"leat consume": "-c/--consumer --group --avro --truncate --suppress-unknown --table-format -b/--maxbytes -m/--mirror" +
-			" --join --join-topic --derived-stream" + chains,
-		"leat partition list": "-s/--system",
-		"leat produce": "--avro -v/--verbose -m/--mirror --linger --batch-size --max-request-size --isolation --delivery-semantic" +
-			chains + oneStep,
+		"leat consume":            "--avro --table-format -m/--mirror --join --join-topic --derived-stream" + chains,
+		"leat partition list":     "-s/--system",
+		"leat produce":            "--avro -m/--mirror" + chains + oneStep,
 		"leat profile":            "delete-cluster export sync",
 		"leat server":             "--credentials" + services,
 		"leat smartmodule":        "build describe download new test watch",

@@ -1,5 +1,5 @@
-// Package recordio turns streams of bytes into records and records into text,
-// with no allocation for each record.
+// Package recordio turns streams of bytes into records and records into text.
+// Lines, templates and JSON lines take no allocation for each record.
 package recordio
 
 import (
@@ -93,25 +93,26 @@ func (l *Lines) Rest() io.Reader {
 	return io.MultiReader(buffered, l.source)
 }
 
-// CountLines counts lines of any length. With an error, it counts those begun before it.
-func CountLines(source io.Reader) (int, error) {
-	var counter lineCounter
+// CountLines counts lines of any length, with or without those that are blank.
+// With an error, it counts those begun before it.
+func CountLines(source io.Reader, blankToo bool) (int, error) {
+	counter := lineCounter{blankToo: blankToo}
 	_, err := io.Copy(&counter, source)
-	if counter.midLine {
-		counter.ended++
-	}
-	return counter.ended, err
+	return counter.lines, err
 }
 
 type lineCounter struct {
-	ended   int
-	midLine bool
+	blankToo bool
+	lines    int
+	counted  bool // the line that has begun is among them
 }
 
 func (c *lineCounter) Write(p []byte) (int, error) {
-	if len(p) > 0 {
-		c.ended += bytes.Count(p, []byte{'\n'})
-		c.midLine = p[len(p)-1] != '\n'
+	for piece := range bytes.Lines(p) {
+		if !c.counted && (c.blankToo || !IsBlank(piece)) {
+			c.lines, c.counted = c.lines+1, true
+		}
+		c.counted = c.counted && piece[len(piece)-1] != '\n'
 	}
 	return len(p), nil
 }

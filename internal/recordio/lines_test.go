@@ -45,7 +45,7 @@ func FuzzLines(f *testing.F) {
 			if !slices.Equal(got, want) || !errors.Is(err, wantErr) {
 				t.Fatalf("got %.20q and %v, want %.20q and %v", got, err, want, wantErr)
 			}
-			if rest, err := recordio.CountLines(lines.Rest()); err != nil || rest != len(all)-len(want) {
+			if rest, err := recordio.CountLines(lines.Rest(), true); err != nil || rest != len(all)-len(want) {
 				t.Fatalf("%d lines are left (%v), want %d", rest, err, len(all)-len(want))
 			}
 		}

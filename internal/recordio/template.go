@@ -10,7 +10,7 @@ import (
 	"github.com/leatstream/leat/client"
 )
 
-// A Template lays a record out as text.
+// A Template is a Layout that a user wrote.
 type Template []part
 
 // A part is literal text, then a field of the record.
@@ -48,29 +48,20 @@ func ParseTemplate(text string) (Template, error) {
 		template = append(template, part{text[from:at[0]], named})
 		from = at[1]
 	}
-	return template.Then(text[from:]), nil
-}
-
-// Then returns the template with literal text added to its end.
-func (t Template) Then(text string) Template {
-	if text == "" {
-		return t
+	if from < len(text) {
+		template = append(template, part{text[from:], noField})
 	}
-	return append(slices.Clip(t), part{text, noField})
+	return template, nil
 }
 
-// appendRecord copies the key and value with appendBytes. A nil key reads "null".
-func (t Template) appendRecord(out []byte, record *client.Record, appendBytes func(out, bytes []byte) []byte) []byte {
+func (t Template) appendRecord(out []byte, record *client.Record, show showing) ([]byte, error) {
 	for _, part := range t {
 		out = append(out, part.text...)
 		switch part.field {
 		case keyField:
-			if record.Key == nil {
-				out = append(out, "null"...)
-			}
-			out = appendBytes(out, record.Key)
+			out = appendKey(out, record.Key, show)
 		case valueField:
-			out = appendBytes(out, record.Value)
+			out = show.text(out, record.Value)
 		case offsetField:
 			out = strconv.AppendInt(out, record.Offset, 10)
 		case partitionField:
@@ -79,5 +70,12 @@ func (t Template) appendRecord(out []byte, record *client.Record, appendBytes fu
 			out = record.Time.UTC().AppendFormat(out, timeLayout)
 		}
 	}
-	return out
+	return out, nil
+}
+
+func appendKey(out, key []byte, show showing) []byte {
+	if key == nil {
+		return append(out, "null"...)
+	}
+	return show.text(out, key)
 }

@@ -1,32 +1,71 @@
 package recordio
 
 import (
+	"errors"
 	"io"
 
 	"github.com/leatstream/leat/client"
 )
 
-// A Writer prints records through a template. It buffers, and writes only whole
-// records. After an error, every call returns that error.
+// ErrUnfit means that a layout cannot show a record, as JSON cannot one that is not JSON.
+var ErrUnfit = errors.New("the record does not fit the layout")
+
+// An unfitError is an ErrUnfit that says why.
+type unfitError struct{ error }
+
+func (unfitError) Unwrap() error { return ErrUnfit }
+
+// A Layout turns records into text. It may keep state, and so serves one Writer.
+type Layout interface {
+	// appendRecord passes whatever came from the record through show.
+	appendRecord(out []byte, record *client.Record, show showing) ([]byte, error)
+}
+
+// A showing says how bytes from records are to be written.
+type showing struct{ escaped bool }
+
+func (s showing) text(out, text []byte) []byte {
+	if s.escaped {
+		return AppendEscaped(out, text)
+	}
+	return append(out, text...)
+}
+
+// A Writer prints records in a layout. It buffers, and writes only whole records.
+// After a failed write, every call returns that error.
 type Writer struct {
-	out         io.Writer
-	template    Template
-	appendBytes func(out, bytes []byte) []byte
-	buffer      []byte
-	err         error
+	out       io.Writer
+	layout    Layout
+	delimiter string
+	show      showing
+	columns   int // zero for no limit
+	buffer    []byte
+	err       error
 }
 
-// NewWriter returns a writer that copies keys and values byte for byte.
-func NewWriter(out io.Writer, template Template) *Writer {
-	return &Writer{out: out, template: template, appendBytes: func(out, bytes []byte) []byte { return append(out, bytes...) }}
+// NewWriter returns a writer that puts a delimiter after each record.
+func NewWriter(out io.Writer, layout Layout, delimiter string) *Writer {
+	return &Writer{out: out, layout: layout, delimiter: delimiter}
 }
 
-// EscapeControls has keys and values written as by AppendEscaped.
-func (w *Writer) EscapeControls() { w.appendBytes = AppendEscaped }
+// EscapeControls keeps records from commanding a terminal, as AppendEscaped does.
+// What is JSON gets JSON's own escapes.
+func (w *Writer) EscapeControls() { w.show.escaped = true }
 
-// Write prints one record.
+// Truncate cuts each record to one line of so many columns.
+func (w *Writer) Truncate(columns int) { w.columns = columns }
+
+// Write prints one record. After an ErrUnfit, nothing of it is printed and w can go on.
 func (w *Writer) Write(record *client.Record) error {
-	w.buffer = w.template.appendRecord(w.buffer, record, w.appendBytes)
+	start := len(w.buffer)
+	buffer, err := w.layout.appendRecord(w.buffer, record, w.show)
+	if err != nil {
+		return err
+	}
+	if w.columns > 0 {
+		buffer = cutLine(buffer, start, w.columns)
+	}
+	w.buffer = append(buffer, w.delimiter...)
 	if len(w.buffer) >= chunkSize {
 		return w.Flush()
 	}

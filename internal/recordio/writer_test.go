@@ -16,7 +16,7 @@ func newWriter(t *testing.T, out io.Writer, text string) *recordio.Writer {
 	if err != nil {
 		t.Fatal(err)
 	}
-	return recordio.NewWriter(out, template)
+	return recordio.NewWriter(out, template, "")
 }
 
 func sampleRecord() *client.Record {
