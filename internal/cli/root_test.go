@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"os"
 	"slices"
 	"strings"
 	"testing"
@@ -26,6 +27,22 @@ func TestNothingThatExistsIsListedAsUnsupported(t *testing.T) {
 		for _, spellings := range flags {
 			if _, long, _ := strings.Cut(spellings, "--"); cmd.Flag(long) != nil {
 				t.Errorf("%s --%s exists", cmd.CommandPath(), long)
+			}
+		}
+	})
+}
+
+func TestTheFluvioPageNamesAllThatIsRefused(t *testing.T) {
+	page, err := os.ReadFile("../../docs/from-fluvio.md")
+	if err != nil {
+		t.Fatal(err)
+	}
+	_, absent, _ := strings.Cut(string(page), "## Absent")
+	walk(newRootCommand(&app{}), func(cmd *cobra.Command) {
+		commands, flags := unsupported(cmd)
+		for _, word := range slices.Concat(commands, flags) {
+			if !strings.Contains(absent, "`"+word+"`") {
+				t.Errorf("%s %s is not listed as absent", cmd.CommandPath(), word)
 			}
 		}
 	})
