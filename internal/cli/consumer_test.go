@@ -105,14 +105,35 @@ func TestRetentionPassesAStoppedConsumer(t *testing.T) {
 	t.Parallel()
 	s := newShell(t)
 	s.startCluster()
-	s.run("topic", "create", "t", "--segment-size", "1024")
-	s.run("produce", "t", "--batch-size", "512", "-f", s.file(sequence(1000)))
+	s.run("topic", "create", "t", "--segment-size", "1024", "--retention-time", "forever")
+	s.run("produce", "t", "--batch-size", "4KiB", "-I", "jsonl", "-f", s.file(strings.Repeat(`{"value":1,"time":"2020-01-01T00:00:00Z"}`+"\n", 1000)))
 	wantText(t, s.run("consume", "t", "-c", "app", "-n", "1"), "1\n")
-	s.run("topic", "alter", "t", "--retention-time", "1s")
+	s.run("topic", "alter", "t", "--retention-time", "10s")
 	if !eventually(func() bool { return s.run("consume", "t", "-Bd") == "" }) {
 		t.Fatal("the records did not expire")
 	}
 	s.expect("consume t -d -c app", 1, `offset 1 .* 1000.*--skip-removed`)
 	s.expect("consume t -d -c app --skip-removed", 0, `^offsets 1 to 999 of t/0 have been removed; going on at 1000\n$`)
 	s.expect("consume t -d -c app", 0, `^$`)
+}
+
+func TestAnOvertakenReaderIsToldHowToStartAgain(t *testing.T) {
+	t.Parallel()
+	s := newShell(t)
+	s.startCluster()
+	s.run("topic", "create", "t", "--compact", "--segment-size", "1024", "--tombstone-time", "1ms")
+	produce := func(lines string) { s.run("produce", "t", "-I", "jsonl", "--batch-size", "1", "-f", s.file(lines)) }
+	produce(`{"key":"a","value":1}`)
+	wantText(t, s.run("consume", "t", "-c", "app", "-d"), "1\n")
+	produce(`{"key":"a","value":null}`)
+	filler := strings.Repeat(`{"key":"b","value":"`+strings.Repeat("x", 1000)+"\"}\n", 3)
+	if !eventually(func() bool {
+		produce(filler)
+		return !strings.Contains(s.run("consume", "t", "-Bd", "-F", "{{key}}"), "a")
+	}) {
+		t.Fatal("the tombstone was not dropped")
+	}
+	s.expect("consume t -c app -d --skip-removed", 1, "start again from the beginning.*`leat consumer reset app --topic t --to beginning`")
+	s.run("consumer", "reset", "app", "--topic", "t", "--to", "beginning")
+	wantText(t, s.run("consume", "t", "-c", "app", "-n", "1", "-F", "{{key}}"), "b\n")
 }
