@@ -14,6 +14,8 @@
 // cuts, from damage, which it reports. Everything else, meaning indexes and
 // producer snapshots, is a cache of what the segments hold.
 //
+// A [Pass] compacts a log by replacing its sealed segments.
+//
 // docs/data-format.md describes the files and the rules of recovery.
 //
 // Locks are taken in this order: Store.checkpointMu or Store.trimMu, Store.logsMu,

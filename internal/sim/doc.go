@@ -10,7 +10,8 @@
 // Throughout, every in-sync replica must have synced all that is committed. When
 // the faults stop, every partition must get a leader and a full in-sync set,
 // finish its move, take and serve a new record, and pass a scrub. Then all nodes
-// lose power, and what their disks hold are the final logs.
+// lose power, and what their disks hold are the final logs. Some partitions are
+// compacted, and their readers and replicas must all end with the same table.
 //
 // # The fault budget
 //
@@ -23,7 +24,7 @@
 //   - A disk is wiped, a segment cut short or a bit flipped anywhere in a node's
 //     files only where each partition at risk has a min-in-sync of two or more.
 //   - Bits are flipped on all of a partition's replicas at once only in different
-//     batches, all committed and checkpointed.
+//     batches, all committed and checkpointed, and not where tombstones are dropped.
 //
 // A buffered partition may lose records that were acknowledged and never read, but
 // only if every in-sync replica has lost power or been wounded since they were sent.
