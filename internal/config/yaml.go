@@ -21,7 +21,7 @@ func ReadYAML(path string, out any) error {
 		return err
 	}
 	if err := decodeYAML(text, out); err != nil {
-		return fmt.Errorf("%s: %s", path, explain(err))
+		return fmt.Errorf("%s: %s", path, explain(err, text))
 	}
 	return nil
 }
@@ -43,10 +43,10 @@ func decodeYAML(text []byte, out any) error {
 }
 
 // explain words the decoder's first complaint in terms of the file, not of Go's types.
-func explain(err error) string {
+func explain(err error, text []byte) string {
 	var mismatches *yaml.TypeError
 	if !errors.As(err, &mismatches) {
-		return strings.Replace(err.Error(), "yaml: ", "not valid YAML: ", 1)
+		return strings.Replace(err.Error(), "yaml: ", "not valid YAML: ", 1) + unseenCause(err, text)
 	}
 	message := mismatches.Errors[0]
 	for _, rewording := range [][2]string{
@@ -59,4 +59,15 @@ func explain(err error) string {
 		message = regexp.MustCompile(rewording[0]).ReplaceAllString(message, rewording[1])
 	}
 	return message
+}
+
+// unseenCause points out what makes a file that looks right fail to parse.
+func unseenCause(err error, text []byte) string {
+	if before, _, found := bytes.Cut(text, []byte("\u00a0")); found {
+		return fmt.Sprintf("; line %d has a no-break space, so try a plain one", 1+bytes.Count(before, []byte("\n")))
+	}
+	if strings.HasSuffix(err.Error(), "cannot start any token") {
+		return ", such as a tab or a backquote"
+	}
+	return ""
 }

@@ -26,7 +26,8 @@ func TestReadYAMLNamesTheLine(t *testing.T) {
 		"profiles:\n  a:\n    addresses: a:1\n": `line 3: expected a list, such as [a, b]`,
 		"current = a\n":                         `line 1: expected keys and values, written as "key: value"`,
 		"current: a\n---\ncurrent: b\n":         `line 2: a second document begins, but only one is expected`,
-		"profiles:\n\ta: {}\n":                  `not valid YAML: line 2: found character that cannot start any token`,
+		"profiles:\n\ta: {}\n":                  `not valid YAML: line 2: found character that cannot start any token, such as a tab or a backquote`,
+		"profiles:\u00a0\n  a: {}\n":            `not valid YAML: line 2: mapping values are not allowed in this context; line 1 has a no-break space, so try a plain one`,
 	} {
 		path := writeFile(t, "file.yaml", text)
 		if err := config.ReadYAML(path, new(config.Profiles)); err == nil || err.Error() != path+": "+want {
