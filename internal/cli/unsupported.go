@@ -33,7 +33,7 @@ func unsupported(cmd *cobra.Command) (commands, flags []string) {
 		"leat smartmodule create": "--package",
 		"leat smartmodule list":   "--filter",
 		"leat smartmodule load":   "--package-path --dry-run",
-		"leat topic alter":        topicExtras,
+		"leat topic alter":        topicExtras + " --replica-assignment",
 		"leat topic create":       topicExtras,
 		"leat topic delete":       "-s/--system",
 		"leat topic list":         "-s/--system",

@@ -36,8 +36,9 @@ func (w *world) addPartitions(requestID, topic string, count int32) error {
 	})
 }
 
-func (w *world) config(name string) *settings {
-	topic, _ := policy.FindTopic(w.View(), name)
+// config returns the settings of topic t.
+func (w *world) config() *settings {
+	topic, _ := policy.FindTopic(w.View(), "t")
 	return topic.GetConfig()
 }
 
@@ -51,11 +52,11 @@ func TestAlterTopicChangesOnlyWhatIsNamed(t *testing.T) {
 	must(t, w.alter("", "t", change))
 	proto.Merge(want, change)
 	want.TombstoneMs = 24 * 3600 * 1000
-	equal(t, w.config("t"), want)
+	equal(t, w.config(), want)
 	equal(t, policy.RoutesChanged(w.View(), topic, revision), true)
 
 	must(t, w.alter("", "t", &settings{}, "retention_ms", "compact", "compression", "max_record_bytes", "min_in_sync"))
-	equal(t, w.config("t"), topic.GetConfig())
+	equal(t, w.config(), topic.GetConfig())
 }
 
 func TestAlterTopicRefusals(t *testing.T) {
@@ -80,7 +81,7 @@ func TestAlterTopicRefusals(t *testing.T) {
 	}
 	wantRefusal(t, w.alter("", "t", &settings{}, "colour"), wire.Invalid, `no setting "colour"`)
 	wantRefusal(t, w.alter("", "u", &settings{Compact: true}), wire.TopicNotFound, `"u"`)
-	equal(t, w.config("t"), topic.GetConfig())
+	equal(t, w.config(), topic.GetConfig())
 }
 
 func TestSegmentsFollowTheSizeLimitUnlessChosen(t *testing.T) {
@@ -92,7 +93,7 @@ func TestSegmentsFollowTheSizeLimitUnlessChosen(t *testing.T) {
 		{2048, 0, 1024}, {0, 0, 1 << 30}, {1 << 40, 0, 1 << 30}, {1 << 20, 50_000, 50_000}, {1 << 30, 0, 50_000}, {16_000, 0, 2000},
 	} {
 		must(t, w.alter("", "t", &settings{MaxPartitionBytes: step.limit, SegmentBytes: step.chosen}, "max_partition_bytes"))
-		equal(t, w.config("t").GetSegmentBytes(), step.want)
+		equal(t, w.config().GetSegmentBytes(), step.want)
 	}
 }
 
@@ -120,7 +121,7 @@ func TestAddedPartitionsKeepATopicSpread(t *testing.T) {
 		before, count := w.partitions("t"), rapid.IntRange(1, 9).Draw(t, "count")
 		must(t, w.addPartitions("", "t", int32(count)))
 		after := w.partitions("t")
-		equal(t, []int{len(after), int(w.config("t").GetPartitions())}, []int{len(before) + count, len(before) + count})
+		equal(t, []int{len(after), int(w.config().GetPartitions())}, []int{len(before) + count, len(before) + count})
 		equal(t, slices.EqualFunc(after[:len(before)], before, func(a, b *leatv1.Partition) bool { return proto.Equal(a, b) }), true)
 		if leaders, replicas := spread(after, spus); leaders > 1 || replicas > 1 {
 			t.Fatalf("leaders differ by %d and replicas by %d", leaders, replicas)
@@ -150,7 +151,7 @@ func TestRetriedChangesToATopicTakeEffectOnce(t *testing.T) { // C2
 	}
 	must(t, w.alter("r2", "t", &settings{RetentionMs: 1}))
 	equal(t, len(w.partitions("t")), 3)
-	equal(t, w.config("t").GetRetentionMs(), 2)
+	equal(t, w.config().GetRetentionMs(), 2)
 }
 
 func TestReplicaAssignment(t *testing.T) {
@@ -171,5 +172,5 @@ func TestReplicaAssignment(t *testing.T) {
 	must(t, create(nil, ids{3, 1}, ids{3, 2}))
 	w.want("t", "replicas [3 1] in sync [3 1] leader 3 epoch 1")
 	equal(t, w.partitions("t")[1].GetReplicas(), ids{3, 2})
-	equal(t, w.config("t").GetMinInSync(), 2)
+	equal(t, w.config().GetMinInSync(), 2)
 }
