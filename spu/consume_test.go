@@ -162,6 +162,7 @@ func TestEveryDataCallAsksForARight(t *testing.T) {
 		if !errors.Is(produce, test.produce) || !errors.Is(consume, test.consume) || !errors.Is(offsets, test.offsets) {
 			t.Errorf("%s: produce %v, consume %v, offsets %v", test.principal.Name, produce, consume, offsets)
 		}
+		wantError(t, f.truncate(0), wire.Denied, "manage")
 	}
 	_, err := f.Read(f.client, client.Chain(client.Step{Module: "local", WASM: []byte("code")}))
 	wantError(t, err, wire.Denied, "reader")

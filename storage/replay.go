@@ -52,7 +52,7 @@ func (s *Store) readJournal(files []DirEntry) ([]frame, error) {
 		if !ok {
 			continue
 		}
-		file := &journalFile{number: number, covers: map[LogID]bool{}}
+		file := &journalFile{number: number, size: entry.Size, covers: map[LogID]bool{}}
 		data, err := ReadFile(s.opts.FS, s.journal.path(file))
 		if err != nil {
 			return nil, err
@@ -70,6 +70,10 @@ func (s *Store) readJournal(files []DirEntry) ([]frame, error) {
 		missing = slices.DeleteFunc(missing, func(n int64) bool { return n == number })
 		s.journal.retired = append(s.journal.retired, file)
 		s.journal.nextFile = max(s.journal.nextFile, number+1)
+	}
+	// Or else each start that is interrupted would leave one more file.
+	if n := len(s.journal.retired); n > 0 && s.journal.retired[n-1].size == 0 {
+		s.journal.nextFile, s.journal.retired = s.journal.retired[n-1].number, s.journal.retired[:n-1]
 	}
 	slices.SortFunc(frames, func(a, b frame) int { return cmp.Compare(a.number, b.number) })
 	if len(missing) > 0 {

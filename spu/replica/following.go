@@ -29,7 +29,8 @@ type standing struct {
 }
 
 func (r *Replica) standingLocked() standing {
-	s := standing{start: r.ends.Start, synced: r.ends.Synced, version: r.state.GetVersion(), unfit: r.mending.lost != nil || r.log.Err() != nil}
+	s := standing{start: r.ends.Start, synced: r.ends.Synced, version: r.state.GetVersion()}
+	s.unfit = r.mending.lost != nil || r.log.Err() != nil || !r.trimming.failingSince.IsZero()
 	s.overtaken = r.following.overtaken
 	if r.buffered() {
 		s.written = r.ends.Appended

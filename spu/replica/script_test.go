@@ -221,12 +221,23 @@ func (s *script) sync(n *node) bool {
 		return true
 	}
 	if n.slowDisk || len(n.jobs) == 0 {
-		return false
+		return s.trim(n)
 	}
 	job := n.jobs[0]
 	n.jobs = n.jobs[1:]
 	job()
 	return true
+}
+
+// trim reports whether the log has changed.
+func (s *script) trim(n *node) bool {
+	r := s.replica(n.id)
+	if r == nil || r.Log() == nil {
+		return false
+	}
+	before := r.Log().Offsets()
+	n.set.Trim()
+	return r.Log().Offsets() != before
 }
 
 func (s *script) send(n *node) (sent bool) {
@@ -322,12 +333,13 @@ func (s *script) wantLog(want string, ids ...int32) {
 	for _, id := range ids {
 		var values []string
 		log := s.replica(id).Log()
-		for offset := range log.Offsets().Appended {
-			data, err := log.Read(offset, offset+1, 1, alloc)
+		for offset, end := log.Offsets().Start, log.Offsets().Appended; offset < end; offset++ {
+			data, err := log.Read(offset, end, 1, alloc)
 			s.must(err)
 			var record batch.Record
 			reader := batch.Batch(data).Reader()
-			reader.Next(&record)
+			for reader.Next(&record) && record.Offset < offset {
+			}
 			values = append(values, string(record.Value))
 		}
 		if got := strings.Join(values, " "); got != want {
