@@ -34,6 +34,17 @@ func TestCompactionKeepsEachKeysLatestRecordAtItsOffset(t *testing.T) {
 	r.wantRecords("2:=keyless 5:b=2 6:a=3 7:c 8:d=1")
 }
 
+func TestAPassMayEndInsideABatch(t *testing.T) {
+	r := newRig(t, 1)
+	r.put(1, "a=1 a=2 a=3")
+	rules := r.rules()
+	rules.Below = 2
+	must(t, runPass(r.log(0), rules))
+	r.wantRecords("1:a=2 2:a=3")
+	r.compact()
+	r.wantRecords("2:a=3")
+}
+
 func TestCompactionGivesSpaceBackAndMergesSegments(t *testing.T) {
 	r := newRig(t, 1, segmentsOf(1<<10))
 	for i := range 200 {

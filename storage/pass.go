@@ -3,6 +3,7 @@ package storage
 import (
 	"cmp"
 	"errors"
+	"math"
 
 	"github.com/leatstream/leat/internal/batch"
 )
@@ -103,25 +104,20 @@ func (p *Pass) read(below int64, maxBytes int, each func(batch.Batch) (more bool
 		return errOutdated
 	}
 	p.next = max(p.next, ends.Start)
-	before := p.next
-	err = l.visit(p.next, below, func(b batch.Batch) bool {
+	return l.visit(p.next, min(below, ends.Appended), func(b batch.Batch) bool {
 		p.next, maxBytes = b.NextOffset(), maxBytes-max(len(b), b.Count()*batch.HeaderSize)
 		return each(b) && maxBytes > 0
 	})
-	if err == nil && p.next == before && p.next < below {
-		return errOutdated // What it was told is committed ends inside a batch.
-	}
-	return err
 }
 
 func (p *Pass) noteKeys(maxBytes int) error {
 	if p.keys == nil {
 		p.keys = newKeyTable(p.next, int(min(int64(cmp.Or(p.rules.MaxKeys, defaultMaxKeys)), p.limit-p.next)))
 	}
-	err := p.read(p.limit, maxBytes, func(b batch.Batch) bool {
+	err := p.read(math.MaxInt64, maxBytes, func(b batch.Batch) bool {
 		reader, err := b.WholeReader()
 		for record := (batch.Record{}); err == nil && !p.full && reader.Next(&record); {
-			if record.Key == nil || record.Offset < p.keys.base {
+			if record.Key == nil || record.Offset < p.keys.base || record.Offset >= p.limit {
 				continue
 			}
 			if p.full = !p.keys.put(record.Key, record.Offset); p.full {
@@ -130,7 +126,7 @@ func (p *Pass) noteKeys(maxBytes int) error {
 				p.tombstones = true
 			}
 		}
-		return !p.full
+		return p.next < p.limit // which may lie inside a batch
 	})
 	if p.next >= p.limit {
 		p.next, p.step = 0, p.survey

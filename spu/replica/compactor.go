@@ -92,7 +92,7 @@ func (s *Set) Compact(maxBytes int) (worked bool) {
 	s.StopCompacting()
 	next := s.cfg.Now()
 	if err != nil && !errors.Is(err, storage.ErrClosed) {
-		next = next.Add(restsAfterFailure * rules.Rest())
+		next = next.Add(max(restsAfterFailure*rules.Rest(), retryInterval))
 		r.logger().Warn("a partition could not be compacted, and will be tried again", "error", err)
 		r.settle() // It may have come across damage.
 	}
