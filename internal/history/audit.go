@@ -37,6 +37,10 @@ func (a *audit) fail(rule Rule, format string, args ...any) {
 
 func (a *audit) alike(node, other int) bool {
 	ours, theirs := a.finals[node], a.finals[other]
+	if a.starts[node] != a.starts[other] {
+		a.fail(ReplicasDiffer, "the log starts at %d on node %d and at %d on node %d", a.starts[node], node, a.starts[other], other)
+		return false
+	}
 	for offset := range min(len(ours), len(theirs)) {
 		removed := a.compacted && (ours[offset] == nil || theirs[offset] == nil)
 		if ours[offset] != theirs[offset] && !removed {
@@ -74,7 +78,7 @@ func (a *audit) checkOrder(node int) map[*Record]int64 {
 func (a *audit) checkFates(node int, offsets map[*Record]int64) {
 	log := a.finals[node]
 	holds := func(offset int64, r *Record) bool {
-		return offset >= 0 && offset < int64(len(log)) && (log[offset] == r || a.mayBeRemoved(r, offset, log))
+		return offset >= 0 && offset < int64(len(log)) && (log[offset] == r || offset < a.starts[node] || a.mayBeRemoved(r, offset, log))
 	}
 	for _, producer := range a.producers {
 		for _, r := range producer.records {
@@ -83,6 +87,9 @@ func (a *audit) checkFates(node int, offsets map[*Record]int64) {
 			}
 			if r.read && !holds(r.readAt, r) {
 				a.fail(Vanished, "%v was read at offset %d, and is not there on node %d", r, r.readAt, node)
+			}
+			if at, known := r.boundTo(); known && at < a.starts[node] && offsets[r] > at {
+				a.fail(Duplicated, "%v was removed from offset %d, and is at offset %d on node %d", r, at, offsets[r], node)
 			}
 			if offset, stored := offsets[r]; stored && r.fate == refused {
 				a.fail(RefusedButStored, "%v was refused, and is at offset %d on node %d", r, offset, node)

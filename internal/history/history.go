@@ -19,7 +19,7 @@
 //	p.Final(node, values)          // each replica's whole log, once all is quiet
 //	err := h.Check()               // nil, or Violations
 //
-// Logs are taken to start at offset 0 and to have no gaps unless they are compacted.
+// Logs start at offset 0 unless removal is allowed, and have no gaps unless compacted.
 package history
 
 import (
@@ -48,7 +48,7 @@ func (h *History) Partition(name string) *Partition {
 			return p
 		}
 	}
-	p := &Partition{history: h, name: name, seen: map[int64]*Record{}, finals: map[int][]*Record{}}
+	p := &Partition{history: h, name: name, seen: map[int64]*Record{}, finals: map[int][]*Record{}, starts: map[int]int64{}}
 	h.partitions = append(h.partitions, p)
 	return p
 }
@@ -114,6 +114,9 @@ type Partition struct {
 	promised  int64             // the offset after the highest one acknowledged
 	excuses   int               // calls of ExcuseUnread
 	finals    map[int][]*Record // by node; nil stands for a value that nobody sent
+	starts    map[int]int64     // of the finals, which are nil below there
+	removable int64             // the records below it may be removed
+	removed   int64             // and those below it are
 	compacted bool
 	tables    []table // of the readers that have finished
 }
@@ -162,16 +165,20 @@ func (p *Partition) InSyncHolds(node int, synced, committed int64) {
 
 // Final gives the values in a node's replica, from offset 0 on. The partition needs
 // at least one. Where replicas cannot be told apart, give what a last consumer read.
-func (p *Partition) Final(node int, values [][]byte) {
+func (p *Partition) Final(node int, values [][]byte) { p.FinalFrom(node, 0, values) }
+
+// FinalFrom is [Partition.Final] for a log that starts at an offset.
+func (p *Partition) FinalFrom(node int, start int64, values [][]byte) {
 	p.history.mu.Lock()
 	defer p.history.mu.Unlock()
-	log := make([]*Record, len(values))
-	for offset, value := range values {
-		if value != nil || !p.compacted {
-			log[offset] = p.identify(int64(offset), value)
+	p.checkStart(node, start, true)
+	log := make([]*Record, start+int64(len(values)))
+	for i, value := range values {
+		if offset := start + int64(i); value != nil || !p.compacted {
+			log[offset] = p.identify(offset, value)
 		}
 	}
-	p.finals[node] = log
+	p.finals[node], p.starts[node] = log, start
 }
 
 // witness notes that a record is at an offset for good.

@@ -86,6 +86,8 @@ func (a *audit) checkTables(node, first int) {
 		a.fail(ReplicasDiffer, "key %q is %s on node %d and %s on node %d", key, ours.describe(key), node, theirs.describe(key), first)
 	}
 	for _, read := range a.tables {
+		read = maps.Clone(read)
+		maps.DeleteFunc(read, func(_ string, r *Record) bool { return r.readAt < a.starts[node] })
 		if key, differ := ours.firstDifference(read); differ && node == first {
 			a.fail(WrongTable, "key %q is %s on node %d, and %s to a reader", key, ours.describe(key), node, read.describe(key))
 		}
@@ -110,11 +112,8 @@ func (a *audit) mayBeRemoved(r *Record, offset int64, log []*Record) bool {
 
 // mayBeFrom reports whether the record can have been stored at offset or later.
 func (r *Record) mayBeFrom(offset int64) bool {
-	switch {
-	case r.read:
-		return r.readAt >= offset
-	case r.fate == acknowledged && !r.excused():
-		return r.acknowledgedAt >= offset
+	if at, known := r.boundTo(); known {
+		return at >= offset
 	}
 	return r.fate != refused
 }

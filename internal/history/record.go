@@ -101,6 +101,14 @@ func (r *Record) excused() bool { return r.sequence < r.producer.excused }
 // binding reports whether a record that was seen must stay where it was seen.
 func (r *Record) binding() bool { return r.read || !r.excused() }
 
+// boundTo returns the offset at which the record is known to be stored for good.
+func (r *Record) boundTo() (offset int64, known bool) {
+	if r.read {
+		return r.readAt, true
+	}
+	return r.acknowledgedAt, r.fate == acknowledged && !r.excused()
+}
+
 // identify returns the record that has this value, or reports that none has.
 func (p *Partition) identify(offset int64, value []byte) *Record {
 	name, _, _ := bytes.Cut(bytes.TrimPrefix(value, []byte("p")), []byte(" "))

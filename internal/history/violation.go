@@ -23,6 +23,8 @@ const (
 	Unreplicated     Rule = "unreplicated"       // an in-sync replica has not synced a committed record
 	ReplicasDiffer   Rule = "replicas differ"    // two final logs are not the same
 	WrongTable       Rule = "wrong table"        // a reader of a compacted log ends with other keys or values than it holds
+	RemovedTooSoon   Rule = "removed too soon"   // a log starts past what retention and truncation allow
+	StartWentBack    Rule = "start went back"    // an in-sync replica has records that were said to be removed
 	Stalled          Rule = "stalled"            // no progress once faults had stopped
 )
 

@@ -63,7 +63,7 @@ func (p *process) compact() {
 
 // nap is how long a reader waits before it reads on. Only one of a partition's ever does.
 func (r *reader) nap() time.Duration {
-	if r.config.GetCompact() && r != r.readers[0] && !r.calm && r.chance(0.2) {
+	if (r.config.GetCompact() || r.removes) && r != r.readers[0] && !r.calm && r.chance(0.2) {
 		return r.spell()
 	}
 	return 0

@@ -15,6 +15,11 @@ func (p *partition) lookInto(n *node) {
 		return
 	}
 	progress, err := n.running.set.Replica(p.logID.Topic, 0).Progress()
+	if progress.Trimmed > p.trimmed {
+		p.trimmed = progress.Trimmed
+		p.seen.Removed(p.trimmed)
+		defer p.checkCopies()
+	}
 	if err != nil || progress.Committed <= int64(len(p.epochs)) {
 		p.checkCopy(n)
 		return
@@ -35,7 +40,11 @@ func (p *partition) checkCopies() {
 // sync and has no wound. Two logs agree up to an offset at which their epochs do.
 func (p *partition) checkCopy(n *node) {
 	log := p.log(n)
-	if log == nil || !n.running.alive() || !slices.Contains(p.state.GetInSync(), n.id) || n.flipped() {
+	if log == nil || !n.running.alive() {
+		return
+	}
+	counted := slices.Contains(p.state.GetInSync(), n.id) && !n.flipped()
+	if p.checkStart(n, log, counted); !counted {
 		return
 	}
 	committed := int64(len(p.epochs))
@@ -43,7 +52,7 @@ func (p *partition) checkCopy(n *node) {
 	if damage, ok := errors.AsType[*storage.CorruptError](log.Damage()); ok {
 		held = min(held, damage.Lost.Base)
 	}
-	for held > 0 && log.EpochAt(held-1) != p.epochs[held-1] {
+	for held > 0 && log.EpochBefore(held) != p.epochs[held-1] {
 		held--
 	}
 	p.seen.InSyncHolds(int(n.id), held, committed)

@@ -29,6 +29,9 @@
 // A buffered partition may lose records that were acknowledged and never read, but
 // only if every in-sync replica has lost power or been wounded since they were sent.
 //
+// A partition that removes old records may forget producers after a wound, a full
+// disk or a failed sync, any of which can cost it a snapshot.
+//
 // # What is left out
 //
 // Each call into the product and each background job of storage runs to its end

@@ -36,6 +36,11 @@ const (
 	compacting        Event = "step of compaction"
 	swapped           Event = "compacted segment swapped in"
 	readerOvertaken   Event = "reader overtaken"
+	trimmed           Event = "start moved"
+	truncated         Event = "truncation asked for"
+	refill            Event = "refill"
+	holePunched       Event = "start of a segment discarded"
+	readerSkipped     Event = "reader sent on to the start"
 	envelopeLost      Event = "envelope lost"
 	envelopeReplayed  Event = "envelope replayed"
 )
@@ -51,7 +56,7 @@ func CommonEvents() []Event {
 		election, setGrew, setShrank, moveFinished, cut, patch, duplicate, refusal, endAnswered, appendInterrupted,
 		"CHANGE_KIND_ADMIT", "CHANGE_KIND_DROP", "CHANGE_KIND_YIELD", "CHANGE_KIND_STEP_DOWN", "CHANGE_KIND_WITHDRAW", "CHANGE_KIND_RELEASE",
 		killed, stopped, lostPower, blackout, wiped, diedInDiskOp, syncFailed, diskFilled, tornTail, journalSwitched,
-		compacting, swapped, readerOvertaken,
+		compacting, swapped, readerOvertaken, trimmed, truncated, refill, holePunched, readerSkipped,
 		"flipped log", flippedEverywhere, woundHealed,
 		outage, falseVerdict, watchCoalesced, callLost, callDelayed, callRepeated, envelopeLost, envelopeReplayed,
 	}

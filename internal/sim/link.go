@@ -141,6 +141,8 @@ func (e *linkEnd) receive(envelope *leatv1.Envelope, batches []byte) {
 		switch {
 		case note.GetCut() != nil:
 			e.reached(cut, e.node)
+		case note.GetRefill() != nil:
+			e.reached(refill, e.node)
 		case note.GetPatch() != nil && note.GetSizeBytes() > 0:
 			e.reached(patch, e.node)
 		}

@@ -71,6 +71,8 @@ func (n *node) beforeDiskOp(op simdisk.Op) error {
 		n.count(tornTail)
 	case op.Kind == simdisk.Rename && strings.HasSuffix(op.Path, ".swap"):
 		n.count(swapped)
+	case op.Kind == simdisk.Discard:
+		n.count(holePunched)
 	case op.Kind == simdisk.Create && strings.HasSuffix(op.Path, ".journal") && n.serving():
 		n.count(journalSwitched)
 	}

@@ -25,6 +25,12 @@ type partition struct {
 	readers   []*reader
 	keysUsed  int
 
+	removes       bool // old records
+	offers        []offer
+	expired       int   // how many of the offers
+	furthestStart int64 // on any replica
+	trimmed       int64 // on all that are in sync
+
 	// epochs has the leader epoch of each committed offset.
 	epochs []int32
 	// committedAsOf is when the latest record that has been read was made.
@@ -57,6 +63,7 @@ func (w *world) addPartition(redundant bool) {
 		SegmentBytes: pick[int64](w.Rand, policy.MinSegmentBytes, 8<<10, 1<<20),
 	}
 	p.compactSometimes()
+	p.retainSometimes()
 	w.tracef("%s has %v", p.name, p.config)
 	w.partitions = append(w.partitions, p)
 	err := w.controller.update(func(txn *store.Txn) error {

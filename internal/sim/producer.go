@@ -106,6 +106,7 @@ func (p *producer) attempt(conn *connection, b *pending) {
 			end = log.Offsets().Appended
 		}
 		conn.server.tracef("is given %v for %s, which ends at %d", b.records, p.name, end)
+		p.noteOffer(end, b)
 		lent, told := p.pool.lend(b.payload), false
 		conn.server.appending = true
 		defer func() {
@@ -145,7 +146,7 @@ func (p *producer) hear(b *pending, offset int64, err error) {
 	lostItsPlace := errors.Is(cause, wire.SequenceGap) || errors.Is(cause, wire.UnknownProducer)
 	switch {
 	case wire.Passing(cause):
-	case errors.Is(cause, wire.DiskFull), lostItsPlace && p.excused, errors.Is(cause, wire.Corrupt) && p.beenAlone:
+	case errors.Is(cause, wire.DiskFull), lostItsPlace && (p.excused || p.mayForgetProducers()), errors.Is(cause, wire.Corrupt) && p.beenAlone:
 		p.giveUp()
 	default:
 		p.failf("a producer of %s cannot go on with %v: %v", p.name, oldest.records, cause)

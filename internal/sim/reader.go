@@ -55,15 +55,16 @@ func (r *reader) fetch() {
 				stored.Free()
 			}
 			conn.server.tracef("serves %s from %d below %d: %d bytes, %v", r.name, from, p.Committed, len(data), err)
-			conn.reply(func() { r.hear(data, horizon, err) })
+			start := source.Log().Offsets().Start
+			conn.reply(func() { r.hear(data, horizon, start, err) })
 		})
 	})
 }
 
-func (r *reader) hear(data []byte, horizon *int64, err error) {
+func (r *reader) hear(data []byte, horizon *int64, start int64, err error) {
 	if errors.Is(err, wire.Overtaken) {
 		r.startAgain()
-	} else if err != nil && !wire.Passing(err) && !errors.Is(err, wire.Corrupt) {
+	} else if err != nil && !wire.Passing(err) && !errors.Is(err, wire.Corrupt) && !r.skipRemoved(err, start) {
 		r.failf("a reader of %s cannot go on from offset %d: %v", r.name, r.next, err)
 	}
 	if len(data) == 0 {
@@ -71,6 +72,9 @@ func (r *reader) hear(data []byte, horizon *int64, err error) {
 		return
 	}
 	r.eachRecord(data, func(record *batch.Record) {
+		if record.Offset < r.next {
+			return // The log starts inside its batch.
+		}
 		r.log.Read(record.Offset, valueOf(record))
 		r.committedAsOf = max(r.committedAsOf, time.Duration(record.Timestamp)*time.Millisecond)
 	})

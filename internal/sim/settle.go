@@ -30,11 +30,12 @@ func (w *world) settle() error {
 	}
 	// Traffic can hide a wait that nothing else would end.
 	if w.chance(0.5) {
+		w.draining = w.chance(0.5)
 		if err := w.comeToRest(); err != nil {
 			return err
 		}
 	}
-	w.quiet = false
+	w.quiet, w.draining = false, false
 	w.history.FaultsStopped()
 	for _, p := range w.partitions {
 		p.producers[0].produce()
@@ -93,7 +94,8 @@ func (p *partition) unrest() error {
 	case slices.ContainsFunc(p.producers, func(pr *producer) bool { return len(pr.queue) > 0 }):
 		return errors.New("a producer is still waiting")
 	}
-	end := p.log(p.leader()).Offsets().Appended
+	leader := p.log(p.leader())
+	start, end := leader.Offsets().Start, leader.Offsets().Appended
 	if slices.ContainsFunc(p.readers, func(r *reader) bool { return r.next != end }) {
 		return fmt.Errorf("a reader is not at the end, %d", end)
 	}
@@ -105,11 +107,11 @@ func (p *partition) unrest() error {
 		if err := errors.Join(log.Err(), log.Damage()); err != nil {
 			return fmt.Errorf("node %d: %w", id, err)
 		}
-		if offsets := log.Offsets(); offsets.Appended != end || offsets.Synced != end {
-			return fmt.Errorf("node %d has %+v, and the leader ends at %d", id, offsets, end)
+		if offsets := log.Offsets(); offsets != (storage.Offsets{Start: start, Appended: end, Synced: end}) {
+			return fmt.Errorf("node %d has %+v, and the leader has %d to %d", id, offsets, start, end)
 		}
 	}
-	return nil
+	return p.unremoved(leader)
 }
 
 // readFinalLogs cuts all power, and gives the checker what the disks then hold. In
@@ -128,20 +130,21 @@ func (w *world) readFinalLogs(settled bool) {
 	}
 	for _, p := range w.partitions {
 		var longest [][]byte
+		var longestStart int64
 		for _, n := range w.nodes {
 			switch {
 			case slices.Contains(p.state.GetInSync(), n.id):
-				if values := p.readLog(n, stores[n.id]); settled {
-					p.seen.Final(int(n.id), values)
+				if start, values := p.readLog(n, stores[n.id]); settled {
+					p.seen.FinalFrom(int(n.id), start, values[start:])
 				} else if len(values) > len(longest) {
-					longest = values
+					longestStart, longest = start, values
 				}
 			case settled && slices.Contains(stores[n.id].Logs(), p.logID):
 				w.failf("node %d has kept its copy of %v", n.id, p)
 			}
 		}
 		if !settled {
-			p.seen.Final(0, longest)
+			p.seen.FinalFrom(0, longestStart, longest[longestStart:])
 			continue
 		}
 		for _, r := range p.readers {
@@ -150,9 +153,13 @@ func (w *world) readFinalLogs(settled bool) {
 	}
 }
 
-// readLog returns a log's values, up to any damage.
-func (p *partition) readLog(n *node, store *storage.Store) (values [][]byte) {
+// readLog returns a log's start, and its values by offset, up to any damage.
+func (p *partition) readLog(n *node, store *storage.Store) (start int64, values [][]byte) {
 	log, err := store.OpenLog(p.logID, storage.LogConfig{})
+	if err == nil {
+		start = log.Offsets().Start
+		values = make([][]byte, start)
+	}
 	for err == nil && int64(len(values)) < log.Offsets().Appended {
 		var data []byte
 		data, err = log.Read(int64(len(values)), log.Offsets().Appended, 1<<20, func(size int) []byte { return make([]byte, size) })
@@ -166,5 +173,5 @@ func (p *partition) readLog(n *node, store *storage.Store) (values [][]byte) {
 	if err != nil {
 		p.failf("node %d cannot read %s in the end: %v", n.id, p.name, err)
 	}
-	return values
+	return start, values
 }

@@ -72,6 +72,7 @@ type world struct {
 	wound        *wound
 	calm         bool // no more faults begin
 	quiet        bool // no more records are made
+	draining     bool // and all that can expire has to
 }
 
 func newWorld(seed uint64, trace io.Writer) *world {
