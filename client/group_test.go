@@ -68,8 +68,10 @@ func TestCommitWorksInsideOnRevoked(t *testing.T) {
 		stop()
 	}))
 	seen := 0
-	for range consumer.Records(ctx) {
-		if seen++; seen == 10 {
+	for _, err := range consumer.Records(ctx) {
+		if err != nil {
+			wantError(t, err, context.Canceled)
+		} else if seen++; seen == 10 {
 			r.Consumer(c, team)
 		}
 	}

@@ -69,7 +69,8 @@ func TestG2ARecordIsDeliveredAgainAfterABreakOrAPanic(t *testing.T) {
 		defer func() { _ = recover() }()
 		consumer := r.Consumer(c, billing)
 		defer consumer.Close()
-		for record := range consumer.Records(r.Ctx) {
+		for record, err := range consumer.Records(r.Ctx) {
+			r.Must(err)
 			if record.Offset == 7 {
 				panic("a bug")
 			}
@@ -278,12 +279,12 @@ func TestG3CompactionLeavesAGapOrOvertakesAStoredPosition(t *testing.T) {
 		r.Must(p.Flush(r.Ctx))
 	}
 	put("doomed", []byte("1"))
-	put("doomed", []byte("2"))
-	put("kept", []byte("3"))
+	put("kept", []byte("2"))
 	consumer := r.Consumer(c, billing)
 	r.Want("1", "2")(r.Take(consumer, 2))
 	r.Must(consumer.Close())
 	r.Must(r.Consumer(c, client.Named("unread"), client.FromOffset(1)).Close())
+	put("kept", []byte("3"))
 	put("doomed", nil)
 	r.Until("the tombstone is dropped", func() bool {
 		put("filler", make([]byte, 1024))
