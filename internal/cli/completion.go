@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
 
 	"github.com/leatstream/leat/client"
 	"github.com/leatstream/leat/internal/config"
@@ -27,6 +28,30 @@ func completeFlag(cmd *cobra.Command, flag string, complete cobra.CompletionFunc
 	if err := cmd.RegisterFlagCompletionFunc(flag, complete); err != nil {
 		panic(err) // the flag's name is misspelt in this package
 	}
+}
+
+// offerFilesOnlyForPaths keeps the shell from offering file names for other values of flags.
+func offerFilesOnlyForPaths(cmd *cobra.Command) {
+	cmd.Flags().VisitAll(func(flag *pflag.Flag) {
+		value, _ := pflag.UnquoteUsage(flag)
+		if _, done := cmd.GetFlagCompletionFunc(flag.Name); !done && value != "FILE" && value != "DIR" {
+			completeFlag(cmd, flag.Name, cobra.NoFileCompletions)
+		}
+	})
+}
+
+// completePartitionsOf offers the numbers of the partitions of a command's first argument.
+func (a *app) completePartitionsOf(cmd *cobra.Command, args []string, prefix string) ([]string, cobra.ShellCompDirective) {
+	if len(args) == 0 {
+		return offer(nil, prefix)
+	}
+	return offer(a.tryToList(cmd.Context(), func(ctx context.Context, admin *client.Admin) (numbers []string, err error) {
+		topic, err := admin.Topic(ctx, args[0])
+		for i := range topic.Partitions {
+			numbers = append(numbers, strconv.Itoa(i))
+		}
+		return numbers, err
+	}), prefix)
 }
 
 func (a *app) completeNames(kind resource) cobra.CompletionFunc { return a.completeFrom(kind.names) }

@@ -34,6 +34,7 @@ With -c or --group, a new name starts at the beginning, and a known one where it
 	}
 	c := &consumption{app: a, limit: math.MaxInt64, progress: &progress{}}
 	c.span.addFlags(cmd)
+	completeFlag(cmd, "partition", a.completePartitionsOf)
 	cmd.Flags().VarP(parsed(&c.limit, parseOffset), "count", "n", "stop after `N` records in all")
 	c.position.addFlags(a, cmd)
 	c.look.addFlags(cmd)

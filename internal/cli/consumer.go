@@ -140,7 +140,7 @@ func newConsumerDeleteCommand(a *app) *cobra.Command {
 			a.say("consumer %q on topic %q and partition %d deleted", p.Name, p.Topic, p.Partition)
 		}
 		if errors.Is(err, client.ErrConsumerNotFound) {
-			a.say("no consumers found: %v", a.withSuggestion(err))
+			a.say("no consumers found, as %v", a.withSuggestion(err))
 			return nil
 		}
 		return err

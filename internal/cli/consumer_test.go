@@ -106,7 +106,7 @@ func TestRetentionPassesAStoppedConsumer(t *testing.T) {
 	s := newShell(t)
 	s.startCluster()
 	s.run("topic", "create", "t", "--segment-size", "1024", "--retention-time", "forever")
-	s.run("produce", "t", "--batch-size", "4KiB", "-I", "jsonl", "-f", s.file(strings.Repeat(`{"value":1,"time":"2020-01-01T00:00:00Z"}`+"\n", 1000)))
+	s.run("produce", "t", "--batch-size", "1KiB", "-f", s.file(sequence(1000)))
 	wantText(t, s.run("consume", "t", "-c", "app", "-n", "1"), "1\n")
 	s.run("topic", "alter", "t", "--retention-time", "10s")
 	if !eventually(func() bool { return s.run("consume", "t", "-Bd") == "" }) {

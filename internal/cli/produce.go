@@ -53,6 +53,7 @@ The exit status is 0 only if every record was acknowledged.`,
 	addIsolationFlag(cmd, "acknowledges only committed records")
 	addChoiceFlag(cmd, "delivery-semantic", "", "either `KIND`, at-least-once or at-most-once, stores an acknowledged record exactly once",
 		func(string) {}, "at-least-once", "at-most-once")
+	completeFlag(cmd, "partition", a.completePartitionsOf)
 	completeFlag(cmd, "compression", cobra.FixedCompletions([]string{"none", "gzip", "snappy", "lz4", "zstd"}, cobra.ShellCompDirectiveNoFileComp))
 
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {

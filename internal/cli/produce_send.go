@@ -73,7 +73,9 @@ func (p *production) sendLine(ctx context.Context) error {
 
 	record := client.Record{Key: p.key, Value: line}
 	if p.jsonl {
-		if record, err = p.parser.Parse(line); err != nil {
+		if record, err = p.parser.Parse(line); err != nil && p.tally.read == 1 {
+			return fmt.Errorf("line %d: %w; if each line is only a value, leave out -I jsonl", p.line, err)
+		} else if err != nil {
 			return fmt.Errorf("line %d: %w", p.line, err)
 		}
 	} else if p.separator != nil {

@@ -17,6 +17,7 @@ func applyConventions(cmd *cobra.Command) {
 	}
 	addUnsupportedCommands(cmd)
 	cmd.Flags().SortFlags = false
+	offerFilesOnlyForPaths(cmd)
 	if cmd.HasSubCommands() {
 		cmd.Args = refuseUnknownCommand
 	} else if cmd.Args == nil {
