@@ -13,6 +13,8 @@ import (
 // A Template is a Layout that a user wrote.
 type Template []part
 
+var _ Layout = Template{}
+
 // A part is literal text, then a field of the record.
 type part struct {
 	text  string

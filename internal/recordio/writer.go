@@ -62,10 +62,10 @@ func (w *Writer) Write(record *client.Record) error {
 	if err != nil {
 		return err
 	}
-	if w.columns > 0 {
-		buffer = cutLine(buffer, start, w.columns)
+	if w.buffer = buffer; w.columns > 0 {
+		w.buffer = cutLine(buffer, start, w.columns)
 	}
-	w.buffer = append(buffer, w.delimiter...)
+	w.buffer = append(w.buffer, w.delimiter...)
 	if len(w.buffer) >= chunkSize {
 		return w.Flush()
 	}
