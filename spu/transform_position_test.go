@@ -78,7 +78,8 @@ func TestT4APositionMovesOnWhenAFilterDropsEverything(t *testing.T) {
 func TestAPositionDoesNotPassARecordThatAModuleRefused(t *testing.T) {
 	f, chains := withModules(t)
 	f.Produce(f.client, "1", "2", "bad", "4")
-	for name, chain := range chains {
+	for _, name := range []string{"last-aggregate", "inner-aggregate"} {
+		chain := chains[name]
 		for range 2 {
 			_, err := f.Read(f.client, client.Named(name), chain)
 			if _, ok := errors.AsType[*client.RecordError](err); !ok || f.storedOffset(name) != 2 {
@@ -105,7 +106,8 @@ func TestAChainMayChangeUnlessItHoldsATotal(t *testing.T) {
 func TestOutputsAndTotalsMoveWithTheirPartition(t *testing.T) {
 	f, chains := withModules(t, client.Partitions(2))
 	f.Produce(f.client, nodetest.Numbers(1, 60)...)
-	for name, chain := range chains {
+	for _, name := range []string{"last-aggregate", "inner-aggregate"} {
+		chain := chains[name]
 		var mu sync.Mutex
 		var got [2][]string
 		count := func() int {
