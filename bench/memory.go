@@ -2,6 +2,7 @@ package main
 
 import (
 	"context"
+	"errors"
 	"strings"
 	"syscall"
 	"time"
@@ -63,6 +64,8 @@ func (l *lab) fullNode() scenario {
 			{name: "memory/" + stored, unit: megabytes, baseline: baseline},
 			{name: "restart/" + stored, unit: milliseconds, baseline: baseline},
 			{name: "memory/" + stored + "/read-back", unit: megabytes, baseline: baseline},
+			{name: "seek/" + stored + "/by-offset", unit: milliseconds, baseline: baseline},
+			{name: "seek/" + stored + "/by-time", unit: milliseconds, baseline: baseline},
 		},
 		trials: []trial{{leatColumn, l.fillAndRestart(l.storedBytes)}, {baselineColumn, l.fillAndRestart(little)}},
 		once:   true,
@@ -89,7 +92,11 @@ func (l *lab) fillAndRestart(bytes int64) trialFunc {
 			return nil, err
 		}
 		readMB, err := node.servers[0].residentMB(residentPeak)
-		return []float64{filledMB, restartMS, readMB}, err
+		if err = errors.Join(err, node.servers[0].end(syscall.SIGTERM)); err != nil {
+			return nil, err
+		}
+		byOffsetMS, byTimeMS, err := l.timeSeeks(ctx, dir, manifest.Count())
+		return []float64{filledMB, restartMS, readMB, byOffsetMS, byTimeMS}, err
 	}
 }
 

@@ -67,10 +67,13 @@ func (l *lab) scenarios() []scenario {
 		l.produceCommand(smallSynced),
 		l.consumeCommand(smallSynced),
 		l.filter(smallSynced),
+		l.groupConsume(smallSynced),
+		l.rebalance(smallReplicated),
 		l.testCluster(),
 		l.idleNode(),
 		l.stalledConsumer(),
 		l.fullNode(),
+		l.compaction(smallSynced),
 	)
 }
 

@@ -1,7 +1,10 @@
 package load
 
 import (
+	"cmp"
 	"context"
+	"crypto/rand"
+	"strings"
 
 	"github.com/leatstream/leat/client"
 )
@@ -14,6 +17,8 @@ type LeatTopic struct {
 	Compression client.Compression
 	// Chain, if set, transforms what Consume reads.
 	Chain []client.Step
+	// InGroup has each Consume read as the only member of a new group.
+	InGroup bool
 }
 
 // Producer implements Sink.
@@ -38,13 +43,16 @@ func (t LeatTopic) Stored(ctx context.Context) (stored int64, err error) {
 }
 
 // Consume implements Source.
-func (t LeatTopic) Consume(ctx context.Context, each func(value []byte) error) error {
-	consumer, err := t.Client.Consumer(ctx, t.Name,
-		client.FromBeginning(), client.StopAtEnd(), client.Chain(t.Chain...), client.GiveUpAfter(storedTimeout))
+func (t LeatTopic) Consume(ctx context.Context, each func(value []byte) error) (err error) {
+	options := []client.ConsumerOption{client.FromBeginning(), client.StopAtEnd(), client.Chain(t.Chain...), client.GiveUpAfter(storedTimeout)}
+	if t.InGroup {
+		options = append(options, client.Group("load-"+strings.ToLower(rand.Text())))
+	}
+	consumer, err := t.Client.Consumer(ctx, t.Name, options...)
 	if err != nil {
 		return err
 	}
-	defer consumer.Close()
+	defer func() { err = cmp.Or(err, consumer.Close()) }()
 	for record, err := range consumer.Records(ctx) {
 		if err != nil {
 			return err
