@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -109,16 +110,20 @@ func (n *leatNode) timeRebalances(ctx context.Context) (figures []float64, err e
 		return nil, err
 	}
 
-	victim := n.command(ctx, "consume", topicName, "--group", groupName)
-	if err := victim.Start(); err != nil {
-		return nil, err
+	alive, kill := context.WithCancel(ctx)
+	var victim errgroup.Group
+	victim.Go(func() error {
+		if err := runCommand(n.command(alive, "consume", topicName, "--group", groupName)); alive.Err() == nil {
+			first.stop()
+			return errors.Join(errors.New("a member ended before it was killed"), err)
+		}
+		return nil
+	})
+	if err = first.await(sharedPartitions / 2); err == nil {
+		err = timed(func() error { kill(); return nil }, &first, sharedPartitions)
 	}
-	defer func() { _, _ = victim.Process.Kill(), victim.Wait() }()
-	if err := first.await(sharedPartitions / 2); err != nil {
-		return nil, err
-	}
-	err = timed(victim.Process.Kill, &first, sharedPartitions)
-	return figures, err
+	kill()
+	return figures, cmp.Or(victim.Wait(), err)
 }
 
 // A member reads in the group, in the background.
@@ -141,18 +146,16 @@ func (m *member) join(ctx context.Context, n *leatNode) error {
 	if err != nil {
 		return err
 	}
-	m.loop, m.running = errgroup.WithContext(ctx)
 	ctx, m.stop = context.WithCancel(ctx)
+	m.loop, m.running = errgroup.WithContext(ctx)
 	m.loop.Go(func() error {
 		for record, err := range consumer.Records(ctx) {
-			if ctx.Err() != nil {
-				break
-			}
-			if err != nil {
+			if err == nil {
+				reading[record.Partition] = true
+				m.reading.Store(int64(len(reading)))
+			} else if ctx.Err() == nil {
 				return errors.Join(err, consumer.Close())
 			}
-			reading[record.Partition] = true
-			m.reading.Store(int64(len(reading)))
 		}
 		return consumer.Close()
 	})
