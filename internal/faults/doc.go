@@ -5,4 +5,7 @@
 // processes on loopback, or processes in network namespaces. A scenario does one
 // thing to it, and a schedule does many, as a seed decides. The seed fixes the faults
 // and their order, but not the timing of real threads and sockets.
+//
+// In a schedule a group reads the topic too, with members that join, leave and fail,
+// and beside it are topics that are buffered, under retention or compacted.
 package faults

@@ -12,8 +12,9 @@ func powerCut(c *nodetest.Cluster) fault {
 }
 
 func blackout(c *nodetest.Cluster) fault {
-	return fault{name: "blackout", total: true, begin: func(*trial, int) func() {
+	return fault{name: "blackout", total: true, begin: func(r *trial, _ int) func() {
 		c.PowerCut(c.IDs()...)
+		r.excuseUnread()
 		return func() { c.Start(c.IDs()...) }
 	}}
 }
@@ -37,26 +38,34 @@ func lostReplies(c *nodetest.Cluster) fault {
 	}}
 }
 
-// inProcessFaults come in hands that take about as long as each other.
-func inProcessFaults(c *nodetest.Cluster) [][]fault {
-	return [][]fault{
-		{isolate(c), stop(c)},
-		{split(c), move()},
-		{block(c), kill(c)},
-		{powerCut(c), blackout(c), wipe(c)},
-		{flip(), lostReplies(c), stuckDisk(c)},
+// A hand is some faults, and what goes through them besides the plain topic.
+type hand struct {
+	faults   []fault
+	topics   []string
+	failures []life // of the group's members
+}
+
+// hands take about as long as each other.
+func hands(c *nodetest.Cluster) []hand {
+	return []hand{
+		{[]fault{isolate(c), stop(c)}, []string{retained}, nil},
+		{[]fault{split(c), move()}, nil, []life{cutOff(c)}},
+		{[]fault{block(c), kill(c)}, []string{compacted}, []life{forgetful(c)}},
+		{[]fault{powerCut(c), blackout(c), wipe(c)}, []string{buffered, retained, compacted}, nil},
+		{[]fault{flip(), lostReplies(c), stuckDisk(c)}, nil, []life{killed(c)}},
 	}
 }
 
 func TestScheduleInOneProcess(t *testing.T) {
 	t.Parallel()
-	for hand := range inProcessFaults(nil) {
-		t.Run(fmt.Sprint(hand), func(t *testing.T) {
+	for i := range hands(nil) {
+		t.Run(fmt.Sprint(i), func(t *testing.T) {
 			t.Parallel()
-			guard, seed := nodetest.NewGuard(t, nodetest.Patience), uint64(hand)
+			guard, seed := nodetest.NewGuard(t, nodetest.Patience), uint64(i)
 			c := nodetest.StartCluster(guard, seed, together(4))
-			r := startTrial(t, guard, c, seed, 3)
-			r.endure(always, r.shuffled(inProcessFaults(c)[hand])...)
+			hand := hands(c)[i]
+			r := startTrial(t, guard, c, seed, 3).beside(hand.topics...).withGroup(hand.failures...)
+			r.endure(always, r.shuffled(hand.faults)...)
 			r.finish()
 		})
 	}

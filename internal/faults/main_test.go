@@ -11,9 +11,14 @@ import (
 // runAs, set in the environment, makes this binary a leat.
 const runAs = "FAULTS_RUN_AS_LEAT"
 
+// otherMains are what else this binary can be, by the variable that makes it so.
+var otherMains = map[string]func() int{runAs: cli.Main}
+
 func TestMain(m *testing.M) {
-	if os.Getenv(runAs) != "" {
-		os.Exit(cli.Main())
+	for variable, main := range otherMains {
+		if os.Getenv(variable) != "" {
+			os.Exit(main())
+		}
 	}
 	// These tests mostly wait for timeouts, so the cores need not limit them.
 	// A -parallel on the command line is parsed later, and wins.

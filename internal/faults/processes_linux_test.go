@@ -23,6 +23,8 @@ import (
 	"github.com/leatstream/leat/storage"
 )
 
+const raceSettings = "GORACE=halt_on_error=1 atexit_sleep_ms=0"
+
 // processes is a system of `leat server` processes on real disks.
 type processes struct {
 	nodetest.Guard
@@ -132,7 +134,7 @@ func (p *processes) launch(id int) {
 		self, "server", "--id", strconv.Itoa(id), "--data-dir", p.dataDir(id),
 		"--listen", s.address, "--http", "127.0.0.1:0", "--peers", strings.Join(p.Addrs(), ","),
 	}, s.flags)...)
-	cmd.Env = []string{runAs + "=1", "LEAT_HOME=" + p.root, "GORACE=halt_on_error=1 atexit_sleep_ms=0"}
+	cmd.Env = []string{runAs + "=1", "LEAT_HOME=" + p.root, raceSettings}
 	cmd.Stderr = labelled{p.t.Output(), fmt.Sprintf("node %d: ", id)}
 	stdout, err := cmd.StdoutPipe()
 	p.Must(err)

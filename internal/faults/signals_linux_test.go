@@ -27,7 +27,7 @@ func TestScheduleOfSignals(t *testing.T) {
 	t.Parallel()
 	guard := nodetest.NewGuard(t, nodetest.Patience)
 	p := startProcesses(t, guard, onLoopback(t, guard, 3))
-	r := startTrial(t, guard, p, 1, 3)
+	r := startTrial(t, guard, p, 1, 3).withGroup(signalled(syscall.SIGKILL), signalled(syscall.SIGSTOP))
 	r.endure(always, r.shuffled([]fault{stop(p), kill(p), pause(p), killAll(p)})...)
 	r.finish()
 }

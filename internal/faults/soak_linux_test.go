@@ -6,7 +6,7 @@ import (
 	"flag"
 	"fmt"
 	"runtime"
-	"slices"
+	"syscall"
 	"testing"
 	"time"
 
@@ -19,7 +19,7 @@ var (
 	duration  = flag.Duration("duration", time.Minute, "how long each schedule, and the CPU load, goes on")
 )
 
-func init() { maxPause = 30 * time.Millisecond }
+func init() { maxPause, relapses = 30*time.Millisecond, 0.1 }
 
 func soakGuard(t *testing.T) nodetest.Guard { return nodetest.NewGuard(t, *duration+4*time.Minute) }
 
@@ -38,6 +38,7 @@ func (r *trial) soak(faults ...fault) {
 	r.t.Helper()
 	for start := time.Now(); time.Since(start) < *duration; {
 		r.endure(r.coin, r.shuffled(faults)...)
+		r.group.awaitCatchUp()
 	}
 	r.finish()
 }
@@ -60,7 +61,11 @@ func TestSoakInOneProcess(t *testing.T) {
 	eachSeed(t, func(t *testing.T, seed uint64) {
 		guard := soakGuard(t)
 		c := nodetest.StartCluster(guard, seed, together(4))
-		startTrial(t, guard, c, seed, 3).soak(append(slices.Concat(inProcessFaults(c)...),
+		var all hand
+		for _, h := range hands(c) {
+			all.faults, all.failures = append(all.faults, h.faults...), append(all.failures, h.failures...)
+		}
+		startTrial(t, guard, c, seed, 3).beside(buffered, retained, compacted).withGroup(all.failures...).soak(append(all.faults,
 			onTopOf(isolate(c), powerCut(c)), onTopOf(powerCut(c), isolate(c)), onTopOf(kill(c), powerCut(c)), onTopOf(stop(c), stop(c)))...)
 	})
 }
@@ -70,7 +75,7 @@ func TestSoakInNetworkNamespaces(t *testing.T) {
 		inOwnNetwork(t, func() {
 			guard := soakGuard(t)
 			n := startNamespaces(t, guard, 3)
-			startTrial(t, guard, n, seed, 3).soak(
+			startTrial(t, guard, n, seed, 3).beside(buffered, retained, compacted).withGroup(signalled(syscall.SIGKILL), signalled(syscall.SIGSTOP)).soak(
 				stop(n), kill(n), killAll(n.processes), pause(n.processes), wipe(n), flip(), move(), isolate(n), split(n), block(n),
 				onTopOf(pause(n.processes), kill(n)), onTopOf(kill(n), isolate(n)))
 		})

@@ -22,6 +22,8 @@ const (
 	oneLargeIn, largeBytes = 500, 80 << 10
 
 	askEndEvery = 400 * time.Millisecond
+	// queryPatience is short, to move on from a silent leader.
+	queryPatience = 2 * time.Second
 )
 
 // maxPause is between a producer's bursts. It is long because many trials share the
@@ -34,7 +36,6 @@ var keys = []string{"k5", "k6", "k8"}
 // traffic is a trial's producers and consumers. None may ever get an error.
 type traffic struct {
 	*trial
-	fail     context.CancelCauseFunc
 	clients  []*client.Client
 	progress *progress
 	writers  *crew // nil while paused
@@ -59,18 +60,20 @@ func (c *crew) stop() {
 	c.working.Wait()
 }
 
-func startTraffic(r *trial, fail context.CancelCauseFunc) *traffic {
+func startTraffic(r *trial) *traffic {
 	r.t.Helper()
-	f := &traffic{trial: r, fail: fail, progress: newProgress(len(r.logs)), readers: newCrew(r.Ctx)}
+	f := &traffic{trial: r, progress: newProgress(len(r.logs)), readers: newCrew(r.Ctx)}
 	for i := range clients {
 		// Any one address must do, and that node will fail too.
 		c := r.connect(client.Addresses(r.nodes.Addrs()[i]))
 		f.clients = append(f.clients, c)
-		consumer, err := c.Consumer(r.Ctx, topic, client.FromBeginning())
-		r.Must(err)
 		f.readers.working.Go(func() {
-			if err := r.read(f.readers.ctx, consumer, f.progress.noteRead); f.readers.ctx.Err() == nil {
-				fail(fmt.Errorf("a consumer ended: %v", err))
+			err := r.read(f.readers.ctx, c, f.progress.noteRead)
+			for r.overtaken(err) {
+				err = r.read(f.readers.ctx, c, f.progress.noteRead)
+			}
+			if f.readers.ctx.Err() == nil {
+				r.fail(fmt.Errorf("a consumer of %s ended: %v", r.topic, err))
 			}
 		})
 	}
@@ -105,7 +108,7 @@ func (f *traffic) resumeWriting() {
 	writers := newCrew(f.Ctx)
 	f.writers = writers
 	for _, c := range f.clients {
-		producer, err := c.Producer(f.Ctx, topic)
+		producer, err := c.Producer(f.Ctx, f.topic)
 		f.Must(err)
 		random, unanswered := rand.New(rand.NewPCG(f.random.Uint64(), 0)), make(chan sent, maxUnanswered)
 		writers.working.Go(func() {
@@ -123,7 +126,7 @@ func (f *traffic) resumeWriting() {
 
 func (f *traffic) check(err error) {
 	if err != nil {
-		f.fail(fmt.Errorf("a producer failed: %w", err))
+		f.fail(fmt.Errorf("a producer of %s failed: %w", f.topic, err))
 	}
 }
 
@@ -132,6 +135,7 @@ type sent struct {
 	record  *history.Record
 	receipt client.Receipt
 	at      time.Time
+	placed  func(offset int64) // tells the ledger
 }
 
 // write sends bursts of records, without waiting for answers, until ctx ends.
@@ -146,9 +150,10 @@ func (f *traffic) write(ctx context.Context, producer *client.Producer, random *
 			if random.IntN(oneLargeIn) == 0 {
 				size = largeBytes
 			}
-			s := sent{at: time.Now(), record: sources[partition].Next(size)}
+			record, draft := f.draft(sources[partition], partition, size, random)
+			s := sent{at: time.Now(), record: record, placed: f.ledger.enter(len(draft.Value))}
 			var err error
-			if s.receipt, err = producer.Submit(f.Ctx, client.Record{Key: []byte(keys[partition]), Value: s.record.Value()}); err != nil {
+			if s.receipt, err = producer.Submit(f.Ctx, draft); err != nil {
 				return err
 			}
 			unanswered <- s
@@ -160,6 +165,7 @@ func (f *traffic) write(ctx context.Context, producer *client.Producer, random *
 func (f *traffic) settle(s sent) error {
 	offset, err := s.receipt.Wait(f.Ctx)
 	if tell(s.record, offset, err) == nil {
+		s.placed(offset)
 		f.progress.noteAcknowledged(s.receipt.Partition, offset, s.at)
 	}
 	return err
@@ -183,13 +189,16 @@ func (r *trial) askEnds(ctx context.Context) (all bool) {
 	for _, log := range r.logs {
 		answered = append(answered, log.AskEnd())
 	}
-	ctx, cancel := context.WithTimeout(ctx, 2*time.Second) // to move on from a silent leader
+	ctx, cancel := context.WithTimeout(ctx, queryPatience)
 	defer cancel()
-	partitions, _ := r.admin.Partitions(ctx, topic) // a query may fail, but never mislead
+	partitions, _ := r.admin.Partitions(ctx, r.topic) // a query may fail, but never mislead
 	given := 0
 	for _, p := range partitions {
 		if p.Err == nil {
 			answered[p.Partition](p.EndOffset)
+			r.weighRemoval(p.StartOffset)
+			r.logs[p.Partition].StartsAt(p.Leader, p.StartOffset, false) // a slow answer may be out of date
+			r.logs[p.Partition].Removed(p.StartOffset)
 			given++
 		}
 	}
