@@ -143,8 +143,13 @@ func (c *catalog) save() error {
 
 func (c *catalog) write(data []byte) error {
 	for _, path := range c.paths {
-		if err := overwriteAndSync(c.fs, path, data); err != nil {
-			return fmt.Errorf("save catalog: %w", markDiskFull(err))
+		err := markDiskFull(overwriteAndSync(c.fs, path, data))
+		if body, _ := catalogTag.unseal(data); errors.Is(err, ErrDiskFull) {
+			// A trim has to be saved before it makes room, and can do without the padding.
+			err = markDiskFull(overwriteAndSync(c.fs, path, data[:envelopeSize+len(body)]))
+		}
+		if err != nil {
+			return fmt.Errorf("save catalog: %w", err)
 		}
 		c.unfinished = data
 	}
@@ -187,7 +192,7 @@ func (s *catalogState) encode() []byte {
 	// Room to spare means that a save seldom needs free space.
 	const minFileSize = 4096
 	data := e.seal(catalogTag)
-	return padTo(data, max(minFileSize, 1<<bits.Len(uint(len(data)))))
+	return padTo(data, max(minFileSize, 1<<bits.Len(uint(len(data)+len(data)/4))))
 }
 
 func decodeCatalog(data []byte) (catalogState, bool) {

@@ -214,3 +214,18 @@ func TestAnInterruptedStartMakesTheNextNoLonger(t *testing.T) {
 	r.restart(powerCut)
 	r.wantIntact(0)
 }
+
+func TestS5ATrimWorksWhereTheCatalogWouldGrow(t *testing.T) {
+	r := newRig(t, 1, func(r *rig) { r.opts.ReserveBytes = -1 })
+	r.produce(0, 2, small)
+	for partition := range int32(700) {
+		r.log(partition)
+		if partition%25 == 0 {
+			r.produce(0, 1, small)
+			r.disk.SetCapacity(0)
+			must(t, r.log(0).TrimHead(r.log(0).Offsets().Start+1))
+			r.disk.SetCapacity(1 << 30)
+			must(t, r.store.Checkpoint())
+		}
+	}
+}
