@@ -51,7 +51,9 @@ func (s *SPU) offsets(ctx context.Context, request *leatv1.ListOffsetsRequest, i
 		return nil, err
 	}
 	log := r.Log()
-	offsets := &leatv1.PartitionOffsets{Start: log.Offsets().Start, End: end, SizeBytes: log.Bytes()}
+	start := log.Offsets().Start
+	end = max(end, start) // Both may have moved on meanwhile.
+	offsets := &leatv1.PartitionOffsets{Start: start, End: end, SizeBytes: log.Bytes()}
 	if request.UnixMs != nil {
 		found, err := log.OffsetAt(request.GetUnixMs())
 		if err != nil {

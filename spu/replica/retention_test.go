@@ -12,6 +12,7 @@ import (
 	leatv1 "github.com/leatstream/leat/proto/leat/v1"
 	"github.com/leatstream/leat/sc/policy"
 	"github.com/leatstream/leat/sc/store"
+	"github.com/leatstream/leat/storage"
 	"github.com/leatstream/leat/storage/simdisk"
 )
 
@@ -279,4 +280,39 @@ func TestAnIdlePartitionWithRetentionDoesNothing(t *testing.T) {
 	if s.wait(aWhile); len(s.sent) > 0 {
 		t.Errorf("%d envelopes were sent", len(s.sent))
 	}
+}
+
+func TestAForcedLeaderRefillsAFollowerThatStartsPastItsEnd(t *testing.T) {
+	s := newScript(t, nil)
+	s.store(1, "a")
+	s.kill(3)
+	s.store(1, "b", "c")
+	s.truncate(1, 2)
+	s.kill(1)
+	s.kill(2)
+	s.start(3)
+	s.run()
+	s.decide(func(txn *store.Txn) error {
+		_, err := policy.ElectLeader(txn, &leatv1.ElectLeaderRequest{Topic: "t", Force: true})
+		return err
+	})
+	s.start(1)
+	s.start(2)
+	s.wait(aWhile)
+	s.store(3, "d", "e")
+	s.wantLog("a d e", 1, 2, 3)
+}
+
+func TestAScrubThatATrimOvertakesGoesOn(t *testing.T) {
+	s := newScript(t, nil)
+	s.store(1, "a", "b", "c", "d")
+	s.nodes[2].set.Scrub(1)
+	s.truncate(1, 2)
+	s.must(s.nodes[2].disk.Edit(segment, func(data []byte) []byte {
+		data[len(data)-1] ^= 1
+		return data
+	}))
+	for s.nodes[2].set.Scrub(1) {
+	}
+	s.want(new(s.replica(2).Log().Damage()), storage.ErrCorrupt)
 }

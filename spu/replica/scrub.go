@@ -38,10 +38,11 @@ func (s *Set) Scrub(maxBytes int) (more bool) {
 }
 
 func (sc *scrubber) read(log *storage.Log, maxBytes int) (bytes int) {
+	ends := log.Offsets()
 	if sc.from >= sc.below {
-		ends := log.Offsets()
 		sc.from, sc.below = ends.Start, ends.Synced
 	}
+	sc.from = max(sc.from, ends.Start)
 	data, err := log.Read(sc.from, sc.below, maxBytes, func(size int) []byte {
 		sc.buf = slices.Grow(sc.buf[:0], size)
 		return sc.buf
