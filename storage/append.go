@@ -34,7 +34,7 @@ func (l *Log) Append(ctx context.Context, b batch.Batch, epoch int32, resentAfte
 	defer l.unlockAfterWrite()
 	now := l.store.opts.Now()
 	l.mu.Lock()
-	base, inherited := l.appended.offset, l.compaction.Reach > l.appended.offset || l.compactionUnsaved
+	base, inherited := l.appended.offset, l.compaction.Reach > l.appended.offset || l.inheritanceUnsaved
 	original, duplicate, err := l.producers.check(b, now, resentAfter)
 	l.mu.Unlock()
 	if duplicate || err != nil {

@@ -97,7 +97,7 @@ func (l *Log) recordCompaction(state compactionState) error {
 	l.mu.Lock()
 	err := l.err
 	if err == nil {
-		l.compaction, l.compactionUnsaved = state, true
+		l.compaction = state
 	}
 	l.mu.Unlock()
 	if err != nil {
@@ -108,13 +108,7 @@ func (l *Log) recordCompaction(state compactionState) error {
 		log.compaction = state
 		catalog.logs[l.id] = log
 	})
-	if err := l.store.catalog.save(); err != nil {
-		return err
-	}
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	l.compactionUnsaved = false
-	return nil
+	return l.store.catalog.save()
 }
 
 // Inherit prepares the log for batches that were read, at its end, from a log so
@@ -147,15 +141,14 @@ func (l *Log) disinherit() error {
 	return l.changeCompaction(func(own compactionState) compactionState { return own.with(own.Below(end)) })
 }
 
-// changeCompaction costs nothing unless change moves an offset.
+// changeCompaction costs nothing unless change moves an offset. The caller holds writeMu.
 func (l *Log) changeCompaction(change func(compactionState) compactionState) error {
-	l.mu.Lock()
-	own, unsaved := l.compaction, l.compactionUnsaved
-	l.mu.Unlock()
-	if !unsaved && change(own).Compaction == own.Compaction {
+	if own := l.compactionState(); !l.inheritanceUnsaved && change(own).Compaction == own.Compaction {
 		return nil
 	}
 	l.flushMu.Lock()
 	defer l.flushMu.Unlock()
-	return l.recordCompaction(change(l.compactionState()))
+	err := l.recordCompaction(change(l.compactionState()))
+	l.inheritanceUnsaved = err != nil
+	return err
 }

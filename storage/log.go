@@ -23,7 +23,8 @@ type Log struct {
 	segmentBytes atomic.Int64
 
 	// writeMu admits one append or edit at a time.
-	writeMu sync.Mutex
+	writeMu            sync.Mutex
+	inheritanceUnsaved bool // whether the catalog has to be saved before the next append
 
 	// flushMu admits one sync of the log's files at a time. Of two that overlap
 	// only one might hear of a failure.
@@ -67,9 +68,8 @@ type Log struct {
 	// and replayed is where the first begins.
 	replayed, unreplayed int64
 
-	compaction        compactionState // changes only under flushMu
-	compactionUnsaved bool
-	backlog           bool // the last pass had no room for all the keys
+	compaction compactionState // changes only under flushMu
+	backlog    bool            // the last pass had no room for all the keys
 }
 
 // Offsets are a log's ends. It holds the offsets from Start up to, but not
