@@ -179,8 +179,9 @@ func TestS6PowerCutAtEveryOperationOfAReset(t *testing.T) {
 	for name, own := range map[string]struct{ start, end int }{"new": {}, "behind": {0, 4}, "diverged": {0, 9}, "trimmed further": {8, 9}} {
 		t.Run(name, func(t *testing.T) {
 			atEveryOperation(t, func(r *rig) {
+				r.segmentBytes = 1024
 				for range own.end {
-					b := newBatch(batch.Anonymous(), 1, 40<<10, 0)
+					b := newBatch(batch.Anonymous(), 1, 400, 0)
 					_, err := r.log(0).Append(t.Context(), b, 7, 0)
 					must(t, err)
 					r.written[0] = append(r.written[0], b)

@@ -338,7 +338,8 @@ func (s *script) wantLog(want string, ids ...int32) {
 			s.must(err)
 			var record batch.Record
 			reader := batch.Batch(data).Reader()
-			for reader.Next(&record) && record.Offset < offset {
+			for range offset - batch.Batch(data).BaseOffset() + 1 {
+				reader.Next(&record)
 			}
 			values = append(values, string(record.Value))
 		}
