@@ -49,7 +49,11 @@ func (r *Replica) deliver(d *delivery, out *envelope) {
 	now := r.set.cfg.Now()
 	if err == nil && d.missesStart(batches) {
 		free(batches)
-		f.refill(now)
+		if f.written > d.from {
+			f.next = f.written // A late answer had rewound it, and it needs nothing so old.
+		} else {
+			f.refill(now)
+		}
 		r.promptLocked(f, now)
 		return
 	}
