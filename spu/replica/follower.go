@@ -23,9 +23,9 @@ type follower struct {
 	// streaming says that batches are sent from next on. Otherwise an answer is awaited.
 	streaming bool
 	next      int64
-	question  *leatv1.Note // a probe or a cut that has yet to be sent
-	refillDue *leatv1.Tail // what it reported, if a refill has yet to be sent
-	heardAt   time.Time    // when it last got anywhere, or was asked why not
+	question  *leatv1.Note   // a probe or a cut that has yet to be sent
+	refillDue *leatv1.Report // what called for a refill, if that has yet to be sent
+	heardAt   time.Time      // when it last got anywhere, or was asked why not
 	flights   []flight
 
 	told      int64 // the committed offset that it was last sent

@@ -15,7 +15,7 @@ import (
 // where the leader's does. If that is lost, the next report calls for it again.
 func (f *follower) refill(now time.Time) {
 	f.ask(nil, now)
-	f.refillDue = f.report.GetTail()
+	f.refillDue = f.report
 }
 
 // missesStart reports whether the log's first batch does not follow on from what
@@ -30,7 +30,7 @@ func (r *Replica) planRefillLocked(to *Link, out *envelope) *leatv1.Note {
 	if f == nil || f.refillDue == nil || out.bytes >= envelopeBytes {
 		return nil
 	}
-	refill := &leatv1.Refill{Reported: f.refillDue, Overtaken: f.report.GetOvertaken()}
+	refill := &leatv1.Refill{Reported: f.refillDue.GetTail(), Overtaken: f.refillDue.GetOvertaken()}
 	f.refillDue = nil
 	return r.noteLocked(&leatv1.Note{Body: &leatv1.Note_Refill{Refill: refill}})
 }
