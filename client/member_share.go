@@ -138,8 +138,12 @@ func (m *member) adopt(ctx context.Context, clamp bool) error {
 			return err
 		}
 		unread := s.GetOldest() || clamp && s.GetPosition().GetChainDigest() == 0 && position.GetOffset() == m.settings.start(o)
-		h.sub = &subscription{partition: h.partition, position: position, orOldest: unread, hold: h}
-		h.finished, h.stored = position, position
+		h.stored = position
+		if s.GetOldest() && o.GetStart() == o.GetEnd() {
+			// It has read all of an empty partition. Storing that lets it be told of what it misses from here on (G3).
+			position = m.firstPosition(o.GetEnd())
+		}
+		h.sub, h.finished = &subscription{partition: h.partition, position: position, orOldest: unread, hold: h}, position
 		m.subscribeLocked(h.sub)
 		m.alert()
 	}

@@ -173,6 +173,20 @@ func TestG3ARemovedOffsetIsAnErrorOrAReportedSkip(t *testing.T) {
 	wantError(t, err, client.ErrOffsetOutOfRange, "6 to 10")
 }
 
+func TestG3AConsumerThatFoundAPartitionEmptyIsToldWhatItMissed(t *testing.T) {
+	r, c := start(t)
+	names := []client.ConsumerOption{billing, client.Group("g")}
+	for _, name := range names {
+		r.Want()(r.Read(c, name))
+	}
+	r.Produce(c, numbers(0, 4)...)
+	r.Must(c.Admin().Truncate(r.Ctx, nodetest.Topic, 3))
+	for _, name := range names {
+		_, err := r.Read(c, name)
+		wantError(t, err, client.ErrOffsetOutOfRange, "3 to 5")
+	}
+}
+
 func TestG3FromBeginningWorksWhileTheHeadIsRemoved(t *testing.T) {
 	r, c := start(t)
 	r.Produce(c, numbers(0, 5)...)
