@@ -46,6 +46,14 @@ func (c *Consumer) Commit(ctx context.Context) error {
 	return cmp.Or(m.halted, m.fenced(lost))
 }
 
+// MoreOutputs reports whether an array-map has further outputs for the source of the
+// record that was yielded last, which Commit then does not cover. Without a name it is false.
+func (c *Consumer) MoreOutputs() bool {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return c.member != nil && c.member.midSource
+}
+
 func (m *member) fenced(lost []int) error {
 	if len(lost) == 0 {
 		return nil

@@ -58,7 +58,7 @@ func (c *consumption) print(ctx context.Context, consumer *client.Consumer) erro
 		switch err := c.out.Write(record); {
 		case err == nil:
 			if left--; left == 0 {
-				return c.finishLast(ctx, consumer)
+				return c.finishLast(ctx, consumer, record)
 			}
 		case !errors.Is(err, recordio.ErrUnfit):
 			return err
@@ -77,11 +77,16 @@ func (c *consumption) print(ctx context.Context, consumer *client.Consumer) erro
 }
 
 // finishLast commits the record at which the loop is left, even after Ctrl-C.
-func (c *consumption) finishLast(ctx context.Context, consumer *client.Consumer) error {
+func (c *consumption) finishLast(ctx context.Context, consumer *client.Consumer, last *client.Record) error {
 	if c.position.name() == "" {
 		return nil
 	}
 	ctx, cancel := outlast(ctx, interruptGrace)
 	defer cancel()
-	return consumer.Commit(ctx)
+	if err := consumer.Commit(ctx); err != nil || !consumer.MoreOutputs() {
+		return err
+	}
+	c.notify("-n ended among the outputs of offset %d of %s, so the next run repeats them all; a larger -n gets past it",
+		last.Offset, partitionID{c.topic, last.Partition})
+	return nil
 }

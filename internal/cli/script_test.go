@@ -95,6 +95,8 @@ func scriptGuest(ts *testscript.TestScript, _ bool, args []string) {
 		wasm = wasmtest.DropAll()
 	case "sum":
 		wasm = wasmtest.Sum(t)
+	case "repeat":
+		wasm = wasmtest.Repeat(t)
 	default:
 		ts.Fatalf("there is no guest %q", args[0])
 	}
