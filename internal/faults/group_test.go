@@ -124,13 +124,14 @@ func (g *group) askPositions(ctx context.Context) (all bool) {
 }
 
 // awaitSuccessor returns once a position past a silent member's last record is
-// stored, which only another member can have done, or once ctx ends.
-func (g *group) awaitSuccessor(ctx context.Context, last client.Record) {
+// stored, which only another member can have done. It reports false if ctx ends first.
+func (g *group) awaitSuccessor(ctx context.Context, last client.Record) bool {
 	for wire.Pause(ctx, askEndEvery) {
 		if _, stored := g.partitions[last.Partition].Progress(); stored > last.Offset+1 {
-			return
+			return true
 		}
 	}
+	return false
 }
 
 // awaitCatchUp returns once the members have finished all that consumers have read by now (G4).

@@ -11,8 +11,10 @@ import (
 	"os"
 	"strings"
 	"syscall"
+	"time"
 
 	"github.com/leatstream/leat/client"
+	"github.com/leatstream/leat/internal/wire"
 )
 
 // runAsMember, set in the environment to a cluster's addresses, makes this binary a member.
@@ -99,6 +101,10 @@ func signalled(signal syscall.Signal) life {
 				}
 				g.awaitSuccessor(ctx, record)
 				err = cmp.Or(err, cmd.Process.Signal(syscall.SIGCONT))
+				for range 10 { // so that a late commit is seen before the successor's next
+					wire.Pause(ctx, 20*time.Millisecond)
+					g.askPositions(ctx)
+				}
 			}
 			if left < -recordsAfterWaking {
 				answers.Close()

@@ -14,9 +14,16 @@ import (
 // recordsToFailure is how many records a member finishes before it fails.
 func recordsToFailure(random *rand.Rand) int { return 1 + random.IntN(40) }
 
-// failing is the life of a member with a host of its own, to which fail happens in
-// the middle of its loop. Fail is told the record that was finished last.
-func failing(c *nodetest.Cluster, fail func(ctx context.Context, g *group, host *faultnet.Host, last client.Record) error, options ...client.ConsumerOption) life {
+// A victim is a member with a host of its own, in the middle of its loop.
+type victim struct {
+	*group
+	host     *faultnet.Host
+	consumer *client.Consumer
+	last     client.Record // that it has finished
+}
+
+// failing is the life of a member to which fail happens.
+func failing(c *nodetest.Cluster, fail func(context.Context, victim) error, options ...client.ConsumerOption) life {
 	return func(ctx context.Context, g *group, random *rand.Rand) error {
 		host, left := c.Network.NewHost(), recordsToFailure(random)
 		own, err := c.Connect(g.Ctx, client.Dialer(host.Dial))
@@ -32,7 +39,7 @@ func failing(c *nodetest.Cluster, fail func(ctx context.Context, g *group, host 
 			g.finished(record, false)
 			if left--; left == 0 {
 				g.t.Logf("a member fails at offset %d of partition %d", record.Offset, record.Partition)
-				return fail(ctx, g, host, record)
+				return fail(ctx, victim{g, host, consumer, record})
 			}
 			if left < -recordsAfterWaking {
 				return errLeaves
@@ -68,22 +75,28 @@ var (
 
 // killed dies with records fetched and not finished, and finished and not stored (G2).
 func killed(c *nodetest.Cluster) life {
-	return failing(c, func(_ context.Context, _ *group, host *faultnet.Host, _ client.Record) error {
-		host.Kill()
+	return failing(c, func(_ context.Context, v victim) error {
+		v.host.Kill()
 		return errDied
 	})
 }
 
-// cutOff is unheard until it has a successor, and then all that it sent arrives (G1).
+// cutOff makes a commit that arrives only once it has a successor (G1).
 func cutOff(c *nodetest.Cluster) life {
-	return failing(c, func(ctx context.Context, g *group, host *faultnet.Host, last client.Record) error {
-		defer host.StallRequests()()
-		g.awaitSuccessor(ctx, last)
+	return failing(c, func(ctx context.Context, v victim) error {
+		release, answer := v.host.StallRequests(), make(chan error, 1)
+		go func() { answer <- v.consumer.Commit(v.Ctx) }()
+		succeeded := v.awaitSuccessor(ctx, v.last)
+		release()
+		if <-answer == nil && succeeded {
+			return errors.New("its commit was accepted after it had a successor")
+		}
+		v.askPositions(ctx) // before the successor stores another
 		return nil
 	})
 }
 
 // forgetful leaves without a commit.
 func forgetful(c *nodetest.Cluster) life {
-	return failing(c, func(context.Context, *group, *faultnet.Host, client.Record) error { return errLeaves }, client.ManualCommit())
+	return failing(c, func(context.Context, victim) error { return errLeaves }, client.ManualCommit())
 }
