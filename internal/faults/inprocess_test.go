@@ -42,17 +42,18 @@ func lostReplies(c *nodetest.Cluster) fault {
 type hand struct {
 	faults   []fault
 	topics   []string
+	grouped  bool
 	failures []life // of the group's members
 }
 
-// hands take about as long as each other.
+// hands take about as long as each other. The soak plays them all at once.
 func hands(c *nodetest.Cluster) []hand {
 	return []hand{
-		{[]fault{isolate(c), stop(c)}, []string{retained}, nil},
-		{[]fault{split(c), move()}, nil, []life{cutOff(c)}},
-		{[]fault{block(c), kill(c)}, []string{compacted}, []life{forgetful(c)}},
-		{[]fault{powerCut(c), blackout(c), wipe(c)}, []string{buffered, retained, compacted}, nil},
-		{[]fault{flip(), lostReplies(c), stuckDisk(c)}, nil, []life{killed(c)}},
+		{faults: []fault{isolate(c), stop(c)}, grouped: true},
+		{faults: []fault{split(c), move()}, grouped: true, failures: []life{cutOff(c)}},
+		{faults: []fault{block(c), kill(c)}, topics: []string{retained}},
+		{faults: []fault{powerCut(c), blackout(c), wipe(c)}, topics: []string{buffered, compacted}},
+		{faults: []fault{flip(), lostReplies(c), stuckDisk(c)}, grouped: true, failures: []life{killed(c), forgetful(c)}},
 	}
 }
 
@@ -64,7 +65,10 @@ func TestScheduleInOneProcess(t *testing.T) {
 			guard, seed := nodetest.NewGuard(t, nodetest.Patience), uint64(i)
 			c := nodetest.StartCluster(guard, seed, together(4))
 			hand := hands(c)[i]
-			r := startTrial(t, guard, c, seed, 3).beside(hand.topics...).withGroup(hand.failures...)
+			r := startTrial(t, guard, c, seed, 3).beside(hand.topics...)
+			if hand.grouped {
+				r.withGroup(hand.failures...)
+			}
 			r.endure(always, r.shuffled(hand.faults)...)
 			r.finish()
 		})

@@ -19,7 +19,7 @@ var (
 	duration  = flag.Duration("duration", time.Minute, "how long each schedule, and the CPU load, goes on")
 )
 
-func init() { maxPause, relapses = 30*time.Millisecond, 0.1 }
+func init() { maxPause, clientsBeside, relapses = 30*time.Millisecond, 2, 0.1 }
 
 func soakGuard(t *testing.T) nodetest.Guard { return nodetest.NewGuard(t, *duration+4*time.Minute) }
 

@@ -119,7 +119,7 @@ func (r *trial) overtaken(err error) bool {
 func (r *trial) readEachReplica() {
 	r.t.Helper()
 	leader, followers := r.roles(0)
-	replicas, c := append(followers, leader), r.connect()
+	replicas, c := []int{followers[0], followers[1], leader}, r.connect()
 	for i, id := range replicas {
 		r.Must(r.admin.MovePartition(r.Ctx, r.topic, 0, id, replicas[(i+1)%3], replicas[(i+2)%3]))
 		_, err := r.admin.ElectLeader(r.Ctx, r.topic, 0, false) // sooner than the controller would

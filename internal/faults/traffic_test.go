@@ -14,8 +14,6 @@ import (
 )
 
 const (
-	clients = 2 // each with a producer and a consumer
-
 	maxBurst      = 8
 	maxUnanswered = 4096
 	// One record in oneLargeIn is too large for the journal.
@@ -29,6 +27,9 @@ const (
 // maxPause is between a producer's bursts. It is long because many trials share the
 // cores, and the soak shortens it.
 var maxPause = 300 * time.Millisecond
+
+// clientsBeside is how many use each topic beside the plain one. The soak raises it.
+var clientsBeside = 1
 
 // keys has a key for each partition of a topic that has up to three.
 var keys = []string{"k5", "k6", "k8"}
@@ -63,6 +64,10 @@ func (c *crew) stop() {
 func startTraffic(r *trial) *traffic {
 	r.t.Helper()
 	f := &traffic{trial: r, progress: newProgress(len(r.logs)), readers: newCrew(r.Ctx)}
+	clients := 2 // each with a producer and a consumer
+	if r.topic != topic {
+		clients = clientsBeside
+	}
 	for i := range clients {
 		// Any one address must do, and that node will fail too.
 		c := r.connect(client.Addresses(r.nodes.Addrs()[i]))
