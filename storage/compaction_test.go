@@ -307,3 +307,19 @@ func TestAPatchThatCouldBringAKeyBackIsRefused(t *testing.T) {
 		wantError(t, r.healFrom(helper), storage.ErrOvertaken)
 	}
 }
+
+// P3
+func TestMendingTheGapThatHoldsTheStartKeepsTrimmedProducers(t *testing.T) {
+	r, helper := newRig(t, 1), newRig(t, 2)
+	first := keyed(batch.Producer{ID: 7}, batch.None, "p=1")
+	r.putBatch(1, first)
+	r.put(1, "a=1", "a=2", "a=3")
+	r.compact()
+	must(t, helper.copyFrom(r, math.MaxInt))
+	must(t, r.log(0).TrimHead(2))
+	r.edit(r.segments(0)[0], flip(len(first)+30))
+	must(t, r.healFrom(helper))
+	r.restart(closed, func() { must(t, r.disk.RemoveAll(logDir(0)+"/0.producers")) })
+	r.putBatch(1, keyed(batch.Producer{ID: 7, Sequence: 1}, batch.None, "p=2"))
+	r.wantRecords("3:a=3 4:p=2")
+}

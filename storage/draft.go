@@ -46,21 +46,24 @@ func (d *draft) put(b batch.Batch) {
 	d.index.add(b)
 }
 
-// skipTo covers the offsets below end with as few gaps as their epochs allow.
 func (d *draft) skipTo(end int64) {
-	if d.index.tip.offset >= end {
-		return
-	}
-	d.log.mu.Lock()
-	epochs := d.log.epochs
-	d.log.mu.Unlock()
-	for base := d.index.tip.offset; base < end; base = d.index.tip.offset {
-		count := min(end-base, math.MaxInt32)
-		if later := epochs[epochs.upTo(base):]; len(later) > 0 {
-			count = min(count, later[0].offset-base)
+	if d.index.tip.offset < end {
+		for _, gap := range d.log.epochTable().gaps(Span{d.index.tip.offset, end}) {
+			d.put(gap)
 		}
-		d.put(batch.Empty(base, int32(count), epochs.at(base)))
 	}
+}
+
+// gaps covers some offsets with as few empty batches as their epochs allow.
+func (t epochTable) gaps(s Span) (gaps []batch.Batch) {
+	for s.Base < s.End {
+		count := min(s.End-s.Base, math.MaxInt32)
+		if later := t[t.upTo(s.Base):]; len(later) > 0 {
+			count = min(count, later[0].offset-s.Base)
+		}
+		gaps, s.Base = append(gaps, batch.Empty(s.Base, int32(count), t.at(s.Base))), s.Base+count
+	}
+	return gaps
 }
 
 // finish makes all of the draft durable.

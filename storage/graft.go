@@ -7,6 +7,7 @@ import (
 	"io"
 	"io/fs"
 	"path/filepath"
+	"slices"
 
 	"github.com/leatstream/leat/internal/batch"
 )
@@ -104,6 +105,10 @@ func (l *Log) cutScion(batches []byte, lost Span) (scion []byte, covered Span, e
 	}
 	if scion == nil {
 		return nil, Span{}, fmt.Errorf("%w: none of those given fits at offset %d", ErrWrongBatch, lost.Base)
+	}
+	if head := l.head.offset; head < covered.Base && covered.Base <= l.start {
+		// The producers' snapshot is of the head, and holds only if the log goes on from there.
+		scion, covered.Base = append(slices.Concat(epochs.gaps(Span{head, covered.Base})...), scion...), head
 	}
 	return scion, covered, nil
 }
