@@ -316,3 +316,20 @@ func TestAScrubThatATrimOvertakesGoesOn(t *testing.T) {
 	}
 	s.want(new(s.replica(2).Log().Damage()), storage.ErrCorrupt)
 }
+
+// R10: the old report rewinds the leader to below its start, and a newer one follows.
+func TestR9AReportThatComesAgainRefillsNobody(t *testing.T) {
+	s := newScript(t, nil)
+	s.store(1, "a", "b", "c")
+	s.truncate(1, 1)
+	reports := slices.DeleteFunc(slices.Clone(s.sent), func(p parcel) bool { return p.route != route{2, 1} })
+	answer := reports[0].envelope.GetNotes()[0]
+	latest := reports[len(reports)-1].envelope.GetNotes()[0]
+	s.held[route{1, 2}] = true
+	s.nodes[1].links[2].Close()
+	s.connect(1, 2)
+	s.must(s.nodes[1].links[2].Receive(s.Context(), &leatv1.Envelope{Notes: []*leatv1.Note{answer, latest}}, nil))
+	s.held = map[route]bool{{2, 1}: true}
+	s.run()
+	s.wantLog("b c", 2)
+}
