@@ -22,6 +22,7 @@ type hold struct {
 
 	yielded          int64 // the offset after the last record known to be yielded
 	finished, stored *leatv1.Position
+	beginning        *leatv1.Position // the oldest record, if that is where the hold began
 }
 
 func (h *hold) revoked() bool { return !h.revokedAt.IsZero() }
@@ -45,6 +46,9 @@ func (m *member) takeShare(share *leatv1.Share) {
 		}
 		if m.holds[partition] = h; grant.GetRevoked() && !h.revoked() {
 			h.revokedAt = time.Now()
+			if h.finished == h.beginning {
+				h.finished = h.stored // its next holder begins at whichever is the oldest by then
+			}
 			m.unsubscribeLocked(h.sub)
 			m.alert()
 		}
@@ -139,9 +143,10 @@ func (m *member) adopt(ctx context.Context, clamp bool) error {
 		}
 		unread := s.GetOldest() || clamp && s.GetPosition().GetChainDigest() == 0 && position.GetOffset() == m.settings.start(o)
 		h.stored = position
-		if s.GetOldest() && o.GetStart() == o.GetEnd() {
-			// It has read all of an empty partition. Storing that lets it be told of what it misses from here on (G3).
-			position = m.firstPosition(o.GetEnd())
+		if s.GetOldest() {
+			// Storing where that is lets the consumer be told of what it misses from here on (G3).
+			position = m.firstPosition(o.GetStart())
+			h.beginning = position
 		}
 		h.sub, h.finished = &subscription{partition: h.partition, position: position, orOldest: unread, hold: h}, position
 		m.subscribeLocked(h.sub)

@@ -166,7 +166,7 @@ func TestG3ARemovedOffsetIsAnErrorOrAReportedSkip(t *testing.T) {
 	r.Want(numbers(6, 9)...)(r.Read(c, billing, skip))
 	r.Want(numbers(6, 9)...)(r.Read(c, client.FromOffset(3), skip))
 	r.Want(numbers(6, 9)...)(r.Read(c, client.Named("unread"), skip))
-	if want := [][2]int64{{2, 6}, {3, 6}}; !slices.Equal(skips, want) {
+	if want := [][2]int64{{2, 6}, {3, 6}, {0, 6}}; !slices.Equal(skips, want) {
 		t.Errorf("the skips were %v, want %v", skips, want)
 	}
 	_, err = r.Read(c, client.FromOffset(11), skip)
