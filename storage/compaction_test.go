@@ -258,6 +258,18 @@ func TestACutWithinReachOfCompactionEmptiesTheLog(t *testing.T) {
 	equal(t, "compaction", r.log(0).Compaction(), storage.Compaction{})
 }
 
+// S6: a start adopts the batches that an interrupted cut has left.
+func TestACutThatIsInterruptedKeepsTheLogWithinReach(t *testing.T) {
+	atEveryOperation(t, func(r *rig) {
+		r.segmentBytes = 128
+		r.put(1, "a=1", "b=1", "a=lost")
+		r.compact()
+	}, func(r *rig) error { return r.log(0).TruncateTail(2) }, func(r *rig, _ bool) {
+		must(t, r.log(0).TruncateTail(2))
+		equal(t, "offsets", r.log(0).Offsets(), storage.Offsets{})
+	})
+}
+
 // R9
 func TestACopyThatMissedADroppedTombstoneIsOvertaken(t *testing.T) {
 	leader, uncompacted, follower := newRig(t, 1), newRig(t, 2), newRig(t, 3)

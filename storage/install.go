@@ -38,6 +38,13 @@ func (l *Log) install(segments []*segment, state logState) error {
 		return l.activate(active, end) // There is no folder.
 	}
 
+	// A start must adopt all of a compacted log or nothing: its first batches lack
+	// the records that later ones have replaced.
+	if tooLong && size == 0 && end.offset < state.compaction.Reach {
+		if err := errors.Join(l.removeSegments([]*segment{active}), l.store.opts.FS.SyncDir(l.dir)); err != nil {
+			return err
+		}
+	}
 	if err := l.removeSegments(slices.Concat(trimmed, cut)); err != nil {
 		return err
 	}

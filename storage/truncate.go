@@ -40,10 +40,13 @@ func (l *Log) truncateTail(offset int64) error {
 	l.mu.Lock()
 	state := l.stateLocked(end)
 	l.mu.Unlock()
-	if offset == start {
-		state.compaction = compactionState{}
+	if err := l.become(state); err != nil || offset > start || state.compaction.Reach == 0 {
+		return err
 	}
-	return l.become(state)
+	// Until the batches were gone, a start would have adopted them again.
+	err = l.recordCompaction(compactionState{})
+	l.inheritanceUnsaved = err != nil
+	return err
 }
 
 // become durably makes a flushed log what state says, or else takes it offline.
