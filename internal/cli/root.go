@@ -77,9 +77,14 @@ func expandLeadingCluster(args []string) []string {
 	return append([]string{flag}, args[1:]...)
 }
 
-// group returns a command that only holds others.
+// group returns a command that only holds others, with the first example of each.
 func group(name, short string, commands ...*cobra.Command) *cobra.Command {
-	cmd := &cobra.Command{Use: name, Short: short}
+	var examples []string
+	for _, command := range commands {
+		first, _, _ := strings.Cut(command.Example, "\n")
+		examples = append(examples, first)
+	}
+	cmd := &cobra.Command{Use: name, Short: short, Example: strings.Join(examples, "\n")}
 	cmd.AddCommand(commands...)
 	return cmd
 }

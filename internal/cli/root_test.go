@@ -51,7 +51,7 @@ func TestTheFluvioPageNamesAllThatIsRefused(t *testing.T) {
 func TestEveryCommandHasAnExample(t *testing.T) {
 	walk(newRootCommand(&app{}), func(cmd *cobra.Command) {
 		fromCobra := strings.HasPrefix(cmd.CommandPath(), "leat completion") || cmd.Name() == "help"
-		if cmd.Example == "" && !cmd.Hidden && !cmd.HasSubCommands() && !fromCobra {
+		if cmd.Example == "" && !cmd.Hidden && !fromCobra {
 			t.Errorf("%s has no example", cmd.CommandPath())
 		}
 	})
