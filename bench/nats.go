@@ -122,10 +122,11 @@ func (b *natsBroker) createStream(ctx context.Context, s shape) error {
 	// A new cluster refuses or ignores requests until it has elected a leader.
 	for deadline := time.Now().Add(startTimeout); ; {
 		attempt, cancel := context.WithTimeout(ctx, 2*time.Second)
-		b.stream, err = js.CreateStream(attempt, config)
-		cancel()
-		if err == nil {
-			return b.moveToLeader()
+		if b.stream, err = js.CreateStream(attempt, config); err == nil {
+			err = b.moveToLeader(attempt)
+		}
+		if cancel(); err == nil {
+			return nil
 		}
 		if time.Now().After(deadline) || pause(ctx, 100*time.Millisecond) != nil {
 			return err
@@ -134,12 +135,23 @@ func (b *natsBroker) createStream(ctx context.Context, s shape) error {
 }
 
 // moveToLeader spares producers a hop. Each server is named by its address.
-func (b *natsBroker) moveToLeader() error {
+// It returns once the leader answers, which may be later than its election.
+func (b *natsBroker) moveToLeader(ctx context.Context) error {
 	cluster := b.stream.CachedInfo().Cluster
 	if cluster == nil || cluster.Leader == "" {
 		return errors.New("the stream has no leader")
 	}
 	b.url = cluster.Leader
+	js, err := b.connect()
+	if err != nil {
+		return err
+	}
+	if b.stream, err = js.Stream(ctx, topicName); err != nil {
+		js.Conn().Close()
+		return err
+	}
+	b.conn.Close()
+	b.conn = js.Conn()
 	return nil
 }
 

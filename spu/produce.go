@@ -36,7 +36,7 @@ func (s *SPU) Produce(stream leatv1.Data_ProduceServer) error {
 		in := &wire.Incoming{Message: request, Pool: s.cfg.Pool}
 		err := stream.RecvMsg(in)
 		if err == nil {
-			err = s.appendAll(ctx, request, in.Batches, results)
+			err = s.appendAll(ctx, request, in, results)
 		}
 		in.Release()
 		if err != nil {
@@ -49,7 +49,8 @@ func (s *SPU) Produce(stream leatv1.Data_ProduceServer) error {
 	}
 }
 
-func (s *SPU) appendAll(ctx context.Context, request *leatv1.ProduceRequest, batches []byte, results *outbox) error {
+func (s *SPU) appendAll(ctx context.Context, request *leatv1.ProduceRequest, in *wire.Incoming, results *outbox) error {
+	batches := in.Batches
 	var total uint64
 	for _, entry := range request.GetAppends() {
 		total += uint64(entry.GetSizeBytes())
@@ -74,7 +75,11 @@ func (s *SPU) appendAll(ctx context.Context, request *leatv1.ProduceRequest, bat
 			answer(0, err)
 			continue
 		}
-		r.Append(ctx, b, time.Duration(min(entry.GetResentAfterMs(), math.MaxInt32))*time.Millisecond, answer)
+		share := in.Share
+		if len(b) < len(in.Batches)/4 {
+			share = nil // it would keep far more memory than its own
+		}
+		r.AppendShared(ctx, b, share, time.Duration(min(entry.GetResentAfterMs(), math.MaxInt32))*time.Millisecond, answer)
 	}
 	return nil
 }

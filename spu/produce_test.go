@@ -13,6 +13,7 @@ import (
 	"github.com/leatstream/leat/client"
 	"github.com/leatstream/leat/internal/batch"
 	"github.com/leatstream/leat/internal/nodetest"
+	"github.com/leatstream/leat/internal/testcluster"
 	"github.com/leatstream/leat/internal/wire"
 	leatv1 "github.com/leatstream/leat/proto/leat/v1"
 	"github.com/leatstream/leat/storage/simdisk"
@@ -182,4 +183,34 @@ func TestAFullDiskRefusesWritesUntilThereIsRoom(t *testing.T) {
 	large := strings.Repeat("x", 1<<20)
 	f.Until("writes resume", func() bool { _, err := f.send(newBatch(batch.Anonymous(), batch.None, large))(); return err == nil })
 	f.Want("before", large)(f.Read(f.client))
+}
+
+// Large batches reach followers from the request's own memory, which the pool
+// overwrites once it is let go.
+func TestLargeBatchesReachEveryReplicaWhole(t *testing.T) {
+	t.Parallel()
+	c := nodetest.StartCluster(nodetest.NewGuard(t, nodetest.Patience), 1, testcluster.DefaultRoles(3))
+	cl := c.Client()
+	c.Must(cl.Admin().CreateTopic(c.Ctx, nodetest.Topic))
+	p, err := cl.Producer(c.Ctx, nodetest.Topic)
+	c.Must(err)
+	value := func(i int64) []byte { return bytes.Repeat([]byte{byte(i)}, 100<<10) }
+	const count = 40
+	for i := range int64(count) {
+		c.Must(p.Send(c.Ctx, client.Record{Value: value(i)}))
+	}
+	c.Must(p.Close(c.Ctx))
+	c.Kill(1)
+	consumer, err := cl.Consumer(c.Ctx, nodetest.Topic, client.FromBeginning(), client.StopAtEnd())
+	c.Must(err)
+	var read int64
+	for record, err := range consumer.Records(c.Ctx) {
+		if c.Must(err); !bytes.Equal(record.Value, value(read)) {
+			t.Fatalf("record %d differs", read)
+		}
+		read++
+	}
+	if read != count {
+		t.Fatalf("read %d records, want %d", read, count)
+	}
 }

@@ -29,15 +29,21 @@ type Incoming struct {
 	// Pool, if set, lends the memory behind Batches until Release is called.
 	Pool mem.BufferPool
 
-	lent *[]byte
+	lent mem.Buffer
 }
 
 // Release ends the life of Batches.
 func (in *Incoming) Release() {
 	if in.lent != nil {
-		in.Pool.Put(in.lent)
+		in.lent.Free()
 	}
 	in.lent, in.Batches = nil, nil
+}
+
+// Share returns a reference to a part of Batches, which outlives Release. It needs a Pool.
+func (in *Incoming) Share(part []byte) mem.Buffer {
+	start := cap(in.lent.ReadOnlyData()) - cap(part)
+	return in.lent.Slice(start, start+len(part))
 }
 
 // codec is protobuf, with a short cut for Outgoing and Incoming.
@@ -66,9 +72,10 @@ func (codec) Unmarshal(data mem.BufferSlice, v any) error {
 		if v.Pool == nil {
 			return v.split(join(data))
 		}
-		v.lent = v.Pool.Get(data.Len())
-		data.CopyTo(*v.lent)
-		return v.split(*v.lent)
+		memory := v.Pool.Get(data.Len())
+		data.CopyTo(*memory)
+		v.lent = mem.NewBuffer(memory, v.Pool)
+		return v.split(*memory)
 	case proto.Message:
 		return proto.Unmarshal(join(data), v)
 	default:

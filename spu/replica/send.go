@@ -4,6 +4,7 @@ import (
 	"google.golang.org/grpc/mem"
 
 	leatv1 "github.com/leatstream/leat/proto/leat/v1"
+	"github.com/leatstream/leat/storage"
 )
 
 // questionLocked sends a follower the probe or cut that is due.
@@ -18,6 +19,7 @@ func (r *Replica) questionLocked(to *Link, out *envelope) {
 type delivery struct {
 	follower    *follower
 	link        *Link
+	lead        *leadership
 	from, below int64
 	start       int64 // the log's
 }
@@ -28,17 +30,26 @@ func (r *Replica) planDeliveryLocked(to *Link) *delivery {
 	if f == nil || !f.streaming {
 		return nil
 	}
-	d := &delivery{follower: f, link: to, from: f.next, below: r.ends.Appended, start: r.ends.Start}
+	d := &delivery{follower: f, link: to, lead: r.lead, from: f.next, below: r.ends.Appended, start: r.ends.Start}
 	if !r.lead.counts(f) && !to.mayCatchUp() {
 		d.below = d.from
 	}
 	return d
 }
 
-// deliver reads batches back from the log, so a follower that is far behind is
-// served just as one that is level, and neither has memory held for it.
+// fetch reads batches back from the log, so a follower that is far behind has no
+// memory held for it. Only one that is level may find them still at hand.
+func (r *Replica) fetch(d *delivery) (mem.Buffer, storage.Compaction, error) {
+	if none := (storage.Compaction{}); d.start <= d.from && d.from < d.below && r.log.Compaction() == none {
+		if batch := r.set.fresh.take(place{d.lead, d.from}); batch != nil {
+			return batch, none, nil
+		}
+	}
+	return r.readAsLeader(max(d.from, d.start), d.below, readBytes)
+}
+
 func (r *Replica) deliver(d *delivery, out *envelope) {
-	batches, compaction, err := r.readAsLeader(max(d.from, d.start), d.below, readBytes)
+	batches, compaction, err := r.fetch(d)
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	f := d.follower

@@ -77,8 +77,15 @@ func (r *Replica) otherInSyncLocked() (others []int32) {
 // Append writes a valid batch, and calls acknowledge once, now or later, with its
 // outcome. acknowledge must not block. Append waits only for the disk, until ctx ends.
 func (r *Replica) Append(ctx context.Context, b batch.Batch, resentAfter time.Duration, acknowledge func(baseOffset int64, err error)) {
+	r.AppendShared(ctx, b, nil, resentAfter, acknowledge)
+}
+
+// AppendShared is Append for a batch that the replica may keep for its followers:
+// share, unless it is nil, returns a new reference to b.
+func (r *Replica) AppendShared(ctx context.Context, b batch.Batch, share func([]byte) mem.Buffer, resentAfter time.Duration, acknowledge func(baseOffset int64, err error)) {
 	var (
 		lead *leadership
+		end  int64 // the log's, before the batch
 		span storage.Span
 	)
 	allowed := func() (err error) {
@@ -91,6 +98,7 @@ func (r *Replica) Append(ctx context.Context, b batch.Batch, resentAfter time.Du
 		return err
 	}
 	change := func() (err error) {
+		end = r.log.Offsets().Appended
 		if span, err = r.log.Append(ctx, b, lead.epoch, resentAfter); errors.Is(err, storage.ErrOffline) {
 			return r.Errorf(wire.OutcomeUnknown, "%v", err)
 		}
@@ -104,6 +112,9 @@ func (r *Replica) Append(ctx context.Context, b batch.Batch, resentAfter time.Du
 			acknowledge(0, r.Errorf(wire.OutcomeUnknown, "its leader changed"))
 		default:
 			lead.waiters = append(lead.waiters, waiter{span, acknowledge})
+			if share != nil && span.Base == end && len(b) >= minFreshBytes { // a duplicate is not what was stored
+				r.set.fresh.add(place{lead, end}, share(b), lead.level())
+			}
 		}
 	})
 }

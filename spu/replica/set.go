@@ -47,6 +47,7 @@ type Set struct {
 	untrimmed queue // those with work for Trim
 	alarms    alarms
 	scrubber  scrubber
+	fresh     fresh
 	chores    chores
 	compactor compactor
 
@@ -89,6 +90,7 @@ func (s *Set) settleAll() {
 
 // Tick lets time pass. It costs nothing for a replica that has nothing to wait for.
 func (s *Set) Tick() {
+	s.fresh.empty()
 	for _, r := range append(s.restless.takeAll(), s.alarms.takeDue(s.cfg.Now())...) {
 		r.tick()
 	}
