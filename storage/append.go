@@ -198,6 +198,7 @@ func (l *Log) writeAt(seg *segment, b batch.Batch, at int64) error {
 	if err != nil {
 		return markDiskFull(err)
 	}
+	l.expectMore(file, at, at+int64(len(b)))
 	if _, err = file.WriteAt(b, at); err == nil {
 		return nil
 	}

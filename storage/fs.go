@@ -40,6 +40,9 @@ type File interface {
 	// Discard frees the disk of the file's first bytes, which may then read as
 	// zeros. The rest stay where they are.
 	Discard(bytes int64) error
+	// Expect says that a range is about to be written. It may take up disk, but
+	// changes neither the file's length nor its contents.
+	Expect(at, bytes int64)
 	// Sync makes durable what was written before it began.
 	Sync() error
 }

@@ -22,6 +22,12 @@ func (f osFile) Discard(bytes int64) error {
 	})
 }
 
+// Expect allocates blocks in one go, which costs less than with each write.
+func (f osFile) Expect(at, bytes int64) {
+	// A write finds out for itself if there is no room.
+	_ = f.call("allocate", func(fd int) error { return unix.Fallocate(fd, unix.FALLOC_FL_KEEP_SIZE, at, bytes) })
+}
+
 func (f osFile) call(name string, call func(fd int) error) error {
 	conn, err := f.SyscallConn()
 	if err != nil {

@@ -80,3 +80,12 @@ func (w *warner) warn(message string, err error) {
 		w.logger.Warn(message, "error", err)
 	}
 }
+
+// expectMore has a large segment's disk allocated a step ahead of a write, so what
+// may go unused is small beside what is stored.
+func (l *Log) expectMore(file File, from, to int64) {
+	const step, large = 8 << 20, 64 << 20
+	if next := to / step * step; next > from && next >= large && l.store.space.take(step) == nil {
+		file.Expect(next, step)
+	}
+}

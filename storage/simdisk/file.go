@@ -60,6 +60,8 @@ func (f *file) Truncate(size int64) error {
 	})
 }
 
+func (*file) Expect(int64, int64) {}
+
 func (f *file) Discard(bytes int64) error {
 	return f.do(Discard, func() error {
 		f.account(func() { f.node.discard(int(bytes)) })
