@@ -2,10 +2,13 @@ package main
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"slices"
 	"time"
+
+	"github.com/nats-io/nats.go"
 )
 
 // The columns that are not peers.
@@ -131,6 +134,10 @@ func (l *lab) sample(ctx context.Context, sc scenario) ([]samples, error) {
 		for turn := range trials {
 			t := trials[(repetition+turn)%len(trials)]
 			figures, err := l.runTrial(ctx, t)
+			for tries := 1; errors.Is(err, nats.ErrNoResponders) && tries < 3; tries++ {
+				l.logf("%s: %s: %v, as a new cluster now and then has; running it again", sc.rows[0].name, t.column, err)
+				figures, err = l.runTrial(ctx, t)
+			}
 			if err != nil {
 				return nil, fmt.Errorf("%s, %s: %w", sc.rows[0].name, t.column, err)
 			}
