@@ -30,7 +30,10 @@ const (
 	// raftTimeout is raft's heartbeat timeout, election timeout and leader's lease. A
 	// dead leader is noticed within three of them, and an election that the first
 	// candidate cannot win takes up to two more.
-	raftTimeout = 500 * time.Millisecond
+	raftTimeout = 750 * time.Millisecond
+	// heartbeatPause adds to the tenth of that which raft leaves between heartbeats.
+	// They are most of what an idle cluster does.
+	heartbeatPause = raftTimeout / 10
 	// commitTimeout spaces the empty appends that tell followers what is committed.
 	commitTimeout = 250 * time.Millisecond
 )

@@ -83,6 +83,9 @@ func (t *transport) TimeoutNow(id raft.ServerID, _ raft.ServerAddress, req *raft
 
 func (t *transport) AppendEntries(id raft.ServerID, _ raft.ServerAddress, req *raft.AppendEntriesRequest, resp *raft.AppendEntriesResponse) error {
 	bulk := !isHeartbeat(req)
+	if !bulk {
+		wire.Pause(t.running, heartbeatPause)
+	}
 	err := t.insist(req.Term, call{lane: lane{id, bulk}, command: scv1.Command_COMMAND_APPEND_ENTRIES, req: req, resp: resp})
 	switch {
 	case bulk && t.running.Err() != nil:
