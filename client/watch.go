@@ -122,7 +122,10 @@ func (w *watch) run(ctx context.Context) {
 func (w *watch) pollNext(ctx context.Context, backoff *wire.Backoff) {
 	began, known := time.Now(), w.current().layout
 	if address, ok := w.claim(); ok {
+		// A node that is overdue may be a hung leader, which is just when there is news.
+		overdue := time.AfterFunc(pollWait+pollWait/8, signal(w.urged).raise)
 		w.poll(ctx, address, known)
+		overdue.Stop()
 		w.release(address)
 	}
 	if w.current().layout != known || time.Since(began) > pollWait/2 {
