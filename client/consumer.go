@@ -6,6 +6,7 @@ import (
 	"errors"
 	"sync"
 
+	"github.com/leatstream/leat/internal/wire"
 	leatv1 "github.com/leatstream/leat/proto/leat/v1"
 )
 
@@ -30,7 +31,7 @@ type Consumer struct {
 	cursor cursor // belongs to the loop over Records
 
 	streams sync.WaitGroup
-	arrived signal // raised when the loop may have something to do
+	arrived wire.Signal // raised when the loop may have something to do
 
 	mu         sync.Mutex // also guards the member, and every subscription and consumeStream
 	partitions map[int]*subscription
@@ -71,7 +72,7 @@ func newConsumer(c *Client, settings consumerSettings, offsets map[int]*leatv1.P
 		settings:   settings,
 		offsets:    offsets,
 		window:     cmp.Or(settings.fetchBytes, max(readAhead/int64(len(offsets)), minReadAhead)),
-		arrived:    newSignal(),
+		arrived:    wire.NewSignal(),
 		partitions: map[int]*subscription{},
 		leaders:    map[string]*consumeStream{},
 		remaining:  map[int]bool{},
@@ -119,11 +120,11 @@ func (c *Consumer) run(ctx context.Context) {
 // endLocked ends the records after those that have been fetched.
 func (c *Consumer) endLocked(cause error) {
 	c.ended = cmp.Or(c.ended, cause)
-	c.arrived.raise()
+	c.arrived.Raise()
 }
 
 // abortLocked ends the records at once.
 func (c *Consumer) abortLocked(cause error) {
 	c.deliveries, c.ended = nil, cause
-	c.arrived.raise()
+	c.arrived.Raise()
 }

@@ -135,7 +135,7 @@ func (c *Consumer) awaitChain(ctx context.Context) error {
 			break
 		}
 		if err == nil {
-			err = c.arrived.wait(ctx)
+			err = await(ctx, c.arrived)
 		}
 		if err != nil {
 			return err

@@ -49,7 +49,7 @@ func (c *Consumer) idle(ctx context.Context) {
 	if c.settings.onIdle != nil {
 		c.settings.onIdle()
 	}
-	_ = c.arrived.wait(ctx) // the loop looks at ctx next
+	_ = await(ctx, c.arrived) // the loop looks at ctx next
 }
 
 // nextDelivery moves the cursor on from a delivery that it has used up.

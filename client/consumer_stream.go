@@ -15,7 +15,7 @@ import (
 type consumeStream struct {
 	owner *Consumer
 	life  context.Context // the owner's
-	wake  signal
+	wake  wire.Signal
 	close func() // once it has no subscriptions
 
 	request       *leatv1.ConsumeRequest // what to send next, if anything
@@ -60,7 +60,7 @@ func (c *Consumer) strand(partition int, cause error) {
 }
 
 func (c *Consumer) startStream(ctx context.Context, address string) *consumeStream {
-	s := &consumeStream{owner: c, life: ctx, wake: newSignal(), subscriptions: map[uint32]*subscription{}}
+	s := &consumeStream{owner: c, life: ctx, wake: wire.NewSignal(), subscriptions: map[uint32]*subscription{}}
 	ctx, cancel := context.WithCancel(ctx)
 	s.close = func() {
 		cancel()
@@ -76,7 +76,7 @@ func (c *Consumer) startStream(ctx context.Context, address string) *consumeStre
 func (s *consumeStream) nextRequest() *leatv1.ConsumeRequest {
 	if s.request == nil {
 		s.request = &leatv1.ConsumeRequest{}
-		s.wake.raise()
+		s.wake.Raise()
 	}
 	return s.request
 }
@@ -113,7 +113,7 @@ func (s *consumeStream) open(ctx context.Context, data leatv1.DataClient) (grpc.
 
 func (s *consumeStream) send(ctx context.Context, stream grpc.ClientStream) error {
 	for {
-		if err := s.wake.wait(ctx); err != nil {
+		if err := await(ctx, s.wake); err != nil {
 			return err
 		}
 		s.owner.mu.Lock()
@@ -145,7 +145,7 @@ func (s *consumeStream) take(response *leatv1.ConsumeResponse, batches []byte) e
 	c := s.owner
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	defer c.arrived.raise()
+	defer c.arrived.Raise()
 	if c.ended != nil {
 		return c.ended
 	}

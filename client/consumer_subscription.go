@@ -94,7 +94,7 @@ func (c *Consumer) skipRemoved(ctx context.Context, sub *subscription, refusal e
 		d := sub.advance(&leatv1.Position{Offset: oldest, Accumulators: from.GetAccumulators(), Horizon: from.Horizon})
 		d.removed = true
 		c.deliveries = append(c.deliveries, d)
-		c.arrived.raise()
+		c.arrived.Raise()
 	}
 	sub.idle = false
 	c.router.reroute(sub.partition, refusal)

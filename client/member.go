@@ -29,7 +29,7 @@ type member struct {
 	leave  func() error
 
 	attention atomic.Bool   // the loop is to attend to what follows, between two records
-	chores    signal        // wakes the goroutine that commits
+	chores    wire.Signal   // wakes the goroutine that commits
 	storing   chan struct{} // has a token while positions are being stored
 	record    Record        // the latest yielded; belongs to the loop
 
@@ -52,7 +52,7 @@ func (c *Consumer) startMember(ctx context.Context, l layout) (err error) {
 		ref:      l.consumer(c.settings.name),
 		digest:   digest(c.settings.chain),
 		quit:     func() {},
-		chores:   newSignal(),
+		chores:   wire.NewSignal(),
 		storing:  make(chan struct{}, 1),
 		holds:    map[int]*hold{},
 		progress: progress{passed: map[*hold]*leatv1.Position{}},

@@ -203,7 +203,7 @@ func (m *member) checkEnds(ctx context.Context, partitions []int) error {
 	for partition, s := range stored {
 		if o := m.offsets[partition]; nextOffset(s, o.GetStart()) >= *m.settings.end(o) {
 			delete(m.remaining, partition)
-			m.arrived.raise()
+			m.arrived.Raise()
 		}
 	}
 	return err

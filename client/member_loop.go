@@ -9,7 +9,7 @@ import (
 // alert has the loop call attend at its next chance.
 func (m *member) alert() {
 	m.attention.Store(true)
-	m.arrived.raise()
+	m.arrived.Raise()
 }
 
 // deliver is Consumer.deliver, with a note of what is finished.
@@ -50,7 +50,7 @@ func (m *member) endLoop() {
 	defer m.mu.Unlock()
 	m.looping = false
 	if h := m.reading.hold(); h != nil && h.revoked() {
-		m.chores.raise()
+		m.chores.Raise()
 	}
 }
 
@@ -111,7 +111,7 @@ func (m *member) attend(ctx context.Context) error {
 		return err
 	}
 	if m.settings.beforeCommit != nil {
-		m.chores.raise()
+		m.chores.Raise()
 	}
 	m.giveUp((*hold).revoked)
 

@@ -107,7 +107,7 @@ func (m *member) finishDeliveryLocked() {
 		m.reachLocked(h, m.reading.end)
 	}
 	if m.reading.last {
-		m.chores.raise() // others may be waiting for this
+		m.chores.Raise() // others may be waiting for this
 	}
 }
 

@@ -56,7 +56,7 @@ func (m *member) takeShare(share *leatv1.Share) {
 	for _, h := range former {
 		m.loseLocked(h)
 	}
-	m.chores.raise()
+	m.chores.Raise()
 }
 
 // stopLocked has a hold yield nothing more, and keeps what is finished.
@@ -78,7 +78,7 @@ func (m *member) stopLocked(h *hold) {
 	delete(m.passed, h)
 	m.unsubscribeLocked(h.sub)
 	m.alert()
-	m.chores.raise()
+	m.chores.Raise()
 }
 
 // loseLocked ends a hold that the controller no longer honours.

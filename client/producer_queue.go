@@ -98,7 +98,7 @@ func (q *queue) offer() {
 	if q.stream != nil && !q.listed && q.sendable() {
 		q.listed = true
 		q.stream.ready = append(q.stream.ready, q)
-		q.stream.wake.raise()
+		q.stream.wake.Raise()
 	}
 }
 

@@ -14,7 +14,7 @@ import (
 // node leads. Its fields are guarded by the producer's lock.
 type produceStream struct {
 	owner *Producer
-	wake  signal
+	wake  wire.Signal
 	close func()
 
 	queues   int // how many are on it; it is closed with the last
@@ -54,7 +54,7 @@ func (p *Producer) strand(partition int, cause error) {
 
 func (p *Producer) startStream(ctx context.Context, address string) *produceStream {
 	ctx, cancel := context.WithCancel(ctx)
-	s := &produceStream{owner: p, wake: newSignal(), inFlight: map[uint64]attempt{}}
+	s := &produceStream{owner: p, wake: wire.NewSignal(), inFlight: map[uint64]attempt{}}
 	s.close = func() {
 		cancel()
 		delete(p.leaders, address)
@@ -82,7 +82,7 @@ func (s *produceStream) open(ctx context.Context, data leatv1.DataClient) (grpc.
 
 func (s *produceStream) send(ctx context.Context, stream grpc.ClientStream) error {
 	for {
-		if err := s.wake.wait(ctx); err != nil {
+		if err := await(ctx, s.wake); err != nil {
 			return err
 		}
 		for request, payloads := s.gather(); len(payloads) > 0; request, payloads = s.gather() {

@@ -41,7 +41,7 @@ type router struct {
 	// patience, unless zero, is how long a partition may keep straying.
 	patience time.Duration
 	began    time.Time
-	wake     signal
+	wake     wire.Signal
 
 	mu      sync.Mutex // taken after the carrier's lock
 	courses map[int]*course
@@ -66,7 +66,7 @@ type course struct {
 
 // newRouter returns a router that must be run.
 func newRouter(c *Client, l layout, partitions []int, carrier carrier, patience time.Duration) *router {
-	r := &router{client: c, carrier: carrier, patience: patience, began: time.Now(), wake: newSignal(), courses: map[int]*course{}, strays: map[int]*course{}}
+	r := &router{client: c, carrier: carrier, patience: patience, began: time.Now(), wake: wire.NewSignal(), courses: map[int]*course{}, strays: map[int]*course{}}
 	r.watch, r.leave = c.watch(l)
 	r.add(partitions...)
 	return r
@@ -78,7 +78,7 @@ func (r *router) add(partitions ...int) {
 	defer r.mu.Unlock()
 	for _, partition := range partitions {
 		r.courses[partition], r.added = &course{}, true
-		r.wake.raise()
+		r.wake.Raise()
 	}
 }
 
@@ -105,7 +105,7 @@ func (r *router) reroute(partition int, cause error) {
 	// Rounding has partitions that stray together return together, on one stream.
 	c.due = (now.Sub(r.began) + c.delay*3/2).Truncate(c.delay)
 	r.strays[partition] = c
-	r.wake.raise()
+	r.wake.Raise()
 }
 
 // run routes the partitions until ctx ends, the topic is gone or patience runs out.

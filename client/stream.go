@@ -45,20 +45,6 @@ func (c *Client) converse(ctx context.Context, address string, talk conversation
 	return fromCall(ctx, err)
 }
 
-// A signal wakes one goroutine. Raising it many times is the same as once.
-type signal chan struct{}
-
-func newSignal() signal { return make(signal, 1) }
-
-func (s signal) raise() {
-	select {
-	case s <- struct{}{}:
-	default:
-	}
-}
-
-func (s signal) wait(ctx context.Context) error { return await(ctx, s) }
-
 // await returns nil once ready can be received from, or why ctx ended first.
 func await(ctx context.Context, ready <-chan struct{}) error {
 	select {

@@ -88,7 +88,7 @@ func (w *watch) urge() {
 	w.urgedAt = time.Now()
 	w.mu.Unlock()
 	for range extraPolls {
-		signal(w.urged).raise()
+		wire.Signal(w.urged).Raise()
 	}
 }
 
@@ -123,7 +123,7 @@ func (w *watch) pollNext(ctx context.Context, backoff *wire.Backoff) {
 	began, known := time.Now(), w.current().layout
 	if address, ok := w.claim(); ok {
 		// A node that is overdue may be a hung leader, which is just when there is news.
-		overdue := time.AfterFunc(pollWait+pollWait/8, signal(w.urged).raise)
+		overdue := time.AfterFunc(pollWait+pollWait/8, wire.Signal(w.urged).Raise)
 		w.poll(ctx, address, known)
 		overdue.Stop()
 		w.release(address)

@@ -6,6 +6,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/leatstream/leat/internal/wire"
 	leatv1 "github.com/leatstream/leat/proto/leat/v1"
 	"github.com/leatstream/leat/sc/link"
 	"github.com/leatstream/leat/sc/policy"
@@ -42,17 +43,17 @@ func (l *lease) renew() bool { return l.silentTicks.Swap(0) > leaseTicks }
 type leases struct {
 	*Controller
 	held    map[life]*lease
-	news    chan struct{} // a verdict or the metadata has changed
+	news    wire.Signal // a verdict or the metadata has changed
 	hearing sync.WaitGroup
 }
 
 // keepLeases hears the nodes' pulses, and records which are online.
 func (c *Controller) keepLeases(spell context.Context) {
-	l := &leases{Controller: c, news: make(chan struct{}, 1)}
+	l := &leases{Controller: c, news: wire.NewSignal()}
 	defer l.hearing.Wait()
 	l.hearing.Go(func() {
 		for range c.store.Watch(spell) {
-			l.wake()
+			l.news.Raise()
 		}
 	})
 	ticker := time.NewTicker(link.PulseInterval)
@@ -66,13 +67,6 @@ func (c *Controller) keepLeases(spell context.Context) {
 			return
 		}
 		l.review(spell)
-	}
-}
-
-func (l *leases) wake() {
-	select {
-	case l.news <- struct{}{}:
-	default:
 	}
 }
 
@@ -124,7 +118,7 @@ func (l *leases) grant(spell context.Context, node *leatv1.Node, online bool) *l
 		l.hearing.Go(func() {
 			l.cfg.Ear.Hear(ctx, node.GetAddress(), func(news link.News) {
 				if lease.take(news, node) {
-					l.wake()
+					l.news.Raise()
 				}
 			})
 		})

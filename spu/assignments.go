@@ -75,14 +75,14 @@ func (s *SPU) doChores(ctx context.Context) {
 	}
 }
 
-func (s *SPU) keepDoingChores(ctx context.Context, due signal) {
+func (s *SPU) keepDoingChores(ctx context.Context, due wire.Signal) {
 	for await(ctx, due) == nil {
 		s.doChores(ctx)
 	}
 }
 
 // ask passes on the replicas' requests. Those that gather during one call share the next.
-func (s *SPU) ask(ctx context.Context, asking signal) {
+func (s *SPU) ask(ctx context.Context, asking wire.Signal) {
 	for await(ctx, asking) == nil {
 		for changes := range slices.Chunk(s.replicas.Requests(), changesPerCall) {
 			call, cancel := context.WithTimeout(ctx, callTimeout)

@@ -111,7 +111,7 @@ func (s *SPU) converse(ctx context.Context, stream linkStream, expected func(nod
 		return err
 	}
 	s.spawn(func() {
-		wake := newSignal()
+		wake := wire.NewSignal()
 		link, err := s.greet(stream, expected, wake)
 		if err == nil {
 			defer link.Close()
@@ -124,7 +124,7 @@ func (s *SPU) converse(ctx context.Context, stream linkStream, expected func(nod
 	return context.Cause(ctx)
 }
 
-func (s *SPU) greet(stream linkStream, expected func(node int32) bool, wake signal) (*replica.Link, error) {
+func (s *SPU) greet(stream linkStream, expected func(node int32) bool, wake wire.Signal) (*replica.Link, error) {
 	var first leatv1.Envelope
 	if err := stream.RecvMsg(&first); err != nil {
 		return nil, err
@@ -133,10 +133,10 @@ func (s *SPU) greet(stream linkStream, expected func(node int32) bool, wake sign
 	if other.GetClusterId() != s.self.GetClusterId() || other.GetNodeId() <= 0 || !expected(other.GetNodeId()) {
 		return nil, wire.WrongIdentity.Errorf("node %d did not expect node %d of that cluster", s.self.GetNodeId(), other.GetNodeId())
 	}
-	return s.replicas.Connect(other.GetNodeId(), other.GetIncarnation(), wake.raise)
+	return s.replicas.Connect(other.GetNodeId(), other.GetIncarnation(), wake.Raise)
 }
 
-func send(ctx context.Context, stream linkStream, link *replica.Link, wake signal) error {
+func send(ctx context.Context, stream linkStream, link *replica.Link, wake wire.Signal) error {
 	beats := time.NewTicker(beatInterval)
 	defer beats.Stop()
 	for {

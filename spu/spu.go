@@ -92,12 +92,12 @@ func (s *SPU) Serve(server grpc.ServiceRegistrar) {
 // that it was registered with. Whole is what Close last returned, if the store then
 // closed without an error, and otherwise false.
 func (s *SPU) Start(ctx context.Context, registered *leatv1.RegisterResponse, whole bool) error {
-	node, asking, choresDue := registered.GetNode(), newSignal(), newSignal()
+	node, asking, choresDue := registered.GetNode(), wire.NewSignal(), wire.NewSignal()
 	s.self = &leatv1.Greeting{ClusterId: registered.GetClusterId(), NodeId: node.GetId(), Incarnation: node.GetIncarnation()}
 	s.replicas = replica.NewSet(replica.Config{
 		Node: node, Revision: registered.GetRevision(), Whole: whole,
 		Store: s.cfg.Store, Pool: s.cfg.Pool, Now: time.Now, Logger: s.cfg.Logger,
-		OpenAtOnce: openAtOnce, Ask: asking.raise, Chore: choresDue.raise,
+		OpenAtOnce: openAtOnce, Ask: asking.Raise, Chore: choresDue.Raise,
 	})
 	s.started.Store(true)
 	s.spawn(func() { s.follow(s.life, registered.GetRevision()) })

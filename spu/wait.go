@@ -43,15 +43,3 @@ func (l limiter) enter(ctx context.Context) error {
 }
 
 func (l limiter) leave() { <-l }
-
-// A signal wakes one goroutine. Raising it many times is the same as once.
-type signal chan struct{}
-
-func newSignal() signal { return make(signal, 1) }
-
-func (s signal) raise() {
-	select {
-	case s <- struct{}{}:
-	default:
-	}
-}
