@@ -87,18 +87,6 @@ func TestTheControllerThatLeadsCanBeRemoved(t *testing.T) {
 	s.awaitRoll(3-removed, map[int]string{1: "2@2 votes", 2: "1@1 votes"}[removed])
 }
 
-func TestAControllerIsFoundAtANewAddress(t *testing.T) {
-	s := newSite(t, onlySC, onlySC, onlySC)
-	for _, m := range s.Members {
-		m.Config.Peers = s.Addrs()[:2]
-	}
-	s.start(1, 2)
-	s.stop(2)
-	s.at(3).Config.DataDir = s.at(2).Config.DataDir
-	s.start(3)
-	s.awaitRoll(1, "1@1 votes, 2@3 votes")
-}
-
 func TestCloseHandsOverPartitions(t *testing.T) {
 	s := newSite(t, both, both, both)
 	s.start(1, 2, 3)

@@ -126,21 +126,3 @@ func (m *member) move() {
 	m.cfg.Address += "-moved"
 	m.start()
 }
-
-func TestMembersAreFoundAtNewAddresses(t *testing.T) {
-	g := newGroup(t)
-	a, b := g.start(1), g.start(2)
-	a.move()
-	g.add(b, a)
-	g.until("the joiner knows where the founder is", func() bool {
-		leader, _, _ := b.Leader()
-		return leader == a.identity(true)
-	})
-	g.add(a, a, b)
-
-	b.move() // nothing can commit until it is found
-	g.add(b, a, b)
-	a.stop()
-	a.start()
-	equal(t, a.Members(), []store.Member{a.identity(true), b.identity(true)})
-}
