@@ -3,6 +3,8 @@ package spu
 import (
 	"context"
 	"sync"
+
+	"github.com/leatstream/leat/internal/wire"
 )
 
 // maxCredit keeps the sum of a client's grants from overflowing.
@@ -13,14 +15,14 @@ const maxCredit = 1 << 40
 type credit struct {
 	mu      sync.Mutex
 	bytes   int64
-	granted broadcast
+	granted wire.Broadcast
 }
 
 func (c *credit) add(bytes int64) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	c.bytes = clampCredit(c.bytes + clampCredit(bytes))
-	c.granted.wake()
+	c.granted.Wake()
 }
 
 func clampCredit(bytes int64) int64 { return max(-maxCredit, min(bytes, maxCredit)) }
@@ -35,7 +37,7 @@ func (c *credit) left() int64 {
 func (c *credit) await(ctx context.Context) error {
 	for {
 		c.mu.Lock()
-		bytes, granted := c.bytes, c.granted.next()
+		bytes, granted := c.bytes, c.granted.Next()
 		c.mu.Unlock()
 		if bytes > 0 {
 			return nil

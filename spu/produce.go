@@ -110,7 +110,7 @@ type outbox struct {
 	mu      sync.Mutex
 	results []*leatv1.AppendResult
 	closed  bool
-	changed broadcast
+	changed wire.Broadcast
 }
 
 // expect makes room for a batch's result, and returns the function that gives it.
@@ -123,7 +123,7 @@ func (o *outbox) expect(ctx context.Context, id uint64) (func(baseOffset int64, 
 		o.mu.Lock()
 		defer o.mu.Unlock()
 		o.results = append(o.results, result)
-		o.changed.wake()
+		o.changed.Wake()
 	}, o.places.enter(ctx)
 }
 
@@ -132,14 +132,14 @@ func (o *outbox) close() {
 	o.mu.Lock()
 	defer o.mu.Unlock()
 	o.closed = true
-	o.changed.wake()
+	o.changed.Wake()
 }
 
 // run sends results until the last has gone, or the stream has broken.
 func (o *outbox) run(ctx context.Context, stream leatv1.Data_ProduceServer) {
 	for {
 		o.mu.Lock()
-		results, closed, changed := o.results, o.closed, o.changed.next()
+		results, closed, changed := o.results, o.closed, o.changed.Next()
 		o.results = nil
 		o.mu.Unlock()
 

@@ -19,14 +19,14 @@ type revision struct {
 	mu       sync.Mutex
 	reached  uint64
 	missed   bool // a wait has timed out since then, so others need not begin
-	advanced broadcast
+	advanced wire.Broadcast
 }
 
 func (r *revision) advance(to uint64) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	r.reached, r.missed = to, false
-	r.advanced.wake()
+	r.advanced.Wake()
 }
 
 // AwaitRevision returns once the node has acted on the metadata up to a revision.
@@ -35,7 +35,7 @@ func (s *SPU) AwaitRevision(ctx context.Context, wanted uint64) error {
 	defer cancel(nil)
 	for r := &s.revision; ; {
 		r.mu.Lock()
-		reached, advanced := r.reached >= wanted, r.advanced.next()
+		reached, advanced := r.reached >= wanted, r.advanced.Next()
 		r.mu.Unlock()
 		if reached {
 			return nil

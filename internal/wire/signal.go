@@ -14,3 +14,23 @@ func (s Signal) Raise() {
 	default:
 	}
 }
+
+// A Broadcast wakes everyone who waits for some state to change. It is guarded
+// by that state's lock, and the zero value is ready to use.
+type Broadcast struct{ changed chan struct{} }
+
+// Next returns a channel that is closed at the next change.
+func (b *Broadcast) Next() <-chan struct{} {
+	if b.changed == nil {
+		b.changed = make(chan struct{})
+	}
+	return b.changed
+}
+
+// Wake says that the state has changed.
+func (b *Broadcast) Wake() {
+	if b.changed != nil {
+		close(b.changed)
+		b.changed = nil
+	}
+}

@@ -1,28 +1,26 @@
 package store
 
-import "sync"
+import (
+	"sync"
+
+	"github.com/leatstream/leat/internal/wire"
+)
 
 // A signal wakes all who wait for something to change. The zero value is ready.
 type signal struct {
 	mu      sync.Mutex
-	waiting chan struct{}
+	waiting wire.Broadcast
 }
 
 // next is closed by the next raise. Take it before looking at what may change.
 func (s *signal) next() <-chan struct{} {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if s.waiting == nil {
-		s.waiting = make(chan struct{})
-	}
-	return s.waiting
+	return s.waiting.Next()
 }
 
 func (s *signal) raise() {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if s.waiting != nil {
-		close(s.waiting)
-		s.waiting = nil
-	}
+	s.waiting.Wake()
 }

@@ -37,7 +37,7 @@ func (r *Replica) AwaitOpen(ctx context.Context) {
 		r.mu.Unlock()
 		return
 	}
-	changed, patience := r.changedLocked(), r.triedAt.Add(retryInterval).Sub(r.set.cfg.Now())
+	changed, patience := r.changed.Next(), r.triedAt.Add(retryInterval).Sub(r.set.cfg.Now())
 	r.mu.Unlock()
 	select {
 	case <-changed:
@@ -66,7 +66,7 @@ func (r *Replica) open() {
 			r.committed = log.Offsets().Start
 		}
 		r.configureLocked()
-		r.announceLocked()
+		r.changed.Wake()
 	})
 }
 

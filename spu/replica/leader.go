@@ -112,7 +112,7 @@ func (r *Replica) commitLocked() {
 	}
 	if synced > r.committed {
 		r.committed = synced
-		r.announceLocked()
+		r.changed.Wake()
 	}
 	refusal := r.writableLocked()
 	if len(r.state.GetInSync()) >= r.minInSync() {
@@ -130,7 +130,7 @@ func (r *Replica) commitLocked() {
 	})
 	if refusal != nil {
 		lead.abandon(wire.OutcomeUnknown.Errorf("%v", refusal))
-		r.announceLocked()
+		r.changed.Wake()
 	}
 }
 

@@ -35,8 +35,8 @@ type Replica struct {
 	trimming  trimming
 	requests
 	compactable compactable
-	restless    bool          // it is among those that the next tick visits
-	changed     chan struct{} // if not nil, closed when Progress has news
+	restless    bool           // it is among those that the next tick visits
+	changed     wire.Broadcast // when Progress has news
 }
 
 // Topic is the topic that the partition belongs to, as it is now.
@@ -128,7 +128,7 @@ func (r *Replica) endRoleLocked(cause error) {
 		r.set.alarms.cancel(r)
 	}
 	r.lead, r.following = nil, following{}
-	r.announceLocked()
+	r.changed.Wake()
 }
 
 // hear acts on a note from another replica.

@@ -44,7 +44,7 @@ func (r *Replica) retainLocked(now time.Time) {
 	r.trimming.to = max(r.trimming.to, followed)
 	if trimmed := min(followed, r.ends.Start); trimmed > lead.trimmed {
 		lead.trimmed = trimmed
-		r.announceLocked()
+		r.changed.Wake()
 	}
 	if r.oversizedLocked() {
 		r.set.untrimmed.add(r)

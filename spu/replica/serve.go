@@ -32,21 +32,7 @@ func (r *Replica) Progress() (Progress, error) {
 	if err := r.servingLocked(); err != nil {
 		return Progress{}, err
 	}
-	return Progress{Committed: r.committed, Promised: r.promisedLocked(), Trimmed: r.lead.trimmed, Changed: r.changedLocked()}, nil
-}
-
-func (r *Replica) changedLocked() <-chan struct{} {
-	if r.changed == nil {
-		r.changed = make(chan struct{})
-	}
-	return r.changed
-}
-
-func (r *Replica) announceLocked() {
-	if r.changed != nil {
-		close(r.changed)
-		r.changed = nil
-	}
+	return Progress{Committed: r.committed, Promised: r.promisedLocked(), Trimmed: r.lead.trimmed, Changed: r.changed.Next()}, nil
 }
 
 func (r *Replica) servingLocked() error {
