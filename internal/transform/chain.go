@@ -48,7 +48,7 @@ type Result struct {
 func Open(ctx context.Context, stages []Stage) (*Chain, error) {
 	c := &Chain{parcels: make([]parcel, len(stages)+1)}
 	for _, stage := range stages {
-		step, err := stage.Module.Open(ctx, stage.Params)
+		step, err := stage.Module.Open(ctx, Setup{Params: stage.Params, Log: stage.Log})
 		if err != nil {
 			c.Close()
 			return nil, fmt.Errorf("smartmodule %q could not start: %w", stage.Name, err)
@@ -59,6 +59,10 @@ func Open(ctx context.Context, stages []Stage) (*Chain, error) {
 			step:       step,
 			out:        Output{accumulator: slices.Clone(stage.Accumulator)},
 		})
+		if err := lookBack(ctx, step, stage.Past); err != nil {
+			c.Close()
+			return nil, fmt.Errorf("smartmodule %q could not look back: %w", stage.Name, err)
+		}
 	}
 	return c, nil
 }

@@ -21,7 +21,7 @@ type fake struct {
 
 func (f *fake) Kind() transform.Kind { return f.kind }
 
-func (f *fake) Open(context.Context, map[string]string) (transform.Step, error) {
+func (f *fake) Open(context.Context, transform.Setup) (transform.Step, error) {
 	if f.openErr != nil {
 		return nil, f.openErr
 	}

@@ -3,7 +3,10 @@ package transform
 import (
 	"context"
 	"errors"
+	"iter"
 	"time"
+
+	"github.com/leatstream/leat/internal/batch"
 )
 
 // A stage's turn ends with the group in which it passes either of these, so that
@@ -19,6 +22,12 @@ type Stage struct {
 	Module      Module
 	Params      map[string]string
 	Accumulator []byte // where an aggregate starts
+	// Stateless stages may have several instances, each given any of the records.
+	Stateless bool
+	// Log is told what the module prints. It must be safe for concurrent use.
+	Log func(line string)
+	// Past, if set, yields the stored records that a Learner starts from, oldest first.
+	Past iter.Seq2[[]batch.Record, error]
 }
 
 // runningStage is a Stage with its instance and its latest results.

@@ -39,8 +39,16 @@ type Engine interface {
 // Module is a transform that is ready to run. It is safe for concurrent use.
 type Module interface {
 	Kind() Kind
-	// Open returns a fresh instance, or an error if the module refuses params.
-	Open(ctx context.Context, params map[string]string) (Step, error)
+	// Open returns a fresh instance, or an error if the module refuses its parameters.
+	Open(ctx context.Context, setup Setup) (Step, error)
+}
+
+// Setup is what an instance starts with.
+type Setup struct {
+	Params map[string]string
+	// Log, if set, is called with each line that the module prints, during the call
+	// in which it prints it.
+	Log func(line string)
 }
 
 // Step is one instance of a module. It may keep state, so it serves one stream
@@ -54,6 +62,13 @@ type Step interface {
 	Rest()
 	// Close frees the instance.
 	Close()
+}
+
+// A Learner is a Step that may rebuild its state from records that are already stored.
+type Learner interface {
+	// LookBack shows the step records, oldest first, over any number of calls before
+	// the first Run. An error ends the step.
+	LookBack(ctx context.Context, past []Record) error
 }
 
 // Record is a record on its way through a chain. Its Value is never nil, and its

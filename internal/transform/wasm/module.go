@@ -51,8 +51,8 @@ type module struct {
 
 func (m *module) Kind() transform.Kind { return m.kind.name }
 
-func (m *module) Open(ctx context.Context, params map[string]string) (transform.Step, error) {
-	sorted, err := abi.NewParams(params)
+func (m *module) Open(ctx context.Context, setup transform.Setup) (transform.Step, error) {
+	sorted, err := abi.NewParams(setup.Params)
 	if err != nil {
 		return nil, err
 	}

@@ -421,8 +421,10 @@ type Step struct {
 	// If set, the module must still be the one with this hash.
 	Hash string `protobuf:"bytes,3,opt,name=hash,proto3" json:"hash,omitempty"`
 	// If set, the module must be of this kind.
-	Kind          string            `protobuf:"bytes,4,opt,name=kind,proto3" json:"kind,omitempty"`
-	Params        map[string]string `protobuf:"bytes,5,rep,name=params,proto3" json:"params,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
+	Kind   string            `protobuf:"bytes,4,opt,name=kind,proto3" json:"kind,omitempty"`
+	Params map[string]string `protobuf:"bytes,5,rep,name=params,proto3" json:"params,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
+	// If set, the module is first shown these records from before the position.
+	Lookback      *Lookback `protobuf:"bytes,6,opt,name=lookback,proto3" json:"lookback,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -492,6 +494,68 @@ func (x *Step) GetParams() map[string]string {
 	return nil
 }
 
+func (x *Step) GetLookback() *Lookback {
+	if x != nil {
+		return x.Lookback
+	}
+	return nil
+}
+
+// Lookback selects the stored records that meet both bounds. Zero is no bound.
+type Lookback struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The newest so many.
+	Last int64 `protobuf:"varint,1,opt,name=last,proto3" json:"last,omitempty"`
+	// Those no older than this.
+	AgeMs         int64 `protobuf:"varint,2,opt,name=age_ms,json=ageMs,proto3" json:"age_ms,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Lookback) Reset() {
+	*x = Lookback{}
+	mi := &file_leat_v1_data_proto_msgTypes[7]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Lookback) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Lookback) ProtoMessage() {}
+
+func (x *Lookback) ProtoReflect() protoreflect.Message {
+	mi := &file_leat_v1_data_proto_msgTypes[7]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Lookback.ProtoReflect.Descriptor instead.
+func (*Lookback) Descriptor() ([]byte, []int) {
+	return file_leat_v1_data_proto_rawDescGZIP(), []int{7}
+}
+
+func (x *Lookback) GetLast() int64 {
+	if x != nil {
+		return x.Last
+	}
+	return 0
+}
+
+func (x *Lookback) GetAgeMs() int64 {
+	if x != nil {
+		return x.AgeMs
+	}
+	return 0
+}
+
 type Subscription struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// The client's own number for the subscription, never used twice on a stream.
@@ -510,7 +574,7 @@ type Subscription struct {
 
 func (x *Subscription) Reset() {
 	*x = Subscription{}
-	mi := &file_leat_v1_data_proto_msgTypes[7]
+	mi := &file_leat_v1_data_proto_msgTypes[8]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -522,7 +586,7 @@ func (x *Subscription) String() string {
 func (*Subscription) ProtoMessage() {}
 
 func (x *Subscription) ProtoReflect() protoreflect.Message {
-	mi := &file_leat_v1_data_proto_msgTypes[7]
+	mi := &file_leat_v1_data_proto_msgTypes[8]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -535,7 +599,7 @@ func (x *Subscription) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Subscription.ProtoReflect.Descriptor instead.
 func (*Subscription) Descriptor() ([]byte, []int) {
-	return file_leat_v1_data_proto_rawDescGZIP(), []int{7}
+	return file_leat_v1_data_proto_rawDescGZIP(), []int{8}
 }
 
 func (x *Subscription) GetId() uint32 {
@@ -599,7 +663,7 @@ type Credit struct {
 
 func (x *Credit) Reset() {
 	*x = Credit{}
-	mi := &file_leat_v1_data_proto_msgTypes[8]
+	mi := &file_leat_v1_data_proto_msgTypes[9]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -611,7 +675,7 @@ func (x *Credit) String() string {
 func (*Credit) ProtoMessage() {}
 
 func (x *Credit) ProtoReflect() protoreflect.Message {
-	mi := &file_leat_v1_data_proto_msgTypes[8]
+	mi := &file_leat_v1_data_proto_msgTypes[9]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -624,7 +688,7 @@ func (x *Credit) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Credit.ProtoReflect.Descriptor instead.
 func (*Credit) Descriptor() ([]byte, []int) {
-	return file_leat_v1_data_proto_rawDescGZIP(), []int{8}
+	return file_leat_v1_data_proto_rawDescGZIP(), []int{9}
 }
 
 func (x *Credit) GetSubscription() uint32 {
@@ -664,7 +728,7 @@ type Position struct {
 
 func (x *Position) Reset() {
 	*x = Position{}
-	mi := &file_leat_v1_data_proto_msgTypes[9]
+	mi := &file_leat_v1_data_proto_msgTypes[10]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -676,7 +740,7 @@ func (x *Position) String() string {
 func (*Position) ProtoMessage() {}
 
 func (x *Position) ProtoReflect() protoreflect.Message {
-	mi := &file_leat_v1_data_proto_msgTypes[9]
+	mi := &file_leat_v1_data_proto_msgTypes[10]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -689,7 +753,7 @@ func (x *Position) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Position.ProtoReflect.Descriptor instead.
 func (*Position) Descriptor() ([]byte, []int) {
-	return file_leat_v1_data_proto_rawDescGZIP(), []int{9}
+	return file_leat_v1_data_proto_rawDescGZIP(), []int{10}
 }
 
 func (x *Position) GetOffset() int64 {
@@ -752,6 +816,8 @@ type ConsumeResponse struct {
 	// that has only these and the modules' kinds.
 	ModuleHashes []string `protobuf:"bytes,7,rep,name=module_hashes,json=moduleHashes,proto3" json:"module_hashes,omitempty"`
 	ModuleKinds  []string `protobuf:"bytes,8,rep,name=module_kinds,json=moduleKinds,proto3" json:"module_kinds,omitempty"`
+	// What the modules have printed since the last response.
+	Logs []*ModuleLog `protobuf:"bytes,9,rep,name=logs,proto3" json:"logs,omitempty"`
 	// Skip the records below the previous position, or not below next. A chain's
 	// outputs have their source's offset, and all of one source's come together.
 	Batches       []byte `protobuf:"bytes,15,opt,name=batches,proto3" json:"batches,omitempty"`
@@ -761,7 +827,7 @@ type ConsumeResponse struct {
 
 func (x *ConsumeResponse) Reset() {
 	*x = ConsumeResponse{}
-	mi := &file_leat_v1_data_proto_msgTypes[10]
+	mi := &file_leat_v1_data_proto_msgTypes[11]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -773,7 +839,7 @@ func (x *ConsumeResponse) String() string {
 func (*ConsumeResponse) ProtoMessage() {}
 
 func (x *ConsumeResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_leat_v1_data_proto_msgTypes[10]
+	mi := &file_leat_v1_data_proto_msgTypes[11]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -786,7 +852,7 @@ func (x *ConsumeResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ConsumeResponse.ProtoReflect.Descriptor instead.
 func (*ConsumeResponse) Descriptor() ([]byte, []int) {
-	return file_leat_v1_data_proto_rawDescGZIP(), []int{10}
+	return file_leat_v1_data_proto_rawDescGZIP(), []int{11}
 }
 
 func (x *ConsumeResponse) GetSubscription() uint32 {
@@ -845,11 +911,71 @@ func (x *ConsumeResponse) GetModuleKinds() []string {
 	return nil
 }
 
+func (x *ConsumeResponse) GetLogs() []*ModuleLog {
+	if x != nil {
+		return x.Logs
+	}
+	return nil
+}
+
 func (x *ConsumeResponse) GetBatches() []byte {
 	if x != nil {
 		return x.Batches
 	}
 	return nil
+}
+
+// ModuleLog is a line that a module printed.
+type ModuleLog struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Step          string                 `protobuf:"bytes,1,opt,name=step,proto3" json:"step,omitempty"`
+	Line          string                 `protobuf:"bytes,2,opt,name=line,proto3" json:"line,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *ModuleLog) Reset() {
+	*x = ModuleLog{}
+	mi := &file_leat_v1_data_proto_msgTypes[12]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *ModuleLog) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*ModuleLog) ProtoMessage() {}
+
+func (x *ModuleLog) ProtoReflect() protoreflect.Message {
+	mi := &file_leat_v1_data_proto_msgTypes[12]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use ModuleLog.ProtoReflect.Descriptor instead.
+func (*ModuleLog) Descriptor() ([]byte, []int) {
+	return file_leat_v1_data_proto_rawDescGZIP(), []int{12}
+}
+
+func (x *ModuleLog) GetStep() string {
+	if x != nil {
+		return x.Step
+	}
+	return ""
+}
+
+func (x *ModuleLog) GetLine() string {
+	if x != nil {
+		return x.Line
+	}
+	return ""
 }
 
 type StepFailure struct {
@@ -865,7 +991,7 @@ type StepFailure struct {
 
 func (x *StepFailure) Reset() {
 	*x = StepFailure{}
-	mi := &file_leat_v1_data_proto_msgTypes[11]
+	mi := &file_leat_v1_data_proto_msgTypes[13]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -877,7 +1003,7 @@ func (x *StepFailure) String() string {
 func (*StepFailure) ProtoMessage() {}
 
 func (x *StepFailure) ProtoReflect() protoreflect.Message {
-	mi := &file_leat_v1_data_proto_msgTypes[11]
+	mi := &file_leat_v1_data_proto_msgTypes[13]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -890,7 +1016,7 @@ func (x *StepFailure) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use StepFailure.ProtoReflect.Descriptor instead.
 func (*StepFailure) Descriptor() ([]byte, []int) {
-	return file_leat_v1_data_proto_rawDescGZIP(), []int{11}
+	return file_leat_v1_data_proto_rawDescGZIP(), []int{13}
 }
 
 func (x *StepFailure) GetStep() string {
@@ -932,7 +1058,7 @@ type TruncateRequest struct {
 
 func (x *TruncateRequest) Reset() {
 	*x = TruncateRequest{}
-	mi := &file_leat_v1_data_proto_msgTypes[12]
+	mi := &file_leat_v1_data_proto_msgTypes[14]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -944,7 +1070,7 @@ func (x *TruncateRequest) String() string {
 func (*TruncateRequest) ProtoMessage() {}
 
 func (x *TruncateRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_leat_v1_data_proto_msgTypes[12]
+	mi := &file_leat_v1_data_proto_msgTypes[14]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -957,7 +1083,7 @@ func (x *TruncateRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use TruncateRequest.ProtoReflect.Descriptor instead.
 func (*TruncateRequest) Descriptor() ([]byte, []int) {
-	return file_leat_v1_data_proto_rawDescGZIP(), []int{12}
+	return file_leat_v1_data_proto_rawDescGZIP(), []int{14}
 }
 
 func (x *TruncateRequest) GetRoute() *Route {
@@ -984,7 +1110,7 @@ type TruncateResponse struct {
 
 func (x *TruncateResponse) Reset() {
 	*x = TruncateResponse{}
-	mi := &file_leat_v1_data_proto_msgTypes[13]
+	mi := &file_leat_v1_data_proto_msgTypes[15]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -996,7 +1122,7 @@ func (x *TruncateResponse) String() string {
 func (*TruncateResponse) ProtoMessage() {}
 
 func (x *TruncateResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_leat_v1_data_proto_msgTypes[13]
+	mi := &file_leat_v1_data_proto_msgTypes[15]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1009,7 +1135,7 @@ func (x *TruncateResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use TruncateResponse.ProtoReflect.Descriptor instead.
 func (*TruncateResponse) Descriptor() ([]byte, []int) {
-	return file_leat_v1_data_proto_rawDescGZIP(), []int{13}
+	return file_leat_v1_data_proto_rawDescGZIP(), []int{15}
 }
 
 func (x *TruncateResponse) GetErrors() map[int32]*Error {
@@ -1031,7 +1157,7 @@ type ListOffsetsRequest struct {
 
 func (x *ListOffsetsRequest) Reset() {
 	*x = ListOffsetsRequest{}
-	mi := &file_leat_v1_data_proto_msgTypes[14]
+	mi := &file_leat_v1_data_proto_msgTypes[16]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1043,7 +1169,7 @@ func (x *ListOffsetsRequest) String() string {
 func (*ListOffsetsRequest) ProtoMessage() {}
 
 func (x *ListOffsetsRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_leat_v1_data_proto_msgTypes[14]
+	mi := &file_leat_v1_data_proto_msgTypes[16]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1056,7 +1182,7 @@ func (x *ListOffsetsRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListOffsetsRequest.ProtoReflect.Descriptor instead.
 func (*ListOffsetsRequest) Descriptor() ([]byte, []int) {
-	return file_leat_v1_data_proto_rawDescGZIP(), []int{14}
+	return file_leat_v1_data_proto_rawDescGZIP(), []int{16}
 }
 
 func (x *ListOffsetsRequest) GetRoute() *Route {
@@ -1090,7 +1216,7 @@ type ListOffsetsResponse struct {
 
 func (x *ListOffsetsResponse) Reset() {
 	*x = ListOffsetsResponse{}
-	mi := &file_leat_v1_data_proto_msgTypes[15]
+	mi := &file_leat_v1_data_proto_msgTypes[17]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1102,7 +1228,7 @@ func (x *ListOffsetsResponse) String() string {
 func (*ListOffsetsResponse) ProtoMessage() {}
 
 func (x *ListOffsetsResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_leat_v1_data_proto_msgTypes[15]
+	mi := &file_leat_v1_data_proto_msgTypes[17]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1115,7 +1241,7 @@ func (x *ListOffsetsResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListOffsetsResponse.ProtoReflect.Descriptor instead.
 func (*ListOffsetsResponse) Descriptor() ([]byte, []int) {
-	return file_leat_v1_data_proto_rawDescGZIP(), []int{15}
+	return file_leat_v1_data_proto_rawDescGZIP(), []int{17}
 }
 
 func (x *ListOffsetsResponse) GetPartitions() []*PartitionOffsets {
@@ -1140,7 +1266,7 @@ type PartitionOffsets struct {
 
 func (x *PartitionOffsets) Reset() {
 	*x = PartitionOffsets{}
-	mi := &file_leat_v1_data_proto_msgTypes[16]
+	mi := &file_leat_v1_data_proto_msgTypes[18]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1152,7 +1278,7 @@ func (x *PartitionOffsets) String() string {
 func (*PartitionOffsets) ProtoMessage() {}
 
 func (x *PartitionOffsets) ProtoReflect() protoreflect.Message {
-	mi := &file_leat_v1_data_proto_msgTypes[16]
+	mi := &file_leat_v1_data_proto_msgTypes[18]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1165,7 +1291,7 @@ func (x *PartitionOffsets) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use PartitionOffsets.ProtoReflect.Descriptor instead.
 func (*PartitionOffsets) Descriptor() ([]byte, []int) {
-	return file_leat_v1_data_proto_rawDescGZIP(), []int{16}
+	return file_leat_v1_data_proto_rawDescGZIP(), []int{18}
 }
 
 func (x *PartitionOffsets) GetStart() int64 {
@@ -1233,16 +1359,20 @@ const file_leat_v1_data_proto_rawDesc = "" +
 	"\x05chain\x18\x01 \x03(\v2\r.leat.v1.StepR\x05chain\x123\n" +
 	"\tsubscribe\x18\x02 \x03(\v2\x15.leat.v1.SubscriptionR\tsubscribe\x12)\n" +
 	"\acredits\x18\x03 \x03(\v2\x0f.leat.v1.CreditR\acredits\x12 \n" +
-	"\vunsubscribe\x18\x04 \x03(\rR\vunsubscribe\"\xc4\x01\n" +
+	"\vunsubscribe\x18\x04 \x03(\rR\vunsubscribe\"\xf3\x01\n" +
 	"\x04Step\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x12\n" +
 	"\x04wasm\x18\x02 \x01(\fR\x04wasm\x12\x12\n" +
 	"\x04hash\x18\x03 \x01(\tR\x04hash\x12\x12\n" +
 	"\x04kind\x18\x04 \x01(\tR\x04kind\x121\n" +
-	"\x06params\x18\x05 \x03(\v2\x19.leat.v1.Step.ParamsEntryR\x06params\x1a9\n" +
+	"\x06params\x18\x05 \x03(\v2\x19.leat.v1.Step.ParamsEntryR\x06params\x12-\n" +
+	"\blookback\x18\x06 \x01(\v2\x11.leat.v1.LookbackR\blookback\x1a9\n" +
 	"\vParamsEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
-	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"\x82\x02\n" +
+	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"5\n" +
+	"\bLookback\x12\x12\n" +
+	"\x04last\x18\x01 \x01(\x03R\x04last\x12\x15\n" +
+	"\x06age_ms\x18\x02 \x01(\x03R\x05ageMs\"\x82\x02\n" +
 	"\fSubscription\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\rR\x02id\x12$\n" +
 	"\x05route\x18\x02 \x01(\v2\x0e.leat.v1.RouteR\x05route\x12\x1c\n" +
@@ -1266,7 +1396,7 @@ const file_leat_v1_data_proto_rawDesc = "" +
 	"\r_leader_epochB\n" +
 	"\n" +
 	"\b_horizonB\x0e\n" +
-	"\f_replay_from\"\xcf\x02\n" +
+	"\f_replay_from\"\xf7\x02\n" +
 	"\x0fConsumeResponse\x12\"\n" +
 	"\fsubscription\x18\x01 \x01(\rR\fsubscription\x12%\n" +
 	"\x04next\x18\x02 \x01(\v2\x11.leat.v1.PositionR\x04next\x12\x1d\n" +
@@ -1276,8 +1406,12 @@ const file_leat_v1_data_proto_rawDesc = "" +
 	"\x05error\x18\x05 \x01(\v2\x0e.leat.v1.ErrorR\x05error\x12\x1a\n" +
 	"\bfinished\x18\x06 \x01(\bR\bfinished\x12#\n" +
 	"\rmodule_hashes\x18\a \x03(\tR\fmoduleHashes\x12!\n" +
-	"\fmodule_kinds\x18\b \x03(\tR\vmoduleKinds\x12\x18\n" +
-	"\abatches\x18\x0f \x01(\fR\abatches\"i\n" +
+	"\fmodule_kinds\x18\b \x03(\tR\vmoduleKinds\x12&\n" +
+	"\x04logs\x18\t \x03(\v2\x12.leat.v1.ModuleLogR\x04logs\x12\x18\n" +
+	"\abatches\x18\x0f \x01(\fR\abatches\"3\n" +
+	"\tModuleLog\x12\x12\n" +
+	"\x04step\x18\x01 \x01(\tR\x04step\x12\x12\n" +
+	"\x04line\x18\x02 \x01(\tR\x04line\"i\n" +
 	"\vStepFailure\x12\x12\n" +
 	"\x04step\x18\x01 \x01(\tR\x04step\x12\x16\n" +
 	"\x06offset\x18\x02 \x01(\x03R\x06offset\x12\x16\n" +
@@ -1331,7 +1465,7 @@ func file_leat_v1_data_proto_rawDescGZIP() []byte {
 	return file_leat_v1_data_proto_rawDescData
 }
 
-var file_leat_v1_data_proto_msgTypes = make([]protoimpl.MessageInfo, 20)
+var file_leat_v1_data_proto_msgTypes = make([]protoimpl.MessageInfo, 22)
 var file_leat_v1_data_proto_goTypes = []any{
 	(*Route)(nil),               // 0: leat.v1.Route
 	(*ProduceRequest)(nil),      // 1: leat.v1.ProduceRequest
@@ -1340,55 +1474,59 @@ var file_leat_v1_data_proto_goTypes = []any{
 	(*AppendResult)(nil),        // 4: leat.v1.AppendResult
 	(*ConsumeRequest)(nil),      // 5: leat.v1.ConsumeRequest
 	(*Step)(nil),                // 6: leat.v1.Step
-	(*Subscription)(nil),        // 7: leat.v1.Subscription
-	(*Credit)(nil),              // 8: leat.v1.Credit
-	(*Position)(nil),            // 9: leat.v1.Position
-	(*ConsumeResponse)(nil),     // 10: leat.v1.ConsumeResponse
-	(*StepFailure)(nil),         // 11: leat.v1.StepFailure
-	(*TruncateRequest)(nil),     // 12: leat.v1.TruncateRequest
-	(*TruncateResponse)(nil),    // 13: leat.v1.TruncateResponse
-	(*ListOffsetsRequest)(nil),  // 14: leat.v1.ListOffsetsRequest
-	(*ListOffsetsResponse)(nil), // 15: leat.v1.ListOffsetsResponse
-	(*PartitionOffsets)(nil),    // 16: leat.v1.PartitionOffsets
-	nil,                         // 17: leat.v1.Step.ParamsEntry
-	nil,                         // 18: leat.v1.TruncateRequest.StartsEntry
-	nil,                         // 19: leat.v1.TruncateResponse.ErrorsEntry
-	(*Error)(nil),               // 20: leat.v1.Error
+	(*Lookback)(nil),            // 7: leat.v1.Lookback
+	(*Subscription)(nil),        // 8: leat.v1.Subscription
+	(*Credit)(nil),              // 9: leat.v1.Credit
+	(*Position)(nil),            // 10: leat.v1.Position
+	(*ConsumeResponse)(nil),     // 11: leat.v1.ConsumeResponse
+	(*ModuleLog)(nil),           // 12: leat.v1.ModuleLog
+	(*StepFailure)(nil),         // 13: leat.v1.StepFailure
+	(*TruncateRequest)(nil),     // 14: leat.v1.TruncateRequest
+	(*TruncateResponse)(nil),    // 15: leat.v1.TruncateResponse
+	(*ListOffsetsRequest)(nil),  // 16: leat.v1.ListOffsetsRequest
+	(*ListOffsetsResponse)(nil), // 17: leat.v1.ListOffsetsResponse
+	(*PartitionOffsets)(nil),    // 18: leat.v1.PartitionOffsets
+	nil,                         // 19: leat.v1.Step.ParamsEntry
+	nil,                         // 20: leat.v1.TruncateRequest.StartsEntry
+	nil,                         // 21: leat.v1.TruncateResponse.ErrorsEntry
+	(*Error)(nil),               // 22: leat.v1.Error
 }
 var file_leat_v1_data_proto_depIdxs = []int32{
 	0,  // 0: leat.v1.ProduceRequest.route:type_name -> leat.v1.Route
 	2,  // 1: leat.v1.ProduceRequest.appends:type_name -> leat.v1.Append
 	4,  // 2: leat.v1.ProduceResponse.results:type_name -> leat.v1.AppendResult
-	20, // 3: leat.v1.AppendResult.error:type_name -> leat.v1.Error
+	22, // 3: leat.v1.AppendResult.error:type_name -> leat.v1.Error
 	6,  // 4: leat.v1.ConsumeRequest.chain:type_name -> leat.v1.Step
-	7,  // 5: leat.v1.ConsumeRequest.subscribe:type_name -> leat.v1.Subscription
-	8,  // 6: leat.v1.ConsumeRequest.credits:type_name -> leat.v1.Credit
-	17, // 7: leat.v1.Step.params:type_name -> leat.v1.Step.ParamsEntry
-	0,  // 8: leat.v1.Subscription.route:type_name -> leat.v1.Route
-	9,  // 9: leat.v1.Subscription.from:type_name -> leat.v1.Position
-	9,  // 10: leat.v1.ConsumeResponse.next:type_name -> leat.v1.Position
-	11, // 11: leat.v1.ConsumeResponse.failure:type_name -> leat.v1.StepFailure
-	20, // 12: leat.v1.ConsumeResponse.error:type_name -> leat.v1.Error
-	0,  // 13: leat.v1.TruncateRequest.route:type_name -> leat.v1.Route
-	18, // 14: leat.v1.TruncateRequest.starts:type_name -> leat.v1.TruncateRequest.StartsEntry
-	19, // 15: leat.v1.TruncateResponse.errors:type_name -> leat.v1.TruncateResponse.ErrorsEntry
-	0,  // 16: leat.v1.ListOffsetsRequest.route:type_name -> leat.v1.Route
-	16, // 17: leat.v1.ListOffsetsResponse.partitions:type_name -> leat.v1.PartitionOffsets
-	20, // 18: leat.v1.PartitionOffsets.error:type_name -> leat.v1.Error
-	20, // 19: leat.v1.TruncateResponse.ErrorsEntry.value:type_name -> leat.v1.Error
-	1,  // 20: leat.v1.Data.Produce:input_type -> leat.v1.ProduceRequest
-	5,  // 21: leat.v1.Data.Consume:input_type -> leat.v1.ConsumeRequest
-	14, // 22: leat.v1.Data.ListOffsets:input_type -> leat.v1.ListOffsetsRequest
-	12, // 23: leat.v1.Data.Truncate:input_type -> leat.v1.TruncateRequest
-	3,  // 24: leat.v1.Data.Produce:output_type -> leat.v1.ProduceResponse
-	10, // 25: leat.v1.Data.Consume:output_type -> leat.v1.ConsumeResponse
-	15, // 26: leat.v1.Data.ListOffsets:output_type -> leat.v1.ListOffsetsResponse
-	13, // 27: leat.v1.Data.Truncate:output_type -> leat.v1.TruncateResponse
-	24, // [24:28] is the sub-list for method output_type
-	20, // [20:24] is the sub-list for method input_type
-	20, // [20:20] is the sub-list for extension type_name
-	20, // [20:20] is the sub-list for extension extendee
-	0,  // [0:20] is the sub-list for field type_name
+	8,  // 5: leat.v1.ConsumeRequest.subscribe:type_name -> leat.v1.Subscription
+	9,  // 6: leat.v1.ConsumeRequest.credits:type_name -> leat.v1.Credit
+	19, // 7: leat.v1.Step.params:type_name -> leat.v1.Step.ParamsEntry
+	7,  // 8: leat.v1.Step.lookback:type_name -> leat.v1.Lookback
+	0,  // 9: leat.v1.Subscription.route:type_name -> leat.v1.Route
+	10, // 10: leat.v1.Subscription.from:type_name -> leat.v1.Position
+	10, // 11: leat.v1.ConsumeResponse.next:type_name -> leat.v1.Position
+	13, // 12: leat.v1.ConsumeResponse.failure:type_name -> leat.v1.StepFailure
+	22, // 13: leat.v1.ConsumeResponse.error:type_name -> leat.v1.Error
+	12, // 14: leat.v1.ConsumeResponse.logs:type_name -> leat.v1.ModuleLog
+	0,  // 15: leat.v1.TruncateRequest.route:type_name -> leat.v1.Route
+	20, // 16: leat.v1.TruncateRequest.starts:type_name -> leat.v1.TruncateRequest.StartsEntry
+	21, // 17: leat.v1.TruncateResponse.errors:type_name -> leat.v1.TruncateResponse.ErrorsEntry
+	0,  // 18: leat.v1.ListOffsetsRequest.route:type_name -> leat.v1.Route
+	18, // 19: leat.v1.ListOffsetsResponse.partitions:type_name -> leat.v1.PartitionOffsets
+	22, // 20: leat.v1.PartitionOffsets.error:type_name -> leat.v1.Error
+	22, // 21: leat.v1.TruncateResponse.ErrorsEntry.value:type_name -> leat.v1.Error
+	1,  // 22: leat.v1.Data.Produce:input_type -> leat.v1.ProduceRequest
+	5,  // 23: leat.v1.Data.Consume:input_type -> leat.v1.ConsumeRequest
+	16, // 24: leat.v1.Data.ListOffsets:input_type -> leat.v1.ListOffsetsRequest
+	14, // 25: leat.v1.Data.Truncate:input_type -> leat.v1.TruncateRequest
+	3,  // 26: leat.v1.Data.Produce:output_type -> leat.v1.ProduceResponse
+	11, // 27: leat.v1.Data.Consume:output_type -> leat.v1.ConsumeResponse
+	17, // 28: leat.v1.Data.ListOffsets:output_type -> leat.v1.ListOffsetsResponse
+	15, // 29: leat.v1.Data.Truncate:output_type -> leat.v1.TruncateResponse
+	26, // [26:30] is the sub-list for method output_type
+	22, // [22:26] is the sub-list for method input_type
+	22, // [22:22] is the sub-list for extension type_name
+	22, // [22:22] is the sub-list for extension extendee
+	0,  // [0:22] is the sub-list for field type_name
 }
 
 func init() { file_leat_v1_data_proto_init() }
@@ -1401,16 +1539,16 @@ func file_leat_v1_data_proto_init() {
 		(*AppendResult_BaseOffset)(nil),
 		(*AppendResult_Error)(nil),
 	}
-	file_leat_v1_data_proto_msgTypes[7].OneofWrappers = []any{}
-	file_leat_v1_data_proto_msgTypes[9].OneofWrappers = []any{}
-	file_leat_v1_data_proto_msgTypes[14].OneofWrappers = []any{}
+	file_leat_v1_data_proto_msgTypes[8].OneofWrappers = []any{}
+	file_leat_v1_data_proto_msgTypes[10].OneofWrappers = []any{}
+	file_leat_v1_data_proto_msgTypes[16].OneofWrappers = []any{}
 	type x struct{}
 	out := protoimpl.TypeBuilder{
 		File: protoimpl.DescBuilder{
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_leat_v1_data_proto_rawDesc), len(file_leat_v1_data_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   20,
+			NumMessages:   22,
 			NumExtensions: 0,
 			NumServices:   1,
 		},

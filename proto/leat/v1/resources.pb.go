@@ -619,7 +619,10 @@ type Module struct {
 	// filter, map, filter-map, array-map or aggregate.
 	Kind string `protobuf:"bytes,4,opt,name=kind,proto3" json:"kind,omitempty"`
 	// Its author declares that it keeps nothing from one record to the next.
-	Stateless     bool `protobuf:"varint,5,opt,name=stateless,proto3" json:"stateless,omitempty"`
+	Stateless bool `protobuf:"varint,5,opt,name=stateless,proto3" json:"stateless,omitempty"`
+	// These two are from its SmartModule.toml, if it had one.
+	Description   string       `protobuf:"bytes,6,opt,name=description,proto3" json:"description,omitempty"`
+	Params        []*Parameter `protobuf:"bytes,7,rep,name=params,proto3" json:"params,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -689,6 +692,81 @@ func (x *Module) GetStateless() bool {
 	return false
 }
 
+func (x *Module) GetDescription() string {
+	if x != nil {
+		return x.Description
+	}
+	return ""
+}
+
+func (x *Module) GetParams() []*Parameter {
+	if x != nil {
+		return x.Params
+	}
+	return nil
+}
+
+// Parameter is a setting that a module takes.
+type Parameter struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Name          string                 `protobuf:"bytes,1,opt,name=name,proto3" json:"name,omitempty"`
+	Description   string                 `protobuf:"bytes,2,opt,name=description,proto3" json:"description,omitempty"`
+	Optional      bool                   `protobuf:"varint,3,opt,name=optional,proto3" json:"optional,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Parameter) Reset() {
+	*x = Parameter{}
+	mi := &file_leat_v1_resources_proto_msgTypes[5]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Parameter) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Parameter) ProtoMessage() {}
+
+func (x *Parameter) ProtoReflect() protoreflect.Message {
+	mi := &file_leat_v1_resources_proto_msgTypes[5]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Parameter.ProtoReflect.Descriptor instead.
+func (*Parameter) Descriptor() ([]byte, []int) {
+	return file_leat_v1_resources_proto_rawDescGZIP(), []int{5}
+}
+
+func (x *Parameter) GetName() string {
+	if x != nil {
+		return x.Name
+	}
+	return ""
+}
+
+func (x *Parameter) GetDescription() string {
+	if x != nil {
+		return x.Description
+	}
+	return ""
+}
+
+func (x *Parameter) GetOptional() bool {
+	if x != nil {
+		return x.Optional
+	}
+	return false
+}
+
 var File_leat_v1_resources_proto protoreflect.FileDescriptor
 
 const file_leat_v1_resources_proto_rawDesc = "" +
@@ -734,14 +812,20 @@ const file_leat_v1_resources_proto_rawDesc = "" +
 	"\fleader_epoch\x18\x06 \x01(\x05R\vleaderEpoch\x12\x18\n" +
 	"\aversion\x18\a \x01(\x03R\aversion\x12\x16\n" +
 	"\x06target\x18\b \x03(\x05R\x06target\x12\x18\n" +
-	"\aevicted\x18\t \x03(\x05R\aevicted\"\x81\x01\n" +
+	"\aevicted\x18\t \x03(\x05R\aevicted\"\xcf\x01\n" +
 	"\x06Module\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x12\n" +
 	"\x04hash\x18\x02 \x01(\tR\x04hash\x12\x1d\n" +
 	"\n" +
 	"size_bytes\x18\x03 \x01(\x03R\tsizeBytes\x12\x12\n" +
 	"\x04kind\x18\x04 \x01(\tR\x04kind\x12\x1c\n" +
-	"\tstateless\x18\x05 \x01(\bR\tstateless*\x9e\x01\n" +
+	"\tstateless\x18\x05 \x01(\bR\tstateless\x12 \n" +
+	"\vdescription\x18\x06 \x01(\tR\vdescription\x12*\n" +
+	"\x06params\x18\a \x03(\v2\x12.leat.v1.ParameterR\x06params\"]\n" +
+	"\tParameter\x12\x12\n" +
+	"\x04name\x18\x01 \x01(\tR\x04name\x12 \n" +
+	"\vdescription\x18\x02 \x01(\tR\vdescription\x12\x1a\n" +
+	"\boptional\x18\x03 \x01(\bR\boptional*\x9e\x01\n" +
 	"\tNodeState\x12\x1a\n" +
 	"\x16NODE_STATE_UNSPECIFIED\x10\x00\x12\x17\n" +
 	"\x13NODE_STATE_STARTING\x10\x01\x12\x15\n" +
@@ -772,7 +856,7 @@ func file_leat_v1_resources_proto_rawDescGZIP() []byte {
 }
 
 var file_leat_v1_resources_proto_enumTypes = make([]protoimpl.EnumInfo, 3)
-var file_leat_v1_resources_proto_msgTypes = make([]protoimpl.MessageInfo, 5)
+var file_leat_v1_resources_proto_msgTypes = make([]protoimpl.MessageInfo, 6)
 var file_leat_v1_resources_proto_goTypes = []any{
 	(NodeState)(0),      // 0: leat.v1.NodeState
 	(Role)(0),           // 1: leat.v1.Role
@@ -782,17 +866,19 @@ var file_leat_v1_resources_proto_goTypes = []any{
 	(*TopicConfig)(nil), // 5: leat.v1.TopicConfig
 	(*Partition)(nil),   // 6: leat.v1.Partition
 	(*Module)(nil),      // 7: leat.v1.Module
+	(*Parameter)(nil),   // 8: leat.v1.Parameter
 }
 var file_leat_v1_resources_proto_depIdxs = []int32{
 	1, // 0: leat.v1.Node.roles:type_name -> leat.v1.Role
 	0, // 1: leat.v1.Node.state:type_name -> leat.v1.NodeState
 	5, // 2: leat.v1.Topic.config:type_name -> leat.v1.TopicConfig
 	2, // 3: leat.v1.TopicConfig.durability:type_name -> leat.v1.Durability
-	4, // [4:4] is the sub-list for method output_type
-	4, // [4:4] is the sub-list for method input_type
-	4, // [4:4] is the sub-list for extension type_name
-	4, // [4:4] is the sub-list for extension extendee
-	0, // [0:4] is the sub-list for field type_name
+	8, // 4: leat.v1.Module.params:type_name -> leat.v1.Parameter
+	5, // [5:5] is the sub-list for method output_type
+	5, // [5:5] is the sub-list for method input_type
+	5, // [5:5] is the sub-list for extension type_name
+	5, // [5:5] is the sub-list for extension extendee
+	0, // [0:5] is the sub-list for field type_name
 }
 
 func init() { file_leat_v1_resources_proto_init() }
@@ -806,7 +892,7 @@ func file_leat_v1_resources_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_leat_v1_resources_proto_rawDesc), len(file_leat_v1_resources_proto_rawDesc)),
 			NumEnums:      3,
-			NumMessages:   5,
+			NumMessages:   6,
 			NumExtensions: 0,
 			NumServices:   0,
 		},
