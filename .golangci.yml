@@ -164,12 +164,25 @@ linters:
           allow:
             - github.com/leatstream/leat/proto
             - github.com/leatstream/leat/internal/config
+            - github.com/leatstream/leat/client
+            - github.com/leatstream/leat/internal/service
             - github.com/leatstream/leat/sc
             - github.com/leatstream/leat/spu
             - github.com/leatstream/leat/storage
             - github.com/leatstream/leat/internal/transform
             - github.com/leatstream/leat/internal/auth
             - github.com/leatstream/leat/internal/batch
+            - github.com/leatstream/leat/internal/wire
+        service:
+          files: ["${base-path}/internal/service/*.go", "!$test"]
+          list-mode: lax
+          deny: *the-rest
+          allow:
+            - github.com/leatstream/leat/proto
+            - github.com/leatstream/leat/internal/config
+            - github.com/leatstream/leat/client
+            - github.com/leatstream/leat/internal/auth
+            - github.com/leatstream/leat/internal/transform$
             - github.com/leatstream/leat/internal/wire
         leattest:
           files: ["${base-path}/leattest/*.go", "!$test"]

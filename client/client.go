@@ -27,6 +27,7 @@ type Client struct {
 	nodes   directory
 	cluster string // its ID, if Connect has learnt that
 	dial    wire.Dialer
+	token   bearer
 	timeout time.Duration
 	pool    mem.BufferPool
 
@@ -134,7 +135,7 @@ func (c *Client) conn(address string) (*grpc.ClientConn, error) {
 	if conn, ok := c.conns[address]; ok {
 		return conn, nil
 	}
-	conn, err := wire.Dial(address, c.dial, c.pool, grpc.WithUnaryInterceptor(c.nameCluster))
+	conn, err := wire.Dial(address, c.dial, c.pool, grpc.WithUnaryInterceptor(c.nameCluster), grpc.WithPerRPCCredentials(c.token))
 	if err == nil {
 		c.conns[address] = conn
 	}

@@ -119,6 +119,13 @@ func (p *Producer) Submit(ctx context.Context, record Record) (Receipt, error) {
 	return q.add(&encoded), nil
 }
 
+// Err returns why the producer takes no more records, or nil while it does.
+func (p *Producer) Err() error {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	return p.refusalLocked(context.Background())
+}
+
 // refusalLocked returns why a record cannot be taken now, if it cannot.
 func (p *Producer) refusalLocked(ctx context.Context) error {
 	return cmp.Or(p.errLocked(), p.ended, ctx.Err())

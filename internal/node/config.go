@@ -8,9 +8,11 @@ import (
 	"net"
 	"slices"
 
+	"github.com/prometheus/client_golang/prometheus"
 	"google.golang.org/grpc/mem"
 
 	"github.com/leatstream/leat/internal/auth"
+	"github.com/leatstream/leat/internal/service"
 	"github.com/leatstream/leat/internal/transform"
 	"github.com/leatstream/leat/internal/transform/wasm"
 	"github.com/leatstream/leat/internal/wire"
@@ -43,9 +45,14 @@ type Config struct {
 	// AcceptJournalLoss starts on a journal that is too damaged to say what it held.
 	AcceptJournalLoss bool
 
+	// Services run beside the core, on its two ports.
+	Services []service.Service
+
 	// The rest default to the real thing.
 
 	Logger *slog.Logger
+	// Metrics is what /metrics shows.
+	Metrics *prometheus.Registry
 	// FS holds the identity file and the logs. The lock is always a real file.
 	FS storage.FS
 	// RaftStores take the place of the controller's files.
@@ -89,6 +96,9 @@ func (c Config) seeds() []string {
 func (c Config) withDefaults() Config {
 	if c.Logger == nil {
 		c.Logger = slog.New(slog.DiscardHandler)
+	}
+	if c.Metrics == nil {
+		c.Metrics = prometheus.NewRegistry()
 	}
 	if c.FS == nil {
 		c.FS = storage.OS()

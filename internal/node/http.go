@@ -13,7 +13,7 @@ import (
 )
 
 func (n *Node) serveHTTP(port net.Listener) {
-	routes := http.NewServeMux()
+	routes := &n.routes
 	routes.HandleFunc("GET /healthz", func(w http.ResponseWriter, _ *http.Request) { fmt.Fprintln(w, "ok") })
 	routes.HandleFunc("GET /readyz", func(w http.ResponseWriter, _ *http.Request) {
 		if !n.ready.Load() {

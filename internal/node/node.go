@@ -5,6 +5,7 @@ package node
 import (
 	"context"
 	"errors"
+	"net/http"
 	"slices"
 	"sync"
 	"sync/atomic"
@@ -30,6 +31,7 @@ type Node struct {
 	link       *link.Link
 	gateway    *sc.Gateway
 	late       lateServices
+	routes     http.ServeMux
 	controller *sc.Controller // nil without that role
 	unit       *spu.SPU       // nil without that role
 	registered *leatv1.RegisterResponse

@@ -27,6 +27,9 @@ func (n *Node) start(ctx context.Context) (err error) {
 			return err
 		}
 	}
+	if err := n.openServices(); err != nil {
+		return err
+	}
 	port, err := n.openPorts(ctx)
 	if err != nil {
 		return err

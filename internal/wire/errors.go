@@ -42,6 +42,9 @@ const (
 	ConsumerFenced   = Reason(leatv1.Reason_REASON_CONSUMER_FENCED)
 	ConsumerNotFound = Reason(leatv1.Reason_REASON_CONSUMER_NOT_FOUND)
 	ConsumerActive   = Reason(leatv1.Reason_REASON_CONSUMER_ACTIVE)
+	Unauthenticated  = Reason(leatv1.Reason_REASON_UNAUTHENTICATED)
+	TokenNotFound    = Reason(leatv1.Reason_REASON_TOKEN_NOT_FOUND)
+	TokenExists      = Reason(leatv1.Reason_REASON_TOKEN_EXISTS)
 )
 
 func (r Reason) Error() string {
@@ -58,13 +61,15 @@ func (r Reason) code() codes.Code {
 	switch r {
 	case Invalid, InvalidModule, MalformedBatch, TooLarge:
 		return codes.InvalidArgument
+	case Unauthenticated:
+		return codes.Unauthenticated
 	case Denied:
 		return codes.PermissionDenied
 	case Unavailable, NotLeader, OutcomeUnknown:
 		return codes.Unavailable
-	case TopicNotFound, ModuleNotFound, ConsumerNotFound:
+	case TopicNotFound, ModuleNotFound, ConsumerNotFound, TokenNotFound:
 		return codes.NotFound
-	case TopicExists, ModuleExists:
+	case TopicExists, ModuleExists, TokenExists:
 		return codes.AlreadyExists
 	case SequenceGap, UnknownProducer, ProducerFenced, Diverged, WrongIdentity, ConsumerFenced, ConsumerActive:
 		return codes.FailedPrecondition

@@ -66,6 +66,10 @@ const (
 	Reason_REASON_CONSUMER_NOT_FOUND Reason = 24
 	// The consumer has running members.
 	Reason_REASON_CONSUMER_ACTIVE Reason = 25
+	// The call has no token, or one that is wrong or revoked.
+	Reason_REASON_UNAUTHENTICATED Reason = 26
+	Reason_REASON_TOKEN_NOT_FOUND Reason = 27
+	Reason_REASON_TOKEN_EXISTS    Reason = 28
 )
 
 // Enum value maps for Reason.
@@ -97,6 +101,9 @@ var (
 		23: "REASON_CONSUMER_FENCED",
 		24: "REASON_CONSUMER_NOT_FOUND",
 		25: "REASON_CONSUMER_ACTIVE",
+		26: "REASON_UNAUTHENTICATED",
+		27: "REASON_TOKEN_NOT_FOUND",
+		28: "REASON_TOKEN_EXISTS",
 	}
 	Reason_value = map[string]int32{
 		"REASON_UNSPECIFIED":         0,
@@ -125,6 +132,9 @@ var (
 		"REASON_CONSUMER_FENCED":     23,
 		"REASON_CONSUMER_NOT_FOUND":  24,
 		"REASON_CONSUMER_ACTIVE":     25,
+		"REASON_UNAUTHENTICATED":     26,
+		"REASON_TOKEN_NOT_FOUND":     27,
+		"REASON_TOKEN_EXISTS":        28,
 	}
 )
 
@@ -217,7 +227,7 @@ const file_leat_v1_error_proto_rawDesc = "" +
 	"\x13leat/v1/error.proto\x12\aleat.v1\"J\n" +
 	"\x05Error\x12'\n" +
 	"\x06reason\x18\x01 \x01(\x0e2\x0f.leat.v1.ReasonR\x06reason\x12\x18\n" +
-	"\amessage\x18\x02 \x01(\tR\amessage*\xa1\x05\n" +
+	"\amessage\x18\x02 \x01(\tR\amessage*\xf2\x05\n" +
 	"\x06Reason\x12\x16\n" +
 	"\x12REASON_UNSPECIFIED\x10\x00\x12\x12\n" +
 	"\x0eREASON_INVALID\x10\x01\x12\x11\n" +
@@ -245,7 +255,10 @@ const file_leat_v1_error_proto_rawDesc = "" +
 	"\x10REASON_OVERTAKEN\x10\x16\x12\x1a\n" +
 	"\x16REASON_CONSUMER_FENCED\x10\x17\x12\x1d\n" +
 	"\x19REASON_CONSUMER_NOT_FOUND\x10\x18\x12\x1a\n" +
-	"\x16REASON_CONSUMER_ACTIVE\x10\x19B1Z/github.com/leatstream/leat/proto/leat/v1;leatv1b\x06proto3"
+	"\x16REASON_CONSUMER_ACTIVE\x10\x19\x12\x1a\n" +
+	"\x16REASON_UNAUTHENTICATED\x10\x1a\x12\x1a\n" +
+	"\x16REASON_TOKEN_NOT_FOUND\x10\x1b\x12\x17\n" +
+	"\x13REASON_TOKEN_EXISTS\x10\x1cB1Z/github.com/leatstream/leat/proto/leat/v1;leatv1b\x06proto3"
 
 var (
 	file_leat_v1_error_proto_rawDescOnce sync.Once

@@ -1,0 +1,50 @@
+package node
+
+import (
+	"context"
+	"net/http"
+
+	"github.com/leatstream/leat/client"
+	"github.com/leatstream/leat/internal/auth"
+	"github.com/leatstream/leat/internal/service"
+	"github.com/leatstream/leat/internal/wire"
+)
+
+// openServices has the services add their calls and routes to the ports.
+func (n *Node) openServices() error {
+	host := &service.Host{
+		GRPC:    &n.late,
+		Handle:  n.handle,
+		Engine:  n.cfg.Engine,
+		Logger:  n.cfg.Logger,
+		Metrics: n.cfg.Metrics,
+		Callers: service.NewCallers(n.connectAs),
+	}
+	n.onClose(func() error { host.Close(); return nil })
+	for _, open := range n.cfg.Services {
+		if err := open(host); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// connectAs returns a client that has a token's rights, and none of the node's.
+func (n *Node) connectAs(ctx context.Context, token string) (*client.Client, error) {
+	if !n.ready.Load() {
+		return nil, wire.Unavailable.Errorf("this node is starting or stopping; try again, or another node")
+	}
+	return client.Connect(ctx, client.Addresses(n.addr), client.Dialer(n.ear.Dialer), client.Token(token))
+}
+
+// handle adds a route whose handler knows its caller.
+func (n *Node) handle(pattern string, handler http.Handler) {
+	n.routes.HandleFunc(pattern, func(w http.ResponseWriter, r *http.Request) {
+		principal, err := n.cfg.Authenticate(r.Context())
+		if err != nil {
+			service.WriteError(w, err)
+			return
+		}
+		handler.ServeHTTP(w, r.WithContext(auth.WithPrincipal(r.Context(), principal)))
+	})
+}

@@ -1,0 +1,60 @@
+package service
+
+import (
+	"encoding/json"
+	"errors"
+	"net/http"
+	"strings"
+
+	"google.golang.org/grpc/codes"
+	"google.golang.org/grpc/status"
+
+	"github.com/leatstream/leat/internal/wire"
+)
+
+// A Problem is an error as HTTP callers get it.
+type Problem struct {
+	// Reason is one of error.proto's, such as "topic_not_found".
+	Reason  string `json:"reason"`
+	Message string `json:"message"`
+}
+
+// ProblemOf describes an error.
+func ProblemOf(err error) Problem {
+	e := wire.ToProto(err)
+	return Problem{strings.ReplaceAll(wire.Reason(e.GetReason()).Error(), " ", "_"), e.GetMessage()}
+}
+
+// WriteError answers a request with the status for err, and {"error": Problem}.
+func WriteError(w http.ResponseWriter, err error) {
+	w.Header().Set("Content-Type", "application/json")
+	w.WriteHeader(HTTPStatus(err))
+	_ = json.NewEncoder(w).Encode(map[string]Problem{"error": ProblemOf(err)}) // the caller may have gone
+}
+
+// HTTPStatus is the status that stands for an error.
+func HTTPStatus(err error) int {
+	if errors.Is(err, wire.TooLarge) {
+		return http.StatusRequestEntityTooLarge
+	}
+	switch status.Code(err) {
+	case codes.InvalidArgument:
+		return http.StatusBadRequest
+	case codes.Unauthenticated:
+		return http.StatusUnauthorized
+	case codes.PermissionDenied:
+		return http.StatusForbidden
+	case codes.NotFound:
+		return http.StatusNotFound
+	case codes.AlreadyExists, codes.FailedPrecondition:
+		return http.StatusConflict
+	case codes.OutOfRange:
+		return http.StatusRequestedRangeNotSatisfiable
+	case codes.Aborted:
+		return http.StatusUnprocessableEntity
+	case codes.Unavailable, codes.ResourceExhausted:
+		return http.StatusServiceUnavailable
+	default:
+		return http.StatusInternalServerError
+	}
+}

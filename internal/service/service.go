@@ -1,0 +1,112 @@
+// Package service is how a node runs things that are not its core, such as the HTTP
+// API. A service is an ordinary user of the client package. The only clients that it
+// can get are its callers', so it never acts with the node's rights.
+package service
+
+import (
+	"context"
+	"log/slog"
+	"net/http"
+
+	"github.com/prometheus/client_golang/prometheus"
+	"google.golang.org/grpc"
+
+	"github.com/leatstream/leat/client"
+	"github.com/leatstream/leat/internal/auth"
+	"github.com/leatstream/leat/internal/transform"
+)
+
+// A Service registers its calls and routes with a node that is about to serve.
+type Service func(*Host) error
+
+// A Host is a node as its services see it.
+type Host struct {
+	// GRPC and Handle add to the node's two ports. A handler's context has its
+	// caller, and ends when the caller's token is revoked.
+	GRPC   grpc.ServiceRegistrar
+	Handle func(pattern string, handler http.Handler)
+
+	Engine  transform.Engine
+	Logger  *slog.Logger
+	Metrics prometheus.Registerer
+
+	*Callers
+}
+
+// Callers keeps clients and producers between their callers' requests.
+type Callers struct {
+	clients   *shelf[string, *client.Client]
+	producers *shelf[producerKey, sharedProducer]
+}
+
+// AnyPartition asks for a producer that picks each record's partition.
+const AnyPartition = -1
+
+type producerKey struct {
+	token, topic string
+	partition    int
+}
+
+type sharedProducer struct {
+	*client.Producer
+	releaseClient func()
+}
+
+// NewCallers is given a way to connect that carries no credentials but the token.
+func NewCallers(connect func(ctx context.Context, token string) (*client.Client, error)) *Callers {
+	c := new(Callers)
+	c.clients = &shelf[string, *client.Client]{
+		open:   connect,
+		usable: func(*client.Client) bool { return true },
+		close:  func(c *client.Client) { _ = c.Close() }, // nobody is left to tell
+	}
+	c.producers = &shelf[producerKey, sharedProducer]{
+		open:   c.openProducer,
+		usable: func(p sharedProducer) bool { return p.Err() == nil },
+		close:  sharedProducer.abandon,
+	}
+	return c
+}
+
+// Client lends a client with the rights of ctx's caller, until release.
+func (c *Callers) Client(ctx context.Context) (_ *client.Client, release func(), err error) {
+	return c.clients.borrow(ctx, auth.Token(ctx))
+}
+
+// Producer lends a producer with the rights of ctx's caller, until release. That
+// caller's other requests share it, so wait on receipts, and do not close it.
+func (c *Callers) Producer(ctx context.Context, topic string, partition int) (_ *client.Producer, release func(), err error) {
+	p, release, err := c.producers.borrow(ctx, producerKey{auth.Token(ctx), topic, partition})
+	return p.Producer, release, err
+}
+
+// Close is for when no handler is running.
+func (c *Callers) Close() {
+	c.producers.clear()
+	c.clients.clear()
+}
+
+func (c *Callers) openProducer(ctx context.Context, key producerKey) (sharedProducer, error) {
+	owner, release, err := c.clients.borrow(ctx, key.token)
+	if err != nil {
+		return sharedProducer{}, err
+	}
+	var options []client.ProducerOption
+	if key.partition != AnyPartition {
+		options = append(options, client.ToPartition(key.partition))
+	}
+	p, err := owner.Producer(ctx, key.topic, options...)
+	if err != nil {
+		release()
+		return sharedProducer{}, err
+	}
+	return sharedProducer{p, release}, nil
+}
+
+// abandon gives up on any queued records, for which nobody waits any longer.
+func (p sharedProducer) abandon() {
+	ctx, cancel := context.WithCancel(context.Background())
+	cancel()
+	_ = p.Close(ctx)
+	p.releaseClient()
+}
