@@ -165,6 +165,7 @@ linters:
             - github.com/leatstream/leat/proto
             - github.com/leatstream/leat/internal/config
             - github.com/leatstream/leat/client
+            - github.com/leatstream/leat/internal/credentials
             - github.com/leatstream/leat/internal/service
             - github.com/leatstream/leat/sc
             - github.com/leatstream/leat/spu
@@ -173,6 +174,12 @@ linters:
             - github.com/leatstream/leat/internal/auth
             - github.com/leatstream/leat/internal/batch
             - github.com/leatstream/leat/internal/wire
+        credentials:
+          files: ["${base-path}/internal/credentials/*.go", "!$test"]
+          list-mode: lax
+          deny: *the-rest
+          allow:
+            - github.com/leatstream/leat/internal/config
         service:
           files: ["${base-path}/internal/service/*.go", "!$test"]
           list-mode: lax

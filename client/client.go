@@ -7,6 +7,7 @@ package client
 
 import (
 	"context"
+	"crypto/tls"
 	"errors"
 	"net"
 	"sync"
@@ -27,6 +28,7 @@ type Client struct {
 	nodes   directory
 	cluster string // its ID, if Connect has learnt that
 	dial    wire.Dialer
+	tls     *tls.Config
 	token   bearer
 	timeout time.Duration
 	pool    mem.BufferPool
@@ -135,7 +137,8 @@ func (c *Client) conn(address string) (*grpc.ClientConn, error) {
 	if conn, ok := c.conns[address]; ok {
 		return conn, nil
 	}
-	conn, err := wire.Dial(address, c.dial, c.pool, grpc.WithUnaryInterceptor(c.nameCluster), grpc.WithPerRPCCredentials(c.token))
+	conn, err := wire.Dial(address, c.dial, c.pool, grpc.WithUnaryInterceptor(c.nameCluster),
+		grpc.WithTransportCredentials(c.transport()), grpc.WithPerRPCCredentials(c.token))
 	if err == nil {
 		c.conns[address] = conn
 	}

@@ -16,7 +16,6 @@ import (
 
 	"google.golang.org/grpc"
 
-	"github.com/leatstream/leat/internal/wire"
 	leatv1 "github.com/leatstream/leat/proto/leat/v1"
 	"github.com/leatstream/leat/sc/link"
 	"github.com/leatstream/leat/sc/store"
@@ -84,9 +83,7 @@ func Open(ctx context.Context, cfg Config) (*Controller, error) {
 		Join:      cfg.Join,
 		Stores:    cfg.Stores,
 		Logger:    cfg.Logger,
-		Dial: func(address string) (*grpc.ClientConn, error) {
-			return wire.Dial(address, cfg.Ear.Dialer, cfg.Ear.Pool)
-		},
+		Dial:      cfg.Ear.Dial,
 	})
 	if err != nil {
 		return nil, err

@@ -40,7 +40,10 @@ type Config struct {
 	Listen, HTTP string
 	// Advertise is where others reach the gRPC port, if not at Listen.
 	Advertise string
-	// Insecure allows addresses that other machines can reach.
+	// Credentials is the folder of the node's certificate. With it both ports speak
+	// only TLS, and callers need a token.
+	Credentials string
+	// Insecure allows addresses that other machines can reach, without Credentials.
 	Insecure bool
 	// AcceptJournalLoss starts on a journal that is too damaged to say what it held.
 	AcceptJournalLoss bool
@@ -70,6 +73,8 @@ func (c Config) check() error {
 	switch {
 	case c.DataDir == "":
 		return errors.New("a node needs a data folder")
+	case c.Insecure && c.Credentials != "":
+		return errors.New("a node takes --credentials or --insecure, not both")
 	case c.ID < 0:
 		return fmt.Errorf("a node's ID must be above zero, not %d", c.ID)
 	case len(c.Peers) > 0 && c.Join != "":
@@ -114,6 +119,14 @@ func (c Config) withDefaults() Config {
 	}
 	if c.Engine == nil {
 		c.Engine = wasm.New(wasm.Limits{})
+	}
+	if c.Authenticate == nil && c.Credentials != "" {
+		c.Authenticate = func(ctx context.Context) (auth.Principal, error) {
+			if !isFromNode(ctx) {
+				return auth.Principal{}, wire.Unauthenticated.Errorf("this cluster needs a token")
+			}
+			return auth.Principal{Name: "a node", Node: true}, nil
+		}
 	}
 	if c.Authenticate == nil {
 		c.Authenticate = func(context.Context) (auth.Principal, error) { return auth.Anyone(), nil }

@@ -17,6 +17,7 @@ import (
 
 func (n *Node) serveGRPC(port net.Listener) {
 	server := wire.NewServer(n.cfg.Pool,
+		grpc.Creds(wire.Transport(n.tls.grpc)),
 		grpc.ChainUnaryInterceptor(n.identifyCall, n.gateway.Intercept),
 		grpc.StreamInterceptor(n.identifyStream),
 		grpc.UnknownServiceHandler(n.late.handle))

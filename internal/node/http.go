@@ -1,6 +1,7 @@
 package node
 
 import (
+	"crypto/tls"
 	"errors"
 	"fmt"
 	"log/slog"
@@ -23,10 +24,14 @@ func (n *Node) serveHTTP(port net.Listener) {
 		fmt.Fprintln(w, "ok")
 	})
 	server := &http.Server{
-		Handler:           refuseOtherSites(routes, !n.cfg.Insecure),
+		Handler:           refuseOtherSites(routes, !n.cfg.Insecure && n.credentials == nil),
 		ReadHeaderTimeout: 10 * time.Second,
 		IdleTimeout:       2 * time.Minute,
 		ErrorLog:          slog.NewLogLogger(n.cfg.Logger.Handler(), slog.LevelWarn),
+	}
+
+	if n.tls.http != nil {
+		port = tls.NewListener(port, n.tls.http)
 	}
 
 	var serving sync.WaitGroup

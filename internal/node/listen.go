@@ -14,8 +14,8 @@ func (n *Node) listen(ctx context.Context, address string) (net.Listener, error)
 	if err != nil {
 		return nil, fmt.Errorf("cannot listen on %q: %w", address, err)
 	}
-	if !resolved.IP.IsLoopback() && !n.cfg.Insecure {
-		return nil, fmt.Errorf("%q would let other machines in without credentials: use a loopback address, or --insecure", address)
+	if !resolved.IP.IsLoopback() && !n.cfg.Insecure && n.credentials == nil {
+		return nil, fmt.Errorf("%q would let other machines in without credentials: use a loopback address, --credentials or --insecure", address)
 	}
 	listener, err := n.cfg.Listener(ctx, resolved.String())
 	if err != nil {

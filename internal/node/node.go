@@ -12,6 +12,7 @@ import (
 
 	"google.golang.org/grpc/health"
 
+	"github.com/leatstream/leat/internal/credentials"
 	leatv1 "github.com/leatstream/leat/proto/leat/v1"
 	"github.com/leatstream/leat/sc"
 	"github.com/leatstream/leat/sc/link"
@@ -24,6 +25,9 @@ type Node struct {
 	addr, httpAddr string
 	ready          atomic.Bool
 	health         *health.Server
+
+	credentials *credentials.Folder // nil on an open node
+	tls         tlsConfigs
 
 	folder     *folder
 	beacon     *link.Beacon

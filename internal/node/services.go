@@ -34,7 +34,7 @@ func (n *Node) connectAs(ctx context.Context, token string) (*client.Client, err
 	if !n.ready.Load() {
 		return nil, wire.Unavailable.Errorf("this node is starting or stopping; try again, or another node")
 	}
-	return client.Connect(ctx, client.Addresses(n.addr), client.Dialer(n.ear.Dialer), client.Token(token))
+	return client.Connect(ctx, client.Addresses(n.addr), client.Dialer(n.ear.Dialer), client.TLS(n.tls.asClient), client.Token(token))
 }
 
 // handle adds a route whose handler knows its caller.

@@ -6,8 +6,6 @@ import (
 	"fmt"
 	"net"
 
-	"google.golang.org/grpc"
-
 	"github.com/leatstream/leat/internal/wire"
 	leatv1 "github.com/leatstream/leat/proto/leat/v1"
 	"github.com/leatstream/leat/sc"
@@ -17,6 +15,9 @@ import (
 )
 
 func (n *Node) start(ctx context.Context) (err error) {
+	if err := n.openCredentials(); err != nil {
+		return err
+	}
 	if n.folder, err = lockFolder(n.cfg); err != nil {
 		return err
 	}
@@ -114,6 +115,7 @@ func (n *Node) openLink(bound string, remembered []string) {
 			return n.cfg.Dialer(ctx, address)
 		},
 		Pool: n.cfg.Pool,
+		TLS:  n.tls.asNode,
 	}
 	seeds := n.cfg.seeds()
 	if f.plays(roleSC) {
@@ -133,7 +135,7 @@ func (n *Node) openSPU() error {
 	}
 	n.unit = spu.New(spu.Config{
 		Controller: leatv1.NewPeerClient(n.link),
-		Dial:       func(address string) (*grpc.ClientConn, error) { return wire.Dial(address, n.ear.Dialer, n.cfg.Pool) },
+		Dial:       n.ear.Dial,
 		Store:      store,
 		Engine:     n.cfg.Engine,
 		Pool:       n.cfg.Pool,

@@ -4,11 +4,14 @@ package testcluster
 
 import (
 	"context"
+	"crypto/tls"
 	"errors"
 	"fmt"
+	"slices"
 	"sync"
 
 	"github.com/leatstream/leat/client"
+	"github.com/leatstream/leat/internal/credentials"
 	"github.com/leatstream/leat/internal/faultnet"
 	"github.com/leatstream/leat/internal/node"
 	"github.com/leatstream/leat/internal/transform/wasm"
@@ -25,6 +28,11 @@ type Cluster struct {
 	Clients *faultnet.Host
 	Members []*Member
 	*Observer
+
+	// Authority and Roots are set by Secure.
+	Authority *credentials.Authority
+	Roots     *tls.Config
+	access    []client.Option
 }
 
 // DefaultRoles are those of `leat cluster start`: every node is an SPU, and the
@@ -87,7 +95,7 @@ func (c *Cluster) Reachable(id int) bool {
 
 // Connect returns a client on the host Clients. By default it knows every address.
 func (c *Cluster) Connect(ctx context.Context, options ...client.Option) (*client.Client, error) {
-	return client.Connect(ctx, append([]client.Option{client.Addresses(c.Addrs()...), client.Dialer(c.Clients.Dial)}, options...)...)
+	return client.Connect(ctx, slices.Concat([]client.Option{client.Addresses(c.Addrs()...), client.Dialer(c.Clients.Dial)}, c.access, options)...)
 }
 
 // Start launches members, and then waits for every member that is starting and can

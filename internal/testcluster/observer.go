@@ -22,10 +22,10 @@ const askAgainAfter = 2 * time.Second
 type Observer struct{ conns []*grpc.ClientConn }
 
 // NewObserver returns an observer of the nodes at these addresses.
-func NewObserver(addresses []string, dial wire.Dialer) (*Observer, error) {
+func NewObserver(addresses []string, dial wire.Dialer, options ...grpc.DialOption) (*Observer, error) {
 	o := new(Observer)
 	for _, address := range addresses {
-		conn, err := wire.Dial(address, dial, new(wire.Pool))
+		conn, err := wire.Dial(address, dial, new(wire.Pool), options...)
 		if err != nil {
 			return nil, errors.Join(err, o.Close())
 		}

@@ -7,7 +7,6 @@ import (
 
 	"google.golang.org/grpc"
 	"google.golang.org/grpc/backoff"
-	"google.golang.org/grpc/credentials/insecure"
 	"google.golang.org/grpc/experimental"
 	"google.golang.org/grpc/keepalive"
 	"google.golang.org/grpc/mem"
@@ -35,11 +34,11 @@ const (
 )
 
 // Dial returns a connection to a node. It connects when first used, and again
-// whenever it has to.
+// whenever it has to. It is plain TCP unless more has a Transport.
 func Dial(address string, dial Dialer, pool mem.BufferPool, more ...grpc.DialOption) (*grpc.ClientConn, error) {
-	return grpc.NewClient("passthrough:///"+address, append(more,
+	return grpc.NewClient("passthrough:///"+address, append([]grpc.DialOption{
 		grpc.WithContextDialer(dial),
-		grpc.WithTransportCredentials(insecure.NewCredentials()),
+		grpc.WithTransportCredentials(Transport(nil)),
 		grpc.WithDefaultCallOptions(grpc.ForceCodecV2(codec{}), grpc.MaxCallRecvMsgSize(MaxMessageSize)),
 		experimental.WithBufferPool(pool),
 		grpc.WithStaticStreamWindowSize(windowSize),
@@ -52,7 +51,7 @@ func Dial(address string, dial Dialer, pool mem.BufferPool, more ...grpc.DialOpt
 			Backoff:           backoff.Config{BaseDelay: 20 * time.Millisecond, Multiplier: 1.5, Jitter: 0.2, MaxDelay: 500 * time.Millisecond},
 			MinConnectTimeout: 2 * time.Second,
 		}),
-	)...)
+	}, more...)...)
 }
 
 // NewServer returns a server whose Stop waits for its handlers.

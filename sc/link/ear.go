@@ -2,6 +2,7 @@ package link
 
 import (
 	"context"
+	"crypto/tls"
 	"errors"
 	"net"
 	"sync/atomic"
@@ -22,6 +23,12 @@ const silence = 3 * time.Second
 type Ear struct {
 	Dialer wire.Dialer
 	Pool   mem.BufferPool
+	TLS    *tls.Config // nil in a cluster without credentials
+}
+
+// Dial returns a connection from this node to another.
+func (e Ear) Dial(address string) (*grpc.ClientConn, error) {
+	return wire.Dial(address, e.Dialer, e.Pool, grpc.WithTransportCredentials(wire.Transport(e.TLS)))
 }
 
 // News is a pulse, or the lack of one.
@@ -41,11 +48,13 @@ type News struct {
 func (e Ear) Hear(ctx context.Context, address string, report func(News)) {
 	for backoff := (wire.Backoff{}); ; {
 		var refused atomic.Bool
-		conn, err := wire.Dial(address, func(ctx context.Context, address string) (net.Conn, error) {
+		attempt := e
+		attempt.Dialer = func(ctx context.Context, address string) (net.Conn, error) {
 			socket, err := e.Dialer(ctx, address)
 			refused.Store(errors.Is(err, syscall.ECONNREFUSED))
 			return socket, err
-		}, e.Pool)
+		}
+		conn, err := attempt.Dial(address)
 		if err == nil && listen(ctx, conn, report) {
 			backoff.Reset()
 		}

@@ -1,0 +1,38 @@
+package testcluster
+
+import (
+	"crypto/tls"
+	"errors"
+	"os"
+	"path/filepath"
+	"strconv"
+
+	"google.golang.org/grpc"
+
+	"github.com/leatstream/leat/client"
+	"github.com/leatstream/leat/internal/credentials"
+	"github.com/leatstream/leat/internal/wire"
+)
+
+// Secure gives the members credentials, kept under dir. It comes before Start.
+func (c *Cluster) Secure(dir string) (err error) {
+	if c.Authority, err = credentials.CreateAuthority(dir); err != nil {
+		return err
+	}
+	for _, m := range c.Members {
+		m.Config.Credentials = filepath.Join(dir, strconv.Itoa(int(m.Config.ID)))
+		if err := c.Authority.Issue(m.Config.Credentials, []string{"127.0.0.1", "localhost"}, credentials.NodeLifetime); err != nil {
+			return err
+		}
+	}
+	trusted, readErr := os.ReadFile(filepath.Join(dir, credentials.CAFile))
+	roots, parseErr := credentials.ParseAuthorities(trusted)
+	first, openErr := credentials.Open(c.Members[0].Config.Credentials)
+	if err := errors.Join(readErr, parseErr, openErr, c.Observer.Close()); err != nil {
+		return err
+	}
+	c.Roots = &tls.Config{RootCAs: roots}
+	c.access = []client.Option{client.TLS(first.AsNode())}
+	c.Observer, err = NewObserver(c.Addrs(), c.Network.NewHost().Dial, grpc.WithTransportCredentials(wire.Transport(first.AsNode())))
+	return err
+}
