@@ -1,0 +1,42 @@
+package jsontree
+
+import (
+	"hash/maphash"
+	"math/bits"
+)
+
+// maxUnindexed is how many keys are quicker to search one by one than by hash.
+const maxUnindexed = 32
+
+var seed = maphash.MakeSeed()
+
+// index is an open-addressed hash table of an object's keys, at most half full.
+type index struct {
+	slots []int32 // a member's position plus one, or zero
+}
+
+// slot returns the slot that holds key, or the empty one where it belongs.
+func (x *index) slot(members []Member, key string) *int32 {
+	mask := uint64(len(x.slots) - 1)
+	for at := maphash.String(seed, key); ; at++ {
+		slot := &x.slots[at&mask]
+		if *slot == 0 || members[*slot-1].Key == key {
+			return slot
+		}
+	}
+}
+
+// reindex gives a container the index that its members and its capacity call for.
+func (a *Arena) reindex(n *Node) {
+	if n.kind != Object || cap(n.members) <= maxUnindexed {
+		return
+	}
+	if size := 1 << bits.Len(uint(2*cap(n.members)-1)); n.index == nil || len(n.index.slots) < size {
+		n.index = &a.indexes.take(1, &a.size)[0]
+		n.index.slots = a.slots.take(size, &a.size)
+	}
+	clear(n.index.slots)
+	for i, member := range n.members {
+		*n.index.slot(n.members, member.Key) = int32(i + 1)
+	}
+}
