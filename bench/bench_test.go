@@ -13,7 +13,7 @@ import (
 func TestInteropEveryRow(t *testing.T) {
 	s := settings{
 		// One size is enough, and each peer tries all its setups at every size.
-		rows:        regexp.MustCompile(`128B|^leattest|^memory|^restart|^seek`),
+		rows:        regexp.MustCompile(`^[a-z-]+/128B|^leattest|^memory|^restart|^seek`),
 		columns:     regexp.MustCompile(""),
 		repetitions: 1,
 		duration:    60 * time.Millisecond,

@@ -17,6 +17,7 @@ type lab struct {
 	settings
 	tools    tools
 	dir      string
+	cpus     []int // those that this process may use
 	progress io.Writer
 }
 
@@ -28,8 +29,12 @@ func newLab(s settings, progress io.Writer) (*lab, error) {
 	if fs.Type == unix.TMPFS_MAGIC || fs.Type == unix.RAMFS_MAGIC {
 		return nil, fmt.Errorf("%s is in memory, where a sync costs nothing; name a folder on a disk with -dir", s.dataRoot)
 	}
+	cpus, err := allowedCPUs()
+	if err != nil {
+		return nil, err
+	}
 	dir, err := os.MkdirTemp(s.dataRoot, "leat-bench-")
-	return &lab{settings: s, tools: tools{}, dir: dir, progress: progress}, err
+	return &lab{settings: s, tools: tools{}, dir: dir, cpus: cpus, progress: progress}, err
 }
 
 func (l *lab) close() {

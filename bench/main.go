@@ -28,17 +28,19 @@ type settings struct {
 	runBytes      int64         // the most that a run writes
 	storedBytes   int64         // what the rows about a full node store
 	dataRoot      string
+	byCPUTime     bool
 }
 
 func main() {
 	s := settings{rows: regexp.MustCompile(""), columns: regexp.MustCompile(""), runBytes: 4 << 30, storedBytes: 10e9}
 	flag.TextVar(s.rows, "only", s.rows, "run the rows whose names match this `regexp`")
-	flag.TextVar(s.columns, "columns", s.columns, "measure only what matches this `regexp`, of leat, nats, redis, limit and baseline")
+	flag.TextVar(s.columns, "columns", s.columns, "measure only what matches this `regexp`, of leat, nats, redis, fluvio, limit and baseline")
 	flag.IntVar(&s.repetitions, "repetitions", 3, "how many runs a median is taken of")
 	flag.DurationVar(&s.duration, "duration", 2500*time.Millisecond, "the longest that a run writes")
 	flag.Func("bytes", "the most that a run writes, as a `size` (default 4GiB)", sizeFlag(&s.runBytes))
 	flag.Func("stored", "the `size` of a full node's records (default 10GB)", sizeFlag(&s.storedBytes))
 	flag.StringVar(&s.dataRoot, "dir", defaultDataRoot, "a `folder` on the disk to measure")
+	flag.BoolVar(&s.byCPUTime, "cpu-time", false, "time the transform engines by CPU time, which a busy machine disturbs less")
 	asJSON := flag.Bool("json", false, "print a line of JSON for each row instead of a table")
 	profile := flag.String("cpuprofile", "", "write a CPU profile of the clients to this `file`")
 	flag.Parse()

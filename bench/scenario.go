@@ -63,7 +63,7 @@ func (l *lab) scenarios() []scenario {
 	for _, f := range faults {
 		all = append(all, l.failover(smallReplicated, f))
 	}
-	return append(all,
+	all = append(all,
 		l.wideTopic(smallReplicated, 1000),
 		l.manyPartitions(smallSynced, 1000),
 		l.manyPartitions(smallSynced, 0),
@@ -78,6 +78,7 @@ func (l *lab) scenarios() []scenario {
 		l.fullNode(),
 		l.compaction(smallSynced),
 	)
+	return append(all, l.transforms()...)
 }
 
 // measure runs the chosen rows, and reports each as soon as it is done.

@@ -1,13 +1,10 @@
 package main
 
 import (
-	"bytes"
 	"context"
 	"fmt"
-	"os"
 	"os/exec"
 	"path/filepath"
-	"strings"
 )
 
 // A tool is a file that some trials need: a program or a SmartModule.
@@ -24,7 +21,9 @@ var (
 	firstRecordTool = tool{"firstrecord", goBuild(".", "./firstrecord")}
 	redisServer     = tool{"redis-server", findRedis}
 	redisCLI        = tool{"redis-cli", findRedis}
-	filterTool      = tool{"substring-filter", cargoBuild}
+	filterTool      = tool{"substring-filter", buildExample}
+	leatEngineTool  = tool{"leatengine", goBuild(".", "./leatengine")}
+	fluvioTool      = tool{"fluvio-engine", buildFluvio}
 )
 
 // tools holds the paths of the tools obtained so far, by name.
@@ -58,20 +57,4 @@ func findRedis(_ context.Context, name string) (string, error) {
 		return "", fmt.Errorf("%s is not on PATH; install Redis 7 or later, as with `apt-get install redis-server`", name)
 	}
 	return path, nil
-}
-
-func cargoBuild(ctx context.Context, name string) (string, error) {
-	const workspace = "../examples/smartmodules/rust"
-	var printed bytes.Buffer
-	install := command(ctx, "../.ci/install-rust")
-	install.Stdout = &printed
-	if err := runCommand(install); err != nil {
-		return "", err
-	}
-	toolchain := strings.TrimSpace(printed.String())
-
-	build := command(ctx, filepath.Join(toolchain, "cargo"), "build", "--release", "--locked", "--target-dir", "target", "--package", name)
-	build.Dir = workspace
-	build.Env = append(build.Environ(), "PATH="+toolchain+string(os.PathListSeparator)+os.Getenv("PATH"))
-	return filepath.Join(workspace, "target/wasm32-unknown-unknown/release", strings.ReplaceAll(name, "-", "_")+".wasm"), runCommand(build)
 }

@@ -1,0 +1,151 @@
+package main
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"time"
+
+	"github.com/leatstream/leat/bench/enginejob"
+)
+
+const fluvioColumn = "fluvio"
+
+// leatBatchBytes is how much a node gives a chain at a time.
+const leatBatchBytes = 256 << 10
+
+// fluvioBatchBytes begins with the default of Fluvio's producer, and ends with its largest request.
+var fluvioBatchBytes = []int{16 << 10, 128 << 10, 1 << 20}
+
+// A contest is a task that programs with no broker around them do on the same records.
+type contest struct {
+	*lab
+	task
+	size    recordSize
+	results agreement
+}
+
+// An entry is one program's part in a contest.
+type entry struct {
+	program    tool
+	builtin    string
+	cpus       []int
+	batchBytes int
+	duration   time.Duration
+}
+
+// oneCore sets leat's engine against Fluvio's.
+func (l *lab) oneCore(t task, size recordSize) scenario {
+	c := &contest{lab: l, task: t, size: size}
+	var best entry
+	fluvio := func(ctx context.Context, dir string) (_ []float64, err error) {
+		if best.batchBytes == 0 {
+			if best, err = c.fastestFluvio(ctx, dir); err != nil {
+				return nil, err
+			}
+		}
+		return c.trial(best)(ctx, dir)
+	}
+	return scenario{
+		rows:   []row{{name: transformRow(t.name, size.String()), unit: recordsPerSecond}},
+		trials: []trial{{leatColumn, c.trial(c.leatOn(l.cpus[:1]))}, {fluvioColumn, fluvio}},
+	}
+}
+
+func (c *contest) leatOn(cpus []int) entry {
+	return entry{program: leatEngineTool, builtin: c.builtin, cpus: cpus, batchBytes: leatBatchBytes, duration: c.duration / 5}
+}
+
+// fastestFluvio gives each size of batch an audition.
+func (c *contest) fastestFluvio(ctx context.Context, dir string) (entry, error) {
+	best, bestRate := entry{program: fluvioTool, cpus: c.cpus[:1], duration: c.duration / 5}, 0.0
+	for _, size := range fluvioBatchBytes {
+		_, rate, err := c.run(ctx, dir, entry{program: fluvioTool, cpus: best.cpus, batchBytes: size, duration: best.duration / 3})
+		if err != nil {
+			return entry{}, err
+		}
+		c.logf("%s: trying fluvio with batches of %s: %s %s", transformRow(c.name, c.size.String()), recordSize(size), formatFigure(rate), recordsPerSecond)
+		if rate > bestRate {
+			best.batchBytes, bestRate = size, rate
+		}
+	}
+	return best, nil
+}
+
+func (c *contest) trial(e entry) trialFunc {
+	return func(ctx context.Context, dir string) ([]float64, error) {
+		_, rate, err := c.run(ctx, dir, e)
+		return []float64{rate}, err
+	}
+}
+
+// run returns the entry's report, and the records that it took in a second.
+func (c *contest) run(ctx context.Context, dir string, e entry) (report enginejob.Report, rate float64, err error) {
+	r, err := c.prepare(ctx, dir, e)
+	if err != nil {
+		return report, 0, err
+	}
+	if err := runCommand(r.cmd); err != nil {
+		return report, 0, err
+	}
+	return c.score(r)
+}
+
+// An attempt is an entry's process, and what is needed to score it.
+type attempt struct {
+	cmd     *exec.Cmd
+	printed bytes.Buffer
+	output  string
+	records int64
+}
+
+// leakBytes is more than a guest of Fluvio's engine takes from the system in a run.
+const leakBytes = 256 << 20
+
+func (c *contest) prepare(ctx context.Context, dir string, e entry) (*attempt, error) {
+	program, err := c.tools.path(ctx, e.program)
+	if err != nil {
+		return nil, err
+	}
+	job := enginejob.Job{
+		Module: e.builtin, Params: c.params, BatchBytes: e.batchBytes, Duration: e.duration,
+		Input: filepath.Join(dir, "input"), Output: filepath.Join(dir, fmt.Sprint("output", e.cpus[0])),
+	}
+	if job.Module == "" {
+		if job.Module, err = c.tools.path(ctx, c.guest); err != nil {
+			return nil, err
+		}
+	}
+	lines, records := c.corpus.lines(c.size, min(corpusBytes, c.runBytes))
+	if err := os.WriteFile(job.Input, lines, 0o600); err != nil {
+		return nil, err
+	}
+	asked, _ := json.Marshal(job) // it has only strings and numbers
+	a := &attempt{cmd: command(ctx, "taskset", "--cpu-list", cpuList(e.cpus), program), output: job.Output, records: records}
+	a.cmd.Stdin, a.cmd.Stdout = bytes.NewReader(asked), &a.printed
+	return a, touchMemory(leakBytes) // prepareToWrite says why
+}
+
+// score checks the results of a finished attempt.
+func (c *contest) score(a *attempt) (report enginejob.Report, rate float64, err error) {
+	if err := json.Unmarshal(a.printed.Bytes(), &report); err != nil {
+		return report, 0, err
+	}
+	lines, err := os.ReadFile(a.output)
+	if err != nil {
+		return report, 0, err
+	}
+	results, err := c.results.check(lines)
+	if err == nil && report.Results != report.Passes*results {
+		err = fmt.Errorf("%d passes gave %d results, and the first gave %d", report.Passes, report.Results, results)
+	}
+	spent := report.Elapsed
+	if c.byCPUTime {
+		spent = report.CPU
+	}
+	return report, float64(report.Passes*a.records) / spent.Seconds(), err
+}
