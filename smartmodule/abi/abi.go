@@ -36,7 +36,7 @@ const (
 )
 
 // Status is what an entry point returns. A transform that succeeds, even in part,
-// returns the number of its results; init returns 0.
+// returns the number of its results; init and look_back return 0.
 type Status int32
 
 // The statuses of failure.
@@ -47,6 +47,11 @@ const (
 	StatusBadRecords   Status = -22
 	StatusBadOutput    Status = -33
 	StatusBadParams    Status = -44 // from modules that predate init
+
+	StatusBadLookBackInput   Status = -66
+	StatusBadLookBackRecords Status = -77
+	StatusBadLookBackOutput  Status = -88
+	StatusLookBackFailed     Status = -99 // see [DecodeLookBackError]
 )
 
 // String describes the status for people.
@@ -54,9 +59,9 @@ func (s Status) String() string {
 	switch s {
 	case StatusInitRefused, StatusBadParams:
 		return fmt.Sprintf("status %d (parameters refused)", int32(s))
-	case StatusBadInitInput, StatusBadInput, StatusBadRecords:
+	case StatusBadInitInput, StatusBadInput, StatusBadRecords, StatusBadLookBackInput, StatusBadLookBackRecords:
 		return fmt.Sprintf("status %d (input not understood)", int32(s))
-	case StatusBadOutput:
+	case StatusBadOutput, StatusBadLookBackOutput:
 		return fmt.Sprintf("status %d (output not encodable)", int32(s))
 	}
 	return fmt.Sprintf("status %d", int32(s))
