@@ -137,6 +137,13 @@ linters:
             - github.com/leatstream/leat/client
             - github.com/leatstream/leat/internal/batch
             - github.com/leatstream/leat/internal/wire
+        project:
+          files: ["${base-path}/internal/project/*.go", "!$test"]
+          list-mode: lax
+          deny: *the-rest
+          allow:
+            - github.com/leatstream/leat/internal/config
+            - github.com/leatstream/leat/smartmodule
         localcluster:
           files: ["${base-path}/internal/localcluster/*.go", "!$test"]
           list-mode: lax

@@ -39,6 +39,8 @@ require github.com/agnivade/levenshtein v1.2.2
 
 require github.com/go-json-experiment/json v1.27.2
 
+require github.com/pelletier/go-toml/v2 v2.4.3
+
 require (
 	github.com/beorn7/perks v1.0.1 // indirect
 	github.com/cespare/xxhash/v2 v2.3.0 // indirect

@@ -1,0 +1,100 @@
+package project
+
+import (
+	"errors"
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+)
+
+// ManifestFile is the name of the file that describes a module.
+const ManifestFile = "SmartModule.toml"
+
+// Manifest is what a SmartModule.toml says of its module. Only Name is always set.
+type Manifest struct {
+	Name, Group, Version, Description string
+	Params                            []Param
+}
+
+// Param is a parameter that a module takes.
+type Param struct {
+	Name, Description string
+	Optional          bool
+}
+
+// Reference returns group/name@version, without the parts that m lacks.
+func (m Manifest) Reference() string {
+	return strings.TrimSuffix(strings.TrimPrefix(m.Group+"/", "/")+m.Name+"@"+m.Version, "@")
+}
+
+// placeholder is what Fluvio's generator writes for the author to replace. Fluvio checks
+// no parameters, so many published modules still declare it, though none needs it.
+var placeholder = Param{Name: "input", Description: "input description"}
+
+// ReadManifest reads a SmartModule.toml.
+func ReadManifest(path string) (Manifest, error) {
+	var file struct {
+		Package struct {
+			Name, Group word
+			Version     version
+			Description string
+		}
+		Params []Param
+	}
+	known := []string{"package", "params", "name", "group", "version", "description", "optional"}
+	if err := readTOML(path, &file, known); err != nil {
+		return Manifest{}, err
+	}
+	p := file.Package
+	m := Manifest{
+		Name: p.Name.text, Group: p.Group.text, Version: p.Version.text, Description: p.Description,
+		Params: slices.DeleteFunc(file.Params, func(p Param) bool { return p == placeholder }),
+	}
+	if err := m.check(); err != nil {
+		return Manifest{}, fmt.Errorf("%s: %w", path, err)
+	}
+	return m, nil
+}
+
+func (m Manifest) check() error {
+	if m.Name == "" {
+		return errors.New(`package.name is missing; put name = "..." under [package]`)
+	}
+	declared := map[string]bool{}
+	for i, p := range m.Params {
+		switch {
+		case p.Name == "":
+			return fmt.Errorf(`params.name is missing; put name = "..." under [[params]] number %d`, i+1)
+		case declared[p.Name]:
+			return fmt.Errorf("the parameter %q is declared twice; remove one [[params]]", p.Name)
+		}
+		declared[p.Name] = true
+	}
+	return nil
+}
+
+var (
+	wordPattern    = regexp.MustCompile(`^(\w[\w.-]*)?$`)
+	versionPattern = regexp.MustCompile(`^\d+\.\d+\.\d+([-+][\w.+-]+)?$`)
+)
+
+// word and version check themselves as they are decoded, while their line is known.
+type (
+	word    struct{ text string }
+	version struct{ text string }
+)
+
+func (w *word) UnmarshalText(text []byte) error {
+	if w.text = string(text); !wordPattern.Match(text) {
+		return fmt.Errorf("%q is not a name; use letters and digits, with any '-', '_' or '.' between them", text)
+	}
+	return nil
+}
+
+func (v *version) UnmarshalText(text []byte) error {
+	if v.text = string(text); !versionPattern.Match(text) {
+		return fmt.Errorf(`%q is not a version such as "0.1.0"`, text)
+	}
+	return nil
+}
