@@ -38,6 +38,7 @@ type entryPoint int32
 const (
 	entryTransform entryPoint = iota
 	entryInit
+	entryLookBack
 )
 
 // inputs is a run of inputs as the driver reads them.

@@ -103,7 +103,7 @@ func (m *module) inspect() error {
 	case exports["_start"] != nil && exports["_initialize"] == nil:
 		return errors.New("it is a program, not a library; build Go with -buildmode=c-shared, and Rust as a cdylib")
 	}
-	m.kind = kinds[found]
+	m.kind, m.looksBack = kinds[found], exports["look_back"] != nil
 
 	m.initialBytes = int64(exports["memory"].Type().MemoryType().Minimum()) * pageBytes
 	if limit := m.host.limits.MemoryBytes; m.initialBytes > limit {
@@ -125,7 +125,7 @@ func (m *module) inspect() error {
 // probe learns the rest from a throwaway instance. With no records, none of the
 // author's code runs, so init is not needed.
 func (m *module) probe(ctx context.Context) error {
-	i, err := m.start(ctx, m.host.budget.resize)
+	i, err := m.start(ctx, m.host.budget.resize, new(printer))
 	if err != nil {
 		return err
 	}
@@ -145,15 +145,9 @@ func (m *module) probe(ctx context.Context) error {
 		return fmt.Errorf("it answered the version probe with %v", cut.status)
 	}
 
-	empty, err := i.callOnce(ctx, entryTransform, m.version, func(dst []byte) []byte {
-		return new(abi.Input).Append(dst, m.kind.wire, m.version)
-	})
-	if err != nil {
+	if err := i.tryEmptyInput(ctx, nil); err != nil {
 		return err
-	} else if empty.status != 0 {
-		return fmt.Errorf("it answered an empty input with %v", empty.status)
 	}
-
 	m.canFree, err = i.invoke(ctx, 0, i.driver.GetFunc(i.store, "can_free"))
 	return err
 }

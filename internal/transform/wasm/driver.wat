@@ -17,11 +17,16 @@
   (import "guest" "dealloc" (func $dealloc (param i32 i32)))
   (import "guest" "_initialize" (func $initialize))
   (import "guest" "init" (func $init (param i32 i32 i32) (result i32)))
+  (import "guest" "look_back" (func $look_back (param i32 i32 i32) (result i32)))
   (import "guest" "transform" (func $transform (param i32 i32 i32) (result i32)))
 
   ;; Not "memory", the name by which a WASI function finds its caller's.
   (memory $own (export "own_memory") 1)
   (export "_initialize" (func $initialize))
+
+  ;; What run calls, if not the transform.
+  (global $entry_init i32 (i32.const 1))
+  (global $entry_look_back i32 (i32.const 2))
 
   ;; What run returns.
   (global $done i32 (i32.const 0))
@@ -34,7 +39,7 @@
   (global $enough_bytes i32 (i32.const 0x100000))
 
   (func (export "run")
-    (param $is_init i32) (param $version i32) (param $frees i32) (param $max_output i32) (param $inputs_end i32)
+    (param $entry i32) (param $version i32) (param $frees i32) (param $max_output i32) (param $inputs_end i32)
     (result i32)
     (local $input i32) (local $reply i32) (local $len i32) (local $ptr i32) (local $status i32) (local $output i32)
     (local.set $input (i32.const 12))
@@ -51,10 +56,7 @@
 
       (global.set $out (i32.const 0))
       (global.set $out_len (i32.const 0))
-      (local.set $status
-        (if (result i32) (local.get $is_init)
-          (then (call $init (local.get $ptr) (local.get $len) (local.get $version)))
-          (else (call $transform (local.get $ptr) (local.get $len) (local.get $version)))))
+      (local.set $status (call $enter (local.get $entry) (local.get $ptr) (local.get $len) (local.get $version)))
 
       ;; Take the output, and free it, which the guest never does.
       (local.set $ptr (global.get $out))
@@ -80,8 +82,16 @@
         (br_if $stop (i32.load $own (i32.const 0)))
         (br_if $stop (i32.lt_s (local.get $status) (i32.const 0)))
         (br_if $stop (i32.ge_u (i32.sub (local.get $reply) (local.get $inputs_end)) (global.get $enough_bytes)))
+        (br_if $each_input (i32.eq (local.get $entry) (global.get $entry_look_back)))
         (br_if $each_input (call $is_free_of_error (local.get $output) (local.get $reply)))))
     (global.get $done))
+
+  (func $enter (param $entry i32) (param $ptr i32) (param $len i32) (param $version i32) (result i32)
+    (if (i32.eq (local.get $entry) (global.get $entry_init))
+      (then (return (call $init (local.get $ptr) (local.get $len) (local.get $version)))))
+    (if (i32.eq (local.get $entry) (global.get $entry_look_back))
+      (then (return (call $look_back (local.get $ptr) (local.get $len) (local.get $version)))))
+    (call $transform (local.get $ptr) (local.get $len) (local.get $version)))
 
   (func $outside_guest (param $ptr i32) (param $len i32) (result i32)
     (i64.gt_u

@@ -39,8 +39,8 @@ type instance struct {
 }
 
 // instantiate returns an instance that has run its start function and nothing else.
-func (m *module) instantiate(ctx context.Context, claim claim) (*instance, error) {
-	i := &instance{module: m, state: new(callState), yield: new(atomic.Uint32)}
+func (m *module) instantiate(ctx context.Context, claim claim, p *printer) (*instance, error) {
+	i := &instance{module: m, state: &callState{printer: p}, yield: new(atomic.Uint32)}
 	if !claim(&i.charged, instanceBytes+m.initialBytes+2*pageBytes) {
 		return nil, transform.ErrExhausted
 	}
@@ -54,8 +54,8 @@ func (m *module) instantiate(ctx context.Context, claim claim) (*instance, error
 }
 
 // start returns an instance that is ready for init.
-func (m *module) start(ctx context.Context, claim claim) (*instance, error) {
-	i, err := m.instantiate(ctx, claim)
+func (m *module) start(ctx context.Context, claim claim, p *printer) (*instance, error) {
+	i, err := m.instantiate(ctx, claim, p)
 	if err != nil {
 		return nil, err
 	}
@@ -115,7 +115,7 @@ func (i *instance) guestImports(mailbox *wasmtime.Instance) ([]wasmtime.AsExtern
 // driverImports lists what driver.wat imports, in its order.
 func (i *instance) driverImports(mailbox *wasmtime.Instance) []wasmtime.AsExtern {
 	imports := []wasmtime.AsExtern{mailbox.GetExport(i.store, "ptr"), mailbox.GetExport(i.store, "len")}
-	for _, name := range []string{"memory", "alloc", "dealloc", "_initialize", "init", i.module.kind.export} {
+	for _, name := range []string{"memory", "alloc", "dealloc", "_initialize", "init", "look_back", i.module.kind.export} {
 		export := i.guest.GetExport(i.store, name)
 		if export == nil {
 			export = mailbox.GetExport(i.store, name)

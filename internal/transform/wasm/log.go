@@ -15,7 +15,7 @@ const (
 )
 
 // lastWords matches what the Go and Rust runtimes print as they die.
-var lastWords = regexp.MustCompile(`(?m)^(panic: .*|fatal error: .*|thread .* panicked at .*\n?.*|memory allocation of .*)`)
+var lastWords = regexp.MustCompile(`(?m)^(panic: .*|fatal error: .*|thread .* panicked at (?s:.*?)(?:\nnote: |\z)|memory allocation of .*)`)
 
 // guestLog keeps the tail of what a guest has printed.
 type guestLog struct{ text []byte }
@@ -33,7 +33,7 @@ func (l *guestLog) reset() { l.text = l.text[:0] }
 // excerpt returns the part of the log that best explains a trap.
 func (l *guestLog) excerpt() string {
 	if found := lastWords.FindAll(l.text, -1); found != nil {
-		return oneLine(string(found[len(found)-1]))
+		return oneLine(strings.TrimSuffix(string(found[len(found)-1]), "\nnote: "))
 	}
 	return oneLine(string(tail(l.text, maxReasonBytes)))
 }

@@ -11,4 +11,5 @@
   ;; What the driver calls in place of the exports that a guest may leave out.
   (func (export "_initialize"))
   (func (export "init") (param i32 i32 i32) (result i32) (i32.const 0))
+  (func (export "look_back") (param i32 i32 i32) (result i32) (i32.const 0))
   (func (export "dealloc") (param i32 i32)))

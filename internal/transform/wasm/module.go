@@ -4,6 +4,7 @@ package wasm
 
 import (
 	"context"
+	"errors"
 	"fmt"
 
 	"github.com/bytecodealliance/wasmtime-go/v48"
@@ -33,13 +34,17 @@ func (k kind) oneToOne() bool { return k.wire == abi.Map || k.wire == abi.Aggreg
 
 type importName struct{ module, field string }
 
-var copyRecords = importName{"env", "copy_records"}
+var (
+	copyRecords   = importName{"env", "copy_records"}
+	fdWriteImport = importName{wasiModule, "fd_write"}
+)
 
 // module is a compiled SmartModule. It does not change once Compile has returned it.
 type module struct {
 	host         *host
 	native       *wasmtime.Module
 	kind         kind
+	looksBack    bool
 	imports      []importName
 	initialBytes int64
 	version      abi.Version
@@ -56,15 +61,24 @@ func (m *module) Open(ctx context.Context, setup transform.Setup) (transform.Ste
 	if err != nil {
 		return nil, err
 	}
-	i, err := m.start(ctx, m.host.budget.admit)
+	p := &printer{log: setup.Log}
+	defer p.flush()
+	i, err := m.start(ctx, m.host.budget.admit, p)
 	if err != nil {
 		return nil, err
 	}
-	if err := i.init(ctx, sorted); err != nil {
+	if err = i.init(ctx, sorted); err == nil && m.version == abi.Legacy {
+		err = i.tryEmptyInput(ctx, sorted) // the oldest modules have no init to refuse their parameters
+	}
+	if err != nil {
 		i.close()
 		return nil, err
 	}
-	return newStep(i, sorted), nil
+	s := newStep(i, sorted)
+	if m.looksBack {
+		return learner{s}, nil
+	}
+	return s, nil
 }
 
 func (i *instance) init(ctx context.Context, params abi.Params) error {
@@ -80,4 +94,18 @@ func (i *instance) init(ctx context.Context, params abi.Params) error {
 		return fmt.Errorf("its init failed: %s", oneLine(hint))
 	}
 	return fmt.Errorf("its init returned %v", reply.status)
+}
+
+func (i *instance) tryEmptyInput(ctx context.Context, params abi.Params) error {
+	m := i.module
+	reply, err := i.callOnce(ctx, entryTransform, m.version, func(dst []byte) []byte {
+		return (&abi.Input{Params: params}).Append(dst, m.kind.wire, m.version)
+	})
+	switch {
+	case err != nil || reply.status == 0:
+		return err
+	case reply.status == abi.StatusBadParams:
+		return errors.New("it refused its parameters; check their names and values")
+	}
+	return fmt.Errorf("it answered an empty input with %v", reply.status)
 }

@@ -38,6 +38,7 @@ const (
 type step struct {
 	module  *module
 	guest   *instance
+	printer *printer
 	history history
 	window  window
 	suspect int  // how many more records are from a batch that failed
@@ -49,7 +50,7 @@ type step struct {
 }
 
 func newStep(guest *instance, params abi.Params) *step {
-	s := &step{module: guest.module, guest: guest, window: minWindow, answer: answer{kind: guest.module.kind}}
+	s := &step{module: guest.module, guest: guest, printer: guest.state.printer, window: minWindow, answer: answer{kind: guest.module.kind}}
 	if s.module.version == abi.Legacy {
 		s.input.Params = params // the oldest modules have no init, and read them from every input
 	}
@@ -72,6 +73,7 @@ func (s *step) Rest() {
 }
 
 func (s *step) Run(ctx context.Context, in []transform.Record, out *transform.Output) (done int, err error) {
+	defer s.printer.flush()
 	s.working = true
 	in = in[:min(len(in), int(s.window))]
 	if n := s.batchLen(in); n >= minBatch && s.history.secure(s.guest) {
@@ -111,7 +113,7 @@ func (s *step) batchLen(in []transform.Record) int {
 }
 
 func (s *step) runBatch(ctx context.Context, in []transform.Record, out *transform.Output) (int, error) {
-	s.inputs = s.appendInput(s.inputs[:0], in, out)
+	s.inputs = s.appendInput(s.inputs[:0], in, s.module.kind.wire, out.Accumulator())
 	call, err := s.call(ctx, out)
 	if err == nil {
 		unread := call.replies
@@ -129,10 +131,7 @@ func (s *step) runSingly(ctx context.Context, in []transform.Record, out *transf
 	if s.module.kind.wire == abi.Aggregate {
 		in = in[:1] // the next input needs this one's result
 	}
-	s.inputs = s.inputs[:0]
-	for i := 0; i < len(in) && len(s.inputs) < callBytes; i++ {
-		s.inputs = s.appendInput(s.inputs, in[i:i+1], out)
-	}
+	s.encodeSingly(in, s.module.kind.wire, out.Accumulator())
 	call, callErr := s.call(ctx, out)
 	for unread := call.replies; len(unread) > 0; done++ {
 		record := in[done : done+1]
@@ -155,20 +154,30 @@ func (s *step) retrySingly(ctx context.Context, in []transform.Record, out *tran
 	if err != nil {
 		return 0, cmp.Or(ctx.Err(), fmt.Errorf("%w (on this record or a later one, up to offset %d)", failure, in[len(in)-1].Offset))
 	}
+	s.printer.discard() // the guest is about to print the same again
+	guest.state.printer = s.printer
 	s.guest, s.suspect = guest, len(in)
 	return s.runSingly(ctx, in, out)
 }
 
-func (s *step) appendInput(dst inputs, records []transform.Record, out *transform.Output) inputs {
+// encodeSingly fills s.inputs from the front of in, with an input for each record.
+func (s *step) encodeSingly(in []transform.Record, kind abi.Kind, accumulator []byte) {
+	s.inputs = s.inputs[:0]
+	for i := 0; i < len(in) && len(s.inputs) < callBytes; i++ {
+		s.inputs = s.appendInput(s.inputs, in[i:i+1], kind, accumulator)
+	}
+}
+
+func (s *step) appendInput(dst inputs, records []transform.Record, kind abi.Kind, accumulator []byte) inputs {
 	input := &s.input
-	input.BaseOffset, input.BaseTimestamp, input.Accumulator = records[0].Offset, records[0].Timestamp, out.Accumulator()
+	input.BaseOffset, input.BaseTimestamp, input.Accumulator = records[0].Offset, records[0].Timestamp, accumulator
 	input.Records = slices.Grow(input.Records[:0], len(records))[:len(records)]
 	for i := range records {
 		from, to := &records[i], &input.Records[i]
 		to.OffsetDelta, to.TimestampDelta = from.Offset-input.BaseOffset, from.Timestamp-input.BaseTimestamp
 		to.Key, to.Value = from.Key, from.Value
 	}
-	return dst.add(func(dst []byte) []byte { return input.Append(dst, s.module.kind.wire, s.module.version) })
+	return dst.add(func(dst []byte) []byte { return input.Append(dst, kind, s.module.version) })
 }
 
 // finishedCall is what came of one run of the driver.

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"regexp"
+	"slices"
 	"strings"
 	"time"
 
@@ -43,6 +44,8 @@ func (i *instance) diagnose(failure error, log string, allowed time.Duration) er
 		return fmt.Errorf("it ran past the time limit of %v", allowed)
 	case signsOfNoMemory.MatchString(trace + log):
 		return i.outOfMemory()
+	case signsOfPanic.MatchString(trace+log) && !slices.Contains(i.module.imports, fdWriteImport):
+		return errors.New("it panicked, and cannot print why; build it for wasm32-wasip1 to see the message")
 	case signsOfPanic.MatchString(trace + log):
 		return errors.New("it panicked")
 	}

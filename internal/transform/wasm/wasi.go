@@ -21,6 +21,9 @@ const (
 	errnoFault   int32 = 21
 )
 
+// The files that a guest may write to.
+const stdout, stderr = 1, 2
+
 // maxWriteVectors bounds the work of one fd_write. A short write is legal.
 const maxWriteVectors = 16
 
@@ -29,6 +32,7 @@ const maxWriteVectors = 16
 type callState struct {
 	deadline time.Time
 	log      guestLog
+	printer  *printer
 }
 
 // newWASI returns wasmtime's WASI, less the functions that could block the host or
@@ -47,7 +51,7 @@ func newWASI(engine *wasmtime.Engine) (*wasmtime.Linker, error) {
 // fdWrite sends standard output and standard error to the guest's log.
 func fdWrite(caller *wasmtime.Caller, fd, vectors, count, writtenPtr int32) int32 {
 	const vectorBytes = 8
-	if fd != 1 && fd != 2 {
+	if fd != stdout && fd != stderr {
 		return errnoBadFile
 	}
 	memory := callerMemory(caller)
@@ -55,13 +59,15 @@ func fdWrite(caller *wasmtime.Caller, fd, vectors, count, writtenPtr int32) int3
 	if !ok {
 		return errnoFault
 	}
+	state := caller.Data().(*callState)
 	var written uint32
 	for ; len(list) > 0; list = list[vectorBytes:] {
 		text, ok := memory.slice(binary.LittleEndian.Uint32(list), binary.LittleEndian.Uint32(list[4:]))
 		if !ok {
 			return errnoFault
 		}
-		caller.Data().(*callState).log.write(text)
+		state.log.write(text)
+		state.printer.write(fd, text)
 		written += uint32(len(text))
 	}
 	return memory.put(uint32(writtenPtr), written)

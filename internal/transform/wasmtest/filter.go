@@ -23,7 +23,7 @@ type Filter struct {
 	Fields    string // more functions, globals, tables and data
 	Alloc     string // runs at the start of alloc, which has $len
 	OnTrigger string // runs for a value that ends in Trigger
-	Keep      string // leaves whether to keep a record; it has the input as $in and $len, and $version
+	Keep      string // leaves whether to keep a record; it has the record as $at, the input as $in and $len, and $version
 }
 
 // Wasm returns the filter's binary.
