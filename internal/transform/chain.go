@@ -27,6 +27,7 @@ type Chain struct {
 	consumed   int   // inputs, since Open
 	nextOffset int64 // of the first input that is taken but not consumed
 	ended      error
+	seat       *seat
 
 	intake  []Record
 	results []batch.Record
@@ -45,9 +46,16 @@ type Result struct {
 }
 
 // Open starts a fresh instance of each stage's module.
-func Open(ctx context.Context, stages []Stage) (*Chain, error) {
-	c := &Chain{parcels: make([]parcel, len(stages)+1)}
+func Open(ctx context.Context, stages []Stage) (*Chain, error) { return open(ctx, stages, &seat{}) }
+
+// open is Open for a chain that takes seat before each piece of work. The caller leaves it.
+func open(ctx context.Context, stages []Stage, seat *seat) (*Chain, error) {
+	c := &Chain{parcels: make([]parcel, len(stages)+1), seat: seat}
 	for _, stage := range stages {
+		if err := seat.take(ctx, stage.Module); err != nil {
+			c.Close()
+			return nil, err
+		}
 		step, err := stage.Module.Open(ctx, Setup{Params: stage.Params, Log: stage.Log})
 		if err != nil {
 			c.Close()
@@ -55,11 +63,12 @@ func Open(ctx context.Context, stages []Stage) (*Chain, error) {
 		}
 		c.stages = append(c.stages, runningStage{
 			name:       stage.Name,
+			module:     stage.Module,
 			aggregates: stage.Module.Kind() == Aggregate,
 			step:       step,
 			out:        Output{accumulator: slices.Clone(stage.Accumulator)},
 		})
-		if err := lookBack(ctx, step, stage.Past); err != nil {
+		if err := c.lookBack(ctx, step, stage); err != nil {
 			c.Close()
 			return nil, fmt.Errorf("smartmodule %q could not look back: %w", stage.Name, err)
 		}
@@ -86,6 +95,9 @@ func (c *Chain) Apply(ctx context.Context, in []batch.Record) (Result, error) {
 		return Result{}, c.ended
 	}
 	for i := first; i < len(c.stages); i++ {
+		if c.ended = c.seat.take(ctx, c.stages[i].module); c.ended != nil {
+			return Result{}, c.ended
+		}
 		c.parcels[i+1] = c.stages[i].turn(ctx, &c.parcels[i])
 	}
 
@@ -131,6 +143,14 @@ func (c *Chain) Close() {
 	for i := range c.stages {
 		c.stages[i].step.Close()
 	}
+}
+
+// forget drops the work that waits in a stateless chain, which can then start anywhere,
+// unless a step has already ended over some of it.
+func (c *Chain) forget() (usable bool) {
+	usable = c.ended == nil && !slices.ContainsFunc(c.parcels, func(p parcel) bool { return p.fatal != nil })
+	clear(c.parcels)
+	return usable
 }
 
 // furthestPending returns the index of the parcel that holds the oldest work, or -1.

@@ -1,20 +1,18 @@
 package transform
 
-import (
-	"context"
-	"iter"
+import "context"
 
-	"github.com/leatstream/leat/internal/batch"
-)
-
-// lookBack shows past to a step that learns from it. Like Run, it gets no tombstones.
-func lookBack(ctx context.Context, step Step, past iter.Seq2[[]batch.Record, error]) error {
+// lookBack shows the stage's Past to a step that learns from it. Like Run, it gets no tombstones.
+func (c *Chain) lookBack(ctx context.Context, step Step, stage Stage) error {
 	learner, learns := step.(Learner)
-	if !learns || past == nil {
+	if !learns || stage.Past == nil {
 		return nil
 	}
 	var records []Record
-	for stored, err := range past {
+	for stored, err := range stage.Past {
+		if err == nil {
+			err = c.seat.take(ctx, stage.Module)
+		}
 		if err != nil {
 			return err
 		}

@@ -33,6 +33,7 @@ type Stage struct {
 // runningStage is a Stage with its instance and its latest results.
 type runningStage struct {
 	name       string
+	module     Module
 	aggregates bool
 	step       Step
 	out        Output

@@ -36,7 +36,7 @@ type Engine interface {
 	Cached(hash string) (Module, bool)
 }
 
-// Module is a transform that is ready to run. It is safe for concurrent use.
+// Module is a transform that is ready to run. It is safe for concurrent use, and comparable.
 type Module interface {
 	Kind() Kind
 	// Open returns a fresh instance, or an error if the module refuses its parameters.
