@@ -33,6 +33,7 @@ type contest struct {
 type entry struct {
 	program    tool
 	builtin    string
+	stateless  bool
 	cpus       []int
 	batchBytes int
 	duration   time.Duration
@@ -112,7 +113,7 @@ func (c *contest) prepare(ctx context.Context, dir string, e entry) (*attempt, e
 		return nil, err
 	}
 	job := enginejob.Job{
-		Module: e.builtin, Params: c.params, BatchBytes: e.batchBytes, Duration: e.duration,
+		Module: e.builtin, Params: c.params, Stateless: e.stateless, BatchBytes: e.batchBytes, Duration: e.duration,
 		Input: filepath.Join(dir, "input"), Output: filepath.Join(dir, fmt.Sprint("output", e.cpus[0])),
 	}
 	if job.Module == "" {
@@ -139,13 +140,16 @@ func (c *contest) score(a *attempt) (report enginejob.Report, rate float64, err 
 	if err != nil {
 		return report, 0, err
 	}
-	results, err := c.results.check(lines)
-	if err == nil && report.Results != report.Passes*results {
-		err = fmt.Errorf("%d passes gave %d results, and the first gave %d", report.Passes, report.Results, results)
+	var got digest
+	if err := eachLine(lines, got.addJSON); err != nil {
+		return report, 0, err
+	}
+	if report.Results != report.Passes*got.count {
+		return report, 0, fmt.Errorf("%d passes gave %d results, and the first gave %d", report.Passes, report.Results, got.count)
 	}
 	spent := report.Elapsed
 	if c.byCPUTime {
 		spent = report.CPU
 	}
-	return report, float64(report.Passes*a.records) / spent.Seconds(), err
+	return report, float64(report.Passes*a.records) / spent.Seconds(), c.results.check(got)
 }

@@ -5,8 +5,6 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"hash/crc32"
-	"os"
 	"time"
 
 	"github.com/leatstream/leat/client"
@@ -45,17 +43,9 @@ func (l *lab) filter(s shape) scenario {
 
 // uploadFilter returns the node's topic as it is seen through the filter.
 func (l *lab) uploadFilter(ctx context.Context, node *leatNode) (load.Source, error) {
-	path, err := l.tools.path(ctx, filterTool)
-	if err != nil {
-		return nil, err
-	}
-	wasm, err := os.ReadFile(path)
-	if err != nil {
-		return nil, err
-	}
 	filtered := node.LeatTopic
 	filtered.Chain = []client.Step{{Module: filterTool.name, Params: map[string]string{"text": filterText}}}
-	return filtered, node.Client.Admin().CreateModule(ctx, filterTool.name, wasm)
+	return filtered, l.upload(ctx, node, filterTool)
 }
 
 // digestMatches checks the stored records, and works out what the filter must keep.
@@ -69,18 +59,4 @@ func digestMatches(ctx context.Context, source load.Source, manifest *load.Manif
 		return matches.add(value)
 	})
 	return matches, cmp.Or(err, checker.Finish())
-}
-
-// A digest stands for a series of values, in order.
-type digest struct {
-	count int64
-	crc   uint32
-}
-
-var castagnoli = crc32.MakeTable(crc32.Castagnoli)
-
-func (d *digest) add(value []byte) error {
-	d.count++
-	d.crc = crc32.Update(d.crc, castagnoli, value)
-	return nil
 }

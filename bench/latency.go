@@ -3,7 +3,6 @@ package main
 import (
 	"context"
 	"os"
-	"time"
 
 	"github.com/leatstream/leat/internal/load"
 )
@@ -59,5 +58,5 @@ func (l *lab) medianLatency(ctx context.Context, sink load.Sink, size recordSize
 	if err != nil {
 		return nil, 0, err
 	}
-	return manifest, float64(latencies.Percentile(50)) / float64(time.Microsecond), nil
+	return manifest, microsecondsOf(latencies.Percentile(50)), nil
 }

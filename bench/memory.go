@@ -74,7 +74,7 @@ func (l *lab) fullNode() scenario {
 
 func (l *lab) fillAndRestart(bytes int64) trialFunc {
 	return func(ctx context.Context, dir string) ([]float64, error) {
-		manifest, filledMB, err := l.fill(ctx, dir, bytes)
+		manifest, filledMB, err := l.fill(ctx, dir, workloadOf(bytes, bulk.size))
 		if err != nil {
 			return nil, err
 		}
@@ -101,13 +101,13 @@ func (l *lab) fillAndRestart(bytes int64) trialFunc {
 }
 
 // fill starts a node, writes to it, measures its memory and shuts it down.
-func (l *lab) fill(ctx context.Context, dir string, bytes int64) (manifest *load.Manifest, residentMB float64, err error) {
+func (l *lab) fill(ctx context.Context, dir string, w load.Workload) (manifest *load.Manifest, residentMB float64, err error) {
 	node, err := l.startLeat(ctx, dir, bulk)
 	if err != nil {
 		return nil, 0, err
 	}
 	defer node.close()
-	if manifest, _, err = load.Produce(ctx, node, workloadOf(bytes, bulk.size)); err != nil {
+	if manifest, _, err = load.Produce(ctx, node, w); err != nil {
 		return nil, 0, err
 	}
 	if residentMB, err = node.servers[0].residentMB(residentPeak); err != nil {

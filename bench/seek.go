@@ -59,8 +59,8 @@ func (l *lab) afterRestart(ctx context.Context, dir string, seek func(node *leat
 }
 
 // firstRecord makes a consumer, and closes it at its first record.
-func (n *leatNode) firstRecord(ctx context.Context, from client.ConsumerOption) (client.Record, error) {
-	consumer, err := n.Client.Consumer(ctx, topicName, from, client.StopAtEnd())
+func (n *leatNode) firstRecord(ctx context.Context, options ...client.ConsumerOption) (client.Record, error) {
+	consumer, err := n.Client.Consumer(ctx, topicName, append(options, client.StopAtEnd())...)
 	if err != nil {
 		return client.Record{}, err
 	}

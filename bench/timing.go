@@ -60,3 +60,5 @@ func pause(ctx context.Context, d time.Duration) error {
 }
 
 func millisecondsOf(d time.Duration) float64 { return float64(d) / float64(time.Millisecond) }
+
+func microsecondsOf(d time.Duration) float64 { return float64(d) / float64(time.Microsecond) }

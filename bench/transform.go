@@ -1,11 +1,11 @@
 package main
 
 import (
-	"bytes"
-	"encoding/json"
-	"errors"
-	"fmt"
+	"context"
+	"os"
 	"strings"
+
+	"github.com/leatstream/leat/client"
 )
 
 // A task is a transform, and the records that it is for.
@@ -22,39 +22,89 @@ var (
 	filterTask   = task{name: "filter", corpus: order, guest: filterTool, params: map[string]string{"text": `"refunded"`}}
 	jsonMapTask  = task{name: "json-map", corpus: order, guest: benchGuest("reshape")}
 	arrayMapTask = task{name: "array-map", corpus: items, guest: benchGuest("elements")}
+
+	reshapeTask = joltTask("reshape", "jolt", reshapeSpec)
+	literalTask = regexTask("literal", `"status":"refunded"`)
+
+	guestTasks   = []task{filterTask, jsonMapTask, arrayMapTask}
+	builtinTasks = []task{
+		reshapeTask,
+		joltTask("wildcards", "jolt", wildcardsSpec),
+		joltTask("redact", "jolt", redactSpec),
+		joltTask("reshape-by-hand", "reshape", reshapeSpec),
+		literalTask,
+		regexTask("words", `(?i)urgent|fragile|damaged`),
+		regexTask("email", `[a-z0-9.]+@[a-z]+\.(com|org)`),
+		regexTask("digits", `\d{3}-\d{2}-\d{4}`),
+	}
 )
+
+const (
+	reshapeSpec = `[
+		{"operation": "shift", "spec": {"id": "number", "user": "customer.name", "note": "customer.remark", "status": "state", "items": "lines"}},
+		{"operation": "default", "spec": {"currency": "EUR"}}]`
+	wildcardsSpec = `[
+		{"operation": "shift", "spec": {"items": {"*": {"sku": "lines[&(1)].product", "qty": "lines[&(1)].count"}}, "*": "order.&(0)"}}]`
+	redactSpec = `[
+		{"operation": "remove", "spec": {"user": "", "note": ""}},
+		{"operation": "default", "spec": {"redacted": true}}]`
+)
+
+func joltTask(name, guest, spec string) task {
+	return task{name: "jolt/" + name, corpus: order, builtin: "jolt", guest: benchGuest(guest), params: map[string]string{"spec": spec}}
+}
+
+func regexTask(name, pattern string) task {
+	return task{name: "regex-filter/" + name, corpus: order, builtin: "regex-filter", guest: benchGuest("regex"), params: map[string]string{"regex": pattern}}
+}
 
 // transforms lists the scenarios whose rows begin with transform/.
 func (l *lab) transforms() (all []scenario) {
-	guests := []task{filterTask, jsonMapTask, arrayMapTask}
-	for _, t := range guests {
-		all = append(all, l.oneCore(t, 128), l.oneCore(t, 5<<10))
+	atBothSizes := func(measure func(task, recordSize) scenario, tasks []task) {
+		for _, t := range tasks {
+			all = append(all, measure(t, 128), measure(t, 5<<10))
+		}
 	}
-	return all
+	atBothSizes(l.oneCore, guestTasks)
+	if len(l.cpus) > 1 {
+		atBothSizes(l.twoCores, guestTasks)
+	}
+	atBothSizes(l.oneCore, builtinTasks)
+	return append(all,
+		l.newStream(filterTask),
+		l.longStream(),
+		l.besideStreams(smallSynced),
+		l.besideStreams(smallReplicated),
+		l.endToEnd("filter", filterTask),
+		l.endToEnd("built-ins", literalTask, reshapeTask),
+	)
 }
 
 func transformRow(parts ...string) string { return "transform/" + strings.Join(parts, "/") }
 
-// An agreement holds all the runs of a scenario, whatever their column, to the results of the first.
-type agreement struct{ first digest }
-
-// check takes JSON values on lines, and disregards the order of their keys.
-func (a *agreement) check(lines []byte) (count int64, err error) {
-	var got digest
-	for line := range bytes.Lines(lines) {
-		var value any
-		if err := json.Unmarshal(line, &value); err != nil {
-			return 0, fmt.Errorf("the result %q is not JSON: %w", line, err)
+// chainOf stores the tasks' modules where they are not built in, and returns a step for each.
+func (l *lab) chainOf(ctx context.Context, node *leatNode, tasks []task, options ...client.ModuleOption) (chain []client.Step, err error) {
+	for _, t := range tasks {
+		step := client.Step{Module: t.builtin, Params: t.params}
+		if t.builtin == "" {
+			step.Module = t.guest.name
+			if err := l.upload(ctx, node, t.guest, options...); err != nil {
+				return nil, err
+			}
 		}
-		sorted, _ := json.Marshal(value) // it was just decoded
-		_ = got.add(sorted)
+		chain = append(chain, step)
 	}
-	if got.count == 0 {
-		return 0, errors.New("there are no results")
-	} else if a.first.count == 0 {
-		a.first = got
-	} else if got != a.first {
-		return 0, fmt.Errorf("the results are %+v, and those of an earlier run were %+v", got, a.first)
+	return chain, nil
+}
+
+func (l *lab) upload(ctx context.Context, node *leatNode, guest tool, options ...client.ModuleOption) error {
+	path, err := l.tools.path(ctx, guest)
+	if err != nil {
+		return err
 	}
-	return got.count, nil
+	wasm, err := os.ReadFile(path)
+	if err != nil {
+		return err
+	}
+	return node.Client.Admin().CreateModule(ctx, guest.name, wasm, options...)
 }

@@ -10,6 +10,8 @@ type Job struct {
 	// Module is the path of a .wasm file or, for leat, the name of a built-in.
 	Module string
 	Params map[string]string
+	// Stateless lets leat run several instances of a module.
+	Stateless bool
 	// Input and Output are files with a value on each line.
 	Input, Output string
 	// BatchBytes is about how large the encoded batches are.
@@ -20,6 +22,7 @@ type Job struct {
 // A Report says how a Job went.
 type Report struct {
 	// FirstBatch is the time from having the module's bytes to having the first results.
+	// Only fluvio reports it.
 	FirstBatch time.Duration
 	// Passes is how often the records went through on the clock, and Results is
 	// how many came out in all.

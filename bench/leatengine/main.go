@@ -41,7 +41,7 @@ func run(ctx context.Context, job enginejob.Job) (report enginejob.Report, err e
 	if err != nil {
 		return report, err
 	}
-	s, err := openStream(ctx, transform.Stage{Name: job.Module, Module: module, Params: job.Params})
+	s, err := openStream(ctx, transform.Stage{Name: job.Module, Module: module, Params: job.Params, Stateless: job.Stateless})
 	if err != nil {
 		return report, err
 	}
