@@ -29,6 +29,7 @@ lint:
 	cd examples/smartmodules/rust && for manifest in Cargo.toml $(CURDIR)/internal/transform/wasm/testdata/rust/Cargo.toml; do \
 		cargo fmt --all --check --manifest-path $$manifest && \
 		cargo clippy --quiet --all-targets --target-dir target --manifest-path $$manifest -- -D warnings || exit; done
+	for dir in bench/fluvio bench/guests; do (cd $$dir && cargo fmt --check) || exit; done
 
 fuzz: ## each fuzz test in turn, for FUZZTIME
 	@set -e; grep -r '^func Fuzz' --include='*_test.go' . | sed -E 's|/[^/]*:func ([A-Za-z0-9_]+).*| \1|' | \

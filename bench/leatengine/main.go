@@ -14,6 +14,7 @@ import (
 	"github.com/leatstream/leat/bench/enginejob"
 	"github.com/leatstream/leat/internal/batch"
 	"github.com/leatstream/leat/internal/transform"
+	"github.com/leatstream/leat/internal/transform/builtin"
 	"github.com/leatstream/leat/internal/transform/wasm"
 )
 
@@ -61,6 +62,9 @@ func run(ctx context.Context, job enginejob.Job) (report enginejob.Report, err e
 }
 
 func load(ctx context.Context, module string) (transform.Module, error) {
+	if native, ok := builtin.Find(module); ok {
+		return native.Module, nil
+	}
 	code, err := os.ReadFile(module)
 	if err != nil {
 		return nil, err
