@@ -46,7 +46,7 @@ func (a *Arena) reserve(n *Node, capacity int) {
 func (a *Arena) Prune(n *Node) {
 	kept := slices.DeleteFunc(n.members, func(m Member) bool { return m.Value == nil })
 	if len(kept) < len(n.members) {
-		n.members = kept
+		n.members = slices.Clip(kept)
 		a.reindex(n)
 	}
 }
@@ -74,8 +74,12 @@ func (a *Arena) clone(n *Node, depth int) (*Node, error) {
 		return nil, ErrTooLarge
 	}
 	twin := a.node(n.kind, "", false)
-	twin.members = n.members
-	a.reserve(twin, len(n.members))
+	twin.members = a.members.take(len(n.members), &a.size)
+	copy(twin.members, n.members)
+	if n.index != nil {
+		twin.index = a.newIndex(len(n.index.slots))
+		copy(twin.index.slots, n.index.slots)
+	}
 	for i := range twin.members {
 		if value := &twin.members[i].Value; (*value).kind >= Array {
 			var err error

@@ -29,14 +29,22 @@ func (x *index) slot(members []Member, key string) *int32 {
 // reindex gives a container the index that its members and its capacity call for.
 func (a *Arena) reindex(n *Node) {
 	if n.kind != Object || cap(n.members) <= maxUnindexed {
+		n.index = nil
 		return
 	}
-	if size := 1 << bits.Len(uint(2*cap(n.members)-1)); n.index == nil || len(n.index.slots) < size {
-		n.index = &a.indexes.take(1, &a.size)[0]
-		n.index.slots = a.slots.take(size, &a.size)
+	size := 1 << bits.Len(uint(2*cap(n.members)-1))
+	if n.index == nil || len(n.index.slots) < size {
+		n.index = a.newIndex(size)
 	}
+	n.index.slots = n.index.slots[:size]
 	clear(n.index.slots)
 	for i, member := range n.members {
 		*n.index.slot(n.members, member.Key) = int32(i + 1)
 	}
+}
+
+func (a *Arena) newIndex(size int) *index {
+	x := &a.indexes.take(1, &a.size)[0]
+	x.slots = a.slots.take(size, &a.size)
+	return x
 }
