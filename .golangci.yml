@@ -118,7 +118,7 @@ linters:
             - github.com/leatstream/leat/internal/batch
             - github.com/leatstream/leat/internal/wire
         transform:
-          files: ["${base-path}/internal/transform/**", "!$test"]
+          files: ["${base-path}/internal/transform/**", "!${base-path}/internal/transform/catalog/**", "!$test"]
           list-mode: lax
           deny: *the-rest
           allow:
@@ -127,6 +127,15 @@ linters:
             - github.com/leatstream/leat/internal/transform
             - github.com/leatstream/leat/smartmodule/abi
             - github.com/leatstream/leat/internal/batch
+        catalog:
+          files: ["${base-path}/internal/transform/catalog/*.go", "!$test"]
+          list-mode: lax
+          deny: *the-rest
+          allow:
+            - github.com/leatstream/leat/proto
+            - github.com/leatstream/leat/internal/config
+            - github.com/leatstream/leat/internal/transform
+            - github.com/leatstream/leat/internal/wire
         recordio:
           files: ["${base-path}/internal/recordio/*.go", "!$test"]
           list-mode: lax

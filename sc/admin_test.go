@@ -115,6 +115,7 @@ func TestEveryCallIsAuthorized(t *testing.T) {
 		"ListNodes":           {user, denied(admin.ListNodes, nil)},
 		"ListTopics":          {user, denied(admin.ListTopics, nil)},
 		"ListModules":         {user, denied(admin.ListModules, nil)},
+		"DescribeModule":      {user, denied(admin.DescribeModule, nil)},
 		"DescribeTopic":       {reader, denied(admin.DescribeTopic, &leatv1.DescribeTopicRequest{Name: "t"})},
 		"JoinConsumer":        {reader, denied(admin.JoinConsumer, &leatv1.JoinConsumerRequest{Consumer: consumer})},
 		"Heartbeat":           {reader, denied(admin.Heartbeat, &leatv1.HeartbeatRequest{Consumer: consumer})},

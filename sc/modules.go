@@ -38,6 +38,18 @@ func (a admin) CreateModule(ctx context.Context, req *leatv1.CreateModuleRequest
 	}
 }
 
+func (a admin) DescribeModule(ctx context.Context, req *leatv1.DescribeModuleRequest) (*leatv1.DescribeModuleResponse, error) {
+	view, err := a.read(ctx, auth.Inspect)
+	if err != nil {
+		return nil, err
+	}
+	found, err := policy.GetModule(view, &leatv1.GetModuleRequest{Name: req.GetReference(), WithWasm: req.GetWithWasm()})
+	if err != nil {
+		return nil, err
+	}
+	return &leatv1.DescribeModuleResponse{Module: found.GetModule(), Wasm: found.GetWasm()}, nil
+}
+
 func (a admin) ListModules(ctx context.Context, _ *leatv1.ListModulesRequest) (*leatv1.ListModulesResponse, error) {
 	view, err := a.read(ctx, auth.Inspect)
 	if err != nil {

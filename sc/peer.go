@@ -137,15 +137,5 @@ func (p peer) GetModule(ctx context.Context, req *leatv1.GetModuleRequest) (*lea
 	if err != nil {
 		return nil, err
 	}
-	module, err := policy.Module(view, req.GetName())
-	if err != nil {
-		return nil, err
-	}
-	resp := &leatv1.GetModuleResponse{Module: module}
-	if req.GetWithWasm() {
-		if resp.Wasm, err = policy.Wasm(view, module); err != nil {
-			return nil, err
-		}
-	}
-	return resp, nil
+	return policy.GetModule(view, req)
 }

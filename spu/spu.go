@@ -18,7 +18,6 @@ import (
 	"google.golang.org/grpc/mem"
 
 	"github.com/leatstream/leat/internal/batch"
-	"github.com/leatstream/leat/internal/transform"
 	"github.com/leatstream/leat/internal/wire"
 	leatv1 "github.com/leatstream/leat/proto/leat/v1"
 	"github.com/leatstream/leat/spu/replica"
@@ -38,11 +37,11 @@ type Config struct {
 	// Controller reaches whichever controller leads.
 	Controller leatv1.PeerClient
 	// Dial returns a new connection to another node.
-	Dial   func(address string) (*grpc.ClientConn, error)
-	Store  *storage.Store
-	Engine transform.Engine
-	Pool   mem.BufferPool
-	Logger *slog.Logger
+	Dial    func(address string) (*grpc.ClientConn, error)
+	Store   *storage.Store
+	Catalog Catalog
+	Pool    mem.BufferPool
+	Logger  *slog.Logger
 }
 
 // An SPU is a node's Data and Replication services.

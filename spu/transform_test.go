@@ -142,8 +142,8 @@ func TestAResumedStreamKeepsItsModule(t *testing.T) {
 	f.Stop()
 	f.Config.Engine = wasm.New(wasm.Limits{}) // which has never seen the first module
 	f.Resume()
-	_, err := f.Take(consumer, 1)
-	wantError(t, err, client.ErrModuleNotFound, "replaced")
+	f.Produce(f.client, "b")
+	f.Want("b")(f.Take(consumer, 1))
 }
 
 // T4

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"net"
 
+	"github.com/leatstream/leat/internal/transform/catalog"
 	"github.com/leatstream/leat/internal/wire"
 	leatv1 "github.com/leatstream/leat/proto/leat/v1"
 	"github.com/leatstream/leat/sc"
@@ -137,7 +138,7 @@ func (n *Node) openSPU() error {
 		Controller: leatv1.NewPeerClient(n.link),
 		Dial:       n.ear.Dial,
 		Store:      store,
-		Engine:     n.cfg.Engine,
+		Catalog:    catalog.Catalog{Engine: n.cfg.Engine, Stored: n.storedModule},
 		Pool:       n.cfg.Pool,
 		Logger:     n.cfg.Logger,
 	})
@@ -178,6 +179,11 @@ func (n *Node) openController(ctx context.Context) (err error) {
 	n.controller.Serve(&n.late)
 	n.gateway.Attach(n.controller)
 	return nil
+}
+
+func (n *Node) storedModule(ctx context.Context, req *leatv1.GetModuleRequest) (*leatv1.GetModuleResponse, error) {
+	resp, err := leatv1.NewPeerClient(n.link).GetModule(ctx, req)
+	return resp, wire.FromStatus(ctx, err)
 }
 
 func (n *Node) inspectModule(ctx context.Context, wasm []byte) (kind string, err error) {

@@ -26,8 +26,9 @@ const (
 	partitions store.Kind[*leatv1.Partition]       = "partition"  // partitionName
 	tombstones store.Kind[*wrapperspb.UInt64Value] = "tombstone"  // tombstoneName; the topic's ID
 
-	modules store.Kind[*leatv1.Module]         = "module" // its name
-	pieces  store.Kind[*wrapperspb.BytesValue] = "piece"  // pieceName
+	modules       store.Kind[*leatv1.Module]         = "module"        // its name
+	formerModules store.Kind[*leatv1.Module]         = "former-module" // formerModuleName; its hash, size and kind
+	pieces        store.Kind[*wrapperspb.BytesValue] = "piece"         // pieceName
 
 	// These three are written quietly.
 	consumers store.Kind[*scv1.Consumer] = "consumer" // consumerName
@@ -57,5 +58,8 @@ func tombstoneName(node int32, topicID uint64) string {
 func consumerName(topicID uint64, name string) string { return topicIDName(topicID) + "/" + name }
 
 func commitName(consumer string, index int32) string { return fmt.Sprintf("%s/%06d", consumer, index) }
+
+// formerModuleName is for the nth module to be replaced or deleted.
+func formerModuleName(n uint64) string { return fmt.Sprintf("%016x", n) }
 
 func pieceName(hash string, index int) string { return fmt.Sprintf("%s/%03d", hash, index) }

@@ -18,18 +18,28 @@ const (
 	MaxModules     = 4096
 	// MaxStoredBytes bounds all modules together, compressed.
 	MaxStoredBytes = 128 << 20
+	// MaxManifestBytes bounds a module's description and parameters together.
+	MaxManifestBytes = 8 << 10
 )
 
 // Modules returns every module, by name.
 func Modules(r store.Reader) []*leatv1.Module { return modules.List(r, "") }
 
-// Module returns one module.
-func Module(r store.Reader, name string) (*leatv1.Module, error) {
-	module, ok := modules.Get(r, name)
-	if !ok {
-		return nil, wire.ModuleNotFound.Errorf("smartmodule %s does not exist", quote(name))
+// GetModule finds a module by reference or by hash.
+func GetModule(r store.Reader, req *leatv1.GetModuleRequest) (resp *leatv1.GetModuleResponse, err error) {
+	resp = new(leatv1.GetModuleResponse)
+	if req.GetHash() == "" {
+		resp.Module, err = moduleByReference(r, req.GetName())
+	} else {
+		resp.Module, err = moduleByHash(r, req.GetName(), req.GetHash())
 	}
-	return module, nil
+	if err == nil && req.GetWithWasm() {
+		resp.Wasm, err = Wasm(r, resp.Module)
+	}
+	if err != nil {
+		return nil, err
+	}
+	return resp, nil
 }
 
 // An Upload is a module that has been checked and cut into pieces.
@@ -39,7 +49,7 @@ type Upload struct {
 	pieces  [][]byte
 }
 
-// NewUpload checks a request's name and size, and then asks inspect what kind of
+// NewUpload checks a request's name and sizes, and then asks inspect what kind of
 // module its bytes are.
 func NewUpload(req *leatv1.CreateModuleRequest, inspect func(wasm []byte) (kind string, err error)) (*Upload, error) {
 	name, wasm := req.GetName(), req.GetWasm()
@@ -50,6 +60,14 @@ func NewUpload(req *leatv1.CreateModuleRequest, inspect func(wasm []byte) (kind 
 		return nil, wire.TooLarge.Errorf("smartmodule %q is %d bytes, and a module may be %s",
 			name, len(wasm), humanize.IBytes(MaxModuleBytes))
 	}
+	module := &leatv1.Module{Description: req.GetDescription(), Params: req.GetParams()}
+	if size := proto.Size(module); size > MaxManifestBytes {
+		return nil, wire.TooLarge.Errorf("the description and parameters of smartmodule %q take %d bytes, and may take %s: shorten them",
+			name, size, humanize.IBytes(MaxManifestBytes))
+	}
+	if slices.ContainsFunc(module.Params, func(param *leatv1.Parameter) bool { return param.GetName() == "" }) {
+		return nil, wire.Invalid.Errorf("smartmodule %q declares a parameter that has no name", name)
+	}
 	kind, err := inspect(wasm)
 	if err != nil {
 		return nil, err
@@ -58,7 +76,8 @@ func NewUpload(req *leatv1.CreateModuleRequest, inspect func(wasm []byte) (kind 
 	if err != nil {
 		return nil, err
 	}
-	module := &leatv1.Module{Name: name, Hash: hashOf(wasm), SizeBytes: int64(len(wasm)), Kind: kind, Stateless: req.GetStateless()}
+	module.Name, module.Kind, module.Stateless = name, kind, req.GetStateless()
+	module.Hash, module.SizeBytes = hashOf(wasm), int64(len(wasm))
 	return &Upload{req, module, compressed}, nil
 }
 
@@ -68,14 +87,20 @@ func NewUpload(req *leatv1.CreateModuleRequest, inspect func(wasm []byte) (kind 
 func CreateModule(txn *store.Txn, upload *Upload) (*leatv1.Module, error) {
 	module := upload.module
 	return once(txn, upload.request, module.GetName(), func() (*leatv1.Module, error) {
-		if _, exists := modules.Get(txn, module.GetName()); exists && !upload.request.GetReplace() {
+		replaced, exists := modules.Get(txn, module.GetName())
+		if exists && !upload.request.GetReplace() {
 			return nil, wire.ModuleExists.Errorf("smartmodule %q already exists", module.GetName())
 		}
 		remaining := append(modulesBesides(txn, module.GetName()), module)
-		used, unused := sortPieces(txn, remaining)
+		used, _ := sortPieces(txn, remaining)
 		missing := upload.missing(used)
-		if err := upload.checkRoom(len(remaining), used, missing); err != nil {
-			return nil, err
+		left := roomBesides(remaining, used)
+		for _, index := range missing {
+			left.bytes -= proto.Size(wrapperspb.Bytes(upload.pieces[index]))
+		}
+		if left.overdrawn() {
+			return nil, wire.TooLarge.Errorf("smartmodule %q does not fit, as a cluster holds up to %d modules and %s of them, compressed: delete one first",
+				module.GetName(), MaxModules, humanize.IBytes(MaxStoredBytes))
 		}
 		if len(missing) > 0 {
 			pieces.Put(txn, pieceName(module.GetHash(), missing[0]), wrapperspb.Bytes(upload.pieces[missing[0]]))
@@ -84,7 +109,7 @@ func CreateModule(txn *store.Txn, upload *Upload) (*leatv1.Module, error) {
 			return nil, nil
 		}
 		modules.Put(txn, module.GetName(), module)
-		deletePieces(txn, unused)
+		retire(txn, replaced, remaining, left)
 		return module, nil
 	})
 }
@@ -100,35 +125,19 @@ func (u *Upload) missing(stored []store.Stat) (indexes []int) {
 	return indexes
 }
 
-// checkRoom refuses an upload that would pass a bound once it is finished.
-func (u *Upload) checkRoom(moduleCount int, stored []store.Stat, missing []int) error {
-	total := 0
-	for _, piece := range stored {
-		total += piece.Bytes
-	}
-	for _, index := range missing {
-		total += proto.Size(wrapperspb.Bytes(u.pieces[index]))
-	}
-	if moduleCount > MaxModules || total > MaxStoredBytes {
-		return wire.TooLarge.Errorf("smartmodule %q does not fit, as a cluster holds up to %d modules and %s of them, compressed: delete one first",
-			u.module.GetName(), MaxModules, humanize.IBytes(MaxStoredBytes))
-	}
-	return nil
-}
-
-// DeleteModule removes a module, and its pieces unless another has the same bytes.
+// DeleteModule removes the module that has exactly a name.
 func DeleteModule(txn *store.Txn, req *leatv1.DeleteModuleRequest) error {
-	_, err := once(txn, req, req.GetName(), func() (*leatv1.Module, error) {
-		module, err := Module(txn, req.GetName())
-		if err != nil {
-			return nil, err
+	return doOnce(txn, req, req.GetName(), func() error {
+		module, ok := modules.Get(txn, req.GetName())
+		if !ok {
+			return noSuchModule(txn, req.GetName())
 		}
 		modules.Delete(txn, module.GetName())
-		_, unused := sortPieces(txn, modulesBesides(txn, module.GetName()))
-		deletePieces(txn, unused)
-		return module, nil
+		remaining := modulesBesides(txn, module.GetName())
+		used, _ := sortPieces(txn, remaining)
+		retire(txn, module, remaining, roomBesides(remaining, used))
+		return nil
 	})
-	return err
 }
 
 func modulesBesides(r store.Reader, name string) []*leatv1.Module {

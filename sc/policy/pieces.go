@@ -34,7 +34,7 @@ func split(wasm []byte) (compressed [][]byte, err error) {
 }
 
 // Wasm returns the bytes of a module that was read from the same view.
-func Wasm(view store.View, module *leatv1.Module) ([]byte, error) {
+func Wasm(view store.Reader, module *leatv1.Module) ([]byte, error) {
 	decoder, err := zstd.NewReader(nil, zstd.WithDecoderConcurrency(1), zstd.WithDecoderMaxMemory(MaxModuleBytes))
 	if err != nil {
 		return nil, err
@@ -54,7 +54,7 @@ func Wasm(view store.View, module *leatv1.Module) ([]byte, error) {
 
 // SweepPieces deletes the pieces of uploads that never finished.
 func SweepPieces(txn *store.Txn) {
-	_, unused := sortPieces(txn, Modules(txn))
+	_, unused := sortPieces(txn, currentAndFormerModules(txn))
 	deletePieces(txn, unused)
 }
 
@@ -65,13 +65,19 @@ func sortPieces(r store.Reader, users []*leatv1.Module) (used, unused []store.St
 		hashes[module.GetHash()] = true
 	}
 	for _, piece := range pieces.Stats(r) {
-		if hash, _, _ := strings.Cut(piece.Name, "/"); hashes[hash] {
+		if hashes[ownerOf(piece)] {
 			used = append(used, piece)
 		} else {
 			unused = append(unused, piece)
 		}
 	}
 	return used, unused
+}
+
+// ownerOf returns the hash of the module that a piece is part of.
+func ownerOf(piece store.Stat) string {
+	hash, _, _ := strings.Cut(piece.Name, "/")
+	return hash
 }
 
 func deletePieces(txn *store.Txn, unused []store.Stat) {

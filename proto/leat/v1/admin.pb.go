@@ -1574,7 +1574,9 @@ type CreateModuleRequest struct {
 	Wasm      []byte                 `protobuf:"bytes,3,opt,name=wasm,proto3" json:"wasm,omitempty"`
 	Stateless bool                   `protobuf:"varint,4,opt,name=stateless,proto3" json:"stateless,omitempty"`
 	// Take the place of a module of the same name.
-	Replace       bool `protobuf:"varint,5,opt,name=replace,proto3" json:"replace,omitempty"`
+	Replace       bool         `protobuf:"varint,5,opt,name=replace,proto3" json:"replace,omitempty"`
+	Description   string       `protobuf:"bytes,6,opt,name=description,proto3" json:"description,omitempty"`
+	Params        []*Parameter `protobuf:"bytes,7,rep,name=params,proto3" json:"params,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1644,6 +1646,20 @@ func (x *CreateModuleRequest) GetReplace() bool {
 	return false
 }
 
+func (x *CreateModuleRequest) GetDescription() string {
+	if x != nil {
+		return x.Description
+	}
+	return ""
+}
+
+func (x *CreateModuleRequest) GetParams() []*Parameter {
+	if x != nil {
+		return x.Params
+	}
+	return nil
+}
+
 type CreateModuleResponse struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	Module        *Module                `protobuf:"bytes,1,opt,name=module,proto3" json:"module,omitempty"`
@@ -1688,6 +1704,112 @@ func (x *CreateModuleResponse) GetModule() *Module {
 	return nil
 }
 
+type DescribeModuleRequest struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// [GROUP/]NAME[@VERSION]. An exact name wins, and then the highest version.
+	Reference string `protobuf:"bytes,1,opt,name=reference,proto3" json:"reference,omitempty"`
+	// Send the module's bytes too.
+	WithWasm      bool `protobuf:"varint,2,opt,name=with_wasm,json=withWasm,proto3" json:"with_wasm,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *DescribeModuleRequest) Reset() {
+	*x = DescribeModuleRequest{}
+	mi := &file_leat_v1_admin_proto_msgTypes[32]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *DescribeModuleRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*DescribeModuleRequest) ProtoMessage() {}
+
+func (x *DescribeModuleRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_leat_v1_admin_proto_msgTypes[32]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use DescribeModuleRequest.ProtoReflect.Descriptor instead.
+func (*DescribeModuleRequest) Descriptor() ([]byte, []int) {
+	return file_leat_v1_admin_proto_rawDescGZIP(), []int{32}
+}
+
+func (x *DescribeModuleRequest) GetReference() string {
+	if x != nil {
+		return x.Reference
+	}
+	return ""
+}
+
+func (x *DescribeModuleRequest) GetWithWasm() bool {
+	if x != nil {
+		return x.WithWasm
+	}
+	return false
+}
+
+type DescribeModuleResponse struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Module        *Module                `protobuf:"bytes,1,opt,name=module,proto3" json:"module,omitempty"`
+	Wasm          []byte                 `protobuf:"bytes,2,opt,name=wasm,proto3" json:"wasm,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *DescribeModuleResponse) Reset() {
+	*x = DescribeModuleResponse{}
+	mi := &file_leat_v1_admin_proto_msgTypes[33]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *DescribeModuleResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*DescribeModuleResponse) ProtoMessage() {}
+
+func (x *DescribeModuleResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_leat_v1_admin_proto_msgTypes[33]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use DescribeModuleResponse.ProtoReflect.Descriptor instead.
+func (*DescribeModuleResponse) Descriptor() ([]byte, []int) {
+	return file_leat_v1_admin_proto_rawDescGZIP(), []int{33}
+}
+
+func (x *DescribeModuleResponse) GetModule() *Module {
+	if x != nil {
+		return x.Module
+	}
+	return nil
+}
+
+func (x *DescribeModuleResponse) GetWasm() []byte {
+	if x != nil {
+		return x.Wasm
+	}
+	return nil
+}
+
 type ListModulesRequest struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	unknownFields protoimpl.UnknownFields
@@ -1696,7 +1818,7 @@ type ListModulesRequest struct {
 
 func (x *ListModulesRequest) Reset() {
 	*x = ListModulesRequest{}
-	mi := &file_leat_v1_admin_proto_msgTypes[32]
+	mi := &file_leat_v1_admin_proto_msgTypes[34]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1708,7 +1830,7 @@ func (x *ListModulesRequest) String() string {
 func (*ListModulesRequest) ProtoMessage() {}
 
 func (x *ListModulesRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_leat_v1_admin_proto_msgTypes[32]
+	mi := &file_leat_v1_admin_proto_msgTypes[34]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1721,7 +1843,7 @@ func (x *ListModulesRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListModulesRequest.ProtoReflect.Descriptor instead.
 func (*ListModulesRequest) Descriptor() ([]byte, []int) {
-	return file_leat_v1_admin_proto_rawDescGZIP(), []int{32}
+	return file_leat_v1_admin_proto_rawDescGZIP(), []int{34}
 }
 
 type ListModulesResponse struct {
@@ -1734,7 +1856,7 @@ type ListModulesResponse struct {
 
 func (x *ListModulesResponse) Reset() {
 	*x = ListModulesResponse{}
-	mi := &file_leat_v1_admin_proto_msgTypes[33]
+	mi := &file_leat_v1_admin_proto_msgTypes[35]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1746,7 +1868,7 @@ func (x *ListModulesResponse) String() string {
 func (*ListModulesResponse) ProtoMessage() {}
 
 func (x *ListModulesResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_leat_v1_admin_proto_msgTypes[33]
+	mi := &file_leat_v1_admin_proto_msgTypes[35]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1759,7 +1881,7 @@ func (x *ListModulesResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListModulesResponse.ProtoReflect.Descriptor instead.
 func (*ListModulesResponse) Descriptor() ([]byte, []int) {
-	return file_leat_v1_admin_proto_rawDescGZIP(), []int{33}
+	return file_leat_v1_admin_proto_rawDescGZIP(), []int{35}
 }
 
 func (x *ListModulesResponse) GetModules() []*Module {
@@ -1779,7 +1901,7 @@ type DeleteModuleRequest struct {
 
 func (x *DeleteModuleRequest) Reset() {
 	*x = DeleteModuleRequest{}
-	mi := &file_leat_v1_admin_proto_msgTypes[34]
+	mi := &file_leat_v1_admin_proto_msgTypes[36]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1791,7 +1913,7 @@ func (x *DeleteModuleRequest) String() string {
 func (*DeleteModuleRequest) ProtoMessage() {}
 
 func (x *DeleteModuleRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_leat_v1_admin_proto_msgTypes[34]
+	mi := &file_leat_v1_admin_proto_msgTypes[36]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1804,7 +1926,7 @@ func (x *DeleteModuleRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use DeleteModuleRequest.ProtoReflect.Descriptor instead.
 func (*DeleteModuleRequest) Descriptor() ([]byte, []int) {
-	return file_leat_v1_admin_proto_rawDescGZIP(), []int{34}
+	return file_leat_v1_admin_proto_rawDescGZIP(), []int{36}
 }
 
 func (x *DeleteModuleRequest) GetRequestId() string {
@@ -1829,7 +1951,7 @@ type DeleteModuleResponse struct {
 
 func (x *DeleteModuleResponse) Reset() {
 	*x = DeleteModuleResponse{}
-	mi := &file_leat_v1_admin_proto_msgTypes[35]
+	mi := &file_leat_v1_admin_proto_msgTypes[37]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1841,7 +1963,7 @@ func (x *DeleteModuleResponse) String() string {
 func (*DeleteModuleResponse) ProtoMessage() {}
 
 func (x *DeleteModuleResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_leat_v1_admin_proto_msgTypes[35]
+	mi := &file_leat_v1_admin_proto_msgTypes[37]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1854,7 +1976,7 @@ func (x *DeleteModuleResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use DeleteModuleResponse.ProtoReflect.Descriptor instead.
 func (*DeleteModuleResponse) Descriptor() ([]byte, []int) {
-	return file_leat_v1_admin_proto_rawDescGZIP(), []int{35}
+	return file_leat_v1_admin_proto_rawDescGZIP(), []int{37}
 }
 
 var File_leat_v1_admin_proto protoreflect.FileDescriptor
@@ -1966,16 +2088,24 @@ const file_leat_v1_admin_proto_rawDesc = "" +
 	"\tpartition\x18\x03 \x01(\x05R\tpartition\x12\x14\n" +
 	"\x05force\x18\x04 \x01(\bR\x05force\"G\n" +
 	"\x13ElectLeaderResponse\x120\n" +
-	"\tpartition\x18\x01 \x01(\v2\x12.leat.v1.PartitionR\tpartition\"\x94\x01\n" +
+	"\tpartition\x18\x01 \x01(\v2\x12.leat.v1.PartitionR\tpartition\"\xe2\x01\n" +
 	"\x13CreateModuleRequest\x12\x1d\n" +
 	"\n" +
 	"request_id\x18\x01 \x01(\tR\trequestId\x12\x12\n" +
 	"\x04name\x18\x02 \x01(\tR\x04name\x12\x12\n" +
 	"\x04wasm\x18\x03 \x01(\fR\x04wasm\x12\x1c\n" +
 	"\tstateless\x18\x04 \x01(\bR\tstateless\x12\x18\n" +
-	"\areplace\x18\x05 \x01(\bR\areplace\"?\n" +
+	"\areplace\x18\x05 \x01(\bR\areplace\x12 \n" +
+	"\vdescription\x18\x06 \x01(\tR\vdescription\x12*\n" +
+	"\x06params\x18\a \x03(\v2\x12.leat.v1.ParameterR\x06params\"?\n" +
 	"\x14CreateModuleResponse\x12'\n" +
-	"\x06module\x18\x01 \x01(\v2\x0f.leat.v1.ModuleR\x06module\"\x14\n" +
+	"\x06module\x18\x01 \x01(\v2\x0f.leat.v1.ModuleR\x06module\"R\n" +
+	"\x15DescribeModuleRequest\x12\x1c\n" +
+	"\treference\x18\x01 \x01(\tR\treference\x12\x1b\n" +
+	"\twith_wasm\x18\x02 \x01(\bR\bwithWasm\"U\n" +
+	"\x16DescribeModuleResponse\x12'\n" +
+	"\x06module\x18\x01 \x01(\v2\x0f.leat.v1.ModuleR\x06module\x12\x12\n" +
+	"\x04wasm\x18\x02 \x01(\fR\x04wasm\"\x14\n" +
 	"\x12ListModulesRequest\"@\n" +
 	"\x13ListModulesResponse\x12)\n" +
 	"\amodules\x18\x01 \x03(\v2\x0f.leat.v1.ModuleR\amodules\"H\n" +
@@ -1983,7 +2113,7 @@ const file_leat_v1_admin_proto_rawDesc = "" +
 	"\n" +
 	"request_id\x18\x01 \x01(\tR\trequestId\x12\x12\n" +
 	"\x04name\x18\x02 \x01(\tR\x04name\"\x16\n" +
-	"\x14DeleteModuleResponse2\x92\x0f\n" +
+	"\x14DeleteModuleResponse2\xe5\x0f\n" +
 	"\x05Admin\x12B\n" +
 	"\tListNodes\x12\x19.leat.v1.ListNodesRequest\x1a\x1a.leat.v1.ListNodesResponse\x12H\n" +
 	"\vCheckHealth\x12\x1b.leat.v1.CheckHealthRequest\x1a\x1c.leat.v1.CheckHealthResponse\x12B\n" +
@@ -2002,7 +2132,8 @@ const file_leat_v1_admin_proto_rawDesc = "" +
 	"\rMovePartition\x12\x1d.leat.v1.MovePartitionRequest\x1a\x1e.leat.v1.MovePartitionResponse\x12`\n" +
 	"\x13RebalancePartitions\x12#.leat.v1.RebalancePartitionsRequest\x1a$.leat.v1.RebalancePartitionsResponse\x12H\n" +
 	"\vElectLeader\x12\x1b.leat.v1.ElectLeaderRequest\x1a\x1c.leat.v1.ElectLeaderResponse\x12K\n" +
-	"\fCreateModule\x12\x1c.leat.v1.CreateModuleRequest\x1a\x1d.leat.v1.CreateModuleResponse\x12H\n" +
+	"\fCreateModule\x12\x1c.leat.v1.CreateModuleRequest\x1a\x1d.leat.v1.CreateModuleResponse\x12Q\n" +
+	"\x0eDescribeModule\x12\x1e.leat.v1.DescribeModuleRequest\x1a\x1f.leat.v1.DescribeModuleResponse\x12H\n" +
 	"\vListModules\x12\x1b.leat.v1.ListModulesRequest\x1a\x1c.leat.v1.ListModulesResponse\x12K\n" +
 	"\fDeleteModule\x12\x1c.leat.v1.DeleteModuleRequest\x1a\x1d.leat.v1.DeleteModuleResponse\x12K\n" +
 	"\fJoinConsumer\x12\x1c.leat.v1.JoinConsumerRequest\x1a\x1d.leat.v1.JoinConsumerResponse\x12B\n" +
@@ -2026,7 +2157,7 @@ func file_leat_v1_admin_proto_rawDescGZIP() []byte {
 	return file_leat_v1_admin_proto_rawDescData
 }
 
-var file_leat_v1_admin_proto_msgTypes = make([]protoimpl.MessageInfo, 37)
+var file_leat_v1_admin_proto_msgTypes = make([]protoimpl.MessageInfo, 39)
 var file_leat_v1_admin_proto_goTypes = []any{
 	(*ListNodesRequest)(nil),            // 0: leat.v1.ListNodesRequest
 	(*ListNodesResponse)(nil),           // 1: leat.v1.ListNodesResponse
@@ -2060,104 +2191,111 @@ var file_leat_v1_admin_proto_goTypes = []any{
 	(*ElectLeaderResponse)(nil),         // 29: leat.v1.ElectLeaderResponse
 	(*CreateModuleRequest)(nil),         // 30: leat.v1.CreateModuleRequest
 	(*CreateModuleResponse)(nil),        // 31: leat.v1.CreateModuleResponse
-	(*ListModulesRequest)(nil),          // 32: leat.v1.ListModulesRequest
-	(*ListModulesResponse)(nil),         // 33: leat.v1.ListModulesResponse
-	(*DeleteModuleRequest)(nil),         // 34: leat.v1.DeleteModuleRequest
-	(*DeleteModuleResponse)(nil),        // 35: leat.v1.DeleteModuleResponse
-	nil,                                 // 36: leat.v1.DescribeTopicResponse.AddressesEntry
-	(*Node)(nil),                        // 37: leat.v1.Node
-	(*TopicConfig)(nil),                 // 38: leat.v1.TopicConfig
-	(*Topic)(nil),                       // 39: leat.v1.Topic
-	(*Partition)(nil),                   // 40: leat.v1.Partition
-	(*Module)(nil),                      // 41: leat.v1.Module
-	(*JoinConsumerRequest)(nil),         // 42: leat.v1.JoinConsumerRequest
-	(*HeartbeatRequest)(nil),            // 43: leat.v1.HeartbeatRequest
-	(*DescribePositionsRequest)(nil),    // 44: leat.v1.DescribePositionsRequest
-	(*CommitPositionsRequest)(nil),      // 45: leat.v1.CommitPositionsRequest
-	(*LeaveConsumerRequest)(nil),        // 46: leat.v1.LeaveConsumerRequest
-	(*ListConsumersRequest)(nil),        // 47: leat.v1.ListConsumersRequest
-	(*ResetConsumerRequest)(nil),        // 48: leat.v1.ResetConsumerRequest
-	(*DeleteConsumerRequest)(nil),       // 49: leat.v1.DeleteConsumerRequest
-	(*JoinConsumerResponse)(nil),        // 50: leat.v1.JoinConsumerResponse
-	(*HeartbeatResponse)(nil),           // 51: leat.v1.HeartbeatResponse
-	(*DescribePositionsResponse)(nil),   // 52: leat.v1.DescribePositionsResponse
-	(*CommitPositionsResponse)(nil),     // 53: leat.v1.CommitPositionsResponse
-	(*LeaveConsumerResponse)(nil),       // 54: leat.v1.LeaveConsumerResponse
-	(*ListConsumersResponse)(nil),       // 55: leat.v1.ListConsumersResponse
-	(*ResetConsumerResponse)(nil),       // 56: leat.v1.ResetConsumerResponse
-	(*DeleteConsumerResponse)(nil),      // 57: leat.v1.DeleteConsumerResponse
+	(*DescribeModuleRequest)(nil),       // 32: leat.v1.DescribeModuleRequest
+	(*DescribeModuleResponse)(nil),      // 33: leat.v1.DescribeModuleResponse
+	(*ListModulesRequest)(nil),          // 34: leat.v1.ListModulesRequest
+	(*ListModulesResponse)(nil),         // 35: leat.v1.ListModulesResponse
+	(*DeleteModuleRequest)(nil),         // 36: leat.v1.DeleteModuleRequest
+	(*DeleteModuleResponse)(nil),        // 37: leat.v1.DeleteModuleResponse
+	nil,                                 // 38: leat.v1.DescribeTopicResponse.AddressesEntry
+	(*Node)(nil),                        // 39: leat.v1.Node
+	(*TopicConfig)(nil),                 // 40: leat.v1.TopicConfig
+	(*Topic)(nil),                       // 41: leat.v1.Topic
+	(*Partition)(nil),                   // 42: leat.v1.Partition
+	(*Parameter)(nil),                   // 43: leat.v1.Parameter
+	(*Module)(nil),                      // 44: leat.v1.Module
+	(*JoinConsumerRequest)(nil),         // 45: leat.v1.JoinConsumerRequest
+	(*HeartbeatRequest)(nil),            // 46: leat.v1.HeartbeatRequest
+	(*DescribePositionsRequest)(nil),    // 47: leat.v1.DescribePositionsRequest
+	(*CommitPositionsRequest)(nil),      // 48: leat.v1.CommitPositionsRequest
+	(*LeaveConsumerRequest)(nil),        // 49: leat.v1.LeaveConsumerRequest
+	(*ListConsumersRequest)(nil),        // 50: leat.v1.ListConsumersRequest
+	(*ResetConsumerRequest)(nil),        // 51: leat.v1.ResetConsumerRequest
+	(*DeleteConsumerRequest)(nil),       // 52: leat.v1.DeleteConsumerRequest
+	(*JoinConsumerResponse)(nil),        // 53: leat.v1.JoinConsumerResponse
+	(*HeartbeatResponse)(nil),           // 54: leat.v1.HeartbeatResponse
+	(*DescribePositionsResponse)(nil),   // 55: leat.v1.DescribePositionsResponse
+	(*CommitPositionsResponse)(nil),     // 56: leat.v1.CommitPositionsResponse
+	(*LeaveConsumerResponse)(nil),       // 57: leat.v1.LeaveConsumerResponse
+	(*ListConsumersResponse)(nil),       // 58: leat.v1.ListConsumersResponse
+	(*ResetConsumerResponse)(nil),       // 59: leat.v1.ResetConsumerResponse
+	(*DeleteConsumerResponse)(nil),      // 60: leat.v1.DeleteConsumerResponse
 }
 var file_leat_v1_admin_proto_depIdxs = []int32{
 	2,  // 0: leat.v1.ListNodesResponse.nodes:type_name -> leat.v1.NodeStatus
-	37, // 1: leat.v1.NodeStatus.node:type_name -> leat.v1.Node
-	38, // 2: leat.v1.CreateTopicRequest.config:type_name -> leat.v1.TopicConfig
+	39, // 1: leat.v1.NodeStatus.node:type_name -> leat.v1.Node
+	40, // 2: leat.v1.CreateTopicRequest.config:type_name -> leat.v1.TopicConfig
 	12, // 3: leat.v1.CreateTopicRequest.placements:type_name -> leat.v1.Placement
-	39, // 4: leat.v1.CreateTopicResponse.topic:type_name -> leat.v1.Topic
-	39, // 5: leat.v1.DescribeTopicResponse.topic:type_name -> leat.v1.Topic
-	40, // 6: leat.v1.DescribeTopicResponse.partitions:type_name -> leat.v1.Partition
-	36, // 7: leat.v1.DescribeTopicResponse.addresses:type_name -> leat.v1.DescribeTopicResponse.AddressesEntry
-	39, // 8: leat.v1.ListTopicsResponse.topics:type_name -> leat.v1.Topic
-	38, // 9: leat.v1.AlterTopicRequest.config:type_name -> leat.v1.TopicConfig
-	39, // 10: leat.v1.AlterTopicResponse.topic:type_name -> leat.v1.Topic
-	39, // 11: leat.v1.AddPartitionsResponse.topic:type_name -> leat.v1.Topic
-	40, // 12: leat.v1.ElectLeaderResponse.partition:type_name -> leat.v1.Partition
-	41, // 13: leat.v1.CreateModuleResponse.module:type_name -> leat.v1.Module
-	41, // 14: leat.v1.ListModulesResponse.modules:type_name -> leat.v1.Module
-	0,  // 15: leat.v1.Admin.ListNodes:input_type -> leat.v1.ListNodesRequest
-	3,  // 16: leat.v1.Admin.CheckHealth:input_type -> leat.v1.CheckHealthRequest
-	5,  // 17: leat.v1.Admin.DrainNode:input_type -> leat.v1.DrainNodeRequest
-	7,  // 18: leat.v1.Admin.RemoveNode:input_type -> leat.v1.RemoveNodeRequest
-	9,  // 19: leat.v1.Admin.ReplaceNode:input_type -> leat.v1.ReplaceNodeRequest
-	11, // 20: leat.v1.Admin.CreateTopic:input_type -> leat.v1.CreateTopicRequest
-	14, // 21: leat.v1.Admin.DescribeTopic:input_type -> leat.v1.DescribeTopicRequest
-	16, // 22: leat.v1.Admin.ListTopics:input_type -> leat.v1.ListTopicsRequest
-	18, // 23: leat.v1.Admin.AlterTopic:input_type -> leat.v1.AlterTopicRequest
-	20, // 24: leat.v1.Admin.AddPartitions:input_type -> leat.v1.AddPartitionsRequest
-	22, // 25: leat.v1.Admin.DeleteTopic:input_type -> leat.v1.DeleteTopicRequest
-	24, // 26: leat.v1.Admin.MovePartition:input_type -> leat.v1.MovePartitionRequest
-	26, // 27: leat.v1.Admin.RebalancePartitions:input_type -> leat.v1.RebalancePartitionsRequest
-	28, // 28: leat.v1.Admin.ElectLeader:input_type -> leat.v1.ElectLeaderRequest
-	30, // 29: leat.v1.Admin.CreateModule:input_type -> leat.v1.CreateModuleRequest
-	32, // 30: leat.v1.Admin.ListModules:input_type -> leat.v1.ListModulesRequest
-	34, // 31: leat.v1.Admin.DeleteModule:input_type -> leat.v1.DeleteModuleRequest
-	42, // 32: leat.v1.Admin.JoinConsumer:input_type -> leat.v1.JoinConsumerRequest
-	43, // 33: leat.v1.Admin.Heartbeat:input_type -> leat.v1.HeartbeatRequest
-	44, // 34: leat.v1.Admin.DescribePositions:input_type -> leat.v1.DescribePositionsRequest
-	45, // 35: leat.v1.Admin.CommitPositions:input_type -> leat.v1.CommitPositionsRequest
-	46, // 36: leat.v1.Admin.LeaveConsumer:input_type -> leat.v1.LeaveConsumerRequest
-	47, // 37: leat.v1.Admin.ListConsumers:input_type -> leat.v1.ListConsumersRequest
-	48, // 38: leat.v1.Admin.ResetConsumer:input_type -> leat.v1.ResetConsumerRequest
-	49, // 39: leat.v1.Admin.DeleteConsumer:input_type -> leat.v1.DeleteConsumerRequest
-	1,  // 40: leat.v1.Admin.ListNodes:output_type -> leat.v1.ListNodesResponse
-	4,  // 41: leat.v1.Admin.CheckHealth:output_type -> leat.v1.CheckHealthResponse
-	6,  // 42: leat.v1.Admin.DrainNode:output_type -> leat.v1.DrainNodeResponse
-	8,  // 43: leat.v1.Admin.RemoveNode:output_type -> leat.v1.RemoveNodeResponse
-	10, // 44: leat.v1.Admin.ReplaceNode:output_type -> leat.v1.ReplaceNodeResponse
-	13, // 45: leat.v1.Admin.CreateTopic:output_type -> leat.v1.CreateTopicResponse
-	15, // 46: leat.v1.Admin.DescribeTopic:output_type -> leat.v1.DescribeTopicResponse
-	17, // 47: leat.v1.Admin.ListTopics:output_type -> leat.v1.ListTopicsResponse
-	19, // 48: leat.v1.Admin.AlterTopic:output_type -> leat.v1.AlterTopicResponse
-	21, // 49: leat.v1.Admin.AddPartitions:output_type -> leat.v1.AddPartitionsResponse
-	23, // 50: leat.v1.Admin.DeleteTopic:output_type -> leat.v1.DeleteTopicResponse
-	25, // 51: leat.v1.Admin.MovePartition:output_type -> leat.v1.MovePartitionResponse
-	27, // 52: leat.v1.Admin.RebalancePartitions:output_type -> leat.v1.RebalancePartitionsResponse
-	29, // 53: leat.v1.Admin.ElectLeader:output_type -> leat.v1.ElectLeaderResponse
-	31, // 54: leat.v1.Admin.CreateModule:output_type -> leat.v1.CreateModuleResponse
-	33, // 55: leat.v1.Admin.ListModules:output_type -> leat.v1.ListModulesResponse
-	35, // 56: leat.v1.Admin.DeleteModule:output_type -> leat.v1.DeleteModuleResponse
-	50, // 57: leat.v1.Admin.JoinConsumer:output_type -> leat.v1.JoinConsumerResponse
-	51, // 58: leat.v1.Admin.Heartbeat:output_type -> leat.v1.HeartbeatResponse
-	52, // 59: leat.v1.Admin.DescribePositions:output_type -> leat.v1.DescribePositionsResponse
-	53, // 60: leat.v1.Admin.CommitPositions:output_type -> leat.v1.CommitPositionsResponse
-	54, // 61: leat.v1.Admin.LeaveConsumer:output_type -> leat.v1.LeaveConsumerResponse
-	55, // 62: leat.v1.Admin.ListConsumers:output_type -> leat.v1.ListConsumersResponse
-	56, // 63: leat.v1.Admin.ResetConsumer:output_type -> leat.v1.ResetConsumerResponse
-	57, // 64: leat.v1.Admin.DeleteConsumer:output_type -> leat.v1.DeleteConsumerResponse
-	40, // [40:65] is the sub-list for method output_type
-	15, // [15:40] is the sub-list for method input_type
-	15, // [15:15] is the sub-list for extension type_name
-	15, // [15:15] is the sub-list for extension extendee
-	0,  // [0:15] is the sub-list for field type_name
+	41, // 4: leat.v1.CreateTopicResponse.topic:type_name -> leat.v1.Topic
+	41, // 5: leat.v1.DescribeTopicResponse.topic:type_name -> leat.v1.Topic
+	42, // 6: leat.v1.DescribeTopicResponse.partitions:type_name -> leat.v1.Partition
+	38, // 7: leat.v1.DescribeTopicResponse.addresses:type_name -> leat.v1.DescribeTopicResponse.AddressesEntry
+	41, // 8: leat.v1.ListTopicsResponse.topics:type_name -> leat.v1.Topic
+	40, // 9: leat.v1.AlterTopicRequest.config:type_name -> leat.v1.TopicConfig
+	41, // 10: leat.v1.AlterTopicResponse.topic:type_name -> leat.v1.Topic
+	41, // 11: leat.v1.AddPartitionsResponse.topic:type_name -> leat.v1.Topic
+	42, // 12: leat.v1.ElectLeaderResponse.partition:type_name -> leat.v1.Partition
+	43, // 13: leat.v1.CreateModuleRequest.params:type_name -> leat.v1.Parameter
+	44, // 14: leat.v1.CreateModuleResponse.module:type_name -> leat.v1.Module
+	44, // 15: leat.v1.DescribeModuleResponse.module:type_name -> leat.v1.Module
+	44, // 16: leat.v1.ListModulesResponse.modules:type_name -> leat.v1.Module
+	0,  // 17: leat.v1.Admin.ListNodes:input_type -> leat.v1.ListNodesRequest
+	3,  // 18: leat.v1.Admin.CheckHealth:input_type -> leat.v1.CheckHealthRequest
+	5,  // 19: leat.v1.Admin.DrainNode:input_type -> leat.v1.DrainNodeRequest
+	7,  // 20: leat.v1.Admin.RemoveNode:input_type -> leat.v1.RemoveNodeRequest
+	9,  // 21: leat.v1.Admin.ReplaceNode:input_type -> leat.v1.ReplaceNodeRequest
+	11, // 22: leat.v1.Admin.CreateTopic:input_type -> leat.v1.CreateTopicRequest
+	14, // 23: leat.v1.Admin.DescribeTopic:input_type -> leat.v1.DescribeTopicRequest
+	16, // 24: leat.v1.Admin.ListTopics:input_type -> leat.v1.ListTopicsRequest
+	18, // 25: leat.v1.Admin.AlterTopic:input_type -> leat.v1.AlterTopicRequest
+	20, // 26: leat.v1.Admin.AddPartitions:input_type -> leat.v1.AddPartitionsRequest
+	22, // 27: leat.v1.Admin.DeleteTopic:input_type -> leat.v1.DeleteTopicRequest
+	24, // 28: leat.v1.Admin.MovePartition:input_type -> leat.v1.MovePartitionRequest
+	26, // 29: leat.v1.Admin.RebalancePartitions:input_type -> leat.v1.RebalancePartitionsRequest
+	28, // 30: leat.v1.Admin.ElectLeader:input_type -> leat.v1.ElectLeaderRequest
+	30, // 31: leat.v1.Admin.CreateModule:input_type -> leat.v1.CreateModuleRequest
+	32, // 32: leat.v1.Admin.DescribeModule:input_type -> leat.v1.DescribeModuleRequest
+	34, // 33: leat.v1.Admin.ListModules:input_type -> leat.v1.ListModulesRequest
+	36, // 34: leat.v1.Admin.DeleteModule:input_type -> leat.v1.DeleteModuleRequest
+	45, // 35: leat.v1.Admin.JoinConsumer:input_type -> leat.v1.JoinConsumerRequest
+	46, // 36: leat.v1.Admin.Heartbeat:input_type -> leat.v1.HeartbeatRequest
+	47, // 37: leat.v1.Admin.DescribePositions:input_type -> leat.v1.DescribePositionsRequest
+	48, // 38: leat.v1.Admin.CommitPositions:input_type -> leat.v1.CommitPositionsRequest
+	49, // 39: leat.v1.Admin.LeaveConsumer:input_type -> leat.v1.LeaveConsumerRequest
+	50, // 40: leat.v1.Admin.ListConsumers:input_type -> leat.v1.ListConsumersRequest
+	51, // 41: leat.v1.Admin.ResetConsumer:input_type -> leat.v1.ResetConsumerRequest
+	52, // 42: leat.v1.Admin.DeleteConsumer:input_type -> leat.v1.DeleteConsumerRequest
+	1,  // 43: leat.v1.Admin.ListNodes:output_type -> leat.v1.ListNodesResponse
+	4,  // 44: leat.v1.Admin.CheckHealth:output_type -> leat.v1.CheckHealthResponse
+	6,  // 45: leat.v1.Admin.DrainNode:output_type -> leat.v1.DrainNodeResponse
+	8,  // 46: leat.v1.Admin.RemoveNode:output_type -> leat.v1.RemoveNodeResponse
+	10, // 47: leat.v1.Admin.ReplaceNode:output_type -> leat.v1.ReplaceNodeResponse
+	13, // 48: leat.v1.Admin.CreateTopic:output_type -> leat.v1.CreateTopicResponse
+	15, // 49: leat.v1.Admin.DescribeTopic:output_type -> leat.v1.DescribeTopicResponse
+	17, // 50: leat.v1.Admin.ListTopics:output_type -> leat.v1.ListTopicsResponse
+	19, // 51: leat.v1.Admin.AlterTopic:output_type -> leat.v1.AlterTopicResponse
+	21, // 52: leat.v1.Admin.AddPartitions:output_type -> leat.v1.AddPartitionsResponse
+	23, // 53: leat.v1.Admin.DeleteTopic:output_type -> leat.v1.DeleteTopicResponse
+	25, // 54: leat.v1.Admin.MovePartition:output_type -> leat.v1.MovePartitionResponse
+	27, // 55: leat.v1.Admin.RebalancePartitions:output_type -> leat.v1.RebalancePartitionsResponse
+	29, // 56: leat.v1.Admin.ElectLeader:output_type -> leat.v1.ElectLeaderResponse
+	31, // 57: leat.v1.Admin.CreateModule:output_type -> leat.v1.CreateModuleResponse
+	33, // 58: leat.v1.Admin.DescribeModule:output_type -> leat.v1.DescribeModuleResponse
+	35, // 59: leat.v1.Admin.ListModules:output_type -> leat.v1.ListModulesResponse
+	37, // 60: leat.v1.Admin.DeleteModule:output_type -> leat.v1.DeleteModuleResponse
+	53, // 61: leat.v1.Admin.JoinConsumer:output_type -> leat.v1.JoinConsumerResponse
+	54, // 62: leat.v1.Admin.Heartbeat:output_type -> leat.v1.HeartbeatResponse
+	55, // 63: leat.v1.Admin.DescribePositions:output_type -> leat.v1.DescribePositionsResponse
+	56, // 64: leat.v1.Admin.CommitPositions:output_type -> leat.v1.CommitPositionsResponse
+	57, // 65: leat.v1.Admin.LeaveConsumer:output_type -> leat.v1.LeaveConsumerResponse
+	58, // 66: leat.v1.Admin.ListConsumers:output_type -> leat.v1.ListConsumersResponse
+	59, // 67: leat.v1.Admin.ResetConsumer:output_type -> leat.v1.ResetConsumerResponse
+	60, // 68: leat.v1.Admin.DeleteConsumer:output_type -> leat.v1.DeleteConsumerResponse
+	43, // [43:69] is the sub-list for method output_type
+	17, // [17:43] is the sub-list for method input_type
+	17, // [17:17] is the sub-list for extension type_name
+	17, // [17:17] is the sub-list for extension extendee
+	0,  // [0:17] is the sub-list for field type_name
 }
 
 func init() { file_leat_v1_admin_proto_init() }
@@ -2173,7 +2311,7 @@ func file_leat_v1_admin_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_leat_v1_admin_proto_rawDesc), len(file_leat_v1_admin_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   37,
+			NumMessages:   39,
 			NumExtensions: 0,
 			NumServices:   1,
 		},

@@ -34,6 +34,7 @@ const (
 	Admin_RebalancePartitions_FullMethodName = "/leat.v1.Admin/RebalancePartitions"
 	Admin_ElectLeader_FullMethodName         = "/leat.v1.Admin/ElectLeader"
 	Admin_CreateModule_FullMethodName        = "/leat.v1.Admin/CreateModule"
+	Admin_DescribeModule_FullMethodName      = "/leat.v1.Admin/DescribeModule"
 	Admin_ListModules_FullMethodName         = "/leat.v1.Admin/ListModules"
 	Admin_DeleteModule_FullMethodName        = "/leat.v1.Admin/DeleteModule"
 	Admin_JoinConsumer_FullMethodName        = "/leat.v1.Admin/JoinConsumer"
@@ -78,6 +79,8 @@ type AdminClient interface {
 	// ElectLeader has a partition's first in-sync replica that is online lead it.
 	ElectLeader(ctx context.Context, in *ElectLeaderRequest, opts ...grpc.CallOption) (*ElectLeaderResponse, error)
 	CreateModule(ctx context.Context, in *CreateModuleRequest, opts ...grpc.CallOption) (*CreateModuleResponse, error)
+	// DescribeModule finds the stored module that a reference stands for.
+	DescribeModule(ctx context.Context, in *DescribeModuleRequest, opts ...grpc.CallOption) (*DescribeModuleResponse, error)
 	ListModules(ctx context.Context, in *ListModulesRequest, opts ...grpc.CallOption) (*ListModulesResponse, error)
 	DeleteModule(ctx context.Context, in *DeleteModuleRequest, opts ...grpc.CallOption) (*DeleteModuleResponse, error)
 	// consumers.proto says how a member uses these five.
@@ -249,6 +252,16 @@ func (c *adminClient) CreateModule(ctx context.Context, in *CreateModuleRequest,
 	return out, nil
 }
 
+func (c *adminClient) DescribeModule(ctx context.Context, in *DescribeModuleRequest, opts ...grpc.CallOption) (*DescribeModuleResponse, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(DescribeModuleResponse)
+	err := c.cc.Invoke(ctx, Admin_DescribeModule_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
 func (c *adminClient) ListModules(ctx context.Context, in *ListModulesRequest, opts ...grpc.CallOption) (*ListModulesResponse, error) {
 	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
 	out := new(ListModulesResponse)
@@ -381,6 +394,8 @@ type AdminServer interface {
 	// ElectLeader has a partition's first in-sync replica that is online lead it.
 	ElectLeader(context.Context, *ElectLeaderRequest) (*ElectLeaderResponse, error)
 	CreateModule(context.Context, *CreateModuleRequest) (*CreateModuleResponse, error)
+	// DescribeModule finds the stored module that a reference stands for.
+	DescribeModule(context.Context, *DescribeModuleRequest) (*DescribeModuleResponse, error)
 	ListModules(context.Context, *ListModulesRequest) (*ListModulesResponse, error)
 	DeleteModule(context.Context, *DeleteModuleRequest) (*DeleteModuleResponse, error)
 	// consumers.proto says how a member uses these five.
@@ -446,6 +461,9 @@ func (UnimplementedAdminServer) ElectLeader(context.Context, *ElectLeaderRequest
 }
 func (UnimplementedAdminServer) CreateModule(context.Context, *CreateModuleRequest) (*CreateModuleResponse, error) {
 	return nil, status.Error(codes.Unimplemented, "method CreateModule not implemented")
+}
+func (UnimplementedAdminServer) DescribeModule(context.Context, *DescribeModuleRequest) (*DescribeModuleResponse, error) {
+	return nil, status.Error(codes.Unimplemented, "method DescribeModule not implemented")
 }
 func (UnimplementedAdminServer) ListModules(context.Context, *ListModulesRequest) (*ListModulesResponse, error) {
 	return nil, status.Error(codes.Unimplemented, "method ListModules not implemented")
@@ -768,6 +786,24 @@ func _Admin_CreateModule_Handler(srv interface{}, ctx context.Context, dec func(
 	return interceptor(ctx, in, info, handler)
 }
 
+func _Admin_DescribeModule_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(DescribeModuleRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(AdminServer).DescribeModule(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: Admin_DescribeModule_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(AdminServer).DescribeModule(ctx, req.(*DescribeModuleRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
 func _Admin_ListModules_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
 	in := new(ListModulesRequest)
 	if err := dec(in); err != nil {
@@ -1014,6 +1050,10 @@ var Admin_ServiceDesc = grpc.ServiceDesc{
 		{
 			MethodName: "CreateModule",
 			Handler:    _Admin_CreateModule_Handler,
+		},
+		{
+			MethodName: "DescribeModule",
+			Handler:    _Admin_DescribeModule_Handler,
 		},
 		{
 			MethodName: "ListModules",

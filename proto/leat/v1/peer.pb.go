@@ -902,9 +902,12 @@ func (*ConfirmDeletionResponse) Descriptor() ([]byte, []int) {
 
 type GetModuleRequest struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
-	Name  string                 `protobuf:"bytes,1,opt,name=name,proto3" json:"name,omitempty"`
+	// A reference, as in DescribeModuleRequest.
+	Name string `protobuf:"bytes,1,opt,name=name,proto3" json:"name,omitempty"`
 	// Send the module's bytes too.
-	WithWasm      bool `protobuf:"varint,2,opt,name=with_wasm,json=withWasm,proto3" json:"with_wasm,omitempty"`
+	WithWasm bool `protobuf:"varint,2,opt,name=with_wasm,json=withWasm,proto3" json:"with_wasm,omitempty"`
+	// If set, it alone says which module, even one that has been replaced or deleted.
+	Hash          string `protobuf:"bytes,3,opt,name=hash,proto3" json:"hash,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -951,6 +954,13 @@ func (x *GetModuleRequest) GetWithWasm() bool {
 		return x.WithWasm
 	}
 	return false
+}
+
+func (x *GetModuleRequest) GetHash() string {
+	if x != nil {
+		return x.Hash
+	}
+	return ""
 }
 
 type GetModuleResponse struct {
@@ -1063,10 +1073,11 @@ const file_leat_v1_peer_proto_rawDesc = "" +
 	"\x16ConfirmDeletionRequest\x12\x17\n" +
 	"\anode_id\x18\x01 \x01(\x05R\x06nodeId\x12\x1b\n" +
 	"\ttopic_ids\x18\x02 \x03(\x06R\btopicIds\"\x19\n" +
-	"\x17ConfirmDeletionResponse\"C\n" +
+	"\x17ConfirmDeletionResponse\"W\n" +
 	"\x10GetModuleRequest\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x1b\n" +
-	"\twith_wasm\x18\x02 \x01(\bR\bwithWasm\"P\n" +
+	"\twith_wasm\x18\x02 \x01(\bR\bwithWasm\x12\x12\n" +
+	"\x04hash\x18\x03 \x01(\tR\x04hash\"P\n" +
 	"\x11GetModuleResponse\x12'\n" +
 	"\x06module\x18\x01 \x01(\v2\x0f.leat.v1.ModuleR\x06module\x12\x12\n" +
 	"\x04wasm\x18\x02 \x01(\fR\x04wasm*\xbb\x01\n" +
