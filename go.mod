@@ -41,6 +41,8 @@ require github.com/go-json-experiment/json v1.27.2
 
 require github.com/pelletier/go-toml/v2 v2.4.3
 
+require golang.org/x/mod v0.41.0
+
 require (
 	github.com/beorn7/perks v1.0.1 // indirect
 	github.com/cespare/xxhash/v2 v2.3.0 // indirect
