@@ -66,7 +66,7 @@ func (a *app) complain(err error) {
 // withUsualAdvice adds the next step to the client's errors, which know nothing of commands.
 func withUsualAdvice(err error) error {
 	switch {
-	case errors.As(err, new(advisedError)):
+	case errors.As(err, new(advisedError)), strings.HasSuffix(err.Error(), "?"): // a suggestion is advice enough
 		return err
 	case errors.Is(err, client.ErrTopicNotFound):
 		return advise(err, "see `leat topic list`, or make it with `leat topic create`")

@@ -2,6 +2,7 @@ package policy_test
 
 import (
 	"bytes"
+	"crypto/sha256"
 	"fmt"
 	"math/rand/v2"
 	"strings"
@@ -76,6 +77,7 @@ func TestNoModuleEverLacksAPiece(t *testing.T) {
 	}
 	rapid.Check(t, func(t *rapid.T) {
 		w := newWorld(t, 0)
+		everStored := map[string]int64{} // sizes, by hash
 		for range 12 {
 			switch action := rapid.IntRange(0, len(uploads)+len(names)).Draw(t, "action"); {
 			case action < len(uploads):
@@ -87,30 +89,94 @@ func TestNoModuleEverLacksAPiece(t *testing.T) {
 				_ = w.deleteModule(names[action-len(uploads)-1]) // it may not exist
 			}
 			for _, module := range policy.Modules(w.View()) {
-				_, err := policy.Wasm(w.View(), module)
+				everStored[module.GetHash()] = module.GetSizeBytes()
+			}
+			for hash := range everStored {
+				_, err := policy.GetModule(w.View(), &leatv1.GetModuleRequest{Hash: hash, WithWasm: true})
 				must(t, err)
 			}
 		}
-		for _, module := range policy.Modules(w.View()) {
-			must(t, w.deleteModule(module.GetName()))
-		}
 		w.sweep()
-		equal(t, w.count("piece"), 0)
+		pieces := 0
+		for _, size := range everStored {
+			pieces += int(size/pieceBytes) + 1
+		}
+		equal(t, w.count("piece"), pieces)
 	})
 }
 
-func TestModulesShareAndFreeTheirPieces(t *testing.T) {
+func (w *world) byHash(wasm []byte) ([]byte, error) {
+	resp, err := policy.GetModule(w.View(), &leatv1.GetModuleRequest{Name: "m", Hash: fmt.Sprintf("%x", sha256.Sum256(wasm)), WithWasm: true})
+	return resp.GetWasm(), err
+}
+
+func TestModulesShareTheirPiecesAndOutliveTheirNames(t *testing.T) {
 	w := newWorld(t, 0)
 	large := bytes.Repeat([]byte("wasm"), 150<<10)
 	must(t, w.upload(newUpload(t, "a", large)))
 	must(t, w.upload(newUpload(t, "b", large)))
-	equal(t, w.count("piece"), 3)
+	must(t, w.upload(newUpload(t, "b", large)))
 	must(t, w.deleteModule("a"))
 	equal(t, w.count("piece"), 3)
+	equal(t, w.count("former-module"), 0)
+
 	must(t, w.upload(newUpload(t, "b", []byte("small"))))
-	equal(t, w.count("piece"), 1)
 	must(t, w.deleteModule("b"))
-	equal(t, w.count("piece"), 0)
+	equal(t, len(policy.Modules(w.View())), 0)
+	equal(t, w.count("former-module"), 2)
+	for _, wasm := range [][]byte{large, []byte("small")} {
+		kept, err := w.byHash(wasm)
+		must(t, err)
+		equal(t, bytes.Equal(kept, wasm), true)
+	}
+
+	must(t, w.upload(newUpload(t, "c", large)))
+	equal(t, w.count("piece"), 4)
+	equal(t, w.count("former-module"), 1)
+}
+
+func TestManifestBounds(t *testing.T) {
+	_, err := policy.NewUpload(&leatv1.CreateModuleRequest{Name: "m", Description: strings.Repeat("x", policy.MaxManifestBytes)}, filter)
+	wantRefusal(t, err, wire.TooLarge, "may take 8.0 KiB")
+	_, err = policy.NewUpload(&leatv1.CreateModuleRequest{Name: "m", Params: []*leatv1.Parameter{{}}}, filter)
+	wantRefusal(t, err, wire.Invalid, "has no name")
+}
+
+func TestModuleReferences(t *testing.T) {
+	w := newWorld(t, 0)
+	for _, name := range []string{
+		"acme/clean@1.9.0", "acme/clean@1.10.0", "acme/clean@1.10.0-rc.1", "acme/clean@nightly", "acme/clean-up@3.0.0",
+		"acme/split@1.0.0", "other/split@2.0.0", "exact", "acme/exact@9.0.0",
+	} {
+		must(t, w.upload(newUpload(t, name, []byte("wasm"))))
+	}
+	find := func(reference string) (string, error) {
+		resp, err := policy.GetModule(w.View(), &leatv1.GetModuleRequest{Name: reference})
+		return resp.GetModule().GetName(), err
+	}
+	for reference, want := range map[string]string{
+		"clean": "acme/clean@1.10.0", "acme/clean": "acme/clean@1.10.0", "clean@1.9.0": "acme/clean@1.9.0", "clean@nightly": "acme/clean@nightly",
+		"acme/split": "acme/split@1.0.0", "split@2.0.0": "other/split@2.0.0", "exact": "exact", "acme/exact": "acme/exact@9.0.0",
+	} {
+		got, err := find(reference)
+		must(t, err)
+		equal(t, got, want)
+	}
+
+	_, err := find("split")
+	wantRefusal(t, err, wire.Invalid, `could be "other/split@2.0.0" or "acme/split@1.0.0"`)
+	for reference, want := range map[string]string{
+		"splat":            `did you mean "other/split@2.0.0" or "acme/split@1.0.0"?`,
+		"other/clean-up":   `did you mean "acme/clean-up@3.0.0"?`,
+		"clean-up@3.0.1":   `did you mean "acme/clean-up@3.0.0"?`,
+		"/clean-up@":       `did you mean "acme/clean-up@3.0.0"?`,
+		"nothing-like-any": `"nothing-like-any" does not exist`,
+		"":                 `"" does not exist`,
+	} {
+		_, err := find(reference)
+		wantRefusal(t, err, wire.ModuleNotFound, want)
+	}
+	wantRefusal(t, w.deleteModule("clean-up"), wire.ModuleNotFound, `did you mean "acme/clean-up@3.0.0"?`)
 }
 
 func TestModuleSizeBounds(t *testing.T) {
@@ -120,6 +186,7 @@ func TestModuleSizeBounds(t *testing.T) {
 	w := newWorld(t, 0)
 	wasm := make([]byte, policy.MaxModuleBytes)
 	_, _ = rand.NewChaCha8([32]byte{}).Read(wasm)
+	first := wasm[0]
 	another := func(name string) error {
 		wasm[0]++
 		return w.upload(newUpload(t, name, wasm))
@@ -131,4 +198,16 @@ func TestModuleSizeBounds(t *testing.T) {
 	wantRefusal(t, another("extra"), wire.TooLarge, "128 MiB of them, compressed: delete one first")
 	equal(t, w.count("piece"), stored)
 	must(t, another("m0"))
+	equal(t, w.count("piece"), stored)
+
+	// Former modules give up their room as it is needed, the oldest first.
+	version := func(n byte) []byte { return append([]byte{first + n}, wasm[1:]...) }
+	must(t, w.deleteModule("m2"))
+	must(t, w.deleteModule("m1"))
+	must(t, another("extra"))
+	equal(t, w.count("piece"), stored)
+	_, err = w.byHash(version(3))
+	wantRefusal(t, err, wire.ModuleNotFound, "start the consumer again")
+	_, err = w.byHash(version(2))
+	must(t, err)
 }
