@@ -21,15 +21,18 @@ const (
 // If a connection or a leader is lost it resumes where it was, with no gap or repeat.
 type Consumer struct {
 	client   *Client
+	topic    string
 	settings consumerSettings
 	offsets  map[int]*leatv1.PartitionOffsets // when the consumer was made
 	router   *router
-	member   *member // nil without a name
+	member   *member   // nil without a name
+	letters  *Producer // nil without DeadLetter
 	stop     func()
 	window   int64 // each partition's read-ahead, in bytes
 
 	cursor cursor // belongs to the loop over Records
 
+	logging sync.Mutex // held while OnModuleLog is told
 	streams sync.WaitGroup
 	arrived wire.Signal // raised when the loop may have something to do
 
@@ -54,12 +57,7 @@ func (c *Client) Consumer(ctx context.Context, topic string, options ...Consumer
 		return nil, err
 	}
 	consumer := newConsumer(c, settings, offsets, l)
-	if settings.name != "" {
-		err = consumer.startMember(ctx, l)
-	} else {
-		err = consumer.startAlone(ctx)
-	}
-	if err != nil {
+	if err := consumer.start(ctx, l); err != nil {
 		_ = consumer.Close() // it has nothing to commit
 		return nil, err
 	}
@@ -69,6 +67,7 @@ func (c *Client) Consumer(ctx context.Context, topic string, options ...Consumer
 func newConsumer(c *Client, settings consumerSettings, offsets map[int]*leatv1.PartitionOffsets, l layout) *Consumer {
 	consumer := &Consumer{
 		client:     c,
+		topic:      l.GetTopic().GetName(),
 		settings:   settings,
 		offsets:    offsets,
 		window:     cmp.Or(settings.fetchBytes, max(readAhead/int64(len(offsets)), minReadAhead)),
@@ -81,7 +80,18 @@ func newConsumer(c *Client, settings consumerSettings, offsets map[int]*leatv1.P
 		consumer.remaining[partition] = true
 	}
 	consumer.router = newRouter(c, l, nil, consumer, settings.patience)
+	consumer.stop = sync.OnceFunc(consumer.router.leave) // until it runs
 	return consumer
+}
+
+func (c *Consumer) start(ctx context.Context, l layout) error {
+	if err := c.openDeadLetters(ctx); err != nil {
+		return err
+	}
+	if c.settings.name != "" {
+		return c.startMember(ctx, l)
+	}
+	return c.startAlone(ctx)
 }
 
 func (c *Consumer) startAlone(ctx context.Context) error {
@@ -96,6 +106,7 @@ func (c *Consumer) startAlone(ctx context.Context) error {
 // its partitions on; an error means that those records will be delivered again. A
 // loop over Records ends with ErrClosed.
 func (c *Consumer) Close() error {
+	defer c.closeDeadLetters()
 	defer c.stop()
 	if c.member == nil {
 		return nil

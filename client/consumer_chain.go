@@ -6,6 +6,7 @@ import (
 	"encoding/binary"
 	"fmt"
 	"slices"
+	"time"
 
 	"github.com/leatstream/leat/internal/wire"
 	leatv1 "github.com/leatstream/leat/proto/leat/v1"
@@ -13,7 +14,7 @@ import (
 
 // A Step is a SmartModule that the cluster runs on records before it sends them.
 type Step struct {
-	// Module is a stored module's name or, with WASM, what errors call it.
+	// Module is a stored or built-in module's name or, with WASM, what errors call it.
 	Module string
 	// WASM is a module that is not stored in the cluster.
 	WASM []byte
@@ -22,6 +23,29 @@ type Step struct {
 	Params map[string]string
 	// Initial is an aggregate's first accumulator.
 	Initial []byte
+	// Lookback is what a module that can look back is shown before its first record.
+	Lookback Lookback
+}
+
+// Lookback selects the stored records before a position that meet both bounds. Zero is
+// no bound, and with neither there is no looking back.
+type Lookback struct {
+	// Last is the newest so many, in each partition.
+	Last int64
+	// Age is how old they may be.
+	Age time.Duration
+}
+
+// Proto returns the step as the gRPC API has it, which is without Initial.
+func (s Step) Proto() *leatv1.Step {
+	step := &leatv1.Step{Name: s.Module, Wasm: s.WASM, Kind: s.Kind, Params: s.Params}
+	if s.Lookback != (Lookback{}) {
+		step.Lookback = &leatv1.Lookback{Last: s.Lookback.Last, AgeMs: s.Lookback.Age.Milliseconds()}
+		if s.Lookback.Age%time.Millisecond > 0 {
+			step.Lookback.AgeMs++ // or the shortest age would be no bound
+		}
+	}
+	return step
 }
 
 // Transform adds a stored SmartModule to the consumer's chain.
@@ -37,7 +61,28 @@ func Chain(steps ...Step) ConsumerOption {
 			if err := checkModuleSize(step.Module, step.WASM); err != nil {
 				s.err = err
 			}
+			if step.Lookback.Last < 0 || step.Lookback.Age < 0 {
+				s.err = wire.Invalid.Errorf("the look-back of smartmodule %q cannot be negative", step.Module)
+			}
 		}
+	}
+}
+
+// OnModuleLog tells log of the lines that the chain's modules print, as they arrive,
+// which may be before the loop has the records. It is called for one line at a time, on
+// another goroutine, and holds up the fetching.
+func OnModuleLog(log func(module, line string)) ConsumerOption {
+	return func(s *consumerSettings) { s.onLog = log }
+}
+
+func (c *Consumer) tellLogs(logs []*leatv1.ModuleLog) {
+	if len(logs) == 0 || c.settings.onLog == nil {
+		return
+	}
+	c.logging.Lock()
+	defer c.logging.Unlock()
+	for _, log := range logs {
+		c.settings.onLog(log.GetStep(), log.GetLine())
 	}
 }
 
@@ -102,9 +147,7 @@ func (c *Consumer) firstPosition(offset int64) *leatv1.Position {
 
 // chainLocked names the very modules that earlier streams ran.
 func (c *Consumer) chainLocked() []*leatv1.Step {
-	chain := convert(c.settings.chain, func(step Step) *leatv1.Step {
-		return &leatv1.Step{Name: step.Module, Wasm: step.WASM, Kind: step.Kind, Params: step.Params}
-	})
+	chain := convert(c.settings.chain, Step.Proto)
 	for i, hash := range c.modules.hashes {
 		chain[i].Hash = hash
 	}

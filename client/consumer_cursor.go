@@ -15,9 +15,10 @@ type delivery struct {
 	sub        *subscription
 	start, end *leatv1.Position
 	batches    []byte
-	cost       int64 // in credit
-	removed    bool  // the records between the positions are gone
-	last       bool  // the partition has reached the offset to stop at
+	cost       int64    // in credit
+	failure    *failure // follows the records, and is to be skipped
+	removed    bool     // the records between the positions are gone
+	last       bool     // the partition has reached the offset to stop at
 }
 
 // A cursor decodes a delivery as the application asks for its records.

@@ -35,7 +35,7 @@ func (c *Consumer) deliver(ctx context.Context, yield func(Record, error) bool) 
 				return nil
 			}
 		}
-		if found, err := c.nextDelivery(); err != nil {
+		if found, err := c.nextDelivery(ctx); err != nil {
 			return err
 		} else if !found {
 			c.idle(ctx)
@@ -53,9 +53,12 @@ func (c *Consumer) idle(ctx context.Context) {
 }
 
 // nextDelivery moves the cursor on from a delivery that it has used up.
-func (c *Consumer) nextDelivery() (found bool, err error) {
+func (c *Consumer) nextDelivery(ctx context.Context) (found bool, err error) {
 	if c.cursor.err != nil {
 		return false, c.cursor.err
+	}
+	if err := c.passFailure(ctx); err != nil {
+		return false, err
 	}
 	c.mu.Lock()
 	found, err = c.takeDeliveryLocked()

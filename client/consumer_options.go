@@ -17,18 +17,22 @@ import (
 type ConsumerOption func(*consumerSettings)
 
 type consumerSettings struct {
-	partitions []int
-	start      func(*leatv1.PartitionOffsets) int64
-	unixMilli  *int64 // for start to find in its argument
-	exact      bool   // the start is not to be moved up to the oldest record
-	oldest     bool   // the start is the oldest record, whichever that is
-	stopAtEnd  bool
-	below      *int64
-	chain      []Step
-	onIdle     func()
-	onRemoved  func(partition int, from, to int64)
-	patience   time.Duration
-	fetchBytes int64
+	partitions      []int
+	start           func(*leatv1.PartitionOffsets) int64
+	unixMilli       *int64 // for start to find in its argument
+	exact           bool   // the start is not to be moved up to the oldest record
+	oldest          bool   // the start is the oldest record, whichever that is
+	stopAtEnd       bool
+	below           *int64
+	chain           []Step
+	onIdle          func()
+	onRemoved       func(partition int, from, to int64)
+	onLog           func(module, line string)
+	skips           bool // a record that a module refuses
+	onSkipped       func(*RecordError)
+	deadLetterTopic string
+	patience        time.Duration
+	fetchBytes      int64
 	memberSettings
 	err error
 }

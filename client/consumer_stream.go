@@ -134,6 +134,7 @@ func (s *consumeStream) receive(stream grpc.ClientStream) error {
 			return err
 		}
 		s.owner.client.headroom.received(len(in.Batches))
+		s.owner.tellLogs(response.GetLogs())
 		if err := s.take(response, in.Batches); err != nil {
 			return err
 		}
@@ -156,22 +157,34 @@ func (s *consumeStream) take(response *leatv1.ConsumeResponse, batches []byte) e
 	if !ok {
 		return nil
 	}
-	failure := response.GetFailure()
-	if next := response.GetNext(); next != nil {
-		d := sub.advance(next)
-		d.batches, d.cost = batches, response.GetCostBytes()
-		sub.unread += d.cost
-		if failure != nil { // no stored position may pass the record that failed
-			d.end = c.modules.within(&d, failure.GetOffset(), lastOf(next.GetAccumulators()))
-		}
-		c.deliveries = append(c.deliveries, d)
+	sub.unread += response.GetCostBytes()
+	if response.GetNext() == nil {
+		sub.repay(response.GetCostBytes(), c.window)
+	} else if err := c.queueLocked(sub, response, batches); err != nil {
+		c.endLocked(err)
+		return c.ended
 	}
-	if failure != nil {
-		c.endLocked(&RecordError{Module: failure.GetStep(), Partition: sub.partition, Offset: failure.GetOffset(), Reason: failure.GetReason()})
-	} else if response.GetError() != nil || response.GetFinished() {
+	if response.GetError() != nil || response.GetFinished() {
 		s.drop(sub, wire.FromProto(response.GetError()))
 	}
 	return c.ended
+}
+
+// queueLocked adds a response's delivery. An error is what the records end with after it.
+func (c *Consumer) queueLocked(sub *subscription, response *leatv1.ConsumeResponse, batches []byte) (err error) {
+	d := sub.advance(response.GetNext())
+	d.batches, d.cost = batches, response.GetCostBytes()
+	// A replay comes again to the failures that were skipped before the position was stored.
+	if failed := response.GetFailure(); failed != nil && failed.GetOffset() >= d.start.GetOffset() {
+		if d.failure, err = c.newFailure(sub.partition, failed); err == nil && !c.settings.skips {
+			d.failure, err = nil, &d.failure.RecordError
+		}
+		if err != nil { // no stored position may pass the record that failed
+			d.end = c.modules.within(&d, failed.GetOffset(), lastOf(response.GetNext().GetAccumulators()))
+		}
+	}
+	c.deliveries = append(c.deliveries, d)
+	return err
 }
 
 func lastOf(accumulators [][]byte) []byte {

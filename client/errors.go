@@ -85,21 +85,6 @@ func (e *DeliveryError) Unwrap() []error {
 	return []error{e.Cause, ErrOutcomeUnknown}
 }
 
-// A RecordError is a SmartModule's own refusal of a record. It is an
-// ErrTransformFailed.
-type RecordError struct {
-	Module    string
-	Partition int
-	Offset    int64
-	Reason    string
-}
-
-func (e *RecordError) Error() string {
-	return fmt.Sprintf("smartmodule %q failed at offset %d of partition %d: %s", e.Module, e.Offset, e.Partition, e.Reason)
-}
-
-func (e *RecordError) Unwrap() error { return ErrTransformFailed }
-
 func unknown(cause error) error {
 	if errors.Is(cause, ErrOutcomeUnknown) {
 		return cause

@@ -58,7 +58,7 @@ func (c *Consumer) startMember(ctx context.Context, l layout) (err error) {
 		progress: progress{passed: map[*hold]*leatv1.Position{}},
 	}
 	m.leave = sync.OnceValue(m.commitAndLeave)
-	c.member, c.stop = m, sync.OnceFunc(c.router.leave)
+	c.member = m
 
 	// A mistake must show before the join disturbs those that are running.
 	if c.modules, err = c.client.tryChain(ctx, m.ref.GetTopic(), slices.Min(slices.Collect(maps.Keys(c.offsets))), c.settings.chain); err != nil {

@@ -105,7 +105,12 @@ func (m *member) store(ctx context.Context) (lost []int, err error) {
 	case <-ctx.Done():
 		return nil, context.Cause(ctx)
 	}
-	for _, c := range m.plan() {
+	commits := m.plan()
+	// Each letter was posted before a position passed it, so this covers all in the plan.
+	if err := m.flushDeadLetters(ctx); err != nil {
+		return nil, err
+	}
+	for _, c := range commits {
 		response, err := command(ctx, m.client, leatv1.AdminClient.CommitPositions, c.request)
 		if err != nil {
 			return lost, err

@@ -3,6 +3,7 @@ package client
 import (
 	"cmp"
 	"context"
+	"errors"
 	"slices"
 )
 
@@ -94,7 +95,10 @@ func (m *member) moveOn(ctx context.Context) error {
 	if ctx.Err() != nil {
 		return context.Cause(ctx)
 	}
-	found, err := m.nextDelivery()
+	found, err := m.nextDelivery(ctx)
+	if errors.Is(err, errEnd) {
+		return cmp.Or(m.flushDeadLetters(ctx), err)
+	}
 	if !found && err == nil {
 		if err = m.flush(); err == nil {
 			m.idle(ctx)
