@@ -1,8 +1,10 @@
 package config
 
 import (
+	"errors"
 	"fmt"
 	"maps"
+	"os"
 	"slices"
 	"strings"
 
@@ -27,17 +29,37 @@ type List func() Shape
 // Refused is a key that is known and not allowed. It is the words after the key's name.
 type Refused string
 
+// Checked is a shape with a rule for the whole of it, such as that a key is required.
+type Checked struct {
+	Shape
+	Check func() error
+}
+
 // ReadShaped reads a YAML or JSON file in order. It refuses whatever does not fit
 // the shape, and its errors name the file, the line and the key.
 func ReadShaped(path string, shape Shape) error {
-	var document yaml.Node
-	if err := ReadYAML(path, &document); err != nil || document.IsZero() {
+	text, err := os.ReadFile(path)
+	if err != nil {
 		return err
 	}
-	if err := (place{file: shape}).enter("", document.Content[0], shape); err != nil {
+	if err := ParseShaped(text, shape); err != nil {
 		return fmt.Errorf("%s: %w", path, err)
 	}
 	return nil
+}
+
+// ParseShaped is ReadShaped for text that has been read.
+func ParseShaped(text []byte, shape Shape) error {
+	var document yaml.Node
+	if err := decodeYAML(joinSurrogates(text), &document); err != nil {
+		return errors.New(explain(err, text))
+	} else if document.IsZero() {
+		return nil
+	}
+	if err := checkExpansion(document.Content[0], len(text)); err != nil {
+		return err
+	}
+	return place{file: shape}.enter("", document.Content[0], shape)
 }
 
 // A place is a node of a file, and the keys that lead to it.
@@ -48,9 +70,7 @@ type place struct {
 }
 
 func (p place) enter(key string, node *yaml.Node, shape Shape) error {
-	if node.Kind == yaml.AliasNode {
-		node = node.Alias
-	}
+	node = resolved(node)
 	// A value that is merely missing is often a variable that was not set.
 	if _, single := shape.(Value); node.ShortTag() == "!!null" && (node.Value != "" || !single) {
 		return nil
@@ -72,11 +92,12 @@ func (p place) needs(what string) error {
 }
 
 func (k Keys) read(at place) error {
-	if at.node.Kind != yaml.MappingNode {
-		return at.needs(`keys and values, written as "key: value"`)
+	pairs, err := at.pairs()
+	if err != nil {
+		return err
 	}
 	lines := map[string]int{}
-	for pair := range slices.Chunk(at.node.Content, 2) {
+	for _, pair := range pairs {
 		name := strings.ReplaceAll(pair[0].Value, "_", "-")
 		key := place{at.file, dotted(at.key, pair[0].Value), pair[0]}
 		if k[name] == nil {
@@ -116,10 +137,7 @@ func (v Value) read(at place) error {
 	if at.node.Kind != yaml.ScalarNode || at.node.ShortTag() == "!!null" {
 		return at.needs("a single value")
 	}
-	if err := v(at.node.Value); err != nil {
-		return at.errorf("%s%w", strings.TrimPrefix(at.key+": ", ": "), err)
-	}
-	return nil
+	return at.blame(v(at.node.Value))
 }
 
 func (l List) read(at place) error {
@@ -138,3 +156,18 @@ func (l List) read(at place) error {
 }
 
 func (r Refused) read(at place) error { return at.errorf("key %q %s", at.key, r) }
+
+func (c Checked) read(at place) error {
+	if err := c.Shape.read(at); err != nil {
+		return err
+	}
+	return at.blame(c.Check())
+}
+
+// blame says that an error, if there is one, is about this place.
+func (p place) blame(err error) error {
+	if err == nil {
+		return nil
+	}
+	return p.errorf("%s%w", strings.TrimPrefix(p.key+": ", ": "), err)
+}
