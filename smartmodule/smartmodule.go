@@ -19,14 +19,15 @@
 //   - [github.com/leatstream/leat/smartmodule/arraymap] replaces it with any number of records.
 //   - [github.com/leatstream/leat/smartmodule/aggregate] folds it into an accumulator.
 //
-// A module imports exactly one of them. Test the function with plain go test, and
-// build it with:
+// A module imports exactly one of them. `leat sm new` starts one. Test the function
+// with plain go test, and build it with `leat sm build`, or with:
 //
 //	GOOS=wasip1 GOARCH=wasm go build -buildmode=c-shared -o module.wasm
 //
 // An error or a panic in the function rejects that one record. Each partition of a
-// stream has its own instance and feeds it in order, so a module may keep state. It
-// has no files, network or environment.
+// stream has its own instance and feeds it in order, so a module may keep state, and
+// rebuild it with [github.com/leatstream/leat/smartmodule/lookback]. It has no files,
+// network or environment, but what it prints reaches whoever runs it.
 package smartmodule
 
 import (

@@ -34,6 +34,11 @@ func Serve(kind abi.Kind, ptr unsafe.Pointer, size, version int32) int32 {
 	return reply(Transform(kind, unsafe.Slice((*byte)(ptr), size), abi.Version(version)))
 }
 
+// ServeLookBack is the body of the export look_back.
+func ServeLookBack(ptr unsafe.Pointer, size, version int32) int32 {
+	return reply(LookBack(unsafe.Slice((*byte)(ptr), size), abi.Version(version)))
+}
+
 func reply(output []byte, status abi.Status) int32 {
 	if outputBuffer = output; len(output) > 0 {
 		copyRecords(unsafe.Pointer(&output[0]), int32(len(output)))

@@ -3,7 +3,6 @@ package guest
 
 import (
 	"errors"
-	"fmt"
 	"time"
 
 	"github.com/leatstream/leat/smartmodule"
@@ -97,20 +96,19 @@ func Transform(kind abi.Kind, encoded []byte, version abi.Version) ([]byte, abi.
 	results.writer.Reset()
 
 	var failure *abi.RecordError
-	if err := handleAll(); err != nil {
-		r := results.source
-		failure = &abi.RecordError{Hint: err.Error(), Offset: input.BaseOffset + r.OffsetDelta, Key: r.Key, Value: r.Value}
+	if err := handleAll(handler); err != nil {
+		failure = blameSource(err)
 	}
 	return results.writer.Finish(kind, failure, results.accumulator)
 }
 
 // handleAll stops at the first error, which is about results.source.
-func handleAll() (err error) {
+func handleAll(handle Handler) (err error) {
 	defer recoverTo(&err)
 	for i := 0; i < len(input.Records) && err == nil; i++ {
 		r := &input.Records[i]
 		results.source = r
-		err = handler(smartmodule.Record{
+		err = handle(smartmodule.Record{
 			Key:       r.Key,
 			Value:     r.Value,
 			Offset:    input.BaseOffset + r.OffsetDelta,
@@ -120,8 +118,7 @@ func handleAll() (err error) {
 	return err
 }
 
-func recoverTo(err *error) {
-	if value := recover(); value != nil {
-		*err = fmt.Errorf("panic: %v", value)
-	}
+func blameSource(err error) *abi.RecordError {
+	r := results.source
+	return &abi.RecordError{Hint: err.Error(), Offset: input.BaseOffset + r.OffsetDelta, Key: r.Key, Value: r.Value}
 }
