@@ -68,6 +68,6 @@ require (
 	github.com/rivo/uniseg v0.4.7
 	golang.org/x/net v0.60.0 // indirect
 	golang.org/x/text v0.42.0
-	golang.org/x/tools v0.49.0 // indirect
+	golang.org/x/tools v0.49.0
 	google.golang.org/genproto/googleapis/rpc v0.0.0-20260921155816-b14227669459 // indirect
 )

@@ -13,6 +13,8 @@ import (
 
 func newSmartModuleCommand(a *app) *cobra.Command {
 	cmd := group("smartmodule", "Upload, list and delete SmartModules (sm for short)",
+		newModuleNewCommand(a),
+		newModuleBuildCommand(a),
 		newModuleCreateCommand(a),
 		newModuleLoadCommand(a),
 		newModuleListCommand(a),

@@ -29,7 +29,7 @@ func unsupported(cmd *cobra.Command) (commands, flags []string) {
 		"leat produce":            "--avro -m/--mirror" + chains + oneStep,
 		"leat profile":            "delete-cluster export sync",
 		"leat server":             "--credentials" + services,
-		"leat smartmodule":        "build describe download new test watch",
+		"leat smartmodule":        "describe download test watch",
 		"leat smartmodule create": "--package",
 		"leat smartmodule list":   "--filter",
 		"leat smartmodule load":   "--package-path --dry-run",

@@ -7,32 +7,43 @@ import (
 	"io"
 	"os"
 	"os/exec"
+	"path/filepath"
+	"strings"
 	"time"
 )
 
-// WASM returns the module that the project's source makes now: it builds first, which
-// is quick when nothing has changed. What the compiler says goes to messages. A project
-// with no Language has only the file at [Project.WASMPath].
+// WASM returns the module that the project's source makes now: it first brings the file
+// at [Project.WASMPath] up to date, which is quick when nothing has changed. What the
+// compiler says goes to messages. A project with no Language has only that file.
 func (p *Project) WASM(ctx context.Context, messages io.Writer) ([]byte, error) {
 	if p.Language != "" {
-		return p.Build(ctx, messages)
+		if err := p.Build(ctx, p.WASMPath(), messages); err != nil {
+			return nil, err
+		}
 	}
 	wasm, err := os.ReadFile(p.WASMPath())
-	if err != nil {
+	if err != nil && p.Language == "" {
 		return nil, fmt.Errorf("%w, and there is no Go or Rust source to build it from", cannot("read", err))
 	}
-	return wasm, nil
+	return wasm, cannot("read", err)
 }
 
-// Build compiles the project and returns the module. What the compiler says goes to messages.
-func (p *Project) Build(ctx context.Context, messages io.Writer) ([]byte, error) {
+// Build compiles the project into file. What the compiler says goes to messages.
+func (p *Project) Build(ctx context.Context, file string, messages io.Writer) error {
+	if info, err := os.Stat(file); err == nil && info.IsDir() || strings.HasSuffix(file, "/") {
+		return fmt.Errorf("%s is a folder; name a file, such as %s", file, filepath.Join(file, p.Name()+".wasm"))
+	}
+	file, err := filepath.Abs(file)
+	if err != nil {
+		return err
+	}
 	switch p.Language {
 	case Go:
-		return p.buildGo(ctx, messages)
+		return p.buildGo(ctx, file, messages)
 	case Rust:
-		return p.buildRust(ctx, messages)
+		return p.buildRust(ctx, file, messages)
 	}
-	return nil, fmt.Errorf("%s has no Cargo.toml or Go source to build", p.absDir)
+	return fmt.Errorf("%s has no Cargo.toml or Go source to build", p.absDir)
 }
 
 // A tool is a program that runs in a project's folder.

@@ -13,30 +13,37 @@ import (
 // rustTarget has a standard error, through which panics and printed lines reach the author.
 const rustTarget = "wasm32-wasip1"
 
-func (p *Project) buildRust(ctx context.Context, messages io.Writer) ([]byte, error) {
+func (p *Project) buildRust(ctx context.Context, file string, messages io.Writer) error {
 	cargo := tool{name: "cargo", source: "https://rustup.rs", dir: p.absDir}
 	if _, err := cargo.output(ctx, messages, "--version"); err != nil {
-		return nil, err
+		return err
 	}
 	if err := p.checkRustTarget(ctx, messages, rustTarget); err != nil {
-		return nil, err
+		return err
 	}
 	profile, err := p.cargoProfile()
 	if err != nil {
-		return nil, err
+		return err
 	}
 	// Flags after the dashes add to whatever the project and RUSTFLAGS set. This one is for
 	// copy_records, which the host supplies and the crate declares without naming a module.
 	events, err := cargo.output(ctx, messages, "rustc", "--lib", "--crate-type", "cdylib", "--profile", profile, "--target", rustTarget,
 		"--message-format", "json-render-diagnostics", "--", "-Clink-arg=--allow-undefined")
 	if err != nil {
-		return nil, err
+		return err
 	}
-	file := lastWASMFile(events)
-	if file == "" {
-		return nil, fmt.Errorf("cargo made no .wasm file in %s; check the [lib] table of Cargo.toml", p.absDir)
+	built := lastWASMFile(events)
+	if built == "" {
+		return fmt.Errorf("cargo made no .wasm file in %s; check the [lib] table of Cargo.toml", p.absDir)
 	}
-	return os.ReadFile(file)
+	wasm, err := os.ReadFile(built)
+	if err != nil {
+		return cannot("read", err)
+	}
+	if err := os.MkdirAll(filepath.Dir(file), 0o777); err != nil {
+		return cannot("create", err)
+	}
+	return cannot("write", os.WriteFile(file, wasm, 0o666))
 }
 
 // checkRustTarget asks in the project's folder, where a rust-toolchain.toml may choose the toolchain.
