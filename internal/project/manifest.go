@@ -39,6 +39,8 @@ func ReadManifest(path string) (Manifest, error) {
 			Name, Group word
 			Version     version
 			Description string
+
+			APIVersion, License, Repository, Visibility any // only Fluvio uses these
 		}
 		Params []Param
 	}
