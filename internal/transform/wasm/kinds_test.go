@@ -18,13 +18,18 @@ import (
 // guests are modules of each kind that behave as wasmtest's Go guests do.
 type guests struct {
 	substring, upper, halve, repeat, sum func(testing.TB) []byte
+	// predatesInit is set if the guests cannot say what is wrong with their parameters.
+	predatesInit bool
 }
 
-var goGuests = guests{wasmtest.Substring, wasmtest.Upper, wasmtest.Halve, wasmtest.Repeat, wasmtest.Sum}
+var goGuests = guests{
+	substring: wasmtest.Substring, upper: wasmtest.Upper, halve: wasmtest.Halve, repeat: wasmtest.Repeat, sum: wasmtest.Sum,
+}
 
 func TestGoGuests(t *testing.T) {
 	t.Parallel()
 	testGuests(t, goGuests)
+	t.Run("outputs are freed", func(t *testing.T) { testOutputsAreFreed(t, goGuests) })
 }
 
 // testGuests is what modules must do, whatever their language.
@@ -37,7 +42,6 @@ func testGuests(t *testing.T, g guests) {
 		"aggregate resumes":         testAggregateResumes,
 		"32 MiB record":             testLargeRecord,
 		"T4 expansion":              testExpansion,
-		"outputs are freed":         testOutputsAreFreed,
 	} {
 		t.Run(name, func(t *testing.T) { test(t, g) })
 	}
@@ -71,13 +75,19 @@ func testParameters(t *testing.T, g guests) {
 	run(t, open(t, stage(t, engine, g.substring(t), "text", longest)), records("x", longest)).wantSummary(t, "1:"+longest)
 
 	for want, params := range map[string][]string{
-		`"guest" could not start: its init failed: the parameter "text" is required`: nil,
-		`parameter "text" is longer than the limit`:                                  {"text", longest + "x"},
-		`parameter "text" is not UTF-8`:                                              {"text", "\xff"},
+		`parameter "text" is longer than the limit`: {"text", longest + "x"},
+		`parameter "text" is not UTF-8`:             {"text", "\xff"},
 	} {
 		_, err := transform.Open(t.Context(), []transform.Stage{stage(t, engine, g.substring(t), params...)})
 		wantError(t, err, want)
 	}
+
+	refused, reason := stage(t, engine, g.substring(t)), `its init failed: the parameter "text" is required`
+	if g.predatesInit {
+		refused, reason = stage(t, engine, g.repeat(t), "times", "often"), "it refused its parameters"
+	}
+	_, err := transform.Open(t.Context(), []transform.Stage{refused})
+	wantError(t, err, `"guest" could not start: `+reason)
 }
 
 func testRecordFields(t *testing.T, g guests) {

@@ -1,7 +1,7 @@
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
 use fluvio_smartmodule::dataplane::smartmodule::SmartModuleExtraParams;
-use fluvio_smartmodule::{eyre, smartmodule, RecordData, Result, SmartModuleRecord};
+use fluvio_smartmodule::{eyre, smartmodule, Record, RecordData, Result};
 
 static TIMES: AtomicUsize = AtomicUsize::new(0);
 
@@ -13,7 +13,7 @@ fn init(params: SmartModuleExtraParams) -> Result<()> {
 }
 
 #[smartmodule(array_map)]
-pub fn array_map(record: &SmartModuleRecord) -> Result<Vec<(Option<RecordData>, RecordData)>> {
+pub fn array_map(record: &Record) -> Result<Vec<(Option<RecordData>, RecordData)>> {
     if record.value.as_ref() == b"bad" {
         return Err(eyre!("the value is bad"));
     }
