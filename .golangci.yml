@@ -136,6 +136,18 @@ linters:
             - github.com/leatstream/leat/internal/config
             - github.com/leatstream/leat/internal/transform
             - github.com/leatstream/leat/internal/wire
+        chains:
+          files: ["${base-path}/internal/chains/*.go", "!$test"]
+          list-mode: lax
+          deny: *the-rest
+          allow:
+            - github.com/leatstream/leat/proto
+            - github.com/leatstream/leat/internal/config
+            - github.com/leatstream/leat/client
+            - github.com/leatstream/leat/internal/transform$
+            - github.com/leatstream/leat/internal/transform/catalog
+            - github.com/leatstream/leat/internal/batch
+            - github.com/leatstream/leat/internal/wire
         recordio:
           files: ["${base-path}/internal/recordio/*.go", "!$test"]
           list-mode: lax

@@ -43,6 +43,8 @@ require github.com/pelletier/go-toml/v2 v2.4.3
 
 require golang.org/x/mod v0.41.0
 
+require golang.org/x/time v0.16.0
+
 require (
 	github.com/beorn7/perks v1.0.1 // indirect
 	github.com/cespare/xxhash/v2 v2.3.0 // indirect

@@ -29,7 +29,8 @@ With -c or --group, a new name starts at the beginning, and a known one where it
   leat consume orders --group packers        # run several, to share the partitions
   leat consume orders -Bd -O jsonl | leat produce copy -I jsonl
   leat consume orders --since 1h -d -F '{{time}} {{key}} {{value}}'
-  leat consume orders -B --smartmodule grep -e text=urgent`,
+  leat consume orders -B --smartmodule regex-filter -e regex=urgent
+  leat consume orders -c billing --transforms chain.yaml --on-error dead-letter:bad-orders`,
 		ValidArgsFunction: firstArgument(a.completeNames(topics())),
 	}
 	c := &consumption{app: a, limit: math.MaxInt64, progress: &progress{}}
@@ -38,14 +39,10 @@ With -c or --group, a new name starts at the beginning, and a known one where it
 	cmd.Flags().VarP(parsed(&c.limit, parseOffset), "count", "n", "stop after `N` records in all")
 	c.position.addFlags(a, cmd)
 	c.look.addFlags(cmd)
-	c.chain.addFlags(a, cmd)
+	c.chain.addFlags(a, cmd, map[string]string{"offset": "start", "end-offset": "end"})
 	cmd.Flags().VarP(optionFlag(&c.tuning, parseByteCount, client.FetchBytes), "maxbytes", "b", "fetch up to this `SIZE` of each partition ahead, and a batch at least (default 4MiB among all)")
 	addIsolationFlag(cmd, "gets only committed records")
 	cmd.Flags().BoolVar(&c.noProgress, "disable-progressbar", false, "show no progress while writing to a file")
-	addFlagAliases(cmd, map[string]string{
-		"offset": "start", "end-offset": "end",
-		"sm": "smartmodule", "sm_path": "smartmodule-path", "extra-params": "params", "a-init": "aggregate-initial",
-	})
 
 	cmd.Args = checkConsumeArguments
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
@@ -97,11 +94,13 @@ type consumption struct {
 	layout   recordio.Layout
 	out      *recordio.Writer
 	progress *progress
+	notices  *chainNotices
 }
 
 func (c *consumption) run(ctx context.Context) error {
 	ctx, fail := context.WithCancelCause(ctx)
 	defer fail(nil)
+	c.notices = c.newChainNotices(c.chain.onError)
 	options, err := c.options(fail)
 	if err != nil {
 		return err
@@ -120,16 +119,19 @@ func (c *consumption) run(ctx context.Context) error {
 	}
 
 	defer c.openOutput()()
+	c.notices.avoid(c.progress)
 	err = c.print(ctx, consumer)
 	// A position that could not be stored is a failure, also after Ctrl-C.
-	return cmp.Or(unlessStopped(c.out.Flush()), unlessStopped(err), consumer.Close())
+	err = cmp.Or(unlessStopped(c.out.Flush()), unlessStopped(err), consumer.Close())
+	c.notices.conclude(err)
+	return err
 }
 
 func (c *consumption) options(fail func(error)) ([]client.ConsumerOption, error) {
 	steps, err := c.chain.steps()
 	flush := func() error { return c.out.Flush() }
-	options := slices.Concat(c.span.options(), c.position.options(c.reportRemoved), c.tuning)
-	options = append(options, client.Chain(steps...), client.BeforeCommit(flush), client.OnIdle(func() {
+	options := slices.Concat(c.span.options(), c.position.options(c.reportRemoved), c.tuning, c.chain.onError.ConsumerOptions(c.notices.skipped))
+	options = append(options, client.Chain(steps...), client.OnModuleLog(c.notices.log), client.BeforeCommit(flush), client.OnIdle(func() {
 		if err := flush(); err != nil {
 			fail(err)
 		}

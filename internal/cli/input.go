@@ -16,6 +16,8 @@ const quietAfter = time.Second
 type input struct {
 	ctx  context.Context
 	file *os.File
+	// onEmpty, if set, is called before each wait. Its error fails the read.
+	onEmpty func() error
 	// onQuiet, if set, is called when the input goes quiet. Its error fails the read.
 	onQuiet func() error
 	// copyTo, if set, is shown what is read.
@@ -37,16 +39,25 @@ func (in *input) Read(p []byte) (int, error) {
 }
 
 func (in *input) await() error {
-	if in.onQuiet != nil {
-		if ready, err := awaitFile(in.ctx, in.file, unix.POLLIN, quietAfter); ready || err != nil {
-			return err
-		}
-		if err := in.onQuiet(); err != nil {
-			return err
-		}
+	if ready, err := in.awaitOr(0, in.onEmpty); ready || err != nil {
+		return err
+	}
+	if ready, err := in.awaitOr(quietAfter, in.onQuiet); ready || err != nil {
+		return err
 	}
 	_, err := awaitFile(in.ctx, in.file, unix.POLLIN, forever)
 	return err
+}
+
+// awaitOr calls late, if that is set, unless there is something to read in time.
+func (in *input) awaitOr(timeout time.Duration, late func() error) (ready bool, err error) {
+	if late == nil {
+		return false, nil
+	}
+	if ready, err = awaitFile(in.ctx, in.file, unix.POLLIN, timeout); ready || err != nil {
+		return ready, err
+	}
+	return false, late()
 }
 
 // size returns the bytes left in a regular file, else unknownTotal.

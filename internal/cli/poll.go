@@ -21,7 +21,7 @@ func awaitFile(ctx context.Context, file *os.File, events int16, timeout time.Du
 		return false, ctx.Err()
 	}
 	fds := []unix.PollFd{{Fd: int32(file.Fd()), Events: events}}
-	if ready, err := poll(fds, 0); ready || err != nil {
+	if ready, err := poll(fds, 0); ready || err != nil || timeout == 0 {
 		return ready, err
 	}
 

@@ -27,10 +27,12 @@ func newProduceCommand(a *app) *cobra.Command {
 		Use:   "produce TOPIC",
 		Short: "Send a record for each line of standard input or of a file",
 		Long: `Send a record for each line of standard input or of a file, without its LF or CRLF.
+Any SmartModules run here first, and their outputs are sent instead.
 The exit status is 0 only if every record was acknowledged.`,
 		Example: `  echo hello | leat produce greetings
   leat produce users -f users.txt --key-separator : --compression zstd
   leat produce images -f logo.png --raw --header type=image/png
+  leat produce bikes -f bikes.xml --raw --smartmodule xml-to-json -e split=station
   leat consume users -Bd -O jsonl | leat produce copy -I jsonl
   echo '{"key":"ann","value":null}' | leat produce users -I jsonl     # a tombstone`,
 		ValidArgsFunction: firstArgument(a.completeNames(topics())),
@@ -47,6 +49,7 @@ The exit status is 0 only if every record was acknowledged.`,
 	flags.Var(optionFlag(&p.options, batch.ParseCompression, client.Compress), "compression", "compress with this `CODEC`: none, gzip, snappy, lz4 or zstd (default the topic's, or none)")
 	flags.VarP(optionFlag(&p.options, parsePartition, client.ToPartition), "partition", "p", "send every record to partition `N`")
 	flags.BoolVarP(&p.verbose, "verbose", "v", false, "print [key] value for each record as it is sent")
+	p.chain.addFlags(a, cmd, nil)
 	flags.Var(optionFlag(&p.options, config.ParseDuration, client.Linger), "linger", "have a batch wait this `DURATION` for more records (default 0s)")
 	flags.Var(parsed(&p.batchSize, parseByteCount), "batch-size", "put up to this `SIZE` in a batch (default and most 512KiB); a larger record goes alone")
 	flags.Var(parsed(&p.maxRequest, parseByteCount), "max-request-size", "refuse a record over this `SIZE`, and make no larger batch (default the topic's max-record-size)")
@@ -60,6 +63,8 @@ The exit status is 0 only if every record was acknowledged.`,
 		if err := p.check(cmd); err != nil {
 			return err
 		}
+		p.notices = a.newChainNotices(p.chain.onError)
+		p.notices.whole = p.raw
 		p.in = &input{ctx: cmd.Context(), file: a.stdin}
 		if *path != "-" {
 			file, err := os.Open(*path)
@@ -69,7 +74,9 @@ The exit status is 0 only if every record was acknowledged.`,
 			defer file.Close()
 			p.in.file = file
 		}
-		return p.conclude(p.run(cmd.Context(), args[0]))
+		err := p.run(cmd.Context(), args[0])
+		p.notices.conclude(err)
+		return p.conclude(err)
 	}
 	return cmd
 }
@@ -87,12 +94,15 @@ type production struct {
 	separator             []byte
 	headers               []client.Header
 	options               []client.ProducerOption
+	chain                 chainFlags
 
 	in       *input
 	lines    *recordio.Lines // nil until reading begins, and with raw
 	line     int             // the number of the last one read
 	parser   recordio.JSONLineParser
 	echo     *recordio.Writer // nil without verbose
+	feed     *feed            // nil without a chain
+	notices  *chainNotices
 	producer *client.Producer
 	tally    tally
 }
@@ -103,11 +113,15 @@ func (p *production) check(cmd *cobra.Command) error {
 			return conflict("input jsonl", flag)
 		}
 	}
-	return cmp.Or(atMostOne(cmd, "key-separator", "key"), atMostOne(cmd, "key-separator", "raw"), atMostOne(cmd, "input", "raw"))
+	return cmp.Or(atMostOne(cmd, "key-separator", "key"), atMostOne(cmd, "key-separator", "raw"), atMostOne(cmd, "input", "raw"), p.chain.check(cmd))
 }
 
 // run sends the input, and returns the first thing that went wrong.
 func (p *production) run(ctx context.Context, topic string) error {
+	steps, err := p.chain.steps()
+	if err != nil {
+		return err
+	}
 	c, err := p.connect(ctx)
 	if err != nil {
 		return err
@@ -117,29 +131,37 @@ func (p *production) run(ctx context.Context, topic string) error {
 	if p.producer, err = c.Producer(ctx, topic, p.options...); err != nil {
 		return err
 	}
+	if len(steps) > 0 {
+		if err := p.openChain(ctx, c, topic, steps); err != nil {
+			return err
+		}
+	}
 	if p.verbose {
 		p.openEcho()
 	} else if !isTerminal(p.in.file) && !isPipe(p.in.file) { // what feeds a pipe may be using the terminal
 		progress := p.showProgress("Producing to "+topic, p.in.size())
 		defer progress.stop()
 		p.in.copyTo = progress
+		p.notices.avoid(progress)
 	}
 
 	send := p.sendLines
 	if p.raw {
 		send = p.sendWhole
 	}
-	sendErr := send(ctx)
+	sendErr := p.drain(ctx, send(ctx))
 
 	closing, cancel := outlast(ctx, interruptGrace)
 	defer cancel()
 	err = p.producer.Close(closing)
+	p.tally.sent = p.tally.acknowledged
+	lettersErr := p.closeChain(closing)
 	if failure, ok := errors.AsType[*client.DeliveryError](err); ok {
 		p.tally.acknowledged -= failure.NotStored + failure.Unknown
 		p.tally.maybeStored = failure.Unknown
 		return failure.Cause // it concerns earlier records than sendErr can
 	}
-	return cmp.Or(err, sendErr)
+	return cmp.Or(err, lettersErr, sendErr)
 }
 
 func (p *production) openEcho() {

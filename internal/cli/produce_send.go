@@ -15,7 +15,8 @@ import (
 )
 
 func (p *production) sendWhole(ctx context.Context) error {
-	limit := p.maxRecordSize()
+	p.line = 1
+	limit := p.maxInputSize()
 	if size := p.in.size(); size > int64(limit) {
 		return p.tooLarge(fmt.Sprintf("the input, of %d bytes,", size))
 	}
@@ -25,17 +26,17 @@ func (p *production) sendWhole(ctx context.Context) error {
 	} else if err != nil {
 		return err
 	}
-	return p.send(ctx, client.Record{Key: p.key, Value: value})
+	return p.take(ctx, client.Record{Key: p.key, Value: value})
 }
 
 func (p *production) sendLines(ctx context.Context) error {
-	limit := p.maxRecordSize() + len(p.separator)
+	limit := p.maxInputSize() + len(p.separator)
 	if p.jsonl {
 		limit = recordio.MaxJSONLine(limit)
 	}
 	p.lines = recordio.NewLines(p.in, limit)
 	// Without this, a failure would go unnoticed until the next line.
-	p.in.onQuiet = func() error { return p.producer.Flush(ctx) }
+	p.in.onQuiet = func() error { return p.flush(ctx) }
 	next := p.sendLine
 	if isTerminal(p.in.file) {
 		next = p.sendTypedLine
@@ -55,7 +56,7 @@ func (p *production) sendTypedLine(ctx context.Context) error {
 		p.say("")
 		return err
 	}
-	err := p.producer.Flush(ctx)
+	err := p.flush(ctx)
 	if err == nil {
 		p.say("Ok!")
 	}
@@ -84,10 +85,15 @@ func (p *production) sendLine(ctx context.Context) error {
 			return fmt.Errorf("line %d does not have the key separator %q", p.line, p.separator)
 		}
 	}
-	if err = p.send(ctx, record); errors.Is(err, client.ErrTooLarge) || errors.Is(err, client.ErrInvalid) {
+	if err = p.take(ctx, record); p.feed == nil && isRefusal(err) {
 		return fmt.Errorf("line %d: %w", p.line, err)
 	}
 	return err
+}
+
+// isRefusal reports whether a producer's error is about the one record that it was given.
+func isRefusal(err error) bool {
+	return errors.Is(err, client.ErrTooLarge) || errors.Is(err, client.ErrInvalid)
 }
 
 // nextLine returns the next line that stands for a record.
@@ -100,7 +106,8 @@ func (p *production) nextLine() ([]byte, error) {
 	}
 }
 
-func (p *production) send(ctx context.Context, record client.Record) error {
+// take completes a record of the input, and passes it to the chain or else sends it.
+func (p *production) take(ctx context.Context, record client.Record) error {
 	if record.Time.IsZero() {
 		record.Time = p.in.readAt // which saves a look at the clock
 	}
@@ -109,6 +116,13 @@ func (p *production) send(ctx context.Context, record client.Record) error {
 	} else {
 		record.Headers = append(record.Headers, p.headers...)
 	}
+	if p.feed != nil {
+		return p.feed.add(ctx, record, p.line)
+	}
+	return p.send(ctx, record)
+}
+
+func (p *production) send(ctx context.Context, record client.Record) error {
 	if size := (&batch.Record{Key: record.Key, Value: record.Value, Headers: record.Headers}).Size(); size > p.maxRequest {
 		return wire.TooLarge.Errorf("a record of %d bytes is larger than the --max-request-size of %d; split it, or raise that", size, p.maxRequest)
 	}
@@ -129,7 +143,18 @@ func (p *production) show(record client.Record) error {
 
 func (p *production) maxRecordSize() int { return min(p.producer.MaxRecordSize(), p.maxRequest) }
 
+// maxInputSize is larger with a chain, which may split a record or shrink it.
+func (p *production) maxInputSize() int {
+	if p.feed != nil {
+		return maxChainInput
+	}
+	return p.maxRecordSize()
+}
+
 func (p *production) tooLarge(what string) error {
+	if p.feed != nil {
+		return tooLargeForChain(what)
+	}
 	limit := p.maxRecordSize()
 	if limit < p.producer.MaxRecordSize() {
 		return fmt.Errorf("%s is larger than the --max-request-size of %d bytes; split it, or raise that", what, limit)

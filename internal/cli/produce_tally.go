@@ -25,11 +25,19 @@ type tally struct {
 	maybeStored int
 	// partial means that the input may have more than was read.
 	partial bool
+
+	// With a chain, acknowledged counts outputs: of those sent, from the records transformed.
+	chained           bool
+	transformed, sent int
 }
 
 func (t tally) String() string {
 	total := fmt.Sprint(t.read, " ", english.PluralWord(t.read, "record", ""))
 	text := fmt.Sprintf("%d of %s went unacknowledged", t.read-t.acknowledged, total)
+	if t.chained {
+		text = fmt.Sprintf("%d of %s did not get through the chain, and %d of %d %s went unacknowledged",
+			t.read-t.transformed, total, t.sent-t.acknowledged, t.sent, english.PluralWord(t.sent, "output", ""))
+	}
 	if t.maybeStored > 0 {
 		text += fmt.Sprintf(" (%d may be stored)", t.maybeStored)
 	}
@@ -39,6 +47,14 @@ func (t tally) String() string {
 	return text
 }
 
+// whole reports whether nothing that was read is lost.
+func (t tally) whole() bool {
+	if t.chained {
+		return t.transformed == t.read && t.acknowledged == t.sent
+	}
+	return t.acknowledged == t.read
+}
+
 // conclude adds to an error how many records it cost.
 func (p *production) conclude(err error) error {
 	if err == nil || errors.As(err, new(usageError)) {
@@ -46,7 +62,7 @@ func (p *production) conclude(err error) error {
 	}
 	p.countUnread()
 	switch typed := isTerminal(p.in.file); {
-	case typed && errors.Is(err, context.Canceled) && p.tally.read == p.tally.acknowledged:
+	case typed && errors.Is(err, context.Canceled) && p.tally.whole():
 		p.say("%s", p.tally) // Ctrl-C is as good a way to stop typing as Ctrl-D
 		return nil
 	case p.tally.read == 0:

@@ -15,6 +15,7 @@ func newSmartModuleCommand(a *app) *cobra.Command {
 	cmd := group("smartmodule", "Upload, list and delete SmartModules (sm for short)",
 		newModuleNewCommand(a),
 		newModuleBuildCommand(a),
+		newModuleTestCommand(a),
 		newModuleCreateCommand(a),
 		newModuleLoadCommand(a),
 		newModuleListCommand(a),

@@ -13,8 +13,6 @@ import (
 func unsupported(cmd *cobra.Command) (commands, flags []string) {
 	const (
 		tls      = " --tls --enable-client-cert --domain --ca-cert --client-cert --client-key"
-		chains   = " -t/--transforms --transforms-file --transforms-line --transform --on-error --initial"
-		oneStep  = " --smartmodule --sm --smartmodule-path --sm_path -e/--params --filter --map --filter-map --array-map --aggregate --aggregate-initial --a-init"
 		services = " --connector-dir --files-dir"
 
 		topicExtras = "--schema --dedup --dedup-count --dedup-age -i/--ignore-rack-assignment --mirror -m/--mirror-apply --home-to-remote"
@@ -24,12 +22,12 @@ func unsupported(cmd *cobra.Command) (commands, flags []string) {
 		"leat cluster": "cert check diagnostics init recover spg spu upgrade",
 		"leat cluster start": "--data-dir --log-dir --sc-pub-addr --sc-priv-addr --skip-profile-creation --skip-checks --rust-log" +
 			" --local --k8 --local-k8 --read-only" + services,
-		"leat consume":            "--avro --table-format -m/--mirror --join --join-topic --derived-stream" + chains,
+		"leat consume":            "--avro --table-format -m/--mirror --join --join-topic --derived-stream",
 		"leat partition list":     "-s/--system",
-		"leat produce":            "--avro -m/--mirror" + chains + oneStep,
+		"leat produce":            "--avro -m/--mirror",
 		"leat profile":            "delete-cluster export sync",
 		"leat server":             "--credentials" + services,
-		"leat smartmodule":        "describe download test watch",
+		"leat smartmodule":        "describe download watch",
 		"leat smartmodule create": "--package",
 		"leat smartmodule list":   "--filter",
 		"leat smartmodule load":   "--package-path --dry-run",

@@ -1,0 +1,99 @@
+package cli
+
+import (
+	"errors"
+	"fmt"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/dustin/go-humanize/english"
+	"golang.org/x/time/rate"
+
+	"github.com/leatstream/leat/client"
+	"github.com/leatstream/leat/internal/chains"
+	"github.com/leatstream/leat/internal/recordio"
+)
+
+// So many skipped records are named at once, and then one in each interval.
+const (
+	skipsNamed   = 10
+	skipInterval = 10 * time.Second
+)
+
+// chainNotices tells standard error what a chain's modules print, and what they refuse.
+type chainNotices struct {
+	app     *app
+	onError chains.OnError
+	whole   bool // the input is one record, not lines
+	naming  *rate.Limiter
+	skips   int
+	unnamed int // of those, since the last that was named
+
+	mu       sync.Mutex // as modules print on other goroutines
+	progress *progress
+}
+
+func (a *app) newChainNotices(onError chains.OnError) *chainNotices {
+	return &chainNotices{app: a, onError: onError, naming: rate.NewLimiter(rate.Every(skipInterval), skipsNamed), progress: &progress{}}
+}
+
+// avoid keeps the notices clear of a progress bar.
+func (n *chainNotices) avoid(p *progress) {
+	n.mu.Lock()
+	defer n.mu.Unlock()
+	n.progress = p
+}
+
+// say escapes its line, which quotes a record or a module.
+func (n *chainNotices) say(format string, args ...any) {
+	line := recordio.AppendEscaped(nil, []byte(strings.ReplaceAll(fmt.Sprintf(format, args...), "\n", "; ")))
+	n.mu.Lock()
+	defer n.mu.Unlock()
+	n.progress.interrupt(func() { n.app.say("%s", line) })
+}
+
+func (n *chainNotices) log(module, line string) { n.say("[%s] %s", module, line) }
+
+func (n *chainNotices) skipped(failure *client.RecordError) {
+	if n.skips++; !n.naming.Allow() {
+		n.unnamed++
+		return
+	}
+	where := fmt.Sprintf("offset %d of %s", failure.Offset, partitionID{failure.Topic, failure.Partition})
+	if failure.Partition == client.NoPartition {
+		where = n.place(failure.Offset)
+	}
+	if n.unnamed > 0 {
+		where = fmt.Sprintf("%d more, and then %s", n.unnamed, where)
+	}
+	n.unnamed = 0
+	n.say("skipped %s: smartmodule %q failed: %s", where, failure.Module, failure.Reason)
+}
+
+// conclude gives the total, and says where the records are if the command got them there.
+func (n *chainNotices) conclude(err error) {
+	switch total := english.Plural(n.skips, "record", ""); {
+	case n.skips == 0:
+	case n.onError.DeadLetter != "" && err == nil:
+		n.say("skipped %s in all; see topic %q for the dead letters", total, n.onError.DeadLetter)
+	default:
+		n.say("skipped %s in all", total)
+	}
+}
+
+// place names the part of the input that a chain knows by this offset.
+func (n *chainNotices) place(offset int64) string {
+	if n.whole {
+		return "the input"
+	}
+	return fmt.Sprint("line ", offset+1)
+}
+
+// blame words a module's failure in terms of the input.
+func (n *chainNotices) blame(err error) error {
+	if failure, ok := errors.AsType[*client.RecordError](err); ok {
+		return fmt.Errorf("smartmodule %q failed on %s: %s", failure.Module, n.place(failure.Offset), failure.Reason)
+	}
+	return err
+}
