@@ -36,9 +36,7 @@ var placeholder = Param{Name: "input", Description: "input description"}
 func ReadManifest(path string) (Manifest, error) {
 	var file struct {
 		Package struct {
-			Name, Group word
-			Version     version
-			Description string
+			Name, Group, Version, Description string
 
 			APIVersion, License, Repository, Visibility any // only Fluvio uses these
 		}
@@ -48,9 +46,18 @@ func ReadManifest(path string) (Manifest, error) {
 	if err := readTOML(path, &file, known); err != nil {
 		return Manifest{}, err
 	}
+	var checked struct {
+		Package struct {
+			Name, Group word
+			Version     version
+		}
+	}
+	if err := readTOML(path, &checked, nil); err != nil {
+		return Manifest{}, err
+	}
 	p := file.Package
 	m := Manifest{
-		Name: p.Name.text, Group: p.Group.text, Version: p.Version.text, Description: p.Description,
+		Name: p.Name, Group: p.Group, Version: p.Version, Description: p.Description,
 		Params: slices.DeleteFunc(file.Params, func(p Param) bool { return p == placeholder }),
 	}
 	if err := m.check(); err != nil {
@@ -81,21 +88,22 @@ var (
 	versionPattern = regexp.MustCompile(`^\d+\.\d+\.\d+([-+][\w.+-]+)?$`)
 )
 
-// word and version check themselves as they are decoded, while their line is known.
+// word and version check a value as it is decoded, while its line is known. They take a
+// pass of their own, since the decoder would also hand them numbers, and lose the line.
 type (
-	word    struct{ text string }
-	version struct{ text string }
+	word    struct{}
+	version struct{}
 )
 
-func (w *word) UnmarshalText(text []byte) error {
-	if w.text = string(text); !wordPattern.Match(text) {
+func (*word) UnmarshalText(text []byte) error {
+	if !wordPattern.Match(text) {
 		return fmt.Errorf("%q is not a name; use letters and digits, with any '-', '_' or '.' between them", text)
 	}
 	return nil
 }
 
-func (v *version) UnmarshalText(text []byte) error {
-	if v.text = string(text); !versionPattern.Match(text) {
+func (*version) UnmarshalText(text []byte) error {
+	if !versionPattern.Match(text) {
 		return fmt.Errorf(`%q is not a version such as "0.1.0"`, text)
 	}
 	return nil

@@ -65,7 +65,7 @@ func reword(mistake *toml.DecodeError) string {
 	message := strings.ReplaceAll(mistake.Error(), "toml: ", "")
 	for _, rewording := range [][2]string{
 		{`^cannot decode TOML .* bool$`, "expected true or false, without quotes"},
-		{`^cannot (decode TOML|store) .* (string|project\.word|project\.version)$`, "expected text in quotes"},
+		{`^cannot (decode TOML|store) .* string$`, "expected text in quotes"},
 		{`^cannot (decode TOML|store) .*(project\.Param|slice)$`, "expected a [[params]] heading for each parameter"},
 		{`^cannot (decode TOML|store) .*`, "expected keys under a [heading]"},
 	} {
