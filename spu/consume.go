@@ -23,12 +23,14 @@ const (
 // A consumeStream is one call of Consume. Each of its subscriptions runs in a
 // goroutine of its own, so that none holds up another.
 type consumeStream struct {
-	spu     *SPU
-	stream  leatv1.Data_ConsumeServer
-	stages  []transform.Stage
-	reading limiter
-	running sync.WaitGroup
-	sending sync.Mutex
+	spu       *SPU
+	stream    leatv1.Data_ConsumeServer
+	lookbacks []*leatv1.Lookback // by stage
+	stages    []transform.Stage
+	shared    *transform.Lanes // of every subscription, if the chain is stateless
+	reading   limiter
+	running   sync.WaitGroup
+	sending   sync.Mutex
 
 	mu            sync.Mutex
 	subscriptions map[uint32]*subscription
@@ -47,16 +49,16 @@ func (s *SPU) Consume(stream leatv1.Data_ConsumeServer) error {
 		cancel()
 	}
 	c.running.Wait()
+	if c.shared != nil {
+		c.shared.Close()
+	}
 	return err
 }
 
 func (c *consumeStream) serve(ctx context.Context) error {
 	request, err := c.stream.Recv()
 	if err == nil && len(request.GetChain()) > 0 {
-		var hashes []string
-		if c.stages, hashes, err = c.spu.resolveChain(ctx, request.GetChain()); err == nil {
-			err = c.send(&leatv1.ConsumeResponse{ModuleHashes: hashes, ModuleKinds: kindsOf(c.stages)}, nil)
-		}
+		err = c.openChain(ctx, request.GetChain())
 	}
 	for err == nil {
 		if err = c.handle(ctx, request); err == nil {
@@ -64,6 +66,34 @@ func (c *consumeStream) serve(ctx context.Context) error {
 		}
 	}
 	return err
+}
+
+// openChain starts the chain once, so that a bad parameter fails the stream now and
+// not at its first record. A stateless chain keeps that instance.
+func (c *consumeStream) openChain(ctx context.Context, steps []*leatv1.Step) error {
+	looksBack := false
+	for _, step := range steps {
+		if bounds := step.GetLookback(); bounds.GetLast() < 0 || bounds.GetAgeMs() < 0 {
+			return wire.Invalid.Errorf("the look-back of smartmodule %q is negative; give a count or an age above zero", step.GetName())
+		}
+		c.lookbacks = append(c.lookbacks, step.GetLookback())
+		looksBack = looksBack || step.GetLookback() != nil
+	}
+	stages, hashes, err := c.spu.resolveChain(ctx, steps)
+	if err != nil {
+		return err
+	}
+	c.stages = stages
+	lanes := transform.NewLanes(stages, c.spu.cores)
+	if err = lanes.Start(ctx); err == nil && transform.Parallel(stages) && !looksBack {
+		c.shared = lanes
+	} else {
+		lanes.Close()
+	}
+	if err != nil {
+		return wire.TransformFailed.Errorf("%v", err)
+	}
+	return c.send(&leatv1.ConsumeResponse{ModuleHashes: hashes, ModuleKinds: kindsOf(stages)}, nil)
 }
 
 func (c *consumeStream) handle(ctx context.Context, request *leatv1.ConsumeRequest) error {

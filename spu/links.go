@@ -115,7 +115,7 @@ func (s *SPU) converse(ctx context.Context, stream linkStream, expected func(nod
 		link, err := s.greet(stream, expected, wake)
 		if err == nil {
 			defer link.Close()
-			s.spawn(func() { end(send(ctx, stream, link, wake)) })
+			s.spawn(func() { end(s.send(ctx, stream, link, wake)) })
 			err = s.receive(ctx, stream, link, silence)
 		}
 		end(err)
@@ -136,11 +136,14 @@ func (s *SPU) greet(stream linkStream, expected func(node int32) bool, wake wire
 	return s.replicas.Connect(other.GetNodeId(), other.GetIncarnation(), wake.Raise)
 }
 
-func send(ctx context.Context, stream linkStream, link *replica.Link, wake wire.Signal) error {
+func (s *SPU) send(ctx context.Context, stream linkStream, link *replica.Link, wake wire.Signal) error {
 	beats := time.NewTicker(beatInterval)
 	defer beats.Stop()
 	for {
 		for envelope, batches := link.Collect(); envelope != nil; envelope, batches = link.Collect() {
+			if batches.Len() > 0 {
+				s.cores.NoteWrite()
+			}
 			if size := batches.Len(); size >= slowestLink {
 				_ = stream.SendMsg(&leatv1.Envelope{NextBytes: int64(size)}) // the next one fails too
 			}
@@ -170,6 +173,9 @@ func (s *SPU) receive(ctx context.Context, stream linkStream, link *replica.Link
 		err := stream.RecvMsg(in)
 		if err == nil {
 			silence.Stop() // a wait for this node's disk is not the other's silence
+			if len(in.Batches) > 0 {
+				s.cores.NoteWrite()
+			}
 			err = link.Receive(ctx, envelope, in.Batches)
 		}
 		in.Release()

@@ -5,7 +5,6 @@ import (
 
 	"github.com/leatstream/leat/internal/auth"
 	"github.com/leatstream/leat/internal/transform"
-	"github.com/leatstream/leat/internal/wire"
 	leatv1 "github.com/leatstream/leat/proto/leat/v1"
 )
 
@@ -15,9 +14,7 @@ type Catalog interface {
 	Resolve(ctx context.Context, steps []*leatv1.Step) (stages []transform.Stage, hashes []string, err error)
 }
 
-// resolveChain finds and compiles each step's module, and returns their hashes
-// too. It starts the chain once, so that a bad parameter fails the stream now
-// and not at its first record.
+// resolveChain finds and compiles each step's module, and returns their hashes too.
 func (s *SPU) resolveChain(ctx context.Context, steps []*leatv1.Step) (stages []transform.Stage, hashes []string, err error) {
 	for _, step := range steps {
 		action := auth.Inspect
@@ -31,11 +28,6 @@ func (s *SPU) resolveChain(ctx context.Context, steps []*leatv1.Step) (stages []
 	if stages, hashes, err = s.cfg.Catalog.Resolve(ctx, steps); err != nil {
 		return nil, nil, err
 	}
-	trial, err := transform.Open(ctx, stages)
-	if err != nil {
-		return nil, nil, wire.TransformFailed.Errorf("%v", err)
-	}
-	trial.Close()
 	return stages, hashes, nil
 }
 

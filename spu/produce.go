@@ -59,6 +59,7 @@ func (s *SPU) appendAll(ctx context.Context, request *leatv1.ProduceRequest, in 
 		return wire.MalformedBatch.Errorf("a request lists %d bytes of batches, and has %d", total, len(batches))
 	}
 
+	s.cores.NoteWrite()
 	_ = s.catchUp(ctx, request.GetRoute()) // a deposed leader can acknowledge nothing
 	for _, entry := range request.GetAppends() {
 		b := batch.Batch(batches[:entry.GetSizeBytes()])

@@ -18,6 +18,7 @@ import (
 	"google.golang.org/grpc/mem"
 
 	"github.com/leatstream/leat/internal/batch"
+	"github.com/leatstream/leat/internal/transform"
 	"github.com/leatstream/leat/internal/wire"
 	leatv1 "github.com/leatstream/leat/proto/leat/v1"
 	"github.com/leatstream/leat/spu/replica"
@@ -52,6 +53,8 @@ type SPU struct {
 	cfg Config
 	// expanding bounds the memory of produced batches that are being decompressed.
 	expanding limiter
+	// cores keeps chains from starving produce and replication.
+	cores *transform.Cores
 	// runBuffers has *[]batch.Record, for the records on their way into chains.
 	runBuffers sync.Pool
 
@@ -74,6 +77,7 @@ func New(cfg Config) *SPU {
 	s := &SPU{
 		cfg:        cfg,
 		expanding:  make(limiter, runtime.GOMAXPROCS(0)),
+		cores:      transform.NewCores(runtime.GOMAXPROCS(0)),
 		runBuffers: sync.Pool{New: func() any { return new([]batch.Record) }},
 		superseded: make(chan struct{}),
 	}

@@ -51,7 +51,7 @@ func (s *subscription) run(ctx context.Context) (err error) {
 
 	deliver := s.sendStored
 	if len(s.stream.stages) > 0 {
-		t := &transformer{subscription: s}
+		t := newTransformer(s)
 		defer t.close()
 		deliver = t.sendTransformed
 	}
@@ -95,7 +95,7 @@ func (s *subscription) outOfRange() error {
 	if s.begun || !s.spec.GetOrOldest() || s.offset >= offsets.Start {
 		return s.replica.Errorf(wire.OffsetOutOfRange, "offset %d is outside the range %d to %d", s.offset, offsets.Start, offsets.Appended)
 	}
-	next := s.positionAt(offsets.Start)
+	next := s.positionAt(offsets.Start, s.horizon)
 	next.Accumulators = s.spec.GetFrom().GetAccumulators()
 	return s.send(&leatv1.ConsumeResponse{Next: next}, mem.SliceBuffer(nil))
 }
@@ -118,27 +118,42 @@ func (s *subscription) readAndDeliver(ctx context.Context, committed int64, deli
 		return err
 	}
 	if stored == nil {
-		return s.replica.Errorf(wire.Diverged, "offset %d is no longer in the log", s.offset)
+		return s.noLongerInLog(s.offset)
 	}
 	s.horizon, s.begun = horizon, true
 	return deliver(ctx, stored)
 }
 
+func (s *subscription) noLongerInLog(offset int64) error {
+	return s.replica.Errorf(wire.Diverged, "offset %d is no longer in the log", offset)
+}
+
 // sendStored passes batches on as they lie on disk.
 func (s *subscription) sendStored(_ context.Context, stored mem.Buffer) error {
-	return s.send(&leatv1.ConsumeResponse{Next: s.positionAt(replica.End(stored.ReadOnlyData()))}, stored)
+	return s.send(&leatv1.ConsumeResponse{Next: s.positionAt(replica.End(stored.ReadOnlyData()), s.horizon)}, stored)
 }
 
-func (s *subscription) positionAt(offset int64) *leatv1.Position {
+func (s *subscription) positionAt(offset int64, horizon *int64) *leatv1.Position {
 	offset = min(offset, s.below())
-	return &leatv1.Position{Offset: offset, LeaderEpoch: new(s.replica.Log().EpochBefore(offset)), Horizon: s.horizon}
+	return &leatv1.Position{Offset: offset, LeaderEpoch: new(s.replica.Log().EpochBefore(offset)), Horizon: horizon}
 }
 
-// send charges for a response, and moves on to its position.
 func (s *subscription) send(response *leatv1.ConsumeResponse, batches mem.Buffer) error {
+	s.price(response, batches)
+	return s.sendPriced(response, batches)
+}
+
+// price completes a response.
+func (s *subscription) price(response *leatv1.ConsumeResponse, batches mem.Buffer) {
 	response.Subscription = s.spec.GetId()
 	response.CostBytes = int64(responseOverhead + proto.Size(response) + batches.Len())
+}
+
+// sendPriced charges for a response, and moves on to its position if it has one.
+func (s *subscription) sendPriced(response *leatv1.ConsumeResponse, batches mem.Buffer) error {
 	s.credit.add(-response.GetCostBytes())
-	s.offset = response.GetNext().GetOffset()
+	if next := response.GetNext(); next != nil {
+		s.offset, s.horizon = next.GetOffset(), next.Horizon
+	}
 	return s.stream.send(response, batches)
 }

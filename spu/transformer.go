@@ -2,163 +2,101 @@ package spu
 
 import (
 	"context"
-	"iter"
+	"errors"
 	"slices"
-	"strings"
+	"sync/atomic"
+	"time"
 
 	"google.golang.org/grpc/mem"
 
-	"github.com/leatstream/leat/internal/batch"
 	"github.com/leatstream/leat/internal/transform"
-	"github.com/leatstream/leat/internal/wire"
-	leatv1 "github.com/leatstream/leat/proto/leat/v1"
+	"github.com/leatstream/leat/spu/replica"
 )
 
-// runSize is about how many bytes of records go through a chain at a time.
-const runSize = 256 << 10
+// errNoCredit ends a flow, but not its subscription.
+var errNoCredit = errors.New("the subscription's credit is used up")
 
-// A transformer puts a subscription's records through the stream's chain. It has
-// instances of its own, since modules may keep state, and starts them only when
-// the partition has a record for them.
+// A transformer puts a subscription's records through the stream's chain. Unless that
+// is stateless it has an instance of its own, which starts only when the partition has
+// a record for it.
 type transformer struct {
 	*subscription
-	chain *transform.Chain
+	opened time.Time
+	lanes  *transform.Lanes
+	// readCost is about what the responses to one read are charged.
+	readCost atomic.Int64
 }
 
-func (t *transformer) open(ctx context.Context) (err error) {
-	stages := slices.Clone(t.stream.stages)
-	for i, accumulator := range t.spec.GetFrom().GetAccumulators() {
-		if i < len(stages) {
-			stages[i].Accumulator = accumulator
+func newTransformer(s *subscription) *transformer {
+	t := &transformer{subscription: s, opened: time.Now(), lanes: s.stream.shared}
+	t.readCost.Store(readSize)
+	return t
+}
+
+// ownLanes returns lanes that take up the subscription's state at its position.
+func (t *transformer) ownLanes(ctx context.Context) *transform.Lanes {
+	stages, accumulators := slices.Clone(t.stream.stages), t.spec.GetFrom().GetAccumulators()
+	for i, bounds := range t.stream.lookbacks {
+		if i < len(accumulators) {
+			stages[i].Accumulator = accumulators[i]
+		}
+		if bounds != nil {
+			stages[i].Past = t.past(ctx, bounds, t.opened)
 		}
 	}
-	if t.chain, err = transform.Open(ctx, stages); err != nil {
-		return t.replica.Errorf(wire.TransformFailed, "%v", err)
-	}
-	return nil
+	return transform.NewLanes(stages, t.stream.spu.cores)
 }
 
 func (t *transformer) close() {
-	if t.chain != nil {
-		t.chain.Close()
+	if t.lanes != t.stream.shared {
+		t.lanes.Close()
 	}
 }
 
-// sendTransformed sends the chain's outputs for the wanted records in stored, or
-// for as many as there is credit for. The rest are read again later, so a
-// subscription that waits holds no records.
+// sendTransformed sends the chain's outputs for the wanted records in stored, and in
+// further reads if the chain is stateless, for as long as there is credit. The rest
+// are read again later, so a subscription that waits holds no records.
 func (t *transformer) sendTransformed(ctx context.Context, stored mem.Buffer) error {
-	defer stored.Free()
-	if t.chain == nil {
-		if err := t.open(ctx); err != nil {
-			return err
-		}
+	if t.lanes == nil {
+		t.lanes = t.ownLanes(ctx)
 	}
-	if t.stream.takesTurns() {
-		defer t.chain.Rest()
-	}
-	for run, err := range t.runs(stored.ReadOnlyData()) {
-		if err == nil {
-			err = t.sendRun(ctx, run)
+	flow := t.lanes.Flow()
+	next := &transformedRead{transformer: t, stored: stored, from: t.offset, horizon: t.horizon}
+	for next != nil {
+		r, end := next, replica.End(next.stored.ReadOnlyData())
+		if flow.Go(ctx, func(lane *transform.Lane) error { return r.run(ctx, lane) }) != nil {
+			r.stored.Free()
+			break
 		}
-		if err != nil || t.offset < run.next {
-			return err
-		}
+		next = t.readAhead(flow, end, r.horizon)
 	}
-	return nil
+	err := flow.Wait()
+	if t.stream.shared == nil && t.stream.takesTurns() {
+		t.lanes.Rest()
+	}
+	if errors.Is(err, errNoCredit) {
+		return nil
+	}
+	return err
 }
 
-// A run is the wanted records below next that come after the previous run.
-type run struct {
-	records []batch.Record
-	next    int64
-}
-
-// runs decodes stored batches a run at a time. Each lasts until the next.
-func (t *transformer) runs(stored []byte) iter.Seq2[run, error] {
-	return func(yield func(run, error) bool) {
-		records := t.stream.spu.runBuffers.Get().(*[]batch.Record)
-		empty := func() { *records = slices.Delete(*records, 0, len(*records)) } // zeroes them, so they pin nothing
-		defer t.stream.spu.runBuffers.Put(records)
-		defer empty()
-		var last batch.Batch
-		for size := 0; len(stored) > 0; {
-			last, stored, _ = batch.Cut(stored) // storage has verified them
-			reader := last.Reader()
-			for record := (batch.Record{}); reader.Next(&record) && record.Offset < t.below(); {
-				if record.Offset < t.offset {
-					continue
-				}
-				*records = append(*records, record)
-				if size += record.MaxEncodedSize(); size >= runSize {
-					if !yield(run{*records, record.Offset + 1}, nil) {
-						return
-					}
-					empty()
-					size = 0
-				}
-			}
-			if err := reader.Err(); err != nil {
-				yield(run{}, t.replica.Errorf(wire.Corrupt, "at offset %d: %v", last.BaseOffset(), err))
-				return
-			}
-		}
-		yield(run{*records, min(last.NextOffset(), t.below())}, nil)
+// readAhead returns the next read for a flow, or nil if the flow should end. It leaves
+// errors for the subscription to meet, once all before them is delivered.
+func (t *transformer) readAhead(flow *transform.Flow, from int64, horizon *int64) *transformedRead {
+	if t.stream.shared == nil || from >= t.below() || t.stream.reading.full() {
+		return nil
 	}
-}
-
-// sendRun puts a run through the chain. The position moves on whatever comes out.
-func (t *transformer) sendRun(ctx context.Context, r run) error {
-	for t.offset < r.next && t.credit.left() > 0 {
-		result, fault := t.chain.Apply(ctx, r.records)
-		reached := r.next
-		if result.Consumed < len(r.records) {
-			reached = r.records[result.Consumed].Offset
-		}
-		if reached > t.offset {
-			if err := t.sendResult(result, r.records[:result.Consumed], reached); err != nil {
-				return err
-			}
-		}
-		if fault != nil {
-			return t.replica.Errorf(wire.TransformFailed, "%v", fault)
-		}
-		r.records = r.records[result.Consumed:]
+	// Work for which there turns out to be no credit would have to be done again.
+	if affordable := max(t.credit.left()-1, 0) / t.readCost.Load(); flow.WaitUntil(int(affordable)) != nil {
+		return nil
 	}
-	return nil
-}
-
-func (t *transformer) sendResult(result transform.Result, sources []batch.Record, next int64) error {
-	response := &leatv1.ConsumeResponse{Next: t.positionAt(next)}
-	response.Next.Accumulators = t.chain.Accumulators()
-	if failure := result.Failure; failure != nil {
-		response.Failure = &leatv1.StepFailure{
-			Step:   failure.Step,
-			Offset: failure.Offset,
-			Reason: strings.ToValidUTF8(failure.Reason, "\uFFFD"),
-			Record: encode(sources[len(sources)-1:], mem.NopBufferPool{}).ReadOnlyData(),
-		}
+	progress, err := t.replica.Progress()
+	if err != nil || from >= progress.Committed {
+		return nil
 	}
-	return t.send(response, encode(result.Records, t.stream.spu.cfg.Pool))
-}
-
-// encode returns the records as one batch, or as no bytes if there are none.
-func encode(records []batch.Record, pool mem.BufferPool) mem.Buffer {
-	if len(records) == 0 {
-		return mem.SliceBuffer(nil)
+	stored, horizon, err := t.replica.ReadOn(horizon, from, progress.Committed, readSize)
+	if err != nil || stored == nil {
+		return nil
 	}
-	size := batch.HeaderSize
-	for i := range records {
-		size += records[i].MaxEncodedSize()
-	}
-	memory := pool.Get(size)
-	var builder batch.Builder
-	builder.Reset(*memory)
-	for i := range records {
-		builder.Add(&records[i])
-	}
-	encoded := builder.Finish()
-	encoded.Seal(batch.Anonymous())
-	*memory = encoded
-	return mem.NewBuffer(memory, pool)
+	return &transformedRead{transformer: t, stored: stored, from: from, horizon: horizon}
 }

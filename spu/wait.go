@@ -24,3 +24,5 @@ func (l limiter) enter(ctx context.Context) error {
 }
 
 func (l limiter) leave() { <-l }
+
+func (l limiter) full() bool { return len(l) == cap(l) }
