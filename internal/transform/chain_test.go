@@ -81,7 +81,7 @@ func TestOpenNamesTheModuleAndClosesTheOthers(t *testing.T) {
 	if !errors.Is(err, refusal) || !strings.Contains(err.Error(), `"second"`) {
 		t.Errorf("got error %v", err)
 	}
-	if n := first.Module.(*fake).open; n != 0 {
+	if n := first.Module.(*fake).open.Load(); n != 0 {
 		t.Errorf("%d instances are open", n)
 	}
 }
@@ -91,7 +91,7 @@ func TestCloseEndsTheChainOnce(t *testing.T) {
 	chain := open(t, stage)
 	chain.Close()
 	chain.Close()
-	if n := stage.Module.(*fake).open; n != 0 {
+	if n := stage.Module.(*fake).open.Load(); n != 0 {
 		t.Errorf("%d instances are open", n)
 	}
 	if _, err := chain.Apply(t.Context(), []batch.Record{{Value: []byte("a")}}); err == nil {

@@ -3,6 +3,7 @@ package transform_test
 import (
 	"context"
 	"slices"
+	"sync/atomic"
 
 	"github.com/leatstream/leat/internal/transform"
 )
@@ -16,7 +17,8 @@ type fake struct {
 	newFunc func() valueFunc // a fresh one for each instance
 	perRun  int              // the most records that a Run takes
 	openErr error
-	open    int // instances
+	open    atomic.Int64 // instances
+	room    int64        // for how many, if that is limited
 }
 
 func (f *fake) Kind() transform.Kind { return f.kind }
@@ -25,7 +27,10 @@ func (f *fake) Open(context.Context, transform.Setup) (transform.Step, error) {
 	if f.openErr != nil {
 		return nil, f.openErr
 	}
-	f.open++
+	if f.room > 0 && f.open.Load() == f.room {
+		return nil, transform.ErrExhausted
+	}
+	f.open.Add(1)
 	return &fakeStep{f, f.newFunc()}, nil
 }
 
@@ -36,7 +41,7 @@ type fakeStep struct {
 
 func (s *fakeStep) Rest() {}
 
-func (s *fakeStep) Close() { s.module.open-- }
+func (s *fakeStep) Close() { s.module.open.Add(-1) }
 
 func (s *fakeStep) Run(_ context.Context, in []transform.Record, out *transform.Output) (int, error) {
 	in = in[:min(len(in), s.module.perRun)]

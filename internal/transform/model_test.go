@@ -20,13 +20,23 @@ var padding = make([]byte, 400<<10)
 
 // drawModule returns a module whose every result depends on all that it has seen, so
 // that a record lost, repeated or reordered anywhere shows at the chain's end.
-func drawModule(t *rapid.T) *fake {
-	kind := rapid.SampledFrom([]transform.Kind{transform.Filter, transform.Map, transform.ArrayMap, transform.Aggregate}).Draw(t, "kind")
+func drawModule(t *rapid.T) *fake { return drawFake(t, true) }
+
+// drawFake is drawModule or, if it is not to remember, a module that is stateless.
+func drawFake(t *rapid.T, remembers bool) *fake {
+	kinds := []transform.Kind{transform.Filter, transform.Map, transform.ArrayMap}
+	if remembers {
+		kinds = append(kinds, transform.Aggregate)
+	}
+	kind := rapid.SampledFrom(kinds).Draw(t, "kind")
 	rejectOneIn := rapid.SampledFrom([]uint32{3, 20, 1 << 31}).Draw(t, "reject one in")
 	trapOneIn := rapid.SampledFrom([]uint32{97, 1 << 31}).Draw(t, "trap one in")
 	return &fake{kind: kind, perRun: rapid.IntRange(1, 10).Draw(t, "per run"), newFunc: func() valueFunc {
 		var state uint32
 		return func(value, accumulator []byte) ([][]byte, error) {
+			if !remembers {
+				state = 0
+			}
 			state = crc32.ChecksumIEEE(fmt.Appendf(nil, "%d %.16s %s", state, value, accumulator))
 			digest := fmt.Append(nil, state)
 			switch {
