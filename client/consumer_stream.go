@@ -20,6 +20,7 @@ type consumeStream struct {
 
 	request       *leatv1.ConsumeRequest // what to send next, if anything
 	lastID        uint32
+	byName        bool // it asked for the chain before the modules were known, and has not been accepted
 	subscriptions map[uint32]*subscription
 }
 
@@ -66,7 +67,7 @@ func (c *Consumer) startStream(ctx context.Context, address string) *consumeStre
 		cancel()
 		delete(c.leaders, address)
 	}
-	s.nextRequest().Chain = c.chainLocked()
+	s.nextRequest().Chain, s.byName = c.chainLocked(), c.modules.hashes == nil
 	c.leaders[address] = s
 	c.streams.Go(func() { s.lost(c.client.converse(ctx, address, s)) })
 	return s
@@ -84,6 +85,10 @@ func (s *consumeStream) nextRequest() *leatv1.ConsumeRequest {
 func (s *consumeStream) lost(cause error) {
 	s.owner.mu.Lock()
 	defer s.owner.mu.Unlock()
+	if s.byName && s.owner.modules.hashes != nil && !wire.Passing(cause) {
+		// A name may have changed hands since another leader took it. The next stream asks by hash.
+		cause = wire.Unavailable.Errorf("%v", cause)
+	}
 	for _, sub := range s.subscriptions {
 		s.drop(sub, cause)
 	}
@@ -151,7 +156,9 @@ func (s *consumeStream) take(response *leatv1.ConsumeResponse, batches []byte) e
 		return c.ended
 	}
 	if response.GetModuleHashes() != nil {
-		return c.learnModulesLocked(response)
+		err := c.learnModulesLocked(response)
+		s.byName = s.byName && err != nil
+		return err
 	}
 	sub, ok := s.subscriptions[response.GetSubscription()]
 	if !ok {

@@ -43,7 +43,7 @@ func (c *chainFlags) addFlags(a *app, cmd *cobra.Command, aliases map[string]str
 		flags.VarP(optionFlag(&c.chosen, parseText, func(name string) moduleChoice { return moduleChoice{flag: flag, name: name, kind: kind} }), flag, shorthand, usage)
 		completeFlag(cmd, flag, complete)
 	}
-	stored := a.completeNames(modules())
+	stored := a.completeModules
 	addChoice("smartmodule", "", "", "pass records through the stored or built-in SmartModule `NAME`; also --sm", stored)
 	addChoice("smartmodule-path", "", "", "pass records through the SmartModule in this `FILE`", completeWASMFiles())
 	for _, kind := range []string{"filter", "map", "filter-map", "array-map", "aggregate"} {

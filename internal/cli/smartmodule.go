@@ -4,21 +4,29 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"os"
+	"slices"
 
 	"github.com/spf13/cobra"
 
 	"github.com/leatstream/leat/client"
+	"github.com/leatstream/leat/internal/transform/builtin"
+	"github.com/leatstream/leat/internal/transform/catalog"
+	"github.com/leatstream/leat/internal/wire"
 )
 
 func newSmartModuleCommand(a *app) *cobra.Command {
-	cmd := group("smartmodule", "Upload, list and delete SmartModules (sm for short)",
+	cmd := group("smartmodule", "Write, store and inspect SmartModules (sm for short)",
 		newModuleNewCommand(a),
 		newModuleBuildCommand(a),
 		newModuleTestCommand(a),
 		newModuleCreateCommand(a),
 		newModuleLoadCommand(a),
+		newModuleDownloadCommand(a),
 		newModuleListCommand(a),
+		newModuleWatchCommand(a),
+		newModuleDescribeCommand(a),
 		newDeleteCommand(a, modules(), "Delete SmartModules; streams that run them carry on", "  leat sm delete uppercase"),
 	)
 	cmd.Aliases = []string{"sm", "smart-module"}
@@ -28,7 +36,7 @@ func newSmartModuleCommand(a *app) *cobra.Command {
 func modules() resource {
 	return resource{
 		noun:   "smartmodule",
-		delete: (*client.Admin).DeleteModule,
+		delete: deleteModule,
 		names: func(ctx context.Context, admin *client.Admin) ([]string, error) {
 			modules, err := admin.Modules(ctx)
 			return convert(modules, func(module client.Module) string { return module.Name }), err
@@ -36,127 +44,48 @@ func modules() resource {
 	}
 }
 
-func newModuleCreateCommand(a *app) *cobra.Command {
-	cmd := &cobra.Command{
-		Use:     "create NAME",
-		Short:   "Upload a compiled SmartModule",
-		Example: "  leat sm create uppercase --wasm-file uppercase.wasm",
+func deleteModule(admin *client.Admin, ctx context.Context, name string) error { //nolint:revive // shaped like Admin's methods
+	err := admin.DeleteModule(ctx, name)
+	if _, isBuiltin := builtin.Find(name); isBuiltin && errors.Is(err, client.ErrModuleNotFound) {
+		return advise(err, "the built-in of that name cannot be deleted")
 	}
-	upload := addUploadFlags(cmd)
-	cmd.RunE = func(cmd *cobra.Command, args []string) error { return upload.run(a, cmd, args[0]) }
-	return cmd
+	return err
 }
 
-func newModuleLoadCommand(a *app) *cobra.Command {
-	cmd := &cobra.Command{
-		Use:     "load",
-		Short:   "Upload a compiled SmartModule, named by a flag",
-		Example: "  leat sm load --name uppercase --wasm-file uppercase.wasm",
-	}
-	name := cmd.Flags().String("name", "", "store the module under this `NAME`")
-	upload := addUploadFlags(cmd)
-	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
-		if err := require(cmd, "name"); err != nil {
-			return err
-		}
-		return upload.run(a, cmd, *name)
-	}
-	return cmd
-}
-
-type upload struct {
-	path               string
-	stateless, replace bool
-}
-
-func addUploadFlags(cmd *cobra.Command) *upload {
-	u := &upload{}
-	cmd.Flags().StringVar(&u.path, "wasm-file", "", "the compiled module, a .wasm `FILE`")
-	cmd.Flags().BoolVar(&u.stateless, "stateless", false, "declare that it keeps nothing from one record to the next")
-	cmd.Flags().BoolVar(&u.replace, "replace", false, "take the place of a module with the same name")
-	completeFlag(cmd, "wasm-file", completeWASMFiles())
-	return u
+// completeModules offers the built-ins, and the stored modules if there is a cluster.
+func (a *app) completeModules(cmd *cobra.Command, _ []string, prefix string) ([]string, cobra.ShellCompDirective) {
+	names := append(a.tryToList(cmd.Context(), modules().names), catalog.BuiltinNames()...)
+	slices.Sort(names)
+	return offer(slices.Compact(names), prefix)
 }
 
 func completeWASMFiles() cobra.CompletionFunc {
 	return cobra.FixedCompletions([]string{"wasm"}, cobra.ShellCompDirectiveFilterFileExt)
 }
 
-func (u *upload) run(a *app, cmd *cobra.Command, name string) error {
-	if err := require(cmd, "wasm-file"); err != nil {
-		return err
-	}
-	wasm, err := readModule(u.path)
-	if err != nil {
-		return err
-	}
-	c, err := a.connect(cmd.Context())
-	if err != nil {
-		return err
-	}
-	defer c.Close()
-
-	progress := a.showSpinner("Compiling " + name)
-	err = c.Admin().CreateModule(cmd.Context(), name, wasm, u.options()...)
-	progress.stop()
-	if err == nil {
-		a.say("smartmodule %q has been created.", name)
-	} else if errors.Is(err, client.ErrInvalidModule) {
-		err = fmt.Errorf("%s: %w", u.path, err)
-	}
-	return err
-}
-
-func (u *upload) options() (options []client.ModuleOption) {
-	if u.stateless {
-		options = append(options, client.Stateless())
-	}
-	if u.replace {
-		options = append(options, client.Replace())
-	}
-	return options
-}
-
-// readModule refuses an empty file, which a Step would take for a stored module's name.
 func readModule(path string) ([]byte, error) {
-	wasm, err := os.ReadFile(path)
-	if err == nil && len(wasm) == 0 {
-		return nil, fmt.Errorf("%s is empty, not a WebAssembly module", path)
+	file, err := os.Open(path)
+	if err != nil {
+		return nil, cannotRead(err)
 	}
-	return wasm, cannotRead(err)
-}
-
-func newModuleListCommand(a *app) *cobra.Command {
-	cmd := &cobra.Command{Use: "list", Short: "List the stored SmartModules", Example: "  leat sm list -O json"}
-	out := a.addOutputFlag(cmd)
-	cmd.RunE = a.withAdmin(func(ctx context.Context, admin *client.Admin, _ []string) error {
-		modules, err := admin.Modules(ctx)
-		if err != nil {
-			return err
-		}
-		return printList(out, convert(modules, newModuleRow), "No smartmodules found")
-	})
-	return cmd
-}
-
-type moduleRow struct {
-	Name      string `json:"name" yaml:"name"`
-	Kind      string `json:"kind" yaml:"kind"`
-	Bytes     int64  `json:"bytes" yaml:"bytes"`
-	Stateless bool   `json:"stateless" yaml:"stateless"`
-	SHA256    string `json:"sha256" yaml:"sha256"`
-}
-
-func newModuleRow(m client.Module) moduleRow {
-	return moduleRow{m.Name, m.Kind, m.Size, m.Stateless, m.Hash}
-}
-
-func (m moduleRow) cells() []cell {
-	return []cell{
-		{"SmartModule", m.Name},
-		{"Kind", m.Kind},
-		{"Size", size(m.Bytes)},
-		{"Stateless", m.Stateless},
-		{"SHA256", fmt.Sprintf("%.12s", m.SHA256)},
+	defer file.Close()
+	wasm, err := io.ReadAll(limitToModule(file))
+	if err != nil {
+		return nil, cannotRead(err)
 	}
+	return wasm, checkModuleSize(path, wasm)
+}
+
+// limitToModule stops just past the largest module.
+func limitToModule(r io.Reader) io.Reader { return io.LimitReader(r, wire.MaxModuleSize+1) }
+
+// checkModuleSize refuses no bytes too, which a Step would take for a stored module's name.
+func checkModuleSize(source string, wasm []byte) error {
+	switch {
+	case len(wasm) == 0:
+		return fmt.Errorf("%s is empty, not a WebAssembly module", source)
+	case len(wasm) > wire.MaxModuleSize:
+		return fmt.Errorf("%s is too large: the limit for a module is %s", source, size(wire.MaxModuleSize))
+	}
+	return nil
 }

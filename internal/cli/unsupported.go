@@ -22,19 +22,15 @@ func unsupported(cmd *cobra.Command) (commands, flags []string) {
 		"leat cluster": "cert check diagnostics init recover spg spu upgrade",
 		"leat cluster start": "--data-dir --log-dir --sc-pub-addr --sc-priv-addr --skip-profile-creation --skip-checks --rust-log" +
 			" --local --k8 --local-k8 --read-only" + services,
-		"leat consume":            "--avro --table-format -m/--mirror --join --join-topic --derived-stream",
-		"leat partition list":     "-s/--system",
-		"leat produce":            "--avro -m/--mirror",
-		"leat profile":            "delete-cluster export sync",
-		"leat server":             "--credentials" + services,
-		"leat smartmodule":        "describe download watch",
-		"leat smartmodule create": "--package",
-		"leat smartmodule list":   "--filter",
-		"leat smartmodule load":   "--package-path --dry-run",
-		"leat topic alter":        topicExtras + " --replica-assignment",
-		"leat topic create":       topicExtras,
-		"leat topic delete":       "-s/--system",
-		"leat topic list":         "-s/--system",
+		"leat consume":        "--avro --table-format -m/--mirror --join --join-topic --derived-stream",
+		"leat partition list": "-s/--system",
+		"leat produce":        "--avro -m/--mirror",
+		"leat profile":        "delete-cluster export sync",
+		"leat server":         "--credentials" + services,
+		"leat topic alter":    topicExtras + " --replica-assignment",
+		"leat topic create":   topicExtras,
+		"leat topic delete":   "-s/--system",
+		"leat topic list":     "-s/--system",
 	}[cmd.CommandPath()]
 
 	for word := range strings.FieldsSeq(words + tls) {
