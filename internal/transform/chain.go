@@ -56,7 +56,7 @@ func open(ctx context.Context, stages []Stage, seat *seat) (*Chain, error) {
 			c.Close()
 			return nil, err
 		}
-		step, err := stage.Module.Open(ctx, Setup{Params: stage.Params, Log: stage.Log})
+		step, err := stage.Module.Open(ctx, Setup{Params: stage.Params, Log: stage.Log, Stateless: stage.Stateless})
 		if err != nil {
 			c.Close()
 			return nil, fmt.Errorf("smartmodule %q could not start: %w", stage.Name, err)

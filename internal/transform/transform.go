@@ -49,6 +49,8 @@ type Setup struct {
 	// Log, if set, is called with each line that the module prints, during the call
 	// in which it prints it.
 	Log func(line string)
+	// Stateless promises that a fresh instance would do as well as this one for any record.
+	Stateless bool
 }
 
 // Step is one instance of a module. It may keep state, so it serves one stream

@@ -148,6 +148,10 @@ func (m *module) probe(ctx context.Context) error {
 	if err := i.tryEmptyInput(ctx, nil); err != nil {
 		return err
 	}
-	m.canFree, err = i.invoke(ctx, 0, i.driver.GetFunc(i.store, "can_free"))
+	if m.canFree, err = i.invoke(ctx, 0, i.driver.GetFunc(i.store, "can_free")); err != nil || m.canFree == 1 {
+		return err
+	}
+	handsOut, err := i.invoke(ctx, 0, i.driver.GetFunc(i.store, "hands_out_buffers"))
+	m.leaks = handsOut == 1
 	return err
 }

@@ -149,4 +149,8 @@
     (local $ptr i32)
     (local.set $ptr (call $alloc (i32.const 4096)))
     (if (call $outside_guest (local.get $ptr) (i32.const 4096)) (then (return (i32.const 0))))
-    (i32.le_u (i32.sub (call $block_size (local.get $ptr)) (i32.const 4096)) (i32.const 64))))
+    (i32.le_u (i32.sub (call $block_size (local.get $ptr)) (i32.const 4096)) (i32.const 64)))
+
+  ;; hands_out_buffers is false of a guest that reuses one, as those written in Go do.
+  (func (export "hands_out_buffers") (result i32)
+    (i32.ne (call $alloc (i32.const 16)) (call $alloc (i32.const 16)))))

@@ -72,7 +72,7 @@ func (h *history) size() int { return cap(h.memory) + cap(h.inputs) }
 // rewind returns a new instance in the state that the recorded calls left. A guest
 // may have looked at the clock or at random numbers, so its replies are checked: if
 // they are the same, the new instance is one that could have given all the results
-// delivered so far. What it prints meanwhile has been heard before, and goes nowhere.
+// delivered so far.
 func (h *history) rewind(ctx context.Context, m *module) (*instance, error) {
 	i, err := m.instantiate(ctx, m.host.budget.resize, new(printer))
 	if err != nil {

@@ -18,7 +18,7 @@ var _ transform.Learner = learner{}
 // LookBack sends records singly, so each has its true bases and the whole time limit.
 // There is no history yet, and the first snapshot will hold what the guest has learned.
 func (l learner) LookBack(ctx context.Context, past []transform.Record) error {
-	l.working = true
+	l.working, l.stateless = true, false // a fresh instance would not know the past
 	for len(past) > 0 {
 		done, err := l.show(ctx, past)
 		if err != nil {

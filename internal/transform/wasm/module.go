@@ -49,6 +49,7 @@ type module struct {
 	initialBytes int64
 	version      abi.Version
 	canFree      int32 // 1 if the driver can free the guest's outputs
+	leaks        bool  // they need freeing, and it cannot
 
 	rewindable bool     // its memory and globals are all of an instance's state
 	globals    []string // the export names of the mutable ones
@@ -63,22 +64,31 @@ func (m *module) Open(ctx context.Context, setup transform.Setup) (transform.Ste
 	}
 	p := &printer{log: setup.Log}
 	defer p.flush()
-	i, err := m.start(ctx, m.host.budget.admit, p)
+	i, err := m.ready(ctx, m.host.budget.admit, sorted, p)
 	if err != nil {
 		return nil, err
 	}
-	if err = i.init(ctx, sorted); err == nil && m.version == abi.Legacy {
-		err = i.tryEmptyInput(ctx, sorted) // the oldest modules have no init to refuse their parameters
+	s := newStep(i, sorted, setup.Stateless)
+	if m.looksBack {
+		return learner{s}, nil
+	}
+	return s, nil
+}
+
+// ready returns an instance that has accepted its parameters.
+func (m *module) ready(ctx context.Context, claim claim, params abi.Params, p *printer) (*instance, error) {
+	i, err := m.start(ctx, claim, p)
+	if err != nil {
+		return nil, err
+	}
+	if err = i.init(ctx, params); err == nil && m.version == abi.Legacy {
+		err = i.tryEmptyInput(ctx, params) // the oldest modules have no init to refuse them
 	}
 	if err != nil {
 		i.close()
 		return nil, err
 	}
-	s := newStep(i, sorted)
-	if m.looksBack {
-		return learner{s}, nil
-	}
-	return s, nil
+	return i, nil
 }
 
 func (i *instance) init(ctx context.Context, params abi.Params) error {

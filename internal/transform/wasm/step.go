@@ -6,8 +6,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
-	"slices"
 	"time"
 
 	"github.com/leatstream/leat/internal/transform"
@@ -17,8 +15,6 @@ import (
 const (
 	// minBatch is the fewest records that are worth a history.
 	minBatch = 64
-	// callBytes is how much input goes into one call, unless one record is larger.
-	callBytes = 128 << 10
 	// resultBytes is about what the host and its chain spend on keeping track of a result.
 	resultBytes = 256
 	// maxIdleBytes is the most that a step's own buffers keep between calls.
@@ -33,24 +29,31 @@ const (
 //
 // A batch, many records in one input, is several times faster. But a guest that
 // traps in one leaves no results and no clue, and its state is lost. So a batch is
-// sent only when the step's history can undo it. After a failure the step rewinds
-// the guest and sends the same records singly.
+// sent only when it can be undone: by the step's history or, if the module is stateless,
+// by a fresh instance. After a failure the step sends the same records singly.
 type step struct {
 	module  *module
 	guest   *instance
+	params  abi.Params
 	printer *printer
-	history history
-	window  window
-	suspect int  // how many more records are from a batch that failed
-	working bool // it has run since it last rested, and is not closed
+
+	stateless  bool
+	freshBytes int64 // the guest's memory after init
+	history    history
+	window     window
+	suspect    int  // how many more records are from a batch that failed
+	working    bool // it has run since it last rested, and is not closed
 
 	input  abi.Input
 	inputs inputs
 	answer answer
 }
 
-func newStep(guest *instance, params abi.Params) *step {
-	s := &step{module: guest.module, guest: guest, printer: guest.state.printer, window: minWindow, answer: answer{kind: guest.module.kind}}
+func newStep(guest *instance, params abi.Params, stateless bool) *step {
+	s := &step{
+		module: guest.module, guest: guest, params: params, printer: guest.state.printer,
+		stateless: stateless, freshBytes: guest.guestBytes(), window: minWindow, answer: answer{kind: guest.module.kind},
+	}
 	if s.module.version == abi.Legacy {
 		s.input.Params = params // the oldest modules have no init, and read them from every input
 	}
@@ -76,7 +79,11 @@ func (s *step) Run(ctx context.Context, in []transform.Record, out *transform.Ou
 	defer s.printer.flush()
 	s.working = true
 	in = in[:min(len(in), int(s.window))]
-	if n := s.batchLen(in); n >= minBatch && s.history.secure(s.guest) {
+	if err := s.shedLeaks(ctx); err != nil {
+		s.Close()
+		return 0, err
+	}
+	if n := s.batchLen(in); n >= minBatch && (s.stateless || s.history.secure(s.guest)) {
 		done, err = s.runBatch(ctx, in[:n], out)
 	} else {
 		done, err = s.runSingly(ctx, in, out)
@@ -90,26 +97,6 @@ func (s *step) Run(ctx context.Context, in []transform.Record, out *transform.Ou
 		s.Close()
 	}
 	return done, err
-}
-
-// batchLen returns how many records at the front of in can share an input.
-func (s *step) batchLen(in []transform.Record) int {
-	if s.module.kind.wire == abi.ArrayMap || s.suspect > 0 {
-		return 1
-	}
-	fits := func(delta int64) bool { return -abi.MaxDelta <= delta && delta <= abi.MaxDelta }
-	// Where records may be dropped, only their offsets tell them apart.
-	mustRise := !s.module.kind.oneToOne()
-	bytes := 0
-	for i := range in {
-		r := &in[i]
-		bytes += len(r.Key) + len(r.Value)
-		if i > 0 && (bytes > callBytes || !fits(r.Offset-in[0].Offset) || !fits(r.Timestamp-in[0].Timestamp) ||
-			mustRise && r.Offset <= in[i-1].Offset) {
-			return i
-		}
-	}
-	return len(in)
 }
 
 func (s *step) runBatch(ctx context.Context, in []transform.Record, out *transform.Output) (int, error) {
@@ -145,39 +132,6 @@ func (s *step) runSingly(ctx context.Context, in []transform.Record, out *transf
 	err = cmp.Or(err, callErr)
 	s.learn(call, done, err)
 	return done, err
-}
-
-// retrySingly undoes the batch that failed, and starts on its records again.
-func (s *step) retrySingly(ctx context.Context, in []transform.Record, out *transform.Output, failure error) (int, error) {
-	s.guest.close()
-	guest, err := s.history.rewind(ctx, s.module)
-	if err != nil {
-		return 0, cmp.Or(ctx.Err(), fmt.Errorf("%w (on this record or a later one, up to offset %d)", failure, in[len(in)-1].Offset))
-	}
-	s.printer.discard() // the guest is about to print the same again
-	guest.state.printer = s.printer
-	s.guest, s.suspect = guest, len(in)
-	return s.runSingly(ctx, in, out)
-}
-
-// encodeSingly fills s.inputs from the front of in, with an input for each record.
-func (s *step) encodeSingly(in []transform.Record, kind abi.Kind, accumulator []byte) {
-	s.inputs = s.inputs[:0]
-	for i := 0; i < len(in) && len(s.inputs) < callBytes; i++ {
-		s.inputs = s.appendInput(s.inputs, in[i:i+1], kind, accumulator)
-	}
-}
-
-func (s *step) appendInput(dst inputs, records []transform.Record, kind abi.Kind, accumulator []byte) inputs {
-	input := &s.input
-	input.BaseOffset, input.BaseTimestamp, input.Accumulator = records[0].Offset, records[0].Timestamp, accumulator
-	input.Records = slices.Grow(input.Records[:0], len(records))[:len(records)]
-	for i := range records {
-		from, to := &records[i], &input.Records[i]
-		to.OffsetDelta, to.TimestampDelta = from.Offset-input.BaseOffset, from.Timestamp-input.BaseTimestamp
-		to.Key, to.Value = from.Key, from.Value
-	}
-	return dst.add(func(dst []byte) []byte { return input.Append(dst, kind, s.module.version) })
 }
 
 // finishedCall is what came of one run of the driver.

@@ -68,7 +68,12 @@ func (i *instance) outOfMemory() error {
 	if i.squeezed() {
 		return transform.ErrExhausted
 	}
-	return fmt.Errorf("it reached the memory limit of %s", humanize.IBytes(uint64(i.memoryLimit)))
+	err := fmt.Errorf("it reached the memory limit of %s", humanize.IBytes(uint64(i.memoryLimit)))
+	if i.module.leaks {
+		return fmt.Errorf("%w, and leat cannot free the outputs of its allocator; "+
+			"build it with Rust's default one, or create it with --stateless if it keeps no state", err)
+	}
+	return err
 }
 
 // causeNumber matches what wasmtime puts before the last of a list of causes.
