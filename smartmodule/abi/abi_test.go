@@ -6,6 +6,7 @@ import (
 	"errors"
 	"math"
 	"reflect"
+	"slices"
 	"strings"
 	"testing"
 
@@ -157,6 +158,35 @@ func TestLongHintIsCut(t *testing.T) {
 	hint, err := abi.DecodeHint(abi.AppendHint(nil, strings.Repeat("x", 70_000)))
 	wantEqual(t, err, nil)
 	wantEqual(t, len(hint), abi.MaxStringBytes)
+}
+
+func TestHintWhoseLengthWrappedAroundIsRead(t *testing.T) {
+	hint := strings.Repeat("x", 2<<16+3)
+	encoded := slices.Concat(unhex("00 00 00 00  01 00 03"), []byte(hint), unhex("00 00 00 00 00 00 00 65  01  00 02 78"))
+	var out abi.Output
+	wantEqual(t, out.Decode(encoded, abi.Map, 1), nil)
+	wantEqual(t, out.Error, &abi.RecordError{Hint: hint[:abi.MaxStringBytes], Offset: 101, Value: []byte("x")})
+}
+
+var goldenLookBackError = unhex("00 02 6e 6f  00 00 00 00 00 00 00 65  01 02 6b  02 78")
+
+func TestLookBackError(t *testing.T) {
+	want := &abi.RecordError{Hint: "no", Offset: 101, Key: []byte("k"), Value: []byte("x")}
+	wantEqual(t, abi.AppendLookBackError(nil, want), goldenLookBackError)
+	got, err := abi.DecodeLookBackError(goldenLookBackError)
+	wantEqual(t, err, nil)
+	wantEqual(t, got, want)
+}
+
+func FuzzLookBackError(f *testing.F) {
+	f.Add(goldenLookBackError)
+	f.Fuzz(func(t *testing.T, encoded []byte) {
+		if first, err := abi.DecodeLookBackError(encoded); err == nil && len(encoded) <= abi.MaxStringBytes {
+			second, err := abi.DecodeLookBackError(abi.AppendLookBackError(nil, first))
+			wantEqual(t, err, nil)
+			wantEqual(t, second, first)
+		}
+	})
 }
 
 func TestAppendingToADecodedValueSparesTheNext(t *testing.T) {

@@ -33,15 +33,36 @@ type RecordError struct {
 func (out *Output) Decode(b []byte, kind Kind, maxRecords int) error {
 	r := reader{buf: b}
 	*out = Output{Records: r.records(out.Records[:0], maxRecords)}
-	if r.present() {
-		out.Error = &RecordError{Hint: r.string(), Offset: r.fixed(8)}
-		r.byte() // kind
-		out.Error.Key, out.Error.Value = r.keyValue()
+	if !r.present() {
+		return out.decodeEnd(r, kind)
 	}
+	// Rust guests write a hint of any size, but only the low 16 bits of its length.
+	size := r.fixed(2)
+	for {
+		err := out.decodeError(r, size, kind)
+		if size += 1 << 16; err == nil || size > int64(len(b)) {
+			return err
+		}
+	}
+}
+
+func (out *Output) decodeError(r reader, hintBytes int64, kind Kind) error {
+	hint := r.take(hintBytes)
+	out.Error = &RecordError{Offset: r.fixed(8)}
+	r.byte() // kind
+	out.Error.Key, out.Error.Value = r.keyValue()
+	if err := out.decodeEnd(r, kind); err != nil {
+		return err
+	}
+	out.Error.Hint = string(hint[:min(len(hint), MaxStringBytes)])
+	return nil
+}
+
+func (out *Output) decodeEnd(r reader, kind Kind) error {
 	if kind == Aggregate {
 		out.Accumulator = r.blob()
 	}
-	if r.pos < len(b) {
+	if r.pos < len(r.buf) {
 		r.fail(errTrailing)
 	}
 	return r.err

@@ -125,6 +125,12 @@ func testRustFaults(t *testing.T, g generation) {
 		wantCounts(t, got)
 	}
 
+	rambled := run(t, open(t, unruly), records("ramble", "next"))
+	rambled.wantSummary(t, "1:2 1001 1700000000001 0!")
+	for _, failure := range rambled.failures {
+		wantError(t, failure, "offset 1000: and so on and so on")
+	}
+
 	past := []batch.Record{{Offset: 1 << 40, Timestamp: firstTimestamp, Value: []byte{}}}
 	_, err := transform.Open(t.Context(), []transform.Stage{withPast(unruly, past)})
 	wantError(t, err, "its look_back failed: saw 1099511627776 1700000000000")

@@ -14,6 +14,7 @@ pub fn map(record: &SmartModuleRecord) -> Result<(Option<RecordData>, RecordData
     let seen = SEEN.fetch_add(1, Relaxed) + 1;
     match record.value.as_str()? {
         "crash" => panic!("as asked,\nafter {seen} records"),
+        "ramble" => Err(eyre!("{}", "and so on ".repeat(20_000))),
         "print" => {
             println!("to standard output");
             eprint!("to standard error, unfinished");
