@@ -78,6 +78,14 @@ func BenchmarkOnePartitionThroughAChain(b *testing.B) {
 	}
 }
 
+func BenchmarkSkippingEveryRecord(b *testing.B) {
+	c := withBacklog(b)
+	for b.Loop() {
+		must(b, readBacklog(b.Context(), c, client.Transform("array-map-json", nil), client.SkipErrors(func(*client.RecordError) {})))
+	}
+	b.ReportMetric(float64(backlog*b.N)/b.Elapsed().Seconds(), "records/s")
+}
+
 func BenchmarkProduceBesideHeavyStreams(b *testing.B) {
 	c := withBacklog(b)
 	for _, name := range []string{"none", "wasm", "built-in"} {

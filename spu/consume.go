@@ -68,34 +68,6 @@ func (c *consumeStream) serve(ctx context.Context) error {
 	return err
 }
 
-// openChain starts the chain once, so that a bad parameter fails the stream now and
-// not at its first record. A stateless chain keeps that instance.
-func (c *consumeStream) openChain(ctx context.Context, steps []*leatv1.Step) error {
-	looksBack := false
-	for _, step := range steps {
-		if bounds := step.GetLookback(); bounds.GetLast() < 0 || bounds.GetAgeMs() < 0 {
-			return wire.Invalid.Errorf("the look-back of smartmodule %q is negative; give a count or an age above zero", step.GetName())
-		}
-		c.lookbacks = append(c.lookbacks, step.GetLookback())
-		looksBack = looksBack || step.GetLookback() != nil
-	}
-	stages, hashes, err := c.spu.resolveChain(ctx, steps)
-	if err != nil {
-		return err
-	}
-	c.stages = stages
-	lanes := transform.NewLanes(stages, c.spu.cores)
-	if err = lanes.Start(ctx); err == nil && transform.Parallel(stages) && !looksBack {
-		c.shared = lanes
-	} else {
-		lanes.Close()
-	}
-	if err != nil {
-		return wire.TransformFailed.Errorf("%v", err)
-	}
-	return c.send(&leatv1.ConsumeResponse{ModuleHashes: hashes, ModuleKinds: kindsOf(stages)}, nil)
-}
-
 func (c *consumeStream) handle(ctx context.Context, request *leatv1.ConsumeRequest) error {
 	c.mu.Lock()
 	defer c.mu.Unlock()

@@ -12,6 +12,7 @@ import (
 
 	"github.com/leatstream/leat/client"
 	"github.com/leatstream/leat/internal/batch"
+	"github.com/leatstream/leat/internal/nodetest"
 	"github.com/leatstream/leat/internal/transform"
 	leatv1 "github.com/leatstream/leat/proto/leat/v1"
 )
@@ -116,6 +117,17 @@ func TestAPartitionWithoutCreditHoldsNoInstance(t *testing.T) {
 	f.produceTo(1, "a")
 	if response := f.receive(stream); response.GetSubscription() != stalled || s.seen.Load() != stalled+1 {
 		t.Errorf("subscription %d was answered, after %d records", response.GetSubscription(), s.seen.Load())
+	}
+}
+
+func TestAModuleThatCannotStartIsHeard(t *testing.T) {
+	f := startScript(t, &script{})
+	lines := make(chan string, 10)
+	_, err := f.client.Consumer(f.Ctx, nodetest.Topic, client.Transform("plain", nil),
+		client.OnModuleLog(func(module, line string) { lines <- module + ": " + line }))
+	wantError(t, err, client.ErrTransformFailed, "could not start")
+	if len(lines) != 1 || <-lines != "plain: start" {
+		t.Error("its line did not come before the error")
 	}
 }
 
