@@ -24,7 +24,11 @@ type Param struct {
 }
 
 var table = []Builtin{
+	define(arrayMapJSON),
+	define(joltMap),
+	define(jsonSQL),
 	define(regexFilter),
+	define(xmlToJSON),
 }
 
 // groups are the publishers under which users' files know these modules.

@@ -2,9 +2,9 @@ package builtin
 
 import (
 	"context"
-	"regexp"
 
 	"github.com/leatstream/leat/internal/transform"
+	"github.com/leatstream/leat/internal/transform/builtin/regex"
 )
 
 var regexFilter = definition{
@@ -17,14 +17,15 @@ var regexFilter = definition{
 }
 
 func compileRegexFilter(params map[string]string) (func() worker, error) {
-	pattern, err := regexp.Compile(params["regex"])
+	pattern, err := regex.Compile(params["regex"])
 	if err != nil {
 		return nil, badParam("regex", err)
 	}
 	return func() worker {
-		return func(_ context.Context, in *transform.Record, out *transform.Output) error {
-			if !pattern.Match(in.Value) {
-				return nil
+		matcher := pattern.NewMatcher()
+		return func(ctx context.Context, in *transform.Record, out *transform.Output) error {
+			if found, err := matcher.Match(ctx, in.Value); !found {
+				return err
 			}
 			return out.Add(in, in.Key, in.Value)
 		}

@@ -9,10 +9,17 @@ import (
 	"sync"
 
 	"github.com/leatstream/leat/internal/transform"
+	"github.com/leatstream/leat/internal/transform/builtin/jsontree"
 )
 
-// A worker that has seen a record larger than this is dropped, with its buffers.
-const maxIdleBytes = 1 << 20
+const (
+	// A worker that has seen a record larger than this is dropped, with its buffers.
+	maxIdleBytes = 1 << 20
+	// maxResults bounds the records that one may become.
+	maxResults = 1_000_000
+)
+
+var errTooManyResults = fmt.Errorf("the record would become more than %d records; send it in smaller parts", maxResults)
 
 // step runs a built-in with one set of parameters. It borrows a worker for each
 // call, so all streams share it, and one that waits holds no memory.
@@ -42,8 +49,11 @@ func (s *step) Run(ctx context.Context, in []transform.Record, out *transform.Ou
 	if bytes <= maxIdleBytes {
 		s.workers.Put(work)
 	}
+	if errors.Is(err, jsontree.ErrTooLong) {
+		err = transform.ErrOutputLimit
+	}
 	if err != nil && !errors.Is(err, ctx.Err()) {
-		err = &transform.Rejection{Reason: err.Error()}
+		err = &transform.Rejection{Reason: fmt.Sprintf("%.500s", err)} // it may quote the record
 	}
 	return done, err
 }
@@ -51,3 +61,22 @@ func (s *step) Run(ctx context.Context, in []transform.Record, out *transform.Ou
 func (*step) Rest() {}
 
 func (*step) Close() {}
+
+// scratch is where a worker writes each result, before Output takes a copy.
+type scratch struct{ buffer []byte }
+
+// add adds a value that was appended to s.buffer, which it leaves empty.
+func (s *scratch) add(out *transform.Output, from *transform.Record, key, value []byte) error {
+	if cap(value) <= maxIdleBytes {
+		s.buffer = value[:0]
+	}
+	return out.Add(from, key, out.Copy(value))
+}
+
+func (s *scratch) addTree(out *transform.Output, from *transform.Record, key []byte, tree *jsontree.Node) error {
+	value, err := jsontree.Append(s.buffer, tree, transform.MaxResultBytes)
+	if err != nil {
+		return err
+	}
+	return s.add(out, from, key, value)
+}

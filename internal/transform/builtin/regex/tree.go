@@ -1,0 +1,70 @@
+package regex
+
+import (
+	"regexp/syntax"
+	"unicode/utf8"
+)
+
+// unbounded is a width beyond that of any text.
+const unbounded = 1 << 30
+
+// sequence returns the parts that re matches one after another; there is at least one.
+func sequence(re *syntax.Regexp) []*syntax.Regexp {
+	var parts []*syntax.Regexp
+	var add func(re *syntax.Regexp)
+	add = func(re *syntax.Regexp) {
+		switch re.Op {
+		case syntax.OpConcat, syntax.OpCapture:
+			for _, sub := range re.Sub {
+				add(sub)
+			}
+		case syntax.OpLiteral:
+			for i := range re.Rune {
+				parts = append(parts, &syntax.Regexp{Op: re.Op, Flags: re.Flags, Rune: re.Rune[i : i+1]})
+			}
+		default:
+			parts = append(parts, re)
+		}
+	}
+	add(re)
+	return parts
+}
+
+// width returns no less than the bytes in any match of a simplified expression.
+func width(re *syntax.Regexp) int {
+	switch re.Op {
+	case syntax.OpStar, syntax.OpPlus:
+		return unbounded
+	case syntax.OpLiteral:
+		return len(re.Rune) * utf8.UTFMax
+	case syntax.OpCharClass, syntax.OpAnyChar, syntax.OpAnyCharNotNL:
+		return utf8.UTFMax
+	}
+	total := 0
+	for _, sub := range re.Sub {
+		if re.Op == syntax.OpAlternate {
+			total = max(total, width(sub))
+		} else {
+			total = addWidths(total, width(sub))
+		}
+	}
+	return total
+}
+
+func addWidths(a, b int) int { return a + min(b, unbounded-a) }
+
+// instructions estimates the size of re's program without building it. The parser
+// has refused sizes that could overflow.
+func instructions(re *syntax.Regexp) int {
+	total := 1
+	if re.Op == syntax.OpLiteral {
+		total = len(re.Rune)
+	}
+	for _, sub := range re.Sub {
+		total += instructions(sub)
+	}
+	if re.Op == syntax.OpRepeat {
+		total *= max(re.Min, re.Max, 1)
+	}
+	return total
+}
