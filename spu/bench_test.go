@@ -94,7 +94,11 @@ func BenchmarkProduceBesideHeavyStreams(b *testing.B) {
 		if step, ok := heavySteps[name]; ok {
 			for range 16 {
 				streams.Go(func() {
-					for readBacklog(ctx, c, client.Chain(step)) == nil && ctx.Err() == nil {
+					for ctx.Err() == nil {
+						if err := readBacklog(ctx, c, client.Chain(step)); err != nil && ctx.Err() == nil {
+							b.Error(err)
+							return
+						}
 					}
 				})
 			}

@@ -11,6 +11,7 @@ import (
 	"github.com/leatstream/leat/client"
 	"github.com/leatstream/leat/internal/batch"
 	"github.com/leatstream/leat/internal/nodetest"
+	"github.com/leatstream/leat/internal/transform/wasmtest"
 	"github.com/leatstream/leat/internal/wire"
 	leatv1 "github.com/leatstream/leat/proto/leat/v1"
 )
@@ -81,4 +82,17 @@ func TestLookBackGoesOnOverManyReads(t *testing.T) {
 	step.Lookback.Last = -1
 	_, err := f.consume(&leatv1.ConsumeRequest{Chain: []*leatv1.Step{step}}).Recv()
 	wantError(t, wire.FromStatus(f.Ctx, err), client.ErrInvalid, "look-back")
+}
+
+func TestAResumedStreamLooksBackFromItsPosition(t *testing.T) {
+	f := start(t)
+	f.Produce(f.client, "a", "b")
+	dedup := client.Step{Module: "dedup", WASM: wasmtest.Dedup(), Lookback: client.Lookback{Last: 100}}
+	consumer := f.Consumer(f.client, client.FromOffset(2), client.Chain(dedup))
+	f.Produce(f.client, "a", "c")
+	f.Want("c")(f.Take(consumer, 1))
+	f.Stop()
+	f.Resume()
+	f.Produce(f.client, "c", "b", "d", "d", "e")
+	f.Want("d", "e")(f.Take(consumer, 2))
 }

@@ -174,7 +174,8 @@ func TestAStalledReaderBoundsTheWorkAhead(t *testing.T) {
 			})
 		}
 		flow := lanes.Flow()
-		for flow.Go(t.Context(), job()) == nil {
+		for err := error(nil); err == nil; {
+			err = flow.Go(t.Context(), job())
 		}
 		if err, bytes := flow.Wait(), made.Load()*100<<10; !errors.Is(err, errGone) || bytes > 10<<20 {
 			t.Errorf("%d bytes were made before %v", bytes, err)
