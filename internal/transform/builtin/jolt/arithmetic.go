@@ -137,12 +137,10 @@ func divideAndRound(r *Runner, args []member) *node {
 	places := min(max(wanted.whole, -maxPlaces), maxPlaces)
 	_, exponent := math.Frexp(quotient.value)
 	r.spend(128 + 8*int(max(places, -places)) + 2*max(exponent, -exponent))
-	scaled, _ := new(big.Rat).SetString("1e" + strconv.FormatInt(places, 10))
-	scaled.Mul(scaled, new(big.Rat).SetFloat64(quotient.value))
-	rounded, _ := strconv.ParseFloat(scaled.FloatString(0)+"e"+strconv.FormatInt(-places, 10), 64) // infinite if out of range
-	if rounded == 0 {
-		return r.double(0) // without a sign
-	}
+	scale, _ := new(big.Rat).SetString("1e" + strconv.FormatInt(places, 10))
+	exact := new(big.Rat).SetFloat64(quotient.value)
+	exact.SetString(exact.Mul(exact, scale).FloatString(0))
+	rounded, _ := exact.Quo(exact, scale).Float64()
 	return r.double(rounded)
 }
 

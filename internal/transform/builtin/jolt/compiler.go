@@ -11,11 +11,11 @@ import (
 )
 
 const (
-	maxSpecBytes = 1 << 20
+	maxSpecBytes = 256 << 10
 
 	// An a|b key compiles what is under it once for each alternative, so a short
 	// spec can be a large program. These bound its time and its memory.
-	maxCompileSteps = 32 << 20
+	maxCompileSteps = 16 << 20
 	stepsPerEntry   = 256
 	stepsPerByte    = 16
 )
@@ -30,7 +30,7 @@ type compiler struct {
 
 func (c *compiler) parse(name string, text []byte) (*node, error) {
 	if len(text) > maxSpecBytes {
-		return nil, fmt.Errorf("the %s is larger than %d MiB", name, maxSpecBytes>>20)
+		return nil, fmt.Errorf("the %s is larger than %d KiB", name, maxSpecBytes>>10)
 	}
 	tree, err := c.arena.Parse(bytes.Clone(text))
 	if err != nil {
@@ -83,7 +83,14 @@ func (c *compiler) alternatives(spec *node, compile func(key string, value *node
 	})
 }
 
-func splitAlternatives(keys string) []string { return strings.Split(strings.TrimRight(keys, "|"), "|") }
+// splitAlternatives drops any empty ones at the end.
+func splitAlternatives(keys string) []string {
+	kept := strings.TrimRight(keys, "|")
+	if kept == "" && keys != "" {
+		return nil
+	}
+	return strings.Split(kept, "|")
+}
 
 // placedError is a mistake in a spec, with the keys that lead to it.
 type placedError struct {

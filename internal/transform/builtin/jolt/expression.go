@@ -68,7 +68,9 @@ func (c *compiler) expression(spec *node, s *scope) (e expression, err error) {
 		if err := c.spend(stepsPerEntry); err != nil {
 			return e, err
 		}
-		e.operands = append(e.operands, next)
+		if e.operands = append(e.operands, next); e.function == nil {
+			break // Jolt takes a call of an unknown function for its first argument
+		}
 	}
 	if first := e.operands[0].constant; name == "split" && first.Kind() == jsontree.String {
 		e.function, err = c.fixedSplit(first.Text())

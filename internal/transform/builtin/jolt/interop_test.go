@@ -3,15 +3,16 @@
 package jolt_test
 
 import (
-	"bytes"
 	"encoding/json"
+	"math"
 	"os"
 	"path/filepath"
-	"reflect"
+	"strconv"
 	"strings"
 	"testing"
 
 	"github.com/leatstream/leat/internal/transform/builtin/jolt"
+	"github.com/leatstream/leat/internal/transform/builtin/jsontree"
 )
 
 const samples = "../../../../../shared/data/jolt"
@@ -57,39 +58,49 @@ func readSamples(t *testing.T, source string) (all []sample) {
 	return all
 }
 
-func sameValue(a, b []byte) bool {
-	var x, y any
-	return json.Unmarshal(a, &x) == nil && json.Unmarshal(b, &y) == nil && reflect.DeepEqual(x, y)
-}
-
-func compact(doc []byte) string {
-	var out bytes.Buffer
-	if err := json.Compact(&out, doc); err != nil {
-		return err.Error()
+// normal spells a document so that equal ones are the same text. A whole number
+// stays distinct from a decimal.
+func normal(t *testing.T, doc []byte, ordered bool) string {
+	t.Helper()
+	var arena jsontree.Arena
+	var visit func(n *jsontree.Node) *jsontree.Node
+	visit = func(n *jsontree.Node) *jsontree.Node {
+		if n.Kind() == jsontree.Number && strings.ContainsAny(n.Text(), ".eE") {
+			value, _ := strconv.ParseFloat(n.Text(), 64)
+			return arena.Number(strconv.FormatFloat(value, 'e', -1, 64))
+		}
+		if n.Kind() == jsontree.Object && !ordered {
+			arena.Sort(n, func(a, b jsontree.Member) int { return strings.Compare(a.Key, b.Key) })
+		}
+		for i, m := range n.Members() {
+			n.Members()[i].Value = visit(m.Value)
+		}
+		return n
 	}
-	return out.String()
+	tree, err := arena.Parse(doc)
+	if err == nil {
+		doc, err = jsontree.Append(nil, visit(tree), math.MaxInt)
+	}
+	if err != nil {
+		t.Fatal(err)
+	}
+	return string(doc)
 }
 
-func TestInteropJavaCases(t *testing.T) {
-	for _, c := range readSamples(t, "java") {
-		if strings.HasPrefix(c.name, "bad/") {
-			if _, err := jolt.Compile(c.Spec, nil); err == nil || !strings.Contains(err.Error(), "the spec") {
-				t.Errorf("%s: Compile returned %v", c.name, err)
+func TestInteropPublishedCases(t *testing.T) {
+	for _, source := range []string{"java", "fluvio"} {
+		for _, c := range readSamples(t, source) {
+			if strings.HasPrefix(c.name, "bad/") {
+				if _, err := jolt.Compile(c.Spec, nil); err == nil || !strings.Contains(err.Error(), "the spec") {
+					t.Errorf("%s/%s: Compile returned %v", source, c.name, err)
+				}
+				continue
 			}
-			continue
-		}
-		got, err := c.run()
-		if err != nil || !sameValue(got, c.Expected) || strings.HasPrefix(c.name, "sort/") && string(got) != compact(c.Expected) {
-			t.Errorf("%s: %v\n got %s\nwant %s", c.name, err, got, compact(c.Expected))
-		}
-	}
-}
-
-func TestInteropFluvioCases(t *testing.T) {
-	for _, c := range readSamples(t, "fluvio") {
-		got, err := c.run()
-		if err != nil || !sameValue(got, c.Expected) {
-			t.Errorf("%s: %v\nspec %s\n got %s\nwant %s", c.name, err, compact(c.Spec), got, compact(c.Expected))
+			got, err := c.run()
+			ordered := strings.HasPrefix(c.name, "sort/")
+			if err != nil || normal(t, got, ordered) != normal(t, c.Expected, ordered) {
+				t.Errorf("%s/%s: %v\n got %s\nwant %s", source, c.name, err, got, c.Expected)
+			}
 		}
 	}
 }

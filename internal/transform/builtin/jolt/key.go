@@ -153,7 +153,7 @@ func (rs *rules[T]) pickComputed(r *Runner, name string, captures *[]string) *ru
 func (k *key) matches(r *Runner, name string, captures *[]string) (ok bool) {
 	switch k.kind {
 	case patternKey:
-		r.spend(k.pattern.cost(name))
+		r.spend(k.cost(name))
 		*captures, ok = k.pattern.match(name, (*captures)[:0])
 		return ok
 	case templateKey:

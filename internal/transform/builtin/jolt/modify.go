@@ -37,7 +37,7 @@ type edit struct {
 
 func (c *compiler) modify(m mode) func(spec *node) (operation, error) {
 	return func(spec *node) (operation, error) {
-		root := &edit{}
+		root := &edit{mode: m}
 		err := c.editBranch(root, spec, c.root(), m)
 		return func(r *Runner, doc *node) *node {
 			r.enterRoot(doc)
@@ -67,7 +67,7 @@ func (c *compiler) editBranch(branch *edit, spec *node, s *scope, m mode) error 
 	if err != nil {
 		return err
 	}
-	branch.exclusive = m == ifMissing && branch.shape == jsontree.Array
+	branch.exclusive = branch.mode == ifMissing && branch.shape == jsontree.Array
 	return branch.rank()
 }
 

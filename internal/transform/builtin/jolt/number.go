@@ -60,15 +60,22 @@ func (r *Runner) number(value *node) number {
 		r.spend(1)
 		return number{}
 	}
-	r.spend(stepsPerNumber + len(value.Text()))
-	n := parseNumber(value.Text())
+	text := value.Text()
+	r.spend(stepsPerNumber + len(text)/4)
+	n := parseNumber(text)
+	if size := math.Abs(n.value); n.is >= hugeType && (size > 1e40 || size < 1e-40 && strings.ContainsAny(text, "123456789")) {
+		r.spend(stepsPerExtremeNumber)
+	}
 	if r.longs[value] {
 		n.is = longType
 	}
 	return n
 }
 
-const stepsPerNumber = 4
+const (
+	stepsPerNumber        = 4
+	stepsPerExtremeNumber = 2000 // strconv may have to work through hundreds of digits
+)
 
 // strictNumber is number for a function that takes no strings.
 func (r *Runner) strictNumber(value *node) number {

@@ -40,5 +40,8 @@ func (p pattern) match(name string, captures []string) ([]string, bool) {
 	return append(captures, rest), rest != ""
 }
 
-// cost is the most steps that match can take.
-func (p pattern) cost(name string) int { return 1 + min(len(p), len(name)) + len(name)/bytesPerStep }
+// cost is the most steps that a pattern's match can take. A search for a long text
+// may compare all of it at every position.
+func (k *key) cost(name string) int {
+	return 1 + min(len(k.pattern), len(name)) + len(name)/bytesPerStep*(1+len(k.name)/64)
+}

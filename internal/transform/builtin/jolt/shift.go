@@ -74,7 +74,7 @@ func (c *compiler) overlap(rs *rules[*shift]) (bool, error) {
 			if computed.kind != patternKey {
 				return true, nil
 			}
-			if err := c.spend(computed.pattern.cost(literal.name)); err != nil {
+			if err := c.spend(computed.cost(literal.name)); err != nil {
 				return false, err
 			}
 			var ok bool

@@ -35,7 +35,7 @@ type Arena struct {
 // Reset ends the life of every node, and keeps a few MiB at most for the next ones.
 func (a *Arena) Reset() {
 	a.nodes.used, a.members.used, a.bytes.used, a.indexes.used, a.slots.used = 0, 0, 0, 0, 0
-	if a.size > maxChunkBytes {
+	if a.size+cap(a.pending)*memberBytes > maxChunkBytes {
 		// What is left in the chunks would keep all their forerunners alive.
 		*a = Arena{}
 	}
@@ -75,6 +75,7 @@ func view(b []byte) string { return unsafe.String(unsafe.SliceData(b), len(b)) }
 const (
 	minChunkBytes = 1 << 10
 	maxChunkBytes = 2 << 20
+	memberBytes   = int(unsafe.Sizeof(Member{}))
 )
 
 // slab hands out pieces of a chunk, and replaces a full chunk with a larger one.

@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"strings"
 	"unicode/utf8"
-	"unsafe"
 )
 
 // Parse reads one JSON value, as RFC 8259 defines it, after any byte order mark.
@@ -110,7 +109,7 @@ func (p *parser) container(at int, kind Kind, closer byte) (*Node, int) {
 			return nil, at
 		}
 		a.pending = append(a.pending, member)
-		if a.size+2*len(a.pending)*int(unsafe.Sizeof(member)) > MaxArenaSize {
+		if a.size+2*len(a.pending)*memberBytes > MaxArenaSize {
 			p.err = ErrTooLarge
 			return nil, at
 		}
