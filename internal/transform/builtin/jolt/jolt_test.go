@@ -52,6 +52,7 @@ var examples = []struct{ name, steps, doc, want string }{
 	{"modes", step("modify-default-beta", `{"a|b":1,"_c":2,"+d":3,"e?":4,"f":{"[1]":5}}`), `{"a":0,"c":null,"d":0}`, `{"a":0,"c":null,"d":3,"b":1,"f":[null,5]}`},
 	{"define", step("modify-define-beta", `{"[2]":"own","*":"any"}`), `[null]`, `[null,"any","own"]`},
 	{"context", overwrite(`{"u":"^units.@(1,u)","g":"=squashNulls(^gaps)","h":"^gaps","i":["^none","@(7,x)",0]}`), `{"u":"m"}`, `{"u":"metres","g":[1],"h":[1,null],"i":0}`},
+	{"a prefix decides whether * follows an index", overwrite(`{"_a|b":{"[0]":1,"*":2}}`), `{}`, `{"a":[1],"b":[2]}`},
 	{"longs", overwrite(`{"a|b":"=toLong","c":"=longSubtract(@(1,a),@(1,b))"}`), `{"a":5,"b":"7"}`, `{"a":5,"b":7,"c":-2}`},
 }
 

@@ -48,3 +48,21 @@ func (a *Arena) newIndex(size int) *index {
 	x.slots = a.slots.take(size, &a.size)
 	return x
 }
+
+// keyFilter is a small Bloom filter, which spares most objects a search for repeated keys.
+type keyFilter struct {
+	words     [4]uint64
+	mayRepeat bool
+}
+
+func (f *keyFilter) add(key string) {
+	var hash uint64
+	if n := len(key); n > 0 {
+		hash = uint64(n<<24|int(key[0])<<16|int(key[n/2])<<8|int(key[n-1])) * 0x9e3779b97f4a7c15
+	}
+	word, marks := &f.words[hash>>62], uint64(1)<<(hash>>56&63)|1<<(hash>>50&63)
+	if *word&marks == marks {
+		f.mayRepeat = true
+	}
+	*word |= marks
+}

@@ -86,7 +86,7 @@ func (p *parser) container(at int, kind Kind, closer byte) (*Node, int) {
 		return nil, at
 	}
 	first := len(a.pending)
-	var seen, repeated uint64 // a bit for each key, so that most objects need no search for repeats
+	var keys keyFilter
 	c, at := p.next(at)
 	for more := c != closer; more; {
 		var member Member
@@ -101,9 +101,7 @@ func (p *parser) container(at int, kind Kind, closer byte) (*Node, int) {
 				return p.expected(at, "a colon")
 			}
 			at++
-			bit := keyBit(member.Key)
-			repeated |= seen & bit
-			seen |= bit
+			keys.add(member.Key)
 		}
 		if member.Value, at = p.value(at); member.Value == nil {
 			return nil, at
@@ -121,14 +119,7 @@ func (p *parser) container(at int, kind Kind, closer byte) (*Node, int) {
 		}
 	}
 	p.depth--
-	return a.gather(kind, first, repeated != 0), at + 1
-}
-
-func keyBit(key string) uint64 {
-	if key == "" {
-		return 1
-	}
-	return 1 << ((len(key)*7 + int(key[0])*3 + int(key[len(key)-1])) & 63)
+	return a.gather(kind, first, keys.mayRepeat), at + 1
 }
 
 // gather makes a container of the pending members from first on.
@@ -145,46 +136,6 @@ func (a *Arena) gather(kind Kind, first int, mayRepeat bool) *Node {
 		a.Set(n, member.Key, member.Value)
 	}
 	return n
-}
-
-// IsNumber reports whether text is a JSON number.
-func IsNumber(text string) bool {
-	end, ok := scanNumber(text, 0)
-	return ok && end == len(text)
-}
-
-// scanNumber returns where the number at text[at:] ends, or where it goes wrong.
-func scanNumber(text string, at int) (end int, ok bool) {
-	is := func(a, b byte) bool { return at < len(text) && (text[at] == a || text[at] == b) }
-	digits := func() bool {
-		start := at
-		for at < len(text) && text[at]-'0' <= 9 {
-			at++
-		}
-		return at > start
-	}
-	if is('-', '-') {
-		at++
-	}
-	if is('0', '0') {
-		at++
-	} else if !digits() {
-		return at, false
-	}
-	if is('.', '.') {
-		if at++; !digits() {
-			return at, false
-		}
-	}
-	if is('e', 'E') {
-		if at++; is('+', '-') {
-			at++
-		}
-		if !digits() {
-			return at, false
-		}
-	}
-	return at, true
 }
 
 func (p *parser) expected(at int, what string) (*Node, int) {

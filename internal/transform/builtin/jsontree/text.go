@@ -36,9 +36,16 @@ func skipPlain(text string, at int) int {
 
 // quoted reads a string whose opening quote is just before start.
 func (p *parser) quoted(start int) (text string, plain bool, end int) {
-	plain = true
-	for at := start; ; {
-		at = skipPlain(p.text, at)
+	at := skipPlain(p.text, start)
+	if at < len(p.text) && p.text[at] == '"' {
+		return p.text[start:at], true, at + 1
+	}
+	return p.unusual(start, at)
+}
+
+// unusual reads the rest of a string from at, where it is no longer simple ASCII.
+func (p *parser) unusual(start, at int) (text string, plain bool, end int) {
+	for plain = true; ; at = skipPlain(p.text, at) {
 		switch {
 		case at < len(p.text) && p.text[at] == '"':
 			if plain {
