@@ -64,7 +64,8 @@ func instructions(re *syntax.Regexp) int {
 		total += instructions(sub)
 	}
 	if re.Op == syntax.OpRepeat {
-		total *= max(re.Min, re.Max, 1)
+		copies := max(re.Min, re.Max, 1)
+		total = (total-1)*copies + copies - re.Min // each optional copy has a branch
 	}
 	return total
 }
