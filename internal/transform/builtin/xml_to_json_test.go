@@ -9,18 +9,18 @@ import (
 
 func TestXMLShapes(t *testing.T) {
 	for doc, want := range map[string]string{
-		`<r><b>1</b><a>x</a></r>`:                                  `{"b":1,"a":"x"}`,
-		"<r>\r\n  <a>x\r\ny</a>\r\n  <b> </b>\r\n</r>\r\n":         `{"a":"x\ny","b":" "}`,
-		`<r><a/><b></b><c x=""/></r>`:                              `{"a":"","b":"","c":{"@x":""}}`,
-		`<r><a>1</a><b/><a>2</a><a><c/></a></r>`:                   `{"a":[1,2,{"c":""}],"b":""}`,
-		`<r id="7" a='x"y'>text</r>`:                               `{"@id":7,"@a":"x\"y","#text":"text"}`,
-		`<r id="1"><id>2</id></r>`:                                 `{"@id":1,"id":2}`,
-		`<r>Hello <b>you</b>, there</r>`:                           `{"#text":["Hello ",", there"],"b":"you"}`,
-		`<r xml:space="preserve"><p><b/> <i/></p></r>`:             `{"@xml:space":"preserve","p":{"b":"","#text":" ","i":""}}`,
-		`<r>a<![CDATA[<&>]]><!-- c -->b<?pi?>&lt;&#233;</r>`:       `"a<&>b<é"`,
-		`<r><![CDATA[ ]]><a/></r>`:                                 `{"#text":" ","a":""}`,
-		`<r xmlns:p="u"><p:a p:b="c">1</p:a><a>2</a></r>`:          `{"@xmlns:p":"u","p:a":{"@p:b":"c","#text":1},"a":2}`,
-		`<?xml version="1.0"?><!DOCTYPE r SYSTEM "r.dtd"><r>1</r>`: `1`,
+		`<r><b>1</b><a>x</a></r>`:                                   `{"b":1,"a":"x"}`,
+		"<r>\r\n  <a>x\r\ny</a>\r\n  <b> </b>\r\n</r>\r\n":          `{"a":"x\ny","b":" "}`,
+		`<r><a/><b></b><c x=""/></r>`:                               `{"a":"","b":"","c":{"@x":""}}`,
+		`<r><a>1</a><b/><a>2</a><a><c/></a></r>`:                    `{"a":[1,2,{"c":""}],"b":""}`,
+		`<r id="7" a='x"y'>text</r>`:                                `{"@id":7,"@a":"x\"y","#text":"text"}`,
+		`<r id="1"><id>2</id></r>`:                                  `{"@id":1,"id":2}`,
+		`<r>Hello <b>you</b>, there</r>`:                            `{"#text":["Hello ",", there"],"b":"you"}`,
+		`<r xml:space="preserve"><p><b/> <i/></p></r>`:              `{"@xml:space":"preserve","p":{"b":"","#text":" ","i":""}}`,
+		`<r>a<![CDATA[<&#55357;>]]><!-- c -->b<?pi?>&lt;&#233;</r>`: `"a<&#55357;>b<é"`,
+		`<r><![CDATA[ ]]><a/></r>`:                                  `{"#text":" ","a":""}`,
+		`<r xmlns:p="u"><p:a p:b="c">1</p:a><a>2</a></r>`:           `{"@xmlns:p":"u","p:a":{"@p:b":"c","#text":1},"a":2}`,
+		`<?xml version="1.0"?><!DOCTYPE r SYSTEM "r.dtd"><r>1</r>`:  `1`,
 	} {
 		expect(t, run(t, "xml-to-json", nil, doc), `{"r":`+want+`}`)
 	}
@@ -74,14 +74,15 @@ func TestXMLEncodings(t *testing.T) {
 
 func TestBadXML(t *testing.T) {
 	for doc, want := range map[string]string{
-		"":                 "no element",
-		`{"a":1}`:          "outside the root",
-		"<a/><a/>":         "follows the root",
-		"<a>\n<b>":         "line 2: it ends inside <b>",
-		"</a>":             "closes nothing",
-		`<a b="1" b="2"/>`: "attribute b twice",
-		"<a>\xe9</a>":      "declare its encoding",
-		"<a><!x></a>":      "out of place",
+		"":                              "no element",
+		`{"a":1}`:                       "outside the root",
+		"<a/><a/>":                      "follows the root",
+		"<a>\n<b>":                      "line 2: it ends inside <b>",
+		"<a>&#x41;&#55357;&#56832;</a>": "&#55357; is half",
+		"</a>":                          "closes nothing",
+		`<a b="1" b="2"/>`:              "attribute b twice",
+		"<a>\xe9</a>":                   "declare its encoding",
+		"<a><!x></a>":                   "out of place",
 		`<!DOCTYPE a [<!ENTITY e "x">]><a>&e;</a>`:            "entity &e;",
 		`<!DOCTYPE a [<!ATTLIST a b CDATA "c">]><a/>`:         "defaults",
 		declared("klingon", "<a/>"):                           "unknown encoding",

@@ -7,7 +7,9 @@ import (
 	"fmt"
 	"io"
 	"regexp"
+	"strconv"
 	"strings"
+	"unicode/utf16"
 )
 
 const (
@@ -47,7 +49,11 @@ func (r *reader) next() (token xml.Token, source []byte, err error) {
 	if err != nil {
 		return nil, nil, r.explain(err)
 	}
-	return token, r.doc[start:r.decoder.InputOffset()], r.check(token)
+	source = r.doc[start:r.decoder.InputOffset()]
+	if half := findSurrogate(source); half != nil {
+		return nil, nil, r.invalid("%.20s is half of a UTF-16 pair; write the whole character's number", half)
+	}
+	return token, source, r.check(token)
 }
 
 func (r *reader) explain(err error) error {
@@ -107,7 +113,7 @@ func (r *reader) invalid(format string, args ...any) error {
 
 // countAttributes counts those of the tag at the front of text, if there is one.
 func countAttributes(text []byte) (n int) {
-	if len(text) < 2 || text[0] != '<' || text[1] == '!' || text[1] == '?' {
+	if len(text) == 0 || text[0] != '<' || verbatim(text) {
 		return 0
 	}
 	var quote byte
@@ -124,6 +130,31 @@ func countAttributes(text []byte) (n int) {
 		}
 	}
 	return n
+}
+
+// findSurrogate returns a reference in a token's source that package xml has read as U+FFFD.
+func findSurrogate(source []byte) []byte {
+	for rest := source; !verbatim(source); rest = rest[1:] {
+		start := bytes.Index(rest, []byte("&#"))
+		if start < 0 {
+			break
+		}
+		rest = rest[start:]
+		number, _, _ := bytes.Cut(rest[2:], []byte(";"))
+		digits, base := number, 10
+		if hex, ok := bytes.CutPrefix(number, []byte("x")); ok {
+			digits, base = hex, 16
+		}
+		if r, err := strconv.ParseInt(string(digits), base, 32); err == nil && utf16.IsSurrogate(rune(r)) {
+			return rest[:len(number)+len("&#;")]
+		}
+	}
+	return nil
+}
+
+// verbatim reports whether text begins with CDATA, a comment or the like, where markup means nothing.
+func verbatim(text []byte) bool {
+	return bytes.HasPrefix(text, []byte("<!")) || bytes.HasPrefix(text, []byte("<?"))
 }
 
 func blank(text []byte) bool { return len(bytes.TrimLeft(text, " \t\r\n")) == 0 }
