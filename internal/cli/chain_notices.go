@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/dustin/go-humanize/english"
@@ -15,10 +16,13 @@ import (
 	"github.com/leatstream/leat/internal/recordio"
 )
 
-// So many skipped records are named at once, and then one in each interval.
 const (
+	// So many skipped records are named at once, and then one in each interval.
 	skipsNamed   = 10
 	skipInterval = 10 * time.Second
+	// So many of the modules' lines are shown at once, and then so many a second.
+	linesShown     = 10_000
+	linesPerSecond = 100
 )
 
 // chainNotices tells standard error what a chain's modules print, and what they refuse.
@@ -29,13 +33,18 @@ type chainNotices struct {
 	naming  *rate.Limiter
 	skips   int
 	unnamed int // of those, since the last that was named
+	showing *rate.Limiter
+	dropped atomic.Int64 // lines, since the last that was shown
 
 	mu       sync.Mutex // as modules print on other goroutines
 	progress *progress
 }
 
 func (a *app) newChainNotices(onError chains.OnError) *chainNotices {
-	return &chainNotices{app: a, onError: onError, naming: rate.NewLimiter(rate.Every(skipInterval), skipsNamed), progress: &progress{}}
+	return &chainNotices{
+		app: a, onError: onError, progress: &progress{},
+		naming: rate.NewLimiter(rate.Every(skipInterval), skipsNamed), showing: rate.NewLimiter(linesPerSecond, linesShown),
+	}
 }
 
 // avoid keeps the notices clear of a progress bar.
@@ -53,7 +62,20 @@ func (n *chainNotices) say(format string, args ...any) {
 	n.progress.interrupt(func() { n.app.say("%s", line) })
 }
 
-func (n *chainNotices) log(module, line string) { n.say("[%s] %s", module, line) }
+func (n *chainNotices) log(module, line string) {
+	if !n.showing.Allow() {
+		n.dropped.Add(1)
+		return
+	}
+	n.admitDropped()
+	n.say("[%s] %s", module, line)
+}
+
+func (n *chainNotices) admitDropped() {
+	if dropped := n.dropped.Swap(0); dropped > 0 {
+		n.say("dropped %s that modules printed too fast", english.Plural(int(dropped), "line", ""))
+	}
+}
 
 func (n *chainNotices) skipped(failure *client.RecordError) {
 	if n.skips++; !n.naming.Allow() {
@@ -73,6 +95,7 @@ func (n *chainNotices) skipped(failure *client.RecordError) {
 
 // conclude gives the total, and says where the records are if the command got them there.
 func (n *chainNotices) conclude(err error) {
+	n.admitDropped()
 	switch total := english.Plural(n.skips, "record", ""); {
 	case n.skips == 0:
 	case n.onError.DeadLetter != "" && err == nil:

@@ -93,6 +93,10 @@ func scriptGuest(ts *testscript.TestScript, _ bool, args []string) {
 		wasm = wasmtest.KeepAll()
 	case "drop":
 		wasm = wasmtest.DropAll()
+	case "dedup":
+		wasm = wasmtest.Dedup()
+	case "echo":
+		wasm = wasmtest.Echo()
 	case "sum":
 		wasm = wasmtest.Sum(t)
 	case "repeat":

@@ -129,16 +129,18 @@ func writeString(out *bytes.Buffer, text string) {
 	out.Truncate(out.Len() - len("\n"))
 }
 
-var jsonEscape = regexp.MustCompile(`(?i)\\ud[89ab]..\\ud[c-f]..|\\.`)
+// jsonEscape also matches an escaped backslash, so that what follows one is left alone.
+var jsonEscape = regexp.MustCompile(`(?i)\\ud[89ab]..\\ud[c-f]..|\\[/\\]`)
 
-// joinSurrogates respells JSON's escapes for the characters past U+FFFF, which YAML's parser refuses.
-func joinSurrogates(text []byte) []byte {
-	if !json.Valid(text) {
+// respellJSON undoes the escapes that JSON has and YAML's parser refuses: those of a
+// slash, and of the characters past U+FFFF.
+func respellJSON(text []byte) []byte {
+	if !json.Valid(bytes.TrimPrefix(text, []byte("\ufeff"))) {
 		return text
 	}
 	return jsonEscape.ReplaceAllFunc(text, func(escape []byte) []byte {
 		var character string
-		if len(escape) == len(`\n`) || json.Unmarshal(fmt.Appendf(nil, `"%s"`, escape), &character) != nil {
+		if json.Unmarshal(fmt.Appendf(nil, `"%s"`, escape), &character) != nil || character == `\` {
 			return escape
 		}
 		return []byte(character)

@@ -51,7 +51,7 @@ func ReadShaped(path string, shape Shape) error {
 // ParseShaped is ReadShaped for text that has been read.
 func ParseShaped(text []byte, shape Shape) error {
 	var document yaml.Node
-	if err := decodeYAML(joinSurrogates(text), &document); err != nil {
+	if err := decodeYAML(respellJSON(text), &document); err != nil {
 		return errors.New(explain(err, text))
 	} else if document.IsZero() {
 		return nil
