@@ -1,6 +1,7 @@
 #!/usr/bin/env bash
-# Stores an XML document in a topic, and reads it back as JSON lines through a
-# SmartModule written in Go. It needs go and leat on PATH, as `make demo` arranges.
+# Stores an XML document in a topic, and reads it back as JSON lines through a built-in
+# SmartModule, and then through a new one in Go as well.
+# It needs go and leat on PATH, as `make demo` arranges.
 set -euo pipefail
 
 if ! command -v leat >/dev/null; then
@@ -8,7 +9,6 @@ if ! command -v leat >/dev/null; then
 	exit 1
 fi
 
-module=$(cd "$(dirname "$0")/smartmodules/xml" && pwd)
 work=$(mktemp -d)
 
 # The demo has a cluster of its own, and must not touch yours.
@@ -27,13 +27,15 @@ show_and_run() {
 	"$@" 2>&1
 }
 
-echo "Building the SmartModule in examples/smartmodules/xml"
-GOOS=wasip1 GOARCH=wasm go build -C "$module" -buildmode=c-shared -o "$work/smartmodule_xml.wasm"
-cp "$module/stations.xml" "$work"
+cp "$(dirname "$0")/smartmodules/xml/stations.xml" "$(dirname "$0")/transforms.yaml" "$work"
 cd "$work"
 
 show_and_run leat cluster start --port 0
 show_and_run leat topic create bikes
 show_and_run leat produce bikes -f stations.xml --raw
-show_and_run leat sm create smartmodule-xml --wasm-file smartmodule_xml.wasm
-show_and_run leat consume bikes -B -d --array-map smartmodule-xml
+show_and_run leat consume bikes -B -d --smartmodule xml-to-json -e split=BikePointOccupancy
+
+show_and_run leat sm new shout --lang go --kind map
+show_and_run leat sm load --package-path shout
+show_and_run cat transforms.yaml
+show_and_run leat consume bikes -B -d --transforms transforms.yaml

@@ -1,7 +1,7 @@
 // Command xml is an array-map SmartModule that turns an XML list of bike stations
 // into a JSON record for each. Build it with:
 //
-//	GOOS=wasip1 GOARCH=wasm go build -buildmode=c-shared -o smartmodule_xml.wasm
+//	leat sm build examples/smartmodules/xml
 package main
 
 import (
