@@ -63,7 +63,7 @@ func BuildGo(t testing.TB, pkg string) []byte {
 
 func build(pkg, dir string) ([]byte, error) {
 	file := filepath.Join(dir, "module.wasm")
-	cmd := exec.Command("go", "build", "-buildmode=c-shared", "-buildvcs=false", "-o", file, pkg)
+	cmd := exec.Command("go", "build", "-buildmode=c-shared", "-buildvcs=false", "-trimpath", "-o", file, pkg)
 	cmd.Env = append(os.Environ(), "GOOS=wasip1", "GOARCH=wasm", "CGO_ENABLED=0")
 	if output, err := cmd.CombinedOutput(); err != nil {
 		return nil, fmt.Errorf("build %s: %w\n%s", pkg, err, output)
