@@ -45,7 +45,7 @@ func Compile(expr string) (*Pattern, error) {
 	if instructions(tree) > maxInstructions {
 		return nil, fmt.Errorf("with its repeats written out, it has more than %d parts; use smaller counts", maxInstructions)
 	}
-	tree = tree.Simplify()
+	tree = trimFront(tree.Simplify())
 	prog, err := syntax.Compile(tree)
 	if err != nil {
 		return nil, err

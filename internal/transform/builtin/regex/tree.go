@@ -69,3 +69,27 @@ func instructions(re *syntax.Regexp) int {
 	}
 	return total
 }
+
+// trimFront drops what a match need not begin with: a text holds x*y or x+y only
+// where it holds y or xy. A search can then start close to a clue.
+func trimFront(re *syntax.Regexp) *syntax.Regexp {
+	switch re.Op {
+	case syntax.OpStar, syntax.OpQuest:
+		return &syntax.Regexp{Op: syntax.OpEmptyMatch}
+	case syntax.OpPlus, syntax.OpCapture:
+		return trimFront(re.Sub[0])
+	case syntax.OpAlternate:
+		trimmed := &syntax.Regexp{Op: re.Op}
+		for _, sub := range re.Sub {
+			trimmed.Sub = append(trimmed.Sub, trimFront(sub))
+		}
+		return trimmed
+	case syntax.OpConcat:
+		for i, sub := range re.Sub {
+			if first := trimFront(sub); first.Op != syntax.OpEmptyMatch || i == len(re.Sub)-1 {
+				return &syntax.Regexp{Op: re.Op, Sub: append([]*syntax.Regexp{first}, re.Sub[i+1:]...)}
+			}
+		}
+	}
+	return re
+}
