@@ -173,7 +173,7 @@ func (g generator) modify(levels []int) string {
 		inner := append(slices.Clone(levels), capturesOf(key))
 		key = g.oneOf("", "", "", "", "+", "~", "_") + key + g.oneOf("", "", "", "?")
 		if len(levels) < 4 && g.IntN(2) == 0 {
-			return key, g.modify(inner)
+			return key, g.modify(append(slices.Clone(levels), 0)) // Java forgets the captures of an array's key
 		}
 		operand := func() string {
 			return g.oneOf(g.lookup(inner), g.lookup(inner), "@(9,a)", "^a", "^a[0]", "^a."+g.reference("&", inner), "^@(1,a)", "1", "'-'")

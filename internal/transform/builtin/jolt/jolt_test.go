@@ -53,6 +53,8 @@ var examples = []struct{ name, steps, doc, want string }{
 	{"define", step("modify-define-beta", `{"[2]":"own","*":"any"}`), `[null]`, `[null,"any","own"]`},
 	{"context", overwrite(`{"u":"^units.@(1,u)","g":"=squashNulls(^gaps)","h":"^gaps","i":["^none","@(7,x)",0]}`), `{"u":"m"}`, `{"u":"metres","g":[1],"h":[1,null],"i":0}`},
 	{"a prefix decides whether * follows an index", overwrite(`{"_a|b":{"[0]":1,"*":2}}`), `{}`, `{"a":[1],"b":[2]}`},
+	{"the manual's", shift(`{"id":"user.id","tag-*":"tags.&(0,1)"}`) + "," + step("modify-default-beta", `{"source":"^units.m"}`),
+		`{"id":7,"tag-os":"linux","x":1}`, `{"user":{"id":7},"tags":{"os":"linux"},"source":"metres"}`},
 	{"longs", overwrite(`{"a|b":"=toLong","c":"=longSubtract(@(1,a),@(1,b))"}`), `{"a":5,"b":"7"}`, `{"a":5,"b":7,"c":-2}`},
 }
 

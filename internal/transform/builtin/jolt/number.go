@@ -46,8 +46,9 @@ func parseNumber(text string) number {
 		return number{is: longType, whole: whole, value: float64(whole)}
 	}
 	text = trim(text)
-	if suffix := strings.TrimLeft(text, "0123456789+-.eE"); len(suffix) <= 1 && strings.Contains("dDfF", suffix) && suffix != text {
-		if value, err := strconv.ParseFloat(text[:len(text)-len(suffix)], 64); err == nil || math.IsInf(value, 0) {
+	switch suffix := strings.TrimLeft(text, "0123456789+-.eE"); suffix {
+	case "", "d", "D", "f", "F":
+		if value, err := strconv.ParseFloat(strings.TrimSuffix(text, suffix), 64); err == nil || math.IsInf(value, 0) {
 			return number{is: doubleType, value: value}
 		}
 	}
