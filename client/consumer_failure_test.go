@@ -190,7 +190,7 @@ func TestAPositionWaitsForDeadLettersAcrossAFailover(t *testing.T) {
 	cluster.Must(c.Admin().CreateTopic(ctx, deadTopic, client.ReplicaAssignment([][]int{{1, 2, 3}})))
 	cluster.Must(cluster.AwaitHealthy(ctx))
 	values, outputs := everyOtherBad(200)
-	produceTo(cluster.Guard, c, topic, 0, values...)
+	produceTo(cluster.Guard, c, 0, values...)
 
 	// The leader of both topics cannot sync the letters, and then loses power.
 	held, _ := cluster.HoldSyncs(1)

@@ -116,6 +116,6 @@ func (w *crew) wantNoRepeats() {
 
 func (w *crew) fill(c *client.Client, partitions, each int) {
 	for partition := range partitions {
-		produceTo(w.Guard, c, nodetest.Topic, partition, numbers(1, each)...)
+		produceTo(w.Guard, c, partition, numbers(1, each)...)
 	}
 }

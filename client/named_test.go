@@ -216,14 +216,14 @@ func TestRunningConsumersReadNewPartitionsFromTheirBeginning(t *testing.T) {
 	bounded := r.Consumer(c, client.Group("bounded"), client.StopAtEnd())
 	r.Must(r.Consumer(c, client.Named("away"), client.FromEnd(0)).Close())
 	r.Must(c.Admin().AddPartitions(r.Ctx, nodetest.Topic, 1))
-	produceTo(r.Guard, c, nodetest.Topic, 1, "a", "b")
+	produceTo(r.Guard, c, 1, "a", "b")
 	for _, consumer := range append(consumers, r.Consumer(c, client.Named("away"), client.FromEnd(0))) {
 		r.Want("a", "b")(r.Take(consumer, 2))
 	}
 	r.Want()(r.Take(bounded, -1))
 }
 
-func produceTo(g nodetest.Guard, c *client.Client, topic string, partition int, values ...string) {
+func produceTo(g nodetest.Guard, c *client.Client, partition int, values ...string) {
 	p, err := c.Producer(g.Ctx, topic, client.ToPartition(partition))
 	g.Must(err)
 	for _, text := range values {
@@ -236,7 +236,7 @@ func TestConsumersAreListedResetAndDeleted(t *testing.T) {
 	r, c := start(t, client.Partitions(2))
 	admin := c.Admin()
 	for partition := range 2 {
-		produceTo(r.Guard, c, nodetest.Topic, partition, numbers(0, 4)...)
+		produceTo(r.Guard, c, partition, numbers(0, 4)...)
 	}
 	consumer := r.Consumer(c, billing, client.FromEnd(2))
 	positions, err := admin.Consumers(r.Ctx)

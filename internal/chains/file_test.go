@@ -79,7 +79,7 @@ func TestAMistakeNamesItsLineAndKey(t *testing.T) {
 		"transforms: {uses: m}":               `line 1: key "transforms" needs a list`,
 		"transforms:\n- m":                    `line 2: key "transforms" needs keys and values`,
 		"transforms:\n- uses: m\n- with: {}":  `line 3: transforms: a step needs the key "uses"`,
-		"transforms:\n- uses: m\n  wiht: {}":  `line 3: unknown key "transforms.wiht"; did you mean "with"?`,
+		"transforms:\n- uses: m\n  witth: {}": `line 3: unknown key "transforms.witth"; did you mean "with"?`,
 		"transforms:\n- uses: m\n  uses: n":   `line 3: key "transforms.uses" is already set on line 2`,
 		"transforms:\n- uses: m\n  with: a=b": `line 3: key "transforms.with" needs keys and values`,
 		"transforms:\n- uses: m\n  lookback: {last: -1}":   `line 3: transforms.lookback.last: "-1" is not a number of records`,
