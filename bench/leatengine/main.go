@@ -42,23 +42,22 @@ func run(ctx context.Context, job enginejob.Job) (report enginejob.Report, err e
 	if err != nil {
 		return report, err
 	}
-	s, err := openStream(ctx, transform.Stage{Name: job.Module, Module: module, Params: job.Params, Stateless: job.Stateless})
-	if err != nil {
-		return report, err
-	}
-	defer s.close()
+	s := newStream(transform.Stage{Name: job.Module, Module: module, Params: job.Params, Stateless: job.Stateless})
+	defer s.lanes.Close()
 	if err := s.save(ctx, batches, job.Output); err != nil {
 		return report, err
 	}
 
+	count := func(results []batch.Record) func() {
+		return func() { report.Results += int64(len(results)) }
+	}
 	start, cpuStart := time.Now(), cpuTime()
 	for ; time.Since(start) < job.Duration; report.Passes++ {
-		if err := s.pass(ctx, batches, func(results []batch.Record) { report.Results += int64(len(results)) }); err != nil {
-			return report, err
-		}
+		s.feed(ctx, batches, count)
 	}
+	err = s.flow.Wait()
 	report.Elapsed, report.CPU = time.Since(start), cpuTime()-cpuStart
-	return report, nil
+	return report, err
 }
 
 func load(ctx context.Context, module string) (transform.Module, error) {
