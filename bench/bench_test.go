@@ -9,31 +9,41 @@ import (
 	"time"
 )
 
-// TestInteropEveryRow runs a tiny version of the table against the real peers.
-func TestInteropEveryRow(t *testing.T) {
+// measureTiny runs a tiny version of some rows, each of which must have a figure for leat.
+func measureTiny(t *testing.T, rows, columns string) (results []result) {
+	t.Helper()
 	s := settings{
-		// One size is enough, and each peer tries all its setups at every size.
-		rows:        regexp.MustCompile(`^[a-z-]+/128B|^leattest|^memory|^restart|^seek`),
-		columns:     regexp.MustCompile(""),
+		rows:        regexp.MustCompile(rows),
+		columns:     regexp.MustCompile(columns),
 		repetitions: 1,
 		duration:    60 * time.Millisecond,
 		runBytes:    1 << 20,
 		storedBytes: 2e6,
 		dataRoot:    defaultDataRoot,
 	}
-	var results []result
 	if err := measure(t.Context(), s, t.Output(), func(r result) error {
 		results = append(results, r)
 		return nil
 	}); err != nil {
 		t.Fatal(err)
 	}
-
 	for _, r := range results {
 		if r.Leat == nil || *r.Leat <= 0 {
 			t.Errorf("%s has no figure for leat", r.Row)
 		}
 	}
+	return results
+}
+
+// TestInteropTransformRows leaves out Fluvio's engine and the modules in guests, which take minutes to build.
+func TestInteropTransformRows(t *testing.T) {
+	measureTiny(t, `^transform/((filter|jolt/reshape|regex-filter/words)/128B|first-record|beside-streams/.*/r1|chain)`, "leat|baseline|limit")
+}
+
+// TestInteropBrokerRows runs against the real peers.
+func TestInteropBrokerRows(t *testing.T) {
+	// One size is enough, and each peer tries all its setups at every size.
+	results := measureTiny(t, `^[a-z-]+/128B|^leattest|^memory|^restart|^seek`, "")
 	for _, name := range []string{"produce/128B/r1/sync", "consume/128B/r1/buffered", "latency/128B/r1/sync"} {
 		i := slices.IndexFunc(results, func(r result) bool { return r.Row == name })
 		if i < 0 {

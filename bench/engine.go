@@ -102,6 +102,7 @@ type attempt struct {
 	printed bytes.Buffer
 	output  string
 	records int64
+	cores   int
 }
 
 // leakBytes is more than a guest of Fluvio's engine takes from the system in a run.
@@ -126,7 +127,7 @@ func (c *contest) prepare(ctx context.Context, dir string, e entry) (*attempt, e
 		return nil, err
 	}
 	asked, _ := json.Marshal(job) // it has only strings and numbers
-	a := &attempt{cmd: command(ctx, "taskset", "--cpu-list", cpuList(e.cpus), program), output: job.Output, records: records}
+	a := &attempt{cmd: command(ctx, "taskset", "--cpu-list", cpuList(e.cpus), program), output: job.Output, records: records, cores: len(e.cpus)}
 	a.cmd.Stdin, a.cmd.Stdout = bytes.NewReader(asked), &a.printed
 	return a, touchMemory(leakBytes) // prepareToWrite says why
 }
@@ -149,7 +150,7 @@ func (c *contest) score(a *attempt) (report enginejob.Report, rate float64, err 
 	}
 	spent := report.Elapsed
 	if c.byCPUTime {
-		spent = report.CPU
+		spent = report.CPU / time.Duration(a.cores)
 	}
 	return report, float64(report.Passes*a.records) / spent.Seconds(), c.results.check(got)
 }
