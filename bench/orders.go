@@ -44,7 +44,7 @@ func order(to []byte, r *rand.Rand, size int) []byte {
 // items is an array of at least one small object.
 func items(to []byte, r *rand.Rand, size int) []byte {
 	const itemBytes = 38
-	end := len(to) + size - itemBytes/2
+	end := len(to) + size - r.IntN(itemBytes)
 	for separator := '['; separator == '[' || len(to) < end; separator = ',' {
 		// Never a whole number, which JSON libraries spell in different ways.
 		price := float64(100*r.IntN(200)+1+r.IntN(99)) / 100
