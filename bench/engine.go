@@ -15,11 +15,8 @@ import (
 
 const fluvioColumn = "fluvio"
 
-// leatBatchBytes is how much a node gives a chain at a time.
-const leatBatchBytes = 256 << 10
-
-// fluvioBatchBytes begins with the default of Fluvio's producer, and ends with its largest request.
-var fluvioBatchBytes = []int{16 << 10, 128 << 10, 1 << 20}
+// engineShare is how many times shorter a run of an engine is than a run that writes.
+const engineShare = 5
 
 // A contest is a task that programs with no broker around them do on the same records.
 type contest struct {
@@ -31,50 +28,25 @@ type contest struct {
 
 // An entry is one program's part in a contest.
 type entry struct {
-	program    tool
-	builtin    string
-	stateless  bool
-	cpus       []int
-	batchBytes int
-	duration   time.Duration
+	program   tool
+	builtin   string
+	stateless bool
+	cpus      []int
+	duration  time.Duration
 }
 
 // oneCore sets leat's engine against Fluvio's.
 func (l *lab) oneCore(t task, size recordSize) scenario {
 	c := &contest{lab: l, task: t, size: size}
-	var best entry
-	fluvio := func(ctx context.Context, dir string) (_ []float64, err error) {
-		if best.batchBytes == 0 {
-			if best, err = c.fastestFluvio(ctx, dir); err != nil {
-				return nil, err
-			}
-		}
-		return c.trial(best)(ctx, dir)
-	}
+	fluvio := entry{program: fluvioTool, cpus: l.cpus[:1], duration: l.duration / engineShare}
 	return scenario{
 		rows:   []row{{name: transformRow(t.name, size.String()), unit: recordsPerSecond}},
-		trials: []trial{{leatColumn, c.trial(c.leatOn(l.cpus[:1]))}, {fluvioColumn, fluvio}},
+		trials: []trial{{leatColumn, c.trial(c.leatOn(l.cpus[:1]))}, {fluvioColumn, c.trial(fluvio)}},
 	}
 }
 
 func (c *contest) leatOn(cpus []int) entry {
-	return entry{program: leatEngineTool, builtin: c.builtin, cpus: cpus, batchBytes: leatBatchBytes, duration: c.duration / 5}
-}
-
-// fastestFluvio gives each size of batch an audition.
-func (c *contest) fastestFluvio(ctx context.Context, dir string) (entry, error) {
-	best, bestRate := entry{program: fluvioTool, cpus: c.cpus[:1], duration: c.duration / 5}, 0.0
-	for _, size := range fluvioBatchBytes {
-		_, rate, err := c.run(ctx, dir, entry{program: fluvioTool, cpus: best.cpus, batchBytes: size, duration: best.duration / 3})
-		if err != nil {
-			return entry{}, err
-		}
-		c.logf("%s: trying fluvio with batches of %s: %s %s", transformRow(c.name, c.size.String()), recordSize(size), formatFigure(rate), recordsPerSecond)
-		if rate > bestRate {
-			best.batchBytes, bestRate = size, rate
-		}
-	}
-	return best, nil
+	return entry{program: leatEngineTool, builtin: c.builtin, cpus: cpus, duration: c.duration / engineShare}
 }
 
 func (c *contest) trial(e entry) trialFunc {
@@ -114,7 +86,7 @@ func (c *contest) prepare(ctx context.Context, dir string, e entry) (*attempt, e
 		return nil, err
 	}
 	job := enginejob.Job{
-		Module: e.builtin, Params: c.params, Stateless: e.stateless, BatchBytes: e.batchBytes, Duration: e.duration,
+		Module: e.builtin, Params: c.params, Stateless: e.stateless, Duration: e.duration,
 		Input: filepath.Join(dir, "input"), Output: filepath.Join(dir, fmt.Sprint("output", e.cpus[0])),
 	}
 	if job.Module == "" {

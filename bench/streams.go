@@ -17,7 +17,7 @@ import (
 func (l *lab) newStream(t task) scenario {
 	c := &contest{lab: l, task: t, size: smallSynced.size}
 	fluvio := func(ctx context.Context, dir string) ([]float64, error) {
-		report, _, err := c.run(ctx, dir, entry{program: fluvioTool, cpus: l.cpus, batchBytes: fluvioBatchBytes[0]})
+		report, _, err := c.run(ctx, dir, entry{program: fluvioTool, cpus: l.cpus})
 		return []float64{millisecondsOf(report.FirstBatch), millisecondsOf(report.FirstBatch)}, err
 	}
 	leat := func(ctx context.Context, dir string) ([]float64, error) {

@@ -14,9 +14,7 @@ type Job struct {
 	Stateless bool
 	// Input and Output are files with a value on each line.
 	Input, Output string
-	// BatchBytes is about how large the encoded batches are.
-	BatchBytes int
-	Duration   time.Duration
+	Duration      time.Duration
 }
 
 // A Report says how a Job went.

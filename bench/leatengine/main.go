@@ -18,6 +18,9 @@ import (
 	"github.com/leatstream/leat/internal/transform/wasm"
 )
 
+// batchBytes is how much a node gives a chain at a time.
+const batchBytes = 256 << 10
+
 func main() {
 	var job enginejob.Job
 	if err := json.NewDecoder(os.Stdin).Decode(&job); err != nil {
@@ -37,7 +40,7 @@ func run(ctx context.Context, job enginejob.Job) (report enginejob.Report, err e
 	if err != nil {
 		return report, err
 	}
-	batches := encode(input, job.BatchBytes)
+	batches := encode(input)
 	module, err := load(ctx, job.Module)
 	if err != nil {
 		return report, err
@@ -52,7 +55,7 @@ func run(ctx context.Context, job enginejob.Job) (report enginejob.Report, err e
 		return func() { report.Results += int64(len(results)) }
 	}
 	start, cpuStart := time.Now(), cpuTime()
-	for ; time.Since(start) < job.Duration; report.Passes++ {
+	for ; report.Passes == 0 || time.Since(start) < job.Duration; report.Passes++ {
 		s.feed(ctx, batches, count)
 	}
 	err = s.flow.Wait()
@@ -72,7 +75,7 @@ func load(ctx context.Context, module string) (transform.Module, error) {
 }
 
 // encode makes a record of each line.
-func encode(lines []byte, batchBytes int) (batches []batch.Batch) {
+func encode(lines []byte) (batches []batch.Batch) {
 	var builder batch.Builder
 	var offset int64
 	for line := range bytes.Lines(lines) {

@@ -21,6 +21,12 @@ use serde::{Deserialize, Serialize};
 /// Guests never free their outputs, so the default of 1 GB would end a long run.
 const MEMORY_LIMIT: usize = 4 << 30;
 
+/// From the default of Fluvio's producer to its largest request. The fastest is measured.
+const BATCH_BYTES: [usize; 3] = [16 << 10, 128 << 10, 1 << 20];
+
+/// How many times shorter the trial of a batch size is than the run.
+const TRIAL_SHARE: u32 = 5;
+
 #[derive(Deserialize)]
 #[serde(rename_all = "PascalCase")]
 struct Job {
@@ -28,15 +34,14 @@ struct Job {
     params: Option<BTreeMap<String, String>>,
     input: PathBuf,
     output: PathBuf,
-    batch_bytes: usize,
     duration: u64,
 }
 
-#[derive(Serialize)]
+#[derive(Default, Serialize)]
 #[serde(rename_all = "PascalCase")]
 struct Report {
     first_batch: u128,
-    passes: u64,
+    passes: u32,
     results: usize,
     elapsed: u128,
     #[serde(rename = "CPU")]
@@ -45,7 +50,11 @@ struct Report {
 
 fn main() -> Result<()> {
     let job: Job = serde_json::from_reader(std::io::stdin())?;
-    let batches = encode(&fs::read_to_string(&job.input)?, job.batch_bytes)?;
+    let input = fs::read_to_string(&job.input)?;
+    let batchings: Vec<Vec<SmartModuleInput>> = BATCH_BYTES
+        .iter()
+        .map(|&bytes| encode(&input, bytes))
+        .collect::<Result<_>>()?;
     let wasm = fs::read(&job.module)?;
     let engine = SmartEngine::new();
 
@@ -53,7 +62,7 @@ fn main() -> Result<()> {
     let mut chain = open(&engine, wasm, job.params.unwrap_or_default())?;
     let mut first_batch: Option<Duration> = None;
     let mut lines: Vec<u8> = Vec::new();
-    for batch in &batches {
+    for batch in &batchings[0] {
         let results = process(&mut chain, batch)?;
         first_batch.get_or_insert_with(|| opened.elapsed());
         for result in results {
@@ -63,22 +72,37 @@ fn main() -> Result<()> {
     }
     fs::write(&job.output, lines)?;
 
-    let (start, cpu_start) = (Instant::now(), ProcessTime::now());
-    let (mut passes, mut results): (u64, usize) = (0, 0);
-    while start.elapsed() < Duration::from_nanos(job.duration) {
-        for batch in &batches {
-            results += process(&mut chain, batch)?.len();
+    let duration = Duration::from_nanos(job.duration);
+    let (mut fastest, mut least_cpu) = (&batchings[0], u128::MAX);
+    for batches in &batchings {
+        let trial = time(&mut chain, batches, duration / TRIAL_SHARE)?;
+        let cpu = trial.cpu / u128::from(trial.passes);
+        if cpu < least_cpu {
+            (fastest, least_cpu) = (batches, cpu);
         }
-        passes += 1;
     }
-    let report = Report {
-        first_batch: first_batch.unwrap_or_default().as_nanos(),
-        passes,
-        results,
-        elapsed: start.elapsed().as_nanos(),
-        cpu: cpu_start.elapsed().as_nanos(),
-    };
+    let mut report = time(&mut chain, fastest, duration)?;
+    report.first_batch = first_batch.unwrap_or_default().as_nanos();
     Ok(serde_json::to_writer(std::io::stdout(), &report)?)
+}
+
+/// Makes whole passes over the batches until the duration is spent.
+fn time(
+    chain: &mut SmartModuleChainInstance,
+    batches: &[SmartModuleInput],
+    duration: Duration,
+) -> Result<Report> {
+    let mut report = Report::default();
+    let (start, cpu_start) = (Instant::now(), ProcessTime::now());
+    while report.passes == 0 || start.elapsed() < duration {
+        for batch in batches {
+            report.results += process(chain, batch)?.len();
+        }
+        report.passes += 1;
+    }
+    report.elapsed = start.elapsed().as_nanos();
+    report.cpu = cpu_start.elapsed().as_nanos();
+    Ok(report)
 }
 
 /// Makes a record of each line, in batches with about so many bytes of values.
