@@ -115,6 +115,7 @@ linters:
           allow:
             - github.com/leatstream/leat/proto
             - github.com/leatstream/leat/internal/config
+            - github.com/leatstream/leat/internal/auth
             - github.com/leatstream/leat/internal/batch
             - github.com/leatstream/leat/internal/wire
         transform:

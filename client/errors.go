@@ -16,6 +16,13 @@ var (
 	ErrOutcomeUnknown error = wire.OutcomeUnknown
 	// ErrInvalid means that a name or setting breaks a rule.
 	ErrInvalid error = wire.Invalid
+	// ErrUnauthenticated means that the client has no token, or one that is wrong or
+	// revoked. Nothing is tried again after it.
+	ErrUnauthenticated error = wire.Unauthenticated
+	// ErrTokenNotFound means that no token has the name.
+	ErrTokenNotFound error = wire.TokenNotFound
+	// ErrTokenExists means that a new token's name is taken.
+	ErrTokenExists error = wire.TokenExists
 	// ErrDenied means that the caller lacks a right.
 	ErrDenied error = wire.Denied
 	// ErrTopicNotFound means that a topic never existed, or has been deleted.

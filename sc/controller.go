@@ -61,6 +61,7 @@ type Controller struct {
 	// moduleTurn is held through each change to modules. Any of them drops the
 	// pieces that no module uses, which would send an upload back to its start.
 	moduleTurn turn
+	keyrings   keyrings
 
 	open    context.Context // ends at Close
 	close   context.CancelFunc

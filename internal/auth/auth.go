@@ -16,13 +16,17 @@ type Principal struct {
 	Node bool
 	// Admin may do anything but pose as a node.
 	Admin bool
+	// Monitor may see all metrics.
+	Monitor bool
+	// Unchecked marks the caller on a node that asks for no credentials.
+	Unchecked bool
 	// Read and Write are glob patterns of topic names.
 	Read, Write []string
 }
 
 // Anyone is the caller on a node that asks for no credentials. Such a node
 // cannot tell callers apart, so all have every right.
-func Anyone() Principal { return Principal{Name: "anyone", Node: true} }
+func Anyone() Principal { return Principal{Name: "anyone", Node: true, Unchecked: true} }
 
 // An Action is something that needs a right.
 type Action string
@@ -32,6 +36,8 @@ const (
 	Describe Action = "describe"
 	Read     Action = "read"
 	Write    Action = "write"
+	Probe    Action = "ask whether a node is up" // the only one that needs no token
+	Monitor  Action = "see all metrics"
 	Inspect  Action = "list nodes and modules"
 	Manage   Action = "manage the cluster"
 	RunCode  Action = "run a module that is not stored"
@@ -67,19 +73,40 @@ func Authorize(ctx context.Context, action Action, topic string) error {
 	}
 }
 
+// AuthorizeAny is Authorize for a caller that has yet to name a topic: it is enough
+// that it may take the action on some.
+func AuthorizeAny(ctx context.Context, action Action) error {
+	p, _ := Caller(ctx)
+	switch patterns, onTopic := p.patterns(action); {
+	case !onTopic:
+		return Authorize(ctx, action, "")
+	case len(patterns) > 0 || p.may(action, ""):
+		return nil
+	default:
+		return wire.Denied.Errorf("%s may not %s any topic", p.Name, action)
+	}
+}
+
 func (p Principal) may(action Action, topic string) bool {
 	if p.Node || p.Admin && action != Peer {
 		return true
 	}
+	if patterns, onTopic := p.patterns(action); onTopic {
+		return matches(patterns, topic)
+	}
+	return action == Probe || action == Inspect || action == Monitor && p.Monitor
+}
+
+func (p Principal) patterns(action Action) (patterns []string, onTopic bool) {
 	switch action {
 	case Describe:
-		return matches(p.Read, topic) || matches(p.Write, topic)
+		return slices.Concat(p.Read, p.Write), true
 	case Read:
-		return matches(p.Read, topic)
+		return p.Read, true
 	case Write:
-		return matches(p.Write, topic)
+		return p.Write, true
 	default:
-		return action == Inspect
+		return nil, false
 	}
 }
 

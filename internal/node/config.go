@@ -65,7 +65,7 @@ type Config struct {
 	Dialer   wire.Dialer
 	Pool     mem.BufferPool
 	Engine   transform.Engine
-	// Authenticate says who is making a gRPC call.
+	// Authenticate says who is calling, in place of certificates and tokens.
 	Authenticate func(context.Context) (auth.Principal, error)
 }
 
@@ -119,17 +119,6 @@ func (c Config) withDefaults() Config {
 	}
 	if c.Engine == nil {
 		c.Engine = wasm.New(wasm.Limits{})
-	}
-	if c.Authenticate == nil && c.Credentials != "" {
-		c.Authenticate = func(ctx context.Context) (auth.Principal, error) {
-			if !isFromNode(ctx) {
-				return auth.Principal{}, wire.Unauthenticated.Errorf("this cluster needs a token")
-			}
-			return auth.Principal{Name: "a node", Node: true}, nil
-		}
-	}
-	if c.Authenticate == nil {
-		c.Authenticate = func(context.Context) (auth.Principal, error) { return auth.Anyone(), nil }
 	}
 	return c
 }

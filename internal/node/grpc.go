@@ -1,7 +1,6 @@
 package node
 
 import (
-	"context"
 	"errors"
 	"net"
 	"sync"
@@ -10,7 +9,6 @@ import (
 	"google.golang.org/grpc/health/grpc_health_v1"
 	"google.golang.org/grpc/reflection"
 
-	"github.com/leatstream/leat/internal/auth"
 	"github.com/leatstream/leat/internal/wire"
 	leatv1 "github.com/leatstream/leat/proto/leat/v1"
 )
@@ -41,6 +39,7 @@ func (n *Node) serveGRPC(port net.Listener) {
 	n.stopServing = func() {
 		server.Stop()
 		serving.Wait()
+		n.handlers.Wait()
 	}
 }
 
@@ -53,26 +52,3 @@ func (n *Node) setReady(ready bool) {
 	n.ready.Store(ready)
 	n.health.SetServingStatus("", status)
 }
-
-func (n *Node) identifyCall(ctx context.Context, request any, _ *grpc.UnaryServerInfo, handle grpc.UnaryHandler) (any, error) {
-	principal, err := n.cfg.Authenticate(ctx)
-	if err != nil {
-		return nil, err
-	}
-	return handle(auth.WithPrincipal(ctx, principal), request)
-}
-
-func (n *Node) identifyStream(service any, stream grpc.ServerStream, _ *grpc.StreamServerInfo, handle grpc.StreamHandler) error {
-	principal, err := n.cfg.Authenticate(stream.Context())
-	if err != nil {
-		return err
-	}
-	return handle(service, identifiedStream{stream, auth.WithPrincipal(stream.Context(), principal)})
-}
-
-type identifiedStream struct {
-	grpc.ServerStream
-	ctx context.Context
-}
-
-func (s identifiedStream) Context() context.Context { return s.ctx }

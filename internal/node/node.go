@@ -5,13 +5,13 @@ package node
 import (
 	"context"
 	"errors"
-	"net/http"
 	"slices"
 	"sync"
 	"sync/atomic"
 
 	"google.golang.org/grpc/health"
 
+	"github.com/leatstream/leat/internal/auth"
 	"github.com/leatstream/leat/internal/credentials"
 	leatv1 "github.com/leatstream/leat/proto/leat/v1"
 	"github.com/leatstream/leat/sc"
@@ -28,6 +28,8 @@ type Node struct {
 
 	credentials *credentials.Folder // nil on an open node
 	tls         tlsConfigs
+	keyring     *auth.Keyring  // nil on an open node
+	handlers    sync.WaitGroup // of streams, which a revocation can end before them
 
 	folder     *folder
 	beacon     *link.Beacon
@@ -35,7 +37,7 @@ type Node struct {
 	link       *link.Link
 	gateway    *sc.Gateway
 	late       lateServices
-	routes     http.ServeMux
+	routes     routes
 	controller *sc.Controller // nil without that role
 	unit       *spu.SPU       // nil without that role
 	registered *leatv1.RegisterResponse
@@ -62,6 +64,7 @@ func Start(ctx context.Context, cfg Config) (*Node, error) {
 		return nil, err
 	}
 	n := &Node{cfg: cfg.withDefaults(), health: health.NewServer(), stopServing: func() {}}
+	n.routes.admit = n.admit
 	n.setReady(false)
 	n.member, n.dismiss = context.WithCancelCause(context.Background())
 	n.running, n.halt = context.WithCancel(context.Background())

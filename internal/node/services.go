@@ -5,7 +5,6 @@ import (
 	"net/http"
 
 	"github.com/leatstream/leat/client"
-	"github.com/leatstream/leat/internal/auth"
 	"github.com/leatstream/leat/internal/service"
 	"github.com/leatstream/leat/internal/wire"
 )
@@ -39,12 +38,5 @@ func (n *Node) connectAs(ctx context.Context, token string) (*client.Client, err
 
 // handle adds a route whose handler knows its caller.
 func (n *Node) handle(pattern string, handler http.Handler) {
-	n.routes.HandleFunc(pattern, func(w http.ResponseWriter, r *http.Request) {
-		principal, err := n.cfg.Authenticate(r.Context())
-		if err != nil {
-			service.WriteError(w, err)
-			return
-		}
-		handler.ServeHTTP(w, r.WithContext(auth.WithPrincipal(r.Context(), principal)))
-	})
+	n.routes.HandleFunc(pattern, handler.ServeHTTP)
 }

@@ -19,6 +19,9 @@ func (n *Node) start(ctx context.Context) (err error) {
 	if err := n.openCredentials(); err != nil {
 		return err
 	}
+	if err := n.openKeyring(); err != nil {
+		return err
+	}
 	if n.folder, err = lockFolder(n.cfg); err != nil {
 		return err
 	}
@@ -48,6 +51,9 @@ func (n *Node) start(ctx context.Context) (err error) {
 	}
 	n.serveGRPC(port)
 	if err := n.enterCluster(ctx, remembered); err != nil {
+		return err
+	}
+	if err := n.learnTokens(ctx); err != nil {
 		return err
 	}
 	if n.unit != nil {

@@ -22,7 +22,8 @@ type Service func(*Host) error
 // A Host is a node as its services see it.
 type Host struct {
 	// GRPC and Handle add to the node's two ports. A handler's context has its
-	// caller, and ends when the caller's token is revoked.
+	// caller, and ends when the caller's token is revoked. Each RPC and route needs a
+	// line in internal/auth/rules.go, or a node with credentials refuses it.
 	GRPC   grpc.ServiceRegistrar
 	Handle func(pattern string, handler http.Handler)
 

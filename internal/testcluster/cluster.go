@@ -29,10 +29,11 @@ type Cluster struct {
 	Members []*Member
 	*Observer
 
-	// Authority and Roots are set by Secure.
-	Authority *credentials.Authority
-	Roots     *tls.Config
-	access    []client.Option
+	// Authority, Roots and AdminToken are set by Secure.
+	AdminToken string
+	Authority  *credentials.Authority
+	Roots      *tls.Config
+	access     []client.Option
 }
 
 // DefaultRoles are those of `leat cluster start`: every node is an SPU, and the

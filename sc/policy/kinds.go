@@ -6,6 +6,7 @@ package policy
 import (
 	"fmt"
 
+	"google.golang.org/protobuf/types/known/emptypb"
 	"google.golang.org/protobuf/types/known/wrapperspb"
 
 	leatv1 "github.com/leatstream/leat/proto/leat/v1"
@@ -29,6 +30,9 @@ const (
 	modules       store.Kind[*leatv1.Module]         = "module"        // its name
 	formerModules store.Kind[*leatv1.Module]         = "former-module" // formerModuleName; its hash, size and kind
 	pieces        store.Kind[*wrapperspb.BytesValue] = "piece"         // pieceName
+
+	tokens    store.Kind[*leatv1.Token]  = "token"    // its name
+	adoptions store.Kind[*emptypb.Empty] = "adoption" // a hash from a node's credentials
 
 	// These three are written quietly.
 	consumers store.Kind[*scv1.Consumer] = "consumer" // consumerName

@@ -1979,6 +1979,291 @@ func (*DeleteModuleResponse) Descriptor() ([]byte, []int) {
 	return file_leat_v1_admin_proto_rawDescGZIP(), []int{37}
 }
 
+// The caller makes the token: "leat_" and 32 random bytes as lower-case hex. So a
+// retry is for the same token, and the cluster never has it to store.
+type CreateTokenRequest struct {
+	state     protoimpl.MessageState `protogen:"open.v1"`
+	RequestId string                 `protobuf:"bytes,1,opt,name=request_id,json=requestId,proto3" json:"request_id,omitempty"`
+	Name      string                 `protobuf:"bytes,2,opt,name=name,proto3" json:"name,omitempty"`
+	// Of the whole token's text, in lower-case hex.
+	Sha256        string  `protobuf:"bytes,3,opt,name=sha256,proto3" json:"sha256,omitempty"`
+	Rights        *Rights `protobuf:"bytes,4,opt,name=rights,proto3" json:"rights,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *CreateTokenRequest) Reset() {
+	*x = CreateTokenRequest{}
+	mi := &file_leat_v1_admin_proto_msgTypes[38]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *CreateTokenRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*CreateTokenRequest) ProtoMessage() {}
+
+func (x *CreateTokenRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_leat_v1_admin_proto_msgTypes[38]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use CreateTokenRequest.ProtoReflect.Descriptor instead.
+func (*CreateTokenRequest) Descriptor() ([]byte, []int) {
+	return file_leat_v1_admin_proto_rawDescGZIP(), []int{38}
+}
+
+func (x *CreateTokenRequest) GetRequestId() string {
+	if x != nil {
+		return x.RequestId
+	}
+	return ""
+}
+
+func (x *CreateTokenRequest) GetName() string {
+	if x != nil {
+		return x.Name
+	}
+	return ""
+}
+
+func (x *CreateTokenRequest) GetSha256() string {
+	if x != nil {
+		return x.Sha256
+	}
+	return ""
+}
+
+func (x *CreateTokenRequest) GetRights() *Rights {
+	if x != nil {
+		return x.Rights
+	}
+	return nil
+}
+
+type CreateTokenResponse struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *CreateTokenResponse) Reset() {
+	*x = CreateTokenResponse{}
+	mi := &file_leat_v1_admin_proto_msgTypes[39]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *CreateTokenResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*CreateTokenResponse) ProtoMessage() {}
+
+func (x *CreateTokenResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_leat_v1_admin_proto_msgTypes[39]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use CreateTokenResponse.ProtoReflect.Descriptor instead.
+func (*CreateTokenResponse) Descriptor() ([]byte, []int) {
+	return file_leat_v1_admin_proto_rawDescGZIP(), []int{39}
+}
+
+type RevokeTokenRequest struct {
+	state     protoimpl.MessageState `protogen:"open.v1"`
+	RequestId string                 `protobuf:"bytes,1,opt,name=request_id,json=requestId,proto3" json:"request_id,omitempty"`
+	Name      string                 `protobuf:"bytes,2,opt,name=name,proto3" json:"name,omitempty"`
+	// Even if it is the last admin token.
+	Force         bool `protobuf:"varint,3,opt,name=force,proto3" json:"force,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *RevokeTokenRequest) Reset() {
+	*x = RevokeTokenRequest{}
+	mi := &file_leat_v1_admin_proto_msgTypes[40]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *RevokeTokenRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*RevokeTokenRequest) ProtoMessage() {}
+
+func (x *RevokeTokenRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_leat_v1_admin_proto_msgTypes[40]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use RevokeTokenRequest.ProtoReflect.Descriptor instead.
+func (*RevokeTokenRequest) Descriptor() ([]byte, []int) {
+	return file_leat_v1_admin_proto_rawDescGZIP(), []int{40}
+}
+
+func (x *RevokeTokenRequest) GetRequestId() string {
+	if x != nil {
+		return x.RequestId
+	}
+	return ""
+}
+
+func (x *RevokeTokenRequest) GetName() string {
+	if x != nil {
+		return x.Name
+	}
+	return ""
+}
+
+func (x *RevokeTokenRequest) GetForce() bool {
+	if x != nil {
+		return x.Force
+	}
+	return false
+}
+
+type RevokeTokenResponse struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *RevokeTokenResponse) Reset() {
+	*x = RevokeTokenResponse{}
+	mi := &file_leat_v1_admin_proto_msgTypes[41]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *RevokeTokenResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*RevokeTokenResponse) ProtoMessage() {}
+
+func (x *RevokeTokenResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_leat_v1_admin_proto_msgTypes[41]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use RevokeTokenResponse.ProtoReflect.Descriptor instead.
+func (*RevokeTokenResponse) Descriptor() ([]byte, []int) {
+	return file_leat_v1_admin_proto_rawDescGZIP(), []int{41}
+}
+
+type ListTokensRequest struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *ListTokensRequest) Reset() {
+	*x = ListTokensRequest{}
+	mi := &file_leat_v1_admin_proto_msgTypes[42]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *ListTokensRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*ListTokensRequest) ProtoMessage() {}
+
+func (x *ListTokensRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_leat_v1_admin_proto_msgTypes[42]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use ListTokensRequest.ProtoReflect.Descriptor instead.
+func (*ListTokensRequest) Descriptor() ([]byte, []int) {
+	return file_leat_v1_admin_proto_rawDescGZIP(), []int{42}
+}
+
+type ListTokensResponse struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// By name, and without their hashes.
+	Tokens        []*Token `protobuf:"bytes,1,rep,name=tokens,proto3" json:"tokens,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *ListTokensResponse) Reset() {
+	*x = ListTokensResponse{}
+	mi := &file_leat_v1_admin_proto_msgTypes[43]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *ListTokensResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*ListTokensResponse) ProtoMessage() {}
+
+func (x *ListTokensResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_leat_v1_admin_proto_msgTypes[43]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use ListTokensResponse.ProtoReflect.Descriptor instead.
+func (*ListTokensResponse) Descriptor() ([]byte, []int) {
+	return file_leat_v1_admin_proto_rawDescGZIP(), []int{43}
+}
+
+func (x *ListTokensResponse) GetTokens() []*Token {
+	if x != nil {
+		return x.Tokens
+	}
+	return nil
+}
+
 var File_leat_v1_admin_proto protoreflect.FileDescriptor
 
 const file_leat_v1_admin_proto_rawDesc = "" +
@@ -2113,7 +2398,23 @@ const file_leat_v1_admin_proto_rawDesc = "" +
 	"\n" +
 	"request_id\x18\x01 \x01(\tR\trequestId\x12\x12\n" +
 	"\x04name\x18\x02 \x01(\tR\x04name\"\x16\n" +
-	"\x14DeleteModuleResponse2\xe5\x0f\n" +
+	"\x14DeleteModuleResponse\"\x88\x01\n" +
+	"\x12CreateTokenRequest\x12\x1d\n" +
+	"\n" +
+	"request_id\x18\x01 \x01(\tR\trequestId\x12\x12\n" +
+	"\x04name\x18\x02 \x01(\tR\x04name\x12\x16\n" +
+	"\x06sha256\x18\x03 \x01(\tR\x06sha256\x12'\n" +
+	"\x06rights\x18\x04 \x01(\v2\x0f.leat.v1.RightsR\x06rights\"\x15\n" +
+	"\x13CreateTokenResponse\"]\n" +
+	"\x12RevokeTokenRequest\x12\x1d\n" +
+	"\n" +
+	"request_id\x18\x01 \x01(\tR\trequestId\x12\x12\n" +
+	"\x04name\x18\x02 \x01(\tR\x04name\x12\x14\n" +
+	"\x05force\x18\x03 \x01(\bR\x05force\"\x15\n" +
+	"\x13RevokeTokenResponse\"\x13\n" +
+	"\x11ListTokensRequest\"<\n" +
+	"\x12ListTokensResponse\x12&\n" +
+	"\x06tokens\x18\x01 \x03(\v2\x0e.leat.v1.TokenR\x06tokens2\xc0\x11\n" +
 	"\x05Admin\x12B\n" +
 	"\tListNodes\x12\x19.leat.v1.ListNodesRequest\x1a\x1a.leat.v1.ListNodesResponse\x12H\n" +
 	"\vCheckHealth\x12\x1b.leat.v1.CheckHealthRequest\x1a\x1c.leat.v1.CheckHealthResponse\x12B\n" +
@@ -2143,7 +2444,11 @@ const file_leat_v1_admin_proto_rawDesc = "" +
 	"\rLeaveConsumer\x12\x1d.leat.v1.LeaveConsumerRequest\x1a\x1e.leat.v1.LeaveConsumerResponse\x12N\n" +
 	"\rListConsumers\x12\x1d.leat.v1.ListConsumersRequest\x1a\x1e.leat.v1.ListConsumersResponse\x12N\n" +
 	"\rResetConsumer\x12\x1d.leat.v1.ResetConsumerRequest\x1a\x1e.leat.v1.ResetConsumerResponse\x12Q\n" +
-	"\x0eDeleteConsumer\x12\x1e.leat.v1.DeleteConsumerRequest\x1a\x1f.leat.v1.DeleteConsumerResponseB1Z/github.com/leatstream/leat/proto/leat/v1;leatv1b\x06proto3"
+	"\x0eDeleteConsumer\x12\x1e.leat.v1.DeleteConsumerRequest\x1a\x1f.leat.v1.DeleteConsumerResponse\x12H\n" +
+	"\vCreateToken\x12\x1b.leat.v1.CreateTokenRequest\x1a\x1c.leat.v1.CreateTokenResponse\x12H\n" +
+	"\vRevokeToken\x12\x1b.leat.v1.RevokeTokenRequest\x1a\x1c.leat.v1.RevokeTokenResponse\x12E\n" +
+	"\n" +
+	"ListTokens\x12\x1a.leat.v1.ListTokensRequest\x1a\x1b.leat.v1.ListTokensResponseB1Z/github.com/leatstream/leat/proto/leat/v1;leatv1b\x06proto3"
 
 var (
 	file_leat_v1_admin_proto_rawDescOnce sync.Once
@@ -2157,7 +2462,7 @@ func file_leat_v1_admin_proto_rawDescGZIP() []byte {
 	return file_leat_v1_admin_proto_rawDescData
 }
 
-var file_leat_v1_admin_proto_msgTypes = make([]protoimpl.MessageInfo, 39)
+var file_leat_v1_admin_proto_msgTypes = make([]protoimpl.MessageInfo, 45)
 var file_leat_v1_admin_proto_goTypes = []any{
 	(*ListNodesRequest)(nil),            // 0: leat.v1.ListNodesRequest
 	(*ListNodesResponse)(nil),           // 1: leat.v1.ListNodesResponse
@@ -2197,105 +2502,121 @@ var file_leat_v1_admin_proto_goTypes = []any{
 	(*ListModulesResponse)(nil),         // 35: leat.v1.ListModulesResponse
 	(*DeleteModuleRequest)(nil),         // 36: leat.v1.DeleteModuleRequest
 	(*DeleteModuleResponse)(nil),        // 37: leat.v1.DeleteModuleResponse
-	nil,                                 // 38: leat.v1.DescribeTopicResponse.AddressesEntry
-	(*Node)(nil),                        // 39: leat.v1.Node
-	(*TopicConfig)(nil),                 // 40: leat.v1.TopicConfig
-	(*Topic)(nil),                       // 41: leat.v1.Topic
-	(*Partition)(nil),                   // 42: leat.v1.Partition
-	(*Parameter)(nil),                   // 43: leat.v1.Parameter
-	(*Module)(nil),                      // 44: leat.v1.Module
-	(*JoinConsumerRequest)(nil),         // 45: leat.v1.JoinConsumerRequest
-	(*HeartbeatRequest)(nil),            // 46: leat.v1.HeartbeatRequest
-	(*DescribePositionsRequest)(nil),    // 47: leat.v1.DescribePositionsRequest
-	(*CommitPositionsRequest)(nil),      // 48: leat.v1.CommitPositionsRequest
-	(*LeaveConsumerRequest)(nil),        // 49: leat.v1.LeaveConsumerRequest
-	(*ListConsumersRequest)(nil),        // 50: leat.v1.ListConsumersRequest
-	(*ResetConsumerRequest)(nil),        // 51: leat.v1.ResetConsumerRequest
-	(*DeleteConsumerRequest)(nil),       // 52: leat.v1.DeleteConsumerRequest
-	(*JoinConsumerResponse)(nil),        // 53: leat.v1.JoinConsumerResponse
-	(*HeartbeatResponse)(nil),           // 54: leat.v1.HeartbeatResponse
-	(*DescribePositionsResponse)(nil),   // 55: leat.v1.DescribePositionsResponse
-	(*CommitPositionsResponse)(nil),     // 56: leat.v1.CommitPositionsResponse
-	(*LeaveConsumerResponse)(nil),       // 57: leat.v1.LeaveConsumerResponse
-	(*ListConsumersResponse)(nil),       // 58: leat.v1.ListConsumersResponse
-	(*ResetConsumerResponse)(nil),       // 59: leat.v1.ResetConsumerResponse
-	(*DeleteConsumerResponse)(nil),      // 60: leat.v1.DeleteConsumerResponse
+	(*CreateTokenRequest)(nil),          // 38: leat.v1.CreateTokenRequest
+	(*CreateTokenResponse)(nil),         // 39: leat.v1.CreateTokenResponse
+	(*RevokeTokenRequest)(nil),          // 40: leat.v1.RevokeTokenRequest
+	(*RevokeTokenResponse)(nil),         // 41: leat.v1.RevokeTokenResponse
+	(*ListTokensRequest)(nil),           // 42: leat.v1.ListTokensRequest
+	(*ListTokensResponse)(nil),          // 43: leat.v1.ListTokensResponse
+	nil,                                 // 44: leat.v1.DescribeTopicResponse.AddressesEntry
+	(*Node)(nil),                        // 45: leat.v1.Node
+	(*TopicConfig)(nil),                 // 46: leat.v1.TopicConfig
+	(*Topic)(nil),                       // 47: leat.v1.Topic
+	(*Partition)(nil),                   // 48: leat.v1.Partition
+	(*Parameter)(nil),                   // 49: leat.v1.Parameter
+	(*Module)(nil),                      // 50: leat.v1.Module
+	(*Rights)(nil),                      // 51: leat.v1.Rights
+	(*Token)(nil),                       // 52: leat.v1.Token
+	(*JoinConsumerRequest)(nil),         // 53: leat.v1.JoinConsumerRequest
+	(*HeartbeatRequest)(nil),            // 54: leat.v1.HeartbeatRequest
+	(*DescribePositionsRequest)(nil),    // 55: leat.v1.DescribePositionsRequest
+	(*CommitPositionsRequest)(nil),      // 56: leat.v1.CommitPositionsRequest
+	(*LeaveConsumerRequest)(nil),        // 57: leat.v1.LeaveConsumerRequest
+	(*ListConsumersRequest)(nil),        // 58: leat.v1.ListConsumersRequest
+	(*ResetConsumerRequest)(nil),        // 59: leat.v1.ResetConsumerRequest
+	(*DeleteConsumerRequest)(nil),       // 60: leat.v1.DeleteConsumerRequest
+	(*JoinConsumerResponse)(nil),        // 61: leat.v1.JoinConsumerResponse
+	(*HeartbeatResponse)(nil),           // 62: leat.v1.HeartbeatResponse
+	(*DescribePositionsResponse)(nil),   // 63: leat.v1.DescribePositionsResponse
+	(*CommitPositionsResponse)(nil),     // 64: leat.v1.CommitPositionsResponse
+	(*LeaveConsumerResponse)(nil),       // 65: leat.v1.LeaveConsumerResponse
+	(*ListConsumersResponse)(nil),       // 66: leat.v1.ListConsumersResponse
+	(*ResetConsumerResponse)(nil),       // 67: leat.v1.ResetConsumerResponse
+	(*DeleteConsumerResponse)(nil),      // 68: leat.v1.DeleteConsumerResponse
 }
 var file_leat_v1_admin_proto_depIdxs = []int32{
 	2,  // 0: leat.v1.ListNodesResponse.nodes:type_name -> leat.v1.NodeStatus
-	39, // 1: leat.v1.NodeStatus.node:type_name -> leat.v1.Node
-	40, // 2: leat.v1.CreateTopicRequest.config:type_name -> leat.v1.TopicConfig
+	45, // 1: leat.v1.NodeStatus.node:type_name -> leat.v1.Node
+	46, // 2: leat.v1.CreateTopicRequest.config:type_name -> leat.v1.TopicConfig
 	12, // 3: leat.v1.CreateTopicRequest.placements:type_name -> leat.v1.Placement
-	41, // 4: leat.v1.CreateTopicResponse.topic:type_name -> leat.v1.Topic
-	41, // 5: leat.v1.DescribeTopicResponse.topic:type_name -> leat.v1.Topic
-	42, // 6: leat.v1.DescribeTopicResponse.partitions:type_name -> leat.v1.Partition
-	38, // 7: leat.v1.DescribeTopicResponse.addresses:type_name -> leat.v1.DescribeTopicResponse.AddressesEntry
-	41, // 8: leat.v1.ListTopicsResponse.topics:type_name -> leat.v1.Topic
-	40, // 9: leat.v1.AlterTopicRequest.config:type_name -> leat.v1.TopicConfig
-	41, // 10: leat.v1.AlterTopicResponse.topic:type_name -> leat.v1.Topic
-	41, // 11: leat.v1.AddPartitionsResponse.topic:type_name -> leat.v1.Topic
-	42, // 12: leat.v1.ElectLeaderResponse.partition:type_name -> leat.v1.Partition
-	43, // 13: leat.v1.CreateModuleRequest.params:type_name -> leat.v1.Parameter
-	44, // 14: leat.v1.CreateModuleResponse.module:type_name -> leat.v1.Module
-	44, // 15: leat.v1.DescribeModuleResponse.module:type_name -> leat.v1.Module
-	44, // 16: leat.v1.ListModulesResponse.modules:type_name -> leat.v1.Module
-	0,  // 17: leat.v1.Admin.ListNodes:input_type -> leat.v1.ListNodesRequest
-	3,  // 18: leat.v1.Admin.CheckHealth:input_type -> leat.v1.CheckHealthRequest
-	5,  // 19: leat.v1.Admin.DrainNode:input_type -> leat.v1.DrainNodeRequest
-	7,  // 20: leat.v1.Admin.RemoveNode:input_type -> leat.v1.RemoveNodeRequest
-	9,  // 21: leat.v1.Admin.ReplaceNode:input_type -> leat.v1.ReplaceNodeRequest
-	11, // 22: leat.v1.Admin.CreateTopic:input_type -> leat.v1.CreateTopicRequest
-	14, // 23: leat.v1.Admin.DescribeTopic:input_type -> leat.v1.DescribeTopicRequest
-	16, // 24: leat.v1.Admin.ListTopics:input_type -> leat.v1.ListTopicsRequest
-	18, // 25: leat.v1.Admin.AlterTopic:input_type -> leat.v1.AlterTopicRequest
-	20, // 26: leat.v1.Admin.AddPartitions:input_type -> leat.v1.AddPartitionsRequest
-	22, // 27: leat.v1.Admin.DeleteTopic:input_type -> leat.v1.DeleteTopicRequest
-	24, // 28: leat.v1.Admin.MovePartition:input_type -> leat.v1.MovePartitionRequest
-	26, // 29: leat.v1.Admin.RebalancePartitions:input_type -> leat.v1.RebalancePartitionsRequest
-	28, // 30: leat.v1.Admin.ElectLeader:input_type -> leat.v1.ElectLeaderRequest
-	30, // 31: leat.v1.Admin.CreateModule:input_type -> leat.v1.CreateModuleRequest
-	32, // 32: leat.v1.Admin.DescribeModule:input_type -> leat.v1.DescribeModuleRequest
-	34, // 33: leat.v1.Admin.ListModules:input_type -> leat.v1.ListModulesRequest
-	36, // 34: leat.v1.Admin.DeleteModule:input_type -> leat.v1.DeleteModuleRequest
-	45, // 35: leat.v1.Admin.JoinConsumer:input_type -> leat.v1.JoinConsumerRequest
-	46, // 36: leat.v1.Admin.Heartbeat:input_type -> leat.v1.HeartbeatRequest
-	47, // 37: leat.v1.Admin.DescribePositions:input_type -> leat.v1.DescribePositionsRequest
-	48, // 38: leat.v1.Admin.CommitPositions:input_type -> leat.v1.CommitPositionsRequest
-	49, // 39: leat.v1.Admin.LeaveConsumer:input_type -> leat.v1.LeaveConsumerRequest
-	50, // 40: leat.v1.Admin.ListConsumers:input_type -> leat.v1.ListConsumersRequest
-	51, // 41: leat.v1.Admin.ResetConsumer:input_type -> leat.v1.ResetConsumerRequest
-	52, // 42: leat.v1.Admin.DeleteConsumer:input_type -> leat.v1.DeleteConsumerRequest
-	1,  // 43: leat.v1.Admin.ListNodes:output_type -> leat.v1.ListNodesResponse
-	4,  // 44: leat.v1.Admin.CheckHealth:output_type -> leat.v1.CheckHealthResponse
-	6,  // 45: leat.v1.Admin.DrainNode:output_type -> leat.v1.DrainNodeResponse
-	8,  // 46: leat.v1.Admin.RemoveNode:output_type -> leat.v1.RemoveNodeResponse
-	10, // 47: leat.v1.Admin.ReplaceNode:output_type -> leat.v1.ReplaceNodeResponse
-	13, // 48: leat.v1.Admin.CreateTopic:output_type -> leat.v1.CreateTopicResponse
-	15, // 49: leat.v1.Admin.DescribeTopic:output_type -> leat.v1.DescribeTopicResponse
-	17, // 50: leat.v1.Admin.ListTopics:output_type -> leat.v1.ListTopicsResponse
-	19, // 51: leat.v1.Admin.AlterTopic:output_type -> leat.v1.AlterTopicResponse
-	21, // 52: leat.v1.Admin.AddPartitions:output_type -> leat.v1.AddPartitionsResponse
-	23, // 53: leat.v1.Admin.DeleteTopic:output_type -> leat.v1.DeleteTopicResponse
-	25, // 54: leat.v1.Admin.MovePartition:output_type -> leat.v1.MovePartitionResponse
-	27, // 55: leat.v1.Admin.RebalancePartitions:output_type -> leat.v1.RebalancePartitionsResponse
-	29, // 56: leat.v1.Admin.ElectLeader:output_type -> leat.v1.ElectLeaderResponse
-	31, // 57: leat.v1.Admin.CreateModule:output_type -> leat.v1.CreateModuleResponse
-	33, // 58: leat.v1.Admin.DescribeModule:output_type -> leat.v1.DescribeModuleResponse
-	35, // 59: leat.v1.Admin.ListModules:output_type -> leat.v1.ListModulesResponse
-	37, // 60: leat.v1.Admin.DeleteModule:output_type -> leat.v1.DeleteModuleResponse
-	53, // 61: leat.v1.Admin.JoinConsumer:output_type -> leat.v1.JoinConsumerResponse
-	54, // 62: leat.v1.Admin.Heartbeat:output_type -> leat.v1.HeartbeatResponse
-	55, // 63: leat.v1.Admin.DescribePositions:output_type -> leat.v1.DescribePositionsResponse
-	56, // 64: leat.v1.Admin.CommitPositions:output_type -> leat.v1.CommitPositionsResponse
-	57, // 65: leat.v1.Admin.LeaveConsumer:output_type -> leat.v1.LeaveConsumerResponse
-	58, // 66: leat.v1.Admin.ListConsumers:output_type -> leat.v1.ListConsumersResponse
-	59, // 67: leat.v1.Admin.ResetConsumer:output_type -> leat.v1.ResetConsumerResponse
-	60, // 68: leat.v1.Admin.DeleteConsumer:output_type -> leat.v1.DeleteConsumerResponse
-	43, // [43:69] is the sub-list for method output_type
-	17, // [17:43] is the sub-list for method input_type
-	17, // [17:17] is the sub-list for extension type_name
-	17, // [17:17] is the sub-list for extension extendee
-	0,  // [0:17] is the sub-list for field type_name
+	47, // 4: leat.v1.CreateTopicResponse.topic:type_name -> leat.v1.Topic
+	47, // 5: leat.v1.DescribeTopicResponse.topic:type_name -> leat.v1.Topic
+	48, // 6: leat.v1.DescribeTopicResponse.partitions:type_name -> leat.v1.Partition
+	44, // 7: leat.v1.DescribeTopicResponse.addresses:type_name -> leat.v1.DescribeTopicResponse.AddressesEntry
+	47, // 8: leat.v1.ListTopicsResponse.topics:type_name -> leat.v1.Topic
+	46, // 9: leat.v1.AlterTopicRequest.config:type_name -> leat.v1.TopicConfig
+	47, // 10: leat.v1.AlterTopicResponse.topic:type_name -> leat.v1.Topic
+	47, // 11: leat.v1.AddPartitionsResponse.topic:type_name -> leat.v1.Topic
+	48, // 12: leat.v1.ElectLeaderResponse.partition:type_name -> leat.v1.Partition
+	49, // 13: leat.v1.CreateModuleRequest.params:type_name -> leat.v1.Parameter
+	50, // 14: leat.v1.CreateModuleResponse.module:type_name -> leat.v1.Module
+	50, // 15: leat.v1.DescribeModuleResponse.module:type_name -> leat.v1.Module
+	50, // 16: leat.v1.ListModulesResponse.modules:type_name -> leat.v1.Module
+	51, // 17: leat.v1.CreateTokenRequest.rights:type_name -> leat.v1.Rights
+	52, // 18: leat.v1.ListTokensResponse.tokens:type_name -> leat.v1.Token
+	0,  // 19: leat.v1.Admin.ListNodes:input_type -> leat.v1.ListNodesRequest
+	3,  // 20: leat.v1.Admin.CheckHealth:input_type -> leat.v1.CheckHealthRequest
+	5,  // 21: leat.v1.Admin.DrainNode:input_type -> leat.v1.DrainNodeRequest
+	7,  // 22: leat.v1.Admin.RemoveNode:input_type -> leat.v1.RemoveNodeRequest
+	9,  // 23: leat.v1.Admin.ReplaceNode:input_type -> leat.v1.ReplaceNodeRequest
+	11, // 24: leat.v1.Admin.CreateTopic:input_type -> leat.v1.CreateTopicRequest
+	14, // 25: leat.v1.Admin.DescribeTopic:input_type -> leat.v1.DescribeTopicRequest
+	16, // 26: leat.v1.Admin.ListTopics:input_type -> leat.v1.ListTopicsRequest
+	18, // 27: leat.v1.Admin.AlterTopic:input_type -> leat.v1.AlterTopicRequest
+	20, // 28: leat.v1.Admin.AddPartitions:input_type -> leat.v1.AddPartitionsRequest
+	22, // 29: leat.v1.Admin.DeleteTopic:input_type -> leat.v1.DeleteTopicRequest
+	24, // 30: leat.v1.Admin.MovePartition:input_type -> leat.v1.MovePartitionRequest
+	26, // 31: leat.v1.Admin.RebalancePartitions:input_type -> leat.v1.RebalancePartitionsRequest
+	28, // 32: leat.v1.Admin.ElectLeader:input_type -> leat.v1.ElectLeaderRequest
+	30, // 33: leat.v1.Admin.CreateModule:input_type -> leat.v1.CreateModuleRequest
+	32, // 34: leat.v1.Admin.DescribeModule:input_type -> leat.v1.DescribeModuleRequest
+	34, // 35: leat.v1.Admin.ListModules:input_type -> leat.v1.ListModulesRequest
+	36, // 36: leat.v1.Admin.DeleteModule:input_type -> leat.v1.DeleteModuleRequest
+	53, // 37: leat.v1.Admin.JoinConsumer:input_type -> leat.v1.JoinConsumerRequest
+	54, // 38: leat.v1.Admin.Heartbeat:input_type -> leat.v1.HeartbeatRequest
+	55, // 39: leat.v1.Admin.DescribePositions:input_type -> leat.v1.DescribePositionsRequest
+	56, // 40: leat.v1.Admin.CommitPositions:input_type -> leat.v1.CommitPositionsRequest
+	57, // 41: leat.v1.Admin.LeaveConsumer:input_type -> leat.v1.LeaveConsumerRequest
+	58, // 42: leat.v1.Admin.ListConsumers:input_type -> leat.v1.ListConsumersRequest
+	59, // 43: leat.v1.Admin.ResetConsumer:input_type -> leat.v1.ResetConsumerRequest
+	60, // 44: leat.v1.Admin.DeleteConsumer:input_type -> leat.v1.DeleteConsumerRequest
+	38, // 45: leat.v1.Admin.CreateToken:input_type -> leat.v1.CreateTokenRequest
+	40, // 46: leat.v1.Admin.RevokeToken:input_type -> leat.v1.RevokeTokenRequest
+	42, // 47: leat.v1.Admin.ListTokens:input_type -> leat.v1.ListTokensRequest
+	1,  // 48: leat.v1.Admin.ListNodes:output_type -> leat.v1.ListNodesResponse
+	4,  // 49: leat.v1.Admin.CheckHealth:output_type -> leat.v1.CheckHealthResponse
+	6,  // 50: leat.v1.Admin.DrainNode:output_type -> leat.v1.DrainNodeResponse
+	8,  // 51: leat.v1.Admin.RemoveNode:output_type -> leat.v1.RemoveNodeResponse
+	10, // 52: leat.v1.Admin.ReplaceNode:output_type -> leat.v1.ReplaceNodeResponse
+	13, // 53: leat.v1.Admin.CreateTopic:output_type -> leat.v1.CreateTopicResponse
+	15, // 54: leat.v1.Admin.DescribeTopic:output_type -> leat.v1.DescribeTopicResponse
+	17, // 55: leat.v1.Admin.ListTopics:output_type -> leat.v1.ListTopicsResponse
+	19, // 56: leat.v1.Admin.AlterTopic:output_type -> leat.v1.AlterTopicResponse
+	21, // 57: leat.v1.Admin.AddPartitions:output_type -> leat.v1.AddPartitionsResponse
+	23, // 58: leat.v1.Admin.DeleteTopic:output_type -> leat.v1.DeleteTopicResponse
+	25, // 59: leat.v1.Admin.MovePartition:output_type -> leat.v1.MovePartitionResponse
+	27, // 60: leat.v1.Admin.RebalancePartitions:output_type -> leat.v1.RebalancePartitionsResponse
+	29, // 61: leat.v1.Admin.ElectLeader:output_type -> leat.v1.ElectLeaderResponse
+	31, // 62: leat.v1.Admin.CreateModule:output_type -> leat.v1.CreateModuleResponse
+	33, // 63: leat.v1.Admin.DescribeModule:output_type -> leat.v1.DescribeModuleResponse
+	35, // 64: leat.v1.Admin.ListModules:output_type -> leat.v1.ListModulesResponse
+	37, // 65: leat.v1.Admin.DeleteModule:output_type -> leat.v1.DeleteModuleResponse
+	61, // 66: leat.v1.Admin.JoinConsumer:output_type -> leat.v1.JoinConsumerResponse
+	62, // 67: leat.v1.Admin.Heartbeat:output_type -> leat.v1.HeartbeatResponse
+	63, // 68: leat.v1.Admin.DescribePositions:output_type -> leat.v1.DescribePositionsResponse
+	64, // 69: leat.v1.Admin.CommitPositions:output_type -> leat.v1.CommitPositionsResponse
+	65, // 70: leat.v1.Admin.LeaveConsumer:output_type -> leat.v1.LeaveConsumerResponse
+	66, // 71: leat.v1.Admin.ListConsumers:output_type -> leat.v1.ListConsumersResponse
+	67, // 72: leat.v1.Admin.ResetConsumer:output_type -> leat.v1.ResetConsumerResponse
+	68, // 73: leat.v1.Admin.DeleteConsumer:output_type -> leat.v1.DeleteConsumerResponse
+	39, // 74: leat.v1.Admin.CreateToken:output_type -> leat.v1.CreateTokenResponse
+	41, // 75: leat.v1.Admin.RevokeToken:output_type -> leat.v1.RevokeTokenResponse
+	43, // 76: leat.v1.Admin.ListTokens:output_type -> leat.v1.ListTokensResponse
+	48, // [48:77] is the sub-list for method output_type
+	19, // [19:48] is the sub-list for method input_type
+	19, // [19:19] is the sub-list for extension type_name
+	19, // [19:19] is the sub-list for extension extendee
+	0,  // [0:19] is the sub-list for field type_name
 }
 
 func init() { file_leat_v1_admin_proto_init() }
@@ -2311,7 +2632,7 @@ func file_leat_v1_admin_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_leat_v1_admin_proto_rawDesc), len(file_leat_v1_admin_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   39,
+			NumMessages:   45,
 			NumExtensions: 0,
 			NumServices:   1,
 		},

@@ -1015,6 +1015,131 @@ func (x *GetModuleResponse) GetWasm() []byte {
 	return nil
 }
 
+type SyncTokensRequest struct {
+	state  protoimpl.MessageState `protogen:"open.v1"`
+	NodeId int32                  `protobuf:"varint,1,opt,name=node_id,json=nodeId,proto3" json:"node_id,omitempty"`
+	// The version that the node has put into effect.
+	Version uint64 `protobuf:"varint,2,opt,name=version,proto3" json:"version,omitempty"`
+	// Wait up to ten seconds for a later one.
+	Wait bool `protobuf:"varint,3,opt,name=wait,proto3" json:"wait,omitempty"`
+	// From the node's credentials. A cluster makes an admin token of each hash once.
+	AdminSha256   string `protobuf:"bytes,4,opt,name=admin_sha256,json=adminSha256,proto3" json:"admin_sha256,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *SyncTokensRequest) Reset() {
+	*x = SyncTokensRequest{}
+	mi := &file_leat_v1_peer_proto_msgTypes[16]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *SyncTokensRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*SyncTokensRequest) ProtoMessage() {}
+
+func (x *SyncTokensRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_leat_v1_peer_proto_msgTypes[16]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use SyncTokensRequest.ProtoReflect.Descriptor instead.
+func (*SyncTokensRequest) Descriptor() ([]byte, []int) {
+	return file_leat_v1_peer_proto_rawDescGZIP(), []int{16}
+}
+
+func (x *SyncTokensRequest) GetNodeId() int32 {
+	if x != nil {
+		return x.NodeId
+	}
+	return 0
+}
+
+func (x *SyncTokensRequest) GetVersion() uint64 {
+	if x != nil {
+		return x.Version
+	}
+	return 0
+}
+
+func (x *SyncTokensRequest) GetWait() bool {
+	if x != nil {
+		return x.Wait
+	}
+	return false
+}
+
+func (x *SyncTokensRequest) GetAdminSha256() string {
+	if x != nil {
+		return x.AdminSha256
+	}
+	return ""
+}
+
+type SyncTokensResponse struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// It rises with each change to the tokens.
+	Version uint64 `protobuf:"varint,1,opt,name=version,proto3" json:"version,omitempty"`
+	// All of them, or none if the node has this version.
+	Tokens        []*Token `protobuf:"bytes,2,rep,name=tokens,proto3" json:"tokens,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *SyncTokensResponse) Reset() {
+	*x = SyncTokensResponse{}
+	mi := &file_leat_v1_peer_proto_msgTypes[17]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *SyncTokensResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*SyncTokensResponse) ProtoMessage() {}
+
+func (x *SyncTokensResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_leat_v1_peer_proto_msgTypes[17]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use SyncTokensResponse.ProtoReflect.Descriptor instead.
+func (*SyncTokensResponse) Descriptor() ([]byte, []int) {
+	return file_leat_v1_peer_proto_rawDescGZIP(), []int{17}
+}
+
+func (x *SyncTokensResponse) GetVersion() uint64 {
+	if x != nil {
+		return x.Version
+	}
+	return 0
+}
+
+func (x *SyncTokensResponse) GetTokens() []*Token {
+	if x != nil {
+		return x.Tokens
+	}
+	return nil
+}
+
 var File_leat_v1_peer_proto protoreflect.FileDescriptor
 
 const file_leat_v1_peer_proto_rawDesc = "" +
@@ -1080,7 +1205,15 @@ const file_leat_v1_peer_proto_rawDesc = "" +
 	"\x04hash\x18\x03 \x01(\tR\x04hash\"P\n" +
 	"\x11GetModuleResponse\x12'\n" +
 	"\x06module\x18\x01 \x01(\v2\x0f.leat.v1.ModuleR\x06module\x12\x12\n" +
-	"\x04wasm\x18\x02 \x01(\fR\x04wasm*\xbb\x01\n" +
+	"\x04wasm\x18\x02 \x01(\fR\x04wasm\"}\n" +
+	"\x11SyncTokensRequest\x12\x17\n" +
+	"\anode_id\x18\x01 \x01(\x05R\x06nodeId\x12\x18\n" +
+	"\aversion\x18\x02 \x01(\x04R\aversion\x12\x12\n" +
+	"\x04wait\x18\x03 \x01(\bR\x04wait\x12!\n" +
+	"\fadmin_sha256\x18\x04 \x01(\tR\vadminSha256\"V\n" +
+	"\x12SyncTokensResponse\x12\x18\n" +
+	"\aversion\x18\x01 \x01(\x04R\aversion\x12&\n" +
+	"\x06tokens\x18\x02 \x03(\v2\x0e.leat.v1.TokenR\x06tokens*\xbb\x01\n" +
 	"\n" +
 	"ChangeKind\x12\x1b\n" +
 	"\x17CHANGE_KIND_UNSPECIFIED\x10\x00\x12\x15\n" +
@@ -1091,14 +1224,16 @@ const file_leat_v1_peer_proto_rawDesc = "" +
 	"\x14CHANGE_KIND_WITHDRAW\x10\x05\x12\x17\n" +
 	"\x13CHANGE_KIND_RELEASE\x10\x062D\n" +
 	"\bPresence\x128\n" +
-	"\x05Pulse\x12\x15.leat.v1.PulseRequest\x1a\x16.leat.v1.PulseResponse0\x012\xcd\x03\n" +
+	"\x05Pulse\x12\x15.leat.v1.PulseRequest\x1a\x16.leat.v1.PulseResponse0\x012\x94\x04\n" +
 	"\x04Peer\x12?\n" +
 	"\bRegister\x12\x18.leat.v1.RegisterRequest\x1a\x19.leat.v1.RegisterResponse\x12Y\n" +
 	"\x10WatchAssignments\x12 .leat.v1.WatchAssignmentsRequest\x1a!.leat.v1.WatchAssignmentsResponse0\x01\x12W\n" +
 	"\x10ChangePartitions\x12 .leat.v1.ChangePartitionsRequest\x1a!.leat.v1.ChangePartitionsResponse\x126\n" +
 	"\x05Leave\x12\x15.leat.v1.LeaveRequest\x1a\x16.leat.v1.LeaveResponse\x12T\n" +
 	"\x0fConfirmDeletion\x12\x1f.leat.v1.ConfirmDeletionRequest\x1a .leat.v1.ConfirmDeletionResponse\x12B\n" +
-	"\tGetModule\x12\x19.leat.v1.GetModuleRequest\x1a\x1a.leat.v1.GetModuleResponseB1Z/github.com/leatstream/leat/proto/leat/v1;leatv1b\x06proto3"
+	"\tGetModule\x12\x19.leat.v1.GetModuleRequest\x1a\x1a.leat.v1.GetModuleResponse\x12E\n" +
+	"\n" +
+	"SyncTokens\x12\x1a.leat.v1.SyncTokensRequest\x1a\x1b.leat.v1.SyncTokensResponseB1Z/github.com/leatstream/leat/proto/leat/v1;leatv1b\x06proto3"
 
 var (
 	file_leat_v1_peer_proto_rawDescOnce sync.Once
@@ -1113,7 +1248,7 @@ func file_leat_v1_peer_proto_rawDescGZIP() []byte {
 }
 
 var file_leat_v1_peer_proto_enumTypes = make([]protoimpl.EnumInfo, 1)
-var file_leat_v1_peer_proto_msgTypes = make([]protoimpl.MessageInfo, 16)
+var file_leat_v1_peer_proto_msgTypes = make([]protoimpl.MessageInfo, 18)
 var file_leat_v1_peer_proto_goTypes = []any{
 	(ChangeKind)(0),                  // 0: leat.v1.ChangeKind
 	(*PulseRequest)(nil),             // 1: leat.v1.PulseRequest
@@ -1132,43 +1267,49 @@ var file_leat_v1_peer_proto_goTypes = []any{
 	(*ConfirmDeletionResponse)(nil),  // 14: leat.v1.ConfirmDeletionResponse
 	(*GetModuleRequest)(nil),         // 15: leat.v1.GetModuleRequest
 	(*GetModuleResponse)(nil),        // 16: leat.v1.GetModuleResponse
-	(*Node)(nil),                     // 17: leat.v1.Node
-	(*NodeStatus)(nil),               // 18: leat.v1.NodeStatus
-	(*Topic)(nil),                    // 19: leat.v1.Topic
-	(*Partition)(nil),                // 20: leat.v1.Partition
-	(*Module)(nil),                   // 21: leat.v1.Module
+	(*SyncTokensRequest)(nil),        // 17: leat.v1.SyncTokensRequest
+	(*SyncTokensResponse)(nil),       // 18: leat.v1.SyncTokensResponse
+	(*Node)(nil),                     // 19: leat.v1.Node
+	(*NodeStatus)(nil),               // 20: leat.v1.NodeStatus
+	(*Topic)(nil),                    // 21: leat.v1.Topic
+	(*Partition)(nil),                // 22: leat.v1.Partition
+	(*Module)(nil),                   // 23: leat.v1.Module
+	(*Token)(nil),                    // 24: leat.v1.Token
 }
 var file_leat_v1_peer_proto_depIdxs = []int32{
 	3,  // 0: leat.v1.PulseResponse.introduction:type_name -> leat.v1.Introduction
-	17, // 1: leat.v1.Introduction.node:type_name -> leat.v1.Node
-	18, // 2: leat.v1.Introduction.nodes:type_name -> leat.v1.NodeStatus
-	17, // 3: leat.v1.RegisterRequest.node:type_name -> leat.v1.Node
-	17, // 4: leat.v1.RegisterResponse.node:type_name -> leat.v1.Node
-	19, // 5: leat.v1.WatchAssignmentsResponse.topics:type_name -> leat.v1.Topic
-	20, // 6: leat.v1.WatchAssignmentsResponse.partitions:type_name -> leat.v1.Partition
-	17, // 7: leat.v1.WatchAssignmentsResponse.nodes:type_name -> leat.v1.Node
+	19, // 1: leat.v1.Introduction.node:type_name -> leat.v1.Node
+	20, // 2: leat.v1.Introduction.nodes:type_name -> leat.v1.NodeStatus
+	19, // 3: leat.v1.RegisterRequest.node:type_name -> leat.v1.Node
+	19, // 4: leat.v1.RegisterResponse.node:type_name -> leat.v1.Node
+	21, // 5: leat.v1.WatchAssignmentsResponse.topics:type_name -> leat.v1.Topic
+	22, // 6: leat.v1.WatchAssignmentsResponse.partitions:type_name -> leat.v1.Partition
+	19, // 7: leat.v1.WatchAssignmentsResponse.nodes:type_name -> leat.v1.Node
 	9,  // 8: leat.v1.ChangePartitionsRequest.changes:type_name -> leat.v1.PartitionChange
 	0,  // 9: leat.v1.PartitionChange.kind:type_name -> leat.v1.ChangeKind
-	21, // 10: leat.v1.GetModuleResponse.module:type_name -> leat.v1.Module
-	1,  // 11: leat.v1.Presence.Pulse:input_type -> leat.v1.PulseRequest
-	4,  // 12: leat.v1.Peer.Register:input_type -> leat.v1.RegisterRequest
-	6,  // 13: leat.v1.Peer.WatchAssignments:input_type -> leat.v1.WatchAssignmentsRequest
-	8,  // 14: leat.v1.Peer.ChangePartitions:input_type -> leat.v1.ChangePartitionsRequest
-	11, // 15: leat.v1.Peer.Leave:input_type -> leat.v1.LeaveRequest
-	13, // 16: leat.v1.Peer.ConfirmDeletion:input_type -> leat.v1.ConfirmDeletionRequest
-	15, // 17: leat.v1.Peer.GetModule:input_type -> leat.v1.GetModuleRequest
-	2,  // 18: leat.v1.Presence.Pulse:output_type -> leat.v1.PulseResponse
-	5,  // 19: leat.v1.Peer.Register:output_type -> leat.v1.RegisterResponse
-	7,  // 20: leat.v1.Peer.WatchAssignments:output_type -> leat.v1.WatchAssignmentsResponse
-	10, // 21: leat.v1.Peer.ChangePartitions:output_type -> leat.v1.ChangePartitionsResponse
-	12, // 22: leat.v1.Peer.Leave:output_type -> leat.v1.LeaveResponse
-	14, // 23: leat.v1.Peer.ConfirmDeletion:output_type -> leat.v1.ConfirmDeletionResponse
-	16, // 24: leat.v1.Peer.GetModule:output_type -> leat.v1.GetModuleResponse
-	18, // [18:25] is the sub-list for method output_type
-	11, // [11:18] is the sub-list for method input_type
-	11, // [11:11] is the sub-list for extension type_name
-	11, // [11:11] is the sub-list for extension extendee
-	0,  // [0:11] is the sub-list for field type_name
+	23, // 10: leat.v1.GetModuleResponse.module:type_name -> leat.v1.Module
+	24, // 11: leat.v1.SyncTokensResponse.tokens:type_name -> leat.v1.Token
+	1,  // 12: leat.v1.Presence.Pulse:input_type -> leat.v1.PulseRequest
+	4,  // 13: leat.v1.Peer.Register:input_type -> leat.v1.RegisterRequest
+	6,  // 14: leat.v1.Peer.WatchAssignments:input_type -> leat.v1.WatchAssignmentsRequest
+	8,  // 15: leat.v1.Peer.ChangePartitions:input_type -> leat.v1.ChangePartitionsRequest
+	11, // 16: leat.v1.Peer.Leave:input_type -> leat.v1.LeaveRequest
+	13, // 17: leat.v1.Peer.ConfirmDeletion:input_type -> leat.v1.ConfirmDeletionRequest
+	15, // 18: leat.v1.Peer.GetModule:input_type -> leat.v1.GetModuleRequest
+	17, // 19: leat.v1.Peer.SyncTokens:input_type -> leat.v1.SyncTokensRequest
+	2,  // 20: leat.v1.Presence.Pulse:output_type -> leat.v1.PulseResponse
+	5,  // 21: leat.v1.Peer.Register:output_type -> leat.v1.RegisterResponse
+	7,  // 22: leat.v1.Peer.WatchAssignments:output_type -> leat.v1.WatchAssignmentsResponse
+	10, // 23: leat.v1.Peer.ChangePartitions:output_type -> leat.v1.ChangePartitionsResponse
+	12, // 24: leat.v1.Peer.Leave:output_type -> leat.v1.LeaveResponse
+	14, // 25: leat.v1.Peer.ConfirmDeletion:output_type -> leat.v1.ConfirmDeletionResponse
+	16, // 26: leat.v1.Peer.GetModule:output_type -> leat.v1.GetModuleResponse
+	18, // 27: leat.v1.Peer.SyncTokens:output_type -> leat.v1.SyncTokensResponse
+	20, // [20:28] is the sub-list for method output_type
+	12, // [12:20] is the sub-list for method input_type
+	12, // [12:12] is the sub-list for extension type_name
+	12, // [12:12] is the sub-list for extension extendee
+	0,  // [0:12] is the sub-list for field type_name
 }
 
 func init() { file_leat_v1_peer_proto_init() }
@@ -1184,7 +1325,7 @@ func file_leat_v1_peer_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_leat_v1_peer_proto_rawDesc), len(file_leat_v1_peer_proto_rawDesc)),
 			NumEnums:      1,
-			NumMessages:   16,
+			NumMessages:   18,
 			NumExtensions: 0,
 			NumServices:   2,
 		},

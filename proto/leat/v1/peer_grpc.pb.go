@@ -138,6 +138,7 @@ const (
 	Peer_Leave_FullMethodName            = "/leat.v1.Peer/Leave"
 	Peer_ConfirmDeletion_FullMethodName  = "/leat.v1.Peer/ConfirmDeletion"
 	Peer_GetModule_FullMethodName        = "/leat.v1.Peer/GetModule"
+	Peer_SyncTokens_FullMethodName       = "/leat.v1.Peer/SyncTokens"
 )
 
 // PeerClient is the client API for Peer service.
@@ -161,6 +162,8 @@ type PeerClient interface {
 	// ConfirmDeletion reports that a node has removed deleted topics' data.
 	ConfirmDeletion(ctx context.Context, in *ConfirmDeletionRequest, opts ...grpc.CallOption) (*ConfirmDeletionResponse, error)
 	GetModule(ctx context.Context, in *GetModuleRequest, opts ...grpc.CallOption) (*GetModuleResponse, error)
+	// SyncTokens brings a node's copy of the tokens up to date.
+	SyncTokens(ctx context.Context, in *SyncTokensRequest, opts ...grpc.CallOption) (*SyncTokensResponse, error)
 }
 
 type peerClient struct {
@@ -240,6 +243,16 @@ func (c *peerClient) GetModule(ctx context.Context, in *GetModuleRequest, opts .
 	return out, nil
 }
 
+func (c *peerClient) SyncTokens(ctx context.Context, in *SyncTokensRequest, opts ...grpc.CallOption) (*SyncTokensResponse, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(SyncTokensResponse)
+	err := c.cc.Invoke(ctx, Peer_SyncTokens_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
 // PeerServer is the server API for Peer service.
 // All implementations must embed UnimplementedPeerServer
 // for forward compatibility.
@@ -261,6 +274,8 @@ type PeerServer interface {
 	// ConfirmDeletion reports that a node has removed deleted topics' data.
 	ConfirmDeletion(context.Context, *ConfirmDeletionRequest) (*ConfirmDeletionResponse, error)
 	GetModule(context.Context, *GetModuleRequest) (*GetModuleResponse, error)
+	// SyncTokens brings a node's copy of the tokens up to date.
+	SyncTokens(context.Context, *SyncTokensRequest) (*SyncTokensResponse, error)
 	mustEmbedUnimplementedPeerServer()
 }
 
@@ -288,6 +303,9 @@ func (UnimplementedPeerServer) ConfirmDeletion(context.Context, *ConfirmDeletion
 }
 func (UnimplementedPeerServer) GetModule(context.Context, *GetModuleRequest) (*GetModuleResponse, error) {
 	return nil, status.Error(codes.Unimplemented, "method GetModule not implemented")
+}
+func (UnimplementedPeerServer) SyncTokens(context.Context, *SyncTokensRequest) (*SyncTokensResponse, error) {
+	return nil, status.Error(codes.Unimplemented, "method SyncTokens not implemented")
 }
 func (UnimplementedPeerServer) mustEmbedUnimplementedPeerServer() {}
 func (UnimplementedPeerServer) testEmbeddedByValue()              {}
@@ -411,6 +429,24 @@ func _Peer_GetModule_Handler(srv interface{}, ctx context.Context, dec func(inte
 	return interceptor(ctx, in, info, handler)
 }
 
+func _Peer_SyncTokens_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(SyncTokensRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(PeerServer).SyncTokens(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: Peer_SyncTokens_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(PeerServer).SyncTokens(ctx, req.(*SyncTokensRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
 // Peer_ServiceDesc is the grpc.ServiceDesc for Peer service.
 // It's only intended for direct use with grpc.RegisterService,
 // and not to be introspected or modified (even as a copy)
@@ -437,6 +473,10 @@ var Peer_ServiceDesc = grpc.ServiceDesc{
 		{
 			MethodName: "GetModule",
 			Handler:    _Peer_GetModule_Handler,
+		},
+		{
+			MethodName: "SyncTokens",
+			Handler:    _Peer_SyncTokens_Handler,
 		},
 	},
 	Streams: []grpc.StreamDesc{

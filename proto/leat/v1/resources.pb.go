@@ -767,6 +767,148 @@ func (x *Parameter) GetOptional() bool {
 	return false
 }
 
+// Token is what a cluster keeps of a caller's secret.
+type Token struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	Name  string                 `protobuf:"bytes,1,opt,name=name,proto3" json:"name,omitempty"`
+	// In hex. Only nodes are told it.
+	Sha256        string  `protobuf:"bytes,2,opt,name=sha256,proto3" json:"sha256,omitempty"`
+	Rights        *Rights `protobuf:"bytes,3,opt,name=rights,proto3" json:"rights,omitempty"`
+	CreatedUnixMs int64   `protobuf:"varint,4,opt,name=created_unix_ms,json=createdUnixMs,proto3" json:"created_unix_ms,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Token) Reset() {
+	*x = Token{}
+	mi := &file_leat_v1_resources_proto_msgTypes[6]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Token) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Token) ProtoMessage() {}
+
+func (x *Token) ProtoReflect() protoreflect.Message {
+	mi := &file_leat_v1_resources_proto_msgTypes[6]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Token.ProtoReflect.Descriptor instead.
+func (*Token) Descriptor() ([]byte, []int) {
+	return file_leat_v1_resources_proto_rawDescGZIP(), []int{6}
+}
+
+func (x *Token) GetName() string {
+	if x != nil {
+		return x.Name
+	}
+	return ""
+}
+
+func (x *Token) GetSha256() string {
+	if x != nil {
+		return x.Sha256
+	}
+	return ""
+}
+
+func (x *Token) GetRights() *Rights {
+	if x != nil {
+		return x.Rights
+	}
+	return nil
+}
+
+func (x *Token) GetCreatedUnixMs() int64 {
+	if x != nil {
+		return x.CreatedUnixMs
+	}
+	return 0
+}
+
+// Rights are what a token lets its holder do.
+type Rights struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// Everything but acting as a node.
+	Admin bool `protobuf:"varint,1,opt,name=admin,proto3" json:"admin,omitempty"`
+	// All metrics, and no records.
+	Monitor bool `protobuf:"varint,2,opt,name=monitor,proto3" json:"monitor,omitempty"`
+	// Patterns of topic names, with * ? and [a-z] as wildcards.
+	Read          []string `protobuf:"bytes,3,rep,name=read,proto3" json:"read,omitempty"`
+	Write         []string `protobuf:"bytes,4,rep,name=write,proto3" json:"write,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Rights) Reset() {
+	*x = Rights{}
+	mi := &file_leat_v1_resources_proto_msgTypes[7]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Rights) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Rights) ProtoMessage() {}
+
+func (x *Rights) ProtoReflect() protoreflect.Message {
+	mi := &file_leat_v1_resources_proto_msgTypes[7]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Rights.ProtoReflect.Descriptor instead.
+func (*Rights) Descriptor() ([]byte, []int) {
+	return file_leat_v1_resources_proto_rawDescGZIP(), []int{7}
+}
+
+func (x *Rights) GetAdmin() bool {
+	if x != nil {
+		return x.Admin
+	}
+	return false
+}
+
+func (x *Rights) GetMonitor() bool {
+	if x != nil {
+		return x.Monitor
+	}
+	return false
+}
+
+func (x *Rights) GetRead() []string {
+	if x != nil {
+		return x.Read
+	}
+	return nil
+}
+
+func (x *Rights) GetWrite() []string {
+	if x != nil {
+		return x.Write
+	}
+	return nil
+}
+
 var File_leat_v1_resources_proto protoreflect.FileDescriptor
 
 const file_leat_v1_resources_proto_rawDesc = "" +
@@ -825,7 +967,17 @@ const file_leat_v1_resources_proto_rawDesc = "" +
 	"\tParameter\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12 \n" +
 	"\vdescription\x18\x02 \x01(\tR\vdescription\x12\x1a\n" +
-	"\boptional\x18\x03 \x01(\bR\boptional*\x9e\x01\n" +
+	"\boptional\x18\x03 \x01(\bR\boptional\"\x84\x01\n" +
+	"\x05Token\x12\x12\n" +
+	"\x04name\x18\x01 \x01(\tR\x04name\x12\x16\n" +
+	"\x06sha256\x18\x02 \x01(\tR\x06sha256\x12'\n" +
+	"\x06rights\x18\x03 \x01(\v2\x0f.leat.v1.RightsR\x06rights\x12&\n" +
+	"\x0fcreated_unix_ms\x18\x04 \x01(\x03R\rcreatedUnixMs\"b\n" +
+	"\x06Rights\x12\x14\n" +
+	"\x05admin\x18\x01 \x01(\bR\x05admin\x12\x18\n" +
+	"\amonitor\x18\x02 \x01(\bR\amonitor\x12\x12\n" +
+	"\x04read\x18\x03 \x03(\tR\x04read\x12\x14\n" +
+	"\x05write\x18\x04 \x03(\tR\x05write*\x9e\x01\n" +
 	"\tNodeState\x12\x1a\n" +
 	"\x16NODE_STATE_UNSPECIFIED\x10\x00\x12\x17\n" +
 	"\x13NODE_STATE_STARTING\x10\x01\x12\x15\n" +
@@ -856,7 +1008,7 @@ func file_leat_v1_resources_proto_rawDescGZIP() []byte {
 }
 
 var file_leat_v1_resources_proto_enumTypes = make([]protoimpl.EnumInfo, 3)
-var file_leat_v1_resources_proto_msgTypes = make([]protoimpl.MessageInfo, 6)
+var file_leat_v1_resources_proto_msgTypes = make([]protoimpl.MessageInfo, 8)
 var file_leat_v1_resources_proto_goTypes = []any{
 	(NodeState)(0),      // 0: leat.v1.NodeState
 	(Role)(0),           // 1: leat.v1.Role
@@ -867,18 +1019,21 @@ var file_leat_v1_resources_proto_goTypes = []any{
 	(*Partition)(nil),   // 6: leat.v1.Partition
 	(*Module)(nil),      // 7: leat.v1.Module
 	(*Parameter)(nil),   // 8: leat.v1.Parameter
+	(*Token)(nil),       // 9: leat.v1.Token
+	(*Rights)(nil),      // 10: leat.v1.Rights
 }
 var file_leat_v1_resources_proto_depIdxs = []int32{
-	1, // 0: leat.v1.Node.roles:type_name -> leat.v1.Role
-	0, // 1: leat.v1.Node.state:type_name -> leat.v1.NodeState
-	5, // 2: leat.v1.Topic.config:type_name -> leat.v1.TopicConfig
-	2, // 3: leat.v1.TopicConfig.durability:type_name -> leat.v1.Durability
-	8, // 4: leat.v1.Module.params:type_name -> leat.v1.Parameter
-	5, // [5:5] is the sub-list for method output_type
-	5, // [5:5] is the sub-list for method input_type
-	5, // [5:5] is the sub-list for extension type_name
-	5, // [5:5] is the sub-list for extension extendee
-	0, // [0:5] is the sub-list for field type_name
+	1,  // 0: leat.v1.Node.roles:type_name -> leat.v1.Role
+	0,  // 1: leat.v1.Node.state:type_name -> leat.v1.NodeState
+	5,  // 2: leat.v1.Topic.config:type_name -> leat.v1.TopicConfig
+	2,  // 3: leat.v1.TopicConfig.durability:type_name -> leat.v1.Durability
+	8,  // 4: leat.v1.Module.params:type_name -> leat.v1.Parameter
+	10, // 5: leat.v1.Token.rights:type_name -> leat.v1.Rights
+	6,  // [6:6] is the sub-list for method output_type
+	6,  // [6:6] is the sub-list for method input_type
+	6,  // [6:6] is the sub-list for extension type_name
+	6,  // [6:6] is the sub-list for extension extendee
+	0,  // [0:6] is the sub-list for field type_name
 }
 
 func init() { file_leat_v1_resources_proto_init() }
@@ -892,7 +1047,7 @@ func file_leat_v1_resources_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_leat_v1_resources_proto_rawDesc), len(file_leat_v1_resources_proto_rawDesc)),
 			NumEnums:      3,
-			NumMessages:   6,
+			NumMessages:   8,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

@@ -1,0 +1,82 @@
+package auth
+
+import (
+	"context"
+
+	"github.com/leatstream/leat/internal/wire"
+)
+
+// rules has what a caller needs to reach each RPC, by its full method name, and each
+// HTTP route, by its pattern. A node with credentials refuses whatever is not here.
+// An action on a topic is needed for some topic; the handler asks about the one it is given.
+var rules = map[string]Action{
+	"/grpc.health.v1.Health/Check": Probe,
+	"/grpc.health.v1.Health/List":  Probe,
+	"/grpc.health.v1.Health/Watch": Probe,
+
+	"/grpc.reflection.v1.ServerReflection/ServerReflectionInfo":      Inspect,
+	"/grpc.reflection.v1alpha.ServerReflection/ServerReflectionInfo": Inspect,
+
+	"/leat.v1.Admin/ListNodes":           Inspect,
+	"/leat.v1.Admin/CheckHealth":         Inspect,
+	"/leat.v1.Admin/DrainNode":           Manage,
+	"/leat.v1.Admin/RemoveNode":          Manage,
+	"/leat.v1.Admin/ReplaceNode":         Manage,
+	"/leat.v1.Admin/CreateTopic":         Manage,
+	"/leat.v1.Admin/DescribeTopic":       Describe,
+	"/leat.v1.Admin/ListTopics":          Inspect,
+	"/leat.v1.Admin/AlterTopic":          Manage,
+	"/leat.v1.Admin/AddPartitions":       Manage,
+	"/leat.v1.Admin/DeleteTopic":         Manage,
+	"/leat.v1.Admin/MovePartition":       Manage,
+	"/leat.v1.Admin/RebalancePartitions": Manage,
+	"/leat.v1.Admin/ElectLeader":         Manage,
+	"/leat.v1.Admin/CreateModule":        Manage,
+	"/leat.v1.Admin/DescribeModule":      Inspect,
+	"/leat.v1.Admin/ListModules":         Inspect,
+	"/leat.v1.Admin/DeleteModule":        Manage,
+	"/leat.v1.Admin/JoinConsumer":        Read,
+	"/leat.v1.Admin/Heartbeat":           Read,
+	"/leat.v1.Admin/DescribePositions":   Read,
+	"/leat.v1.Admin/CommitPositions":     Read,
+	"/leat.v1.Admin/LeaveConsumer":       Read,
+	"/leat.v1.Admin/ListConsumers":       Inspect,
+	"/leat.v1.Admin/ResetConsumer":       Read,
+	"/leat.v1.Admin/DeleteConsumer":      Read,
+	"/leat.v1.Admin/CreateToken":         Manage,
+	"/leat.v1.Admin/ListTokens":          Manage,
+	"/leat.v1.Admin/RevokeToken":         Manage,
+
+	// These two refuse each batch or subscription, so a producer knows that nothing was stored.
+	"/leat.v1.Data/Produce":     Describe,
+	"/leat.v1.Data/Consume":     Describe,
+	"/leat.v1.Data/ListOffsets": Describe,
+	"/leat.v1.Data/Truncate":    Manage,
+
+	"/leat.v1.Presence/Pulse":        Peer,
+	"/leat.v1.Peer/Register":         Peer,
+	"/leat.v1.Peer/WatchAssignments": Peer,
+	"/leat.v1.Peer/ChangePartitions": Peer,
+	"/leat.v1.Peer/Leave":            Peer,
+	"/leat.v1.Peer/ConfirmDeletion":  Peer,
+	"/leat.v1.Peer/GetModule":        Peer,
+	"/leat.v1.Peer/SyncTokens":       Peer,
+	"/leat.v1.Replication/Link":      Peer,
+	"/leat.sc.v1.RaftService/Call":   Peer,
+
+	"GET /healthz": Probe,
+	"GET /readyz":  Probe,
+}
+
+// Needs returns the action that an RPC or route stands for, or "" if it has no rule.
+func Needs(operation string) Action { return rules[operation] }
+
+// AuthorizeOperation returns a wire.Denied error unless a rule lets the caller reach
+// an RPC or route.
+func AuthorizeOperation(ctx context.Context, operation string) error {
+	action, ok := rules[operation]
+	if !ok {
+		return wire.Denied.Errorf("no rule lets anyone call %.200q on this node, which may be older than the client", operation)
+	}
+	return AuthorizeAny(ctx, action)
+}

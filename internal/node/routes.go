@@ -1,0 +1,67 @@
+package node
+
+import (
+	"context"
+	"errors"
+	"net/http"
+	"time"
+
+	"github.com/leatstream/leat/internal/service"
+	"github.com/leatstream/leat/internal/wire"
+)
+
+// partingTime is how long a handler has to tell its caller that the token is revoked.
+const partingTime = time.Second
+
+// routes are those of the HTTP port. None can be added but behind admit.
+type routes struct {
+	admit    func(ctx context.Context, operation, token string) (context.Context, func(), error)
+	mux      http.ServeMux
+	patterns []string
+}
+
+func (rs *routes) ServeHTTP(w http.ResponseWriter, r *http.Request) { rs.mux.ServeHTTP(w, r) }
+
+// HandleFunc adds a route whose handler knows its caller.
+func (rs *routes) HandleFunc(pattern string, handle http.HandlerFunc) {
+	rs.patterns = append(rs.patterns, pattern)
+	rs.mux.HandleFunc(pattern, func(w http.ResponseWriter, r *http.Request) {
+		ctx, release, err := rs.admit(r.Context(), pattern, tokenOf(r))
+		if err != nil {
+			if errors.Is(err, wire.Unauthenticated) {
+				w.Header().Set("WWW-Authenticate", `Bearer realm="leat"`)
+			}
+			service.WriteError(w, err)
+			return
+		}
+		defer release()
+		defer cutOffIfRevoked(ctx, w)()
+		handle(w, r.WithContext(ctx))
+	})
+}
+
+func tokenOf(r *http.Request) string {
+	if _, password, ok := r.BasicAuth(); ok {
+		return password
+	}
+	return bearerToken(r.Header.Get("Authorization"))
+}
+
+// cutOffIfRevoked frees a handler that is blocked on its caller. Nothing touches w
+// once stop has returned.
+func cutOffIfRevoked(ctx context.Context, w http.ResponseWriter) (stop func()) {
+	done := make(chan struct{})
+	cancel := context.AfterFunc(ctx, func() {
+		defer close(done)
+		if revocation(ctx) != nil {
+			control := http.NewResponseController(w) // it fails only if the caller has gone
+			_ = control.SetReadDeadline(time.Now())
+			_ = control.SetWriteDeadline(time.Now().Add(partingTime))
+		}
+	})
+	return func() {
+		if !cancel() {
+			<-done
+		}
+	}
+}

@@ -1,0 +1,139 @@
+package sc
+
+import (
+	"context"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/leatstream/leat/internal/auth"
+	"github.com/leatstream/leat/internal/wire"
+	leatv1 "github.com/leatstream/leat/proto/leat/v1"
+	"github.com/leatstream/leat/sc/link"
+	"github.com/leatstream/leat/sc/policy"
+	"github.com/leatstream/leat/sc/store"
+)
+
+// tokenPollTime is how long SyncTokens waits for a change.
+const tokenPollTime = 10 * time.Second
+
+func (a admin) CreateToken(ctx context.Context, req *leatv1.CreateTokenRequest) (*leatv1.CreateTokenResponse, error) {
+	if caller, _ := auth.Caller(ctx); caller.Unchecked {
+		return nil, wire.Invalid.Errorf("this cluster is open to all and ignores tokens: " +
+			"make credentials with `leat cluster init`, and start its nodes with --credentials")
+	}
+	create := func(txn *store.Txn, req *leatv1.CreateTokenRequest) error {
+		return policy.CreateToken(txn, req, time.Now().UnixMilli())
+	}
+	if err := manage(ctx, a.Controller, create, req); err != nil {
+		return nil, err
+	}
+	a.awaitKeyrings(ctx)
+	return new(leatv1.CreateTokenResponse), nil
+}
+
+func (a admin) ListTokens(ctx context.Context, _ *leatv1.ListTokensRequest) (*leatv1.ListTokensResponse, error) {
+	view, err := a.read(ctx, auth.Manage)
+	if err != nil {
+		return nil, err
+	}
+	tokens := policy.Tokens(view)
+	for _, token := range tokens {
+		token.Sha256 = ""
+	}
+	return &leatv1.ListTokensResponse{Tokens: tokens}, nil
+}
+
+func (a admin) RevokeToken(ctx context.Context, req *leatv1.RevokeTokenRequest) (*leatv1.RevokeTokenResponse, error) {
+	if err := manage(ctx, a.Controller, policy.RevokeToken, req); err != nil {
+		return nil, err
+	}
+	a.awaitKeyrings(ctx)
+	return new(leatv1.RevokeTokenResponse), nil
+}
+
+func (p peer) SyncTokens(ctx context.Context, req *leatv1.SyncTokensRequest) (*leatv1.SyncTokensResponse, error) {
+	view, err := p.read(ctx, auth.Peer)
+	if err != nil {
+		return nil, err
+	}
+	p.keyrings.note(req.GetNodeId(), req.GetVersion())
+	if hash := req.GetAdminSha256(); hash != "" && !policy.Adopted(view, hash) {
+		if err := p.commit(ctx, func(txn *store.Txn) { policy.AdoptAdmin(txn, hash, time.Now().UnixMilli()) }); err != nil {
+			return nil, err
+		}
+	}
+	if req.GetWait() {
+		if err := p.awaitTokens(ctx, req.GetVersion()); err != nil {
+			return nil, err
+		}
+	}
+	view = p.store.View()
+	resp := &leatv1.SyncTokensResponse{Version: policy.TokensVersion(view)}
+	if resp.GetVersion() != req.GetVersion() {
+		resp.Tokens = policy.Tokens(view)
+	}
+	return resp, nil
+}
+
+// awaitTokens waits a while for the tokens to pass a version.
+func (c *Controller) awaitTokens(ctx context.Context, version uint64) error {
+	spell, err := c.leading()
+	if err != nil {
+		return err
+	}
+	ctx, release := link.Within(ctx, spell)
+	defer release()
+	ctx, cancel := context.WithTimeout(ctx, tokenPollTime)
+	defer cancel()
+	for change := range c.store.Watch(ctx) {
+		if policy.TokensVersion(change.View) > version {
+			break
+		}
+	}
+	return nil
+}
+
+// awaitKeyrings gives the nodes that are online a lease's time to learn of a change to
+// the tokens. One that misses it is out of touch, and learns when it is back.
+func (c *Controller) awaitKeyrings(ctx context.Context) {
+	if caller, _ := auth.Caller(ctx); caller.Unchecked {
+		return // an open cluster's nodes keep none
+	}
+	ctx, cancel := context.WithTimeout(ctx, leaseTime)
+	defer cancel()
+	for version := policy.TokensVersion(c.store.View()); ; {
+		behind, changed := c.keyrings.anyBehind(c.online(), version)
+		if !behind {
+			return
+		}
+		select {
+		case <-changed:
+		case <-ctx.Done():
+			return
+		}
+	}
+}
+
+// keyrings has the version of the tokens that each node last said it had.
+type keyrings struct {
+	mu       sync.Mutex
+	versions map[int32]uint64
+	changed  wire.Broadcast
+}
+
+func (k *keyrings) note(node int32, version uint64) {
+	k.mu.Lock()
+	defer k.mu.Unlock()
+	if k.versions == nil {
+		k.versions = map[int32]uint64{}
+	}
+	k.versions[node] = max(k.versions[node], version)
+	k.changed.Wake()
+}
+
+func (k *keyrings) anyBehind(nodes []life, version uint64) (behind bool, changed <-chan struct{}) {
+	k.mu.Lock()
+	defer k.mu.Unlock()
+	return slices.ContainsFunc(nodes, func(node life) bool { return k.versions[node.id] < version }), k.changed.Next()
+}
