@@ -52,7 +52,7 @@ func TestAConsumerLeavesAHungLeader(t *testing.T) {
 		s.elect(2)
 
 		moved := next(s, hangCost, s.actors[2].subscriptions)
-		if from := moved.GetFrom(); from.GetOffset() != 1 || from.GetLeaderEpoch() != 1 {
+		if from := moved.GetStart(); from.GetOffset() != 1 || from.GetLeaderEpoch() != 1 {
 			s.t.Fatalf("resumed from %v", from)
 		}
 		moved.deliver(1, "b")

@@ -44,7 +44,7 @@ func (c *Consumer) assign(ctx context.Context, partition int, address string, ro
 		Id:          sub.id,
 		Route:       route,
 		Partition:   int32(partition),
-		From:        resumption(sub.position),
+		Start:       resumption(sub.position),
 		OrOldest:    sub.orOldest,
 		BelowOffset: sub.below,
 		CreditBytes: c.window - sub.unread,

@@ -98,8 +98,8 @@ func (c *consumeStream) subscribeLocked(ctx context.Context, spec *leatv1.Subscr
 		return wire.Invalid.Errorf("a stream may have %d subscriptions, and no more", maxPartitionsPerCall)
 	}
 	ctx, cancel := context.WithCancel(ctx)
-	sub := &subscription{stream: c, spec: spec, offset: spec.GetFrom().GetOffset(), cancel: cancel}
-	if from := spec.GetFrom(); from != nil {
+	sub := &subscription{stream: c, spec: spec, offset: spec.GetStart().GetOffset(), cancel: cancel}
+	if from := spec.GetStart(); from != nil {
 		sub.horizon = from.Horizon
 	}
 	sub.credit.add(spec.GetCreditBytes())

@@ -84,7 +84,7 @@ func TestAStreamThatIsNeverReadHoldsUpNobody(t *testing.T) {
 func TestPositionsCarryTheLeaderEpoch(t *testing.T) {
 	f := start(t)
 	read := func(from *leatv1.Position) *leatv1.ConsumeResponse {
-		return f.receive(f.consume(&leatv1.ConsumeRequest{Subscribe: []*leatv1.Subscription{{From: from, CreditBytes: 1}}}))
+		return f.receive(f.consume(&leatv1.ConsumeRequest{Subscribe: []*leatv1.Subscription{{Start: from, CreditBytes: 1}}}))
 	}
 	f.Produce(f.client, "a")
 	f.Stop()

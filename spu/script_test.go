@@ -104,7 +104,7 @@ type transcript struct {
 func (f fixture) follow(t testing.TB, step *leatv1.Step, from, below, window int64) (got transcript) {
 	stream := f.consume(&leatv1.ConsumeRequest{
 		Chain:     []*leatv1.Step{step},
-		Subscribe: []*leatv1.Subscription{{From: &leatv1.Position{Offset: from}, BelowOffset: &below, CreditBytes: window}},
+		Subscribe: []*leatv1.Subscription{{Start: &leatv1.Position{Offset: from}, BelowOffset: &below, CreditBytes: window}},
 	})
 	defer func() { f.Must(stream.CloseSend()) }()
 	for credit := window; ; {

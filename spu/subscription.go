@@ -77,7 +77,7 @@ func (s *subscription) below() int64 {
 // checkPosition refuses a start that is not in this log. One between the
 // committed offset and the log's end is, and waits.
 func (s *subscription) checkPosition() error {
-	r, log, from := s.replica, s.replica.Log(), s.spec.GetFrom()
+	r, log, from := s.replica, s.replica.Log(), s.spec.GetStart()
 	offsets := log.Offsets()
 	if s.offset < offsets.Start || s.offset > offsets.Appended {
 		return s.outOfRange()
@@ -96,7 +96,7 @@ func (s *subscription) outOfRange() error {
 		return s.replica.Errorf(wire.OffsetOutOfRange, "offset %d is outside the range %d to %d", s.offset, offsets.Start, offsets.Appended)
 	}
 	next := s.positionAt(offsets.Start, s.horizon)
-	next.Accumulators = s.spec.GetFrom().GetAccumulators()
+	next.Accumulators = s.spec.GetStart().GetAccumulators()
 	return s.send(&leatv1.ConsumeResponse{Next: next}, mem.SliceBuffer(nil))
 }
 

@@ -35,7 +35,7 @@ func newTransformer(s *subscription) *transformer {
 
 // ownLanes returns lanes that take up the subscription's state at its position.
 func (t *transformer) ownLanes(ctx context.Context) *transform.Lanes {
-	stages, accumulators := slices.Clone(t.stream.stages), t.spec.GetFrom().GetAccumulators()
+	stages, accumulators := slices.Clone(t.stream.stages), t.spec.GetStart().GetAccumulators()
 	for i, bounds := range t.stream.lookbacks {
 		if i < len(accumulators) {
 			stages[i].Accumulator = accumulators[i]

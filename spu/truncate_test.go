@@ -43,7 +43,7 @@ func TestAReaderIsToldThatItsNextOffsetIsRemoved(t *testing.T) {
 	wantError(t, f.truncate(5), wire.OffsetOutOfRange, "ends at 4")
 
 	f.Must(stalled.Send(&leatv1.ConsumeRequest{Credits: []*leatv1.Credit{{Bytes: first.GetCostBytes()}}}))
-	for _, stream := range []leatv1.Data_ConsumeClient{stalled, f.subscribe(&leatv1.Subscription{From: first.GetNext()})} {
+	for _, stream := range []leatv1.Data_ConsumeClient{stalled, f.subscribe(&leatv1.Subscription{Start: first.GetNext()})} {
 		wantError(t, wire.FromProto(f.receive(stream).GetError()), wire.OffsetOutOfRange, "offset 1 ", "2 to 4")
 	}
 	if moved := f.receive(f.subscribe(&leatv1.Subscription{OrOldest: true})); moved.GetNext().GetOffset() != 2 || len(moved.GetBatches()) > 0 {
@@ -61,9 +61,9 @@ func TestAPositionIsCheckedAtTheStartOfAnEmptiedLog(t *testing.T) {
 	f.Resume()
 	f.Want()(f.Read(f.client))
 	f.storeBatch("b")
-	f.Must(wire.FromProto(f.receive(f.subscribe(&leatv1.Subscription{From: position})).GetError()))
+	f.Must(wire.FromProto(f.receive(f.subscribe(&leatv1.Subscription{Start: position})).GetError()))
 	position.LeaderEpoch = new(position.GetLeaderEpoch() + 1)
-	wantError(t, wire.FromProto(f.receive(f.subscribe(&leatv1.Subscription{From: position})).GetError()), wire.Diverged)
+	wantError(t, wire.FromProto(f.receive(f.subscribe(&leatv1.Subscription{Start: position})).GetError()), wire.Diverged)
 }
 
 func TestAnIdleTopicExpires(t *testing.T) {

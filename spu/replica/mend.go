@@ -62,7 +62,7 @@ func (r *Replica) mendLocked(now time.Time) bool {
 func (r *Replica) exchangeWantsLocked(to *Link, out *envelope) *leatv1.Want {
 	m := &r.mending
 	if m.wantDue == to {
-		want := &leatv1.Want{From: m.lost.Base, Below: min(m.lost.End, r.endOfEpochAt(m.lost.Base))}
+		want := &leatv1.Want{Start: m.lost.Base, Below: min(m.lost.End, r.endOfEpochAt(m.lost.Base))}
 		out.add(r.noteLocked(&leatv1.Note{Body: &leatv1.Note_Want{Want: want}}), nil)
 		m.wantDue = nil
 	}
@@ -89,7 +89,7 @@ func (r *Replica) heedWant(from *Link, want *leatv1.Want) {
 
 // sendPatch says nothing if this replica has not got the batches either.
 func (r *Replica) sendPatch(want *leatv1.Want, out *envelope) {
-	batches, compaction, _ := r.readCompacted(want.GetFrom(), min(want.GetBelow(), r.endOfEpochAt(want.GetFrom())), readBytes)
+	batches, compaction, _ := r.readCompacted(want.GetStart(), min(want.GetBelow(), r.endOfEpochAt(want.GetStart())), readBytes)
 	if batches != nil {
 		r.mu.Lock()
 		defer r.mu.Unlock()

@@ -2448,7 +2448,10 @@ const file_leat_v1_admin_proto_rawDesc = "" +
 	"\vCreateToken\x12\x1b.leat.v1.CreateTokenRequest\x1a\x1c.leat.v1.CreateTokenResponse\x12H\n" +
 	"\vRevokeToken\x12\x1b.leat.v1.RevokeTokenRequest\x1a\x1c.leat.v1.RevokeTokenResponse\x12E\n" +
 	"\n" +
-	"ListTokens\x12\x1a.leat.v1.ListTokensRequest\x1a\x1b.leat.v1.ListTokensResponseB1Z/github.com/leatstream/leat/proto/leat/v1;leatv1b\x06proto3"
+	"ListTokens\x12\x1a.leat.v1.ListTokensRequest\x1a\x1b.leat.v1.ListTokensResponseBK\n" +
+	"\n" +
+	"io.leat.v1B\n" +
+	"AdminProtoP\x01Z/github.com/leatstream/leat/proto/leat/v1;leatv1b\x06proto3"
 
 var (
 	file_leat_v1_admin_proto_rawDescOnce sync.Once

@@ -1321,6 +1321,158 @@ func (*DeleteConsumerResponse) Descriptor() ([]byte, []int) {
 	return file_leat_v1_consumers_proto_rawDescGZIP(), []int{21}
 }
 
+// Bookmark is a reader's place in a topic. Callers of Records hold it as a cursor.
+type Bookmark struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// Its name is empty if the reader has none.
+	Consumer *ConsumerRef `protobuf:"bytes,1,opt,name=consumer,proto3" json:"consumer,omitempty"`
+	// The member that may commit it, and that commit's number. Without a member, whoever
+	// finds the stored positions still at the marks' origins may.
+	MemberId      string  `protobuf:"bytes,2,opt,name=member_id,json=memberId,proto3" json:"member_id,omitempty"`
+	Sequence      uint64  `protobuf:"varint,3,opt,name=sequence,proto3" json:"sequence,omitempty"`
+	Marks         []*Mark `protobuf:"bytes,4,rep,name=marks,proto3" json:"marks,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Bookmark) Reset() {
+	*x = Bookmark{}
+	mi := &file_leat_v1_consumers_proto_msgTypes[22]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Bookmark) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Bookmark) ProtoMessage() {}
+
+func (x *Bookmark) ProtoReflect() protoreflect.Message {
+	mi := &file_leat_v1_consumers_proto_msgTypes[22]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Bookmark.ProtoReflect.Descriptor instead.
+func (*Bookmark) Descriptor() ([]byte, []int) {
+	return file_leat_v1_consumers_proto_rawDescGZIP(), []int{22}
+}
+
+func (x *Bookmark) GetConsumer() *ConsumerRef {
+	if x != nil {
+		return x.Consumer
+	}
+	return nil
+}
+
+func (x *Bookmark) GetMemberId() string {
+	if x != nil {
+		return x.MemberId
+	}
+	return ""
+}
+
+func (x *Bookmark) GetSequence() uint64 {
+	if x != nil {
+		return x.Sequence
+	}
+	return 0
+}
+
+func (x *Bookmark) GetMarks() []*Mark {
+	if x != nil {
+		return x.Marks
+	}
+	return nil
+}
+
+// Mark is a bookmark's place in one partition.
+type Mark struct {
+	state     protoimpl.MessageState `protogen:"open.v1"`
+	Partition int32                  `protobuf:"varint,1,opt,name=partition,proto3" json:"partition,omitempty"`
+	Position  *Position              `protobuf:"bytes,2,opt,name=position,proto3" json:"position,omitempty"`
+	// The member's grant.
+	Generation uint64 `protobuf:"varint,3,opt,name=generation,proto3" json:"generation,omitempty"`
+	// The offset at which the reader began.
+	Origin int64 `protobuf:"varint,4,opt,name=origin,proto3" json:"origin,omitempty"`
+	// Nothing has been read, so records that are removed are not missed.
+	OrOldest      bool `protobuf:"varint,5,opt,name=or_oldest,json=orOldest,proto3" json:"or_oldest,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Mark) Reset() {
+	*x = Mark{}
+	mi := &file_leat_v1_consumers_proto_msgTypes[23]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Mark) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Mark) ProtoMessage() {}
+
+func (x *Mark) ProtoReflect() protoreflect.Message {
+	mi := &file_leat_v1_consumers_proto_msgTypes[23]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Mark.ProtoReflect.Descriptor instead.
+func (*Mark) Descriptor() ([]byte, []int) {
+	return file_leat_v1_consumers_proto_rawDescGZIP(), []int{23}
+}
+
+func (x *Mark) GetPartition() int32 {
+	if x != nil {
+		return x.Partition
+	}
+	return 0
+}
+
+func (x *Mark) GetPosition() *Position {
+	if x != nil {
+		return x.Position
+	}
+	return nil
+}
+
+func (x *Mark) GetGeneration() uint64 {
+	if x != nil {
+		return x.Generation
+	}
+	return 0
+}
+
+func (x *Mark) GetOrigin() int64 {
+	if x != nil {
+		return x.Origin
+	}
+	return 0
+}
+
+func (x *Mark) GetOrOldest() bool {
+	if x != nil {
+		return x.OrOldest
+	}
+	return false
+}
+
 var File_leat_v1_consumers_proto protoreflect.FileDescriptor
 
 const file_leat_v1_consumers_proto_rawDesc = "" +
@@ -1425,7 +1577,22 @@ const file_leat_v1_consumers_proto_rawDesc = "" +
 	"\n" +
 	"partitions\x18\x03 \x03(\x05R\n" +
 	"partitions\"\x18\n" +
-	"\x16DeleteConsumerResponseB1Z/github.com/leatstream/leat/proto/leat/v1;leatv1b\x06proto3"
+	"\x16DeleteConsumerResponse\"\x9a\x01\n" +
+	"\bBookmark\x120\n" +
+	"\bconsumer\x18\x01 \x01(\v2\x14.leat.v1.ConsumerRefR\bconsumer\x12\x1b\n" +
+	"\tmember_id\x18\x02 \x01(\tR\bmemberId\x12\x1a\n" +
+	"\bsequence\x18\x03 \x01(\x04R\bsequence\x12#\n" +
+	"\x05marks\x18\x04 \x03(\v2\r.leat.v1.MarkR\x05marks\"\xa8\x01\n" +
+	"\x04Mark\x12\x1c\n" +
+	"\tpartition\x18\x01 \x01(\x05R\tpartition\x12-\n" +
+	"\bposition\x18\x02 \x01(\v2\x11.leat.v1.PositionR\bposition\x12\x1e\n" +
+	"\n" +
+	"generation\x18\x03 \x01(\x04R\n" +
+	"generation\x12\x16\n" +
+	"\x06origin\x18\x04 \x01(\x03R\x06origin\x12\x1b\n" +
+	"\tor_oldest\x18\x05 \x01(\bR\borOldestBO\n" +
+	"\n" +
+	"io.leat.v1B\x0eConsumersProtoP\x01Z/github.com/leatstream/leat/proto/leat/v1;leatv1b\x06proto3"
 
 var (
 	file_leat_v1_consumers_proto_rawDescOnce sync.Once
@@ -1439,7 +1606,7 @@ func file_leat_v1_consumers_proto_rawDescGZIP() []byte {
 	return file_leat_v1_consumers_proto_rawDescData
 }
 
-var file_leat_v1_consumers_proto_msgTypes = make([]protoimpl.MessageInfo, 24)
+var file_leat_v1_consumers_proto_msgTypes = make([]protoimpl.MessageInfo, 26)
 var file_leat_v1_consumers_proto_goTypes = []any{
 	(*ConsumerRef)(nil),               // 0: leat.v1.ConsumerRef
 	(*JoinConsumerRequest)(nil),       // 1: leat.v1.JoinConsumerRequest
@@ -1463,35 +1630,40 @@ var file_leat_v1_consumers_proto_goTypes = []any{
 	(*ResetConsumerResponse)(nil),     // 19: leat.v1.ResetConsumerResponse
 	(*DeleteConsumerRequest)(nil),     // 20: leat.v1.DeleteConsumerRequest
 	(*DeleteConsumerResponse)(nil),    // 21: leat.v1.DeleteConsumerResponse
-	nil,                               // 22: leat.v1.JoinConsumerRequest.StartsEntry
-	nil,                               // 23: leat.v1.ResetConsumerRequest.OffsetsEntry
-	(*Position)(nil),                  // 24: leat.v1.Position
+	(*Bookmark)(nil),                  // 22: leat.v1.Bookmark
+	(*Mark)(nil),                      // 23: leat.v1.Mark
+	nil,                               // 24: leat.v1.JoinConsumerRequest.StartsEntry
+	nil,                               // 25: leat.v1.ResetConsumerRequest.OffsetsEntry
+	(*Position)(nil),                  // 26: leat.v1.Position
 }
 var file_leat_v1_consumers_proto_depIdxs = []int32{
 	0,  // 0: leat.v1.JoinConsumerRequest.consumer:type_name -> leat.v1.ConsumerRef
-	22, // 1: leat.v1.JoinConsumerRequest.starts:type_name -> leat.v1.JoinConsumerRequest.StartsEntry
+	24, // 1: leat.v1.JoinConsumerRequest.starts:type_name -> leat.v1.JoinConsumerRequest.StartsEntry
 	3,  // 2: leat.v1.JoinConsumerResponse.share:type_name -> leat.v1.Share
 	4,  // 3: leat.v1.Share.grants:type_name -> leat.v1.Grant
 	0,  // 4: leat.v1.HeartbeatRequest.consumer:type_name -> leat.v1.ConsumerRef
 	3,  // 5: leat.v1.HeartbeatResponse.share:type_name -> leat.v1.Share
 	0,  // 6: leat.v1.CommitPositionsRequest.consumer:type_name -> leat.v1.ConsumerRef
 	8,  // 7: leat.v1.CommitPositionsRequest.commits:type_name -> leat.v1.PositionCommit
-	24, // 8: leat.v1.PositionCommit.position:type_name -> leat.v1.Position
+	26, // 8: leat.v1.PositionCommit.position:type_name -> leat.v1.Position
 	0,  // 9: leat.v1.LeaveConsumerRequest.consumer:type_name -> leat.v1.ConsumerRef
 	0,  // 10: leat.v1.DescribePositionsRequest.consumer:type_name -> leat.v1.ConsumerRef
 	14, // 11: leat.v1.DescribePositionsResponse.positions:type_name -> leat.v1.StoredPosition
-	24, // 12: leat.v1.StoredPosition.position:type_name -> leat.v1.Position
+	26, // 12: leat.v1.StoredPosition.position:type_name -> leat.v1.Position
 	17, // 13: leat.v1.ListConsumersResponse.consumers:type_name -> leat.v1.ConsumerStatus
 	0,  // 14: leat.v1.ConsumerStatus.consumer:type_name -> leat.v1.ConsumerRef
 	14, // 15: leat.v1.ConsumerStatus.positions:type_name -> leat.v1.StoredPosition
 	0,  // 16: leat.v1.ResetConsumerRequest.consumer:type_name -> leat.v1.ConsumerRef
-	23, // 17: leat.v1.ResetConsumerRequest.offsets:type_name -> leat.v1.ResetConsumerRequest.OffsetsEntry
+	25, // 17: leat.v1.ResetConsumerRequest.offsets:type_name -> leat.v1.ResetConsumerRequest.OffsetsEntry
 	0,  // 18: leat.v1.DeleteConsumerRequest.consumer:type_name -> leat.v1.ConsumerRef
-	19, // [19:19] is the sub-list for method output_type
-	19, // [19:19] is the sub-list for method input_type
-	19, // [19:19] is the sub-list for extension type_name
-	19, // [19:19] is the sub-list for extension extendee
-	0,  // [0:19] is the sub-list for field type_name
+	0,  // 19: leat.v1.Bookmark.consumer:type_name -> leat.v1.ConsumerRef
+	23, // 20: leat.v1.Bookmark.marks:type_name -> leat.v1.Mark
+	26, // 21: leat.v1.Mark.position:type_name -> leat.v1.Position
+	22, // [22:22] is the sub-list for method output_type
+	22, // [22:22] is the sub-list for method input_type
+	22, // [22:22] is the sub-list for extension type_name
+	22, // [22:22] is the sub-list for extension extendee
+	0,  // [0:22] is the sub-list for field type_name
 }
 
 func init() { file_leat_v1_consumers_proto_init() }
@@ -1506,7 +1678,7 @@ func file_leat_v1_consumers_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_leat_v1_consumers_proto_rawDesc), len(file_leat_v1_consumers_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   24,
+			NumMessages:   26,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

@@ -144,8 +144,11 @@ type Append struct {
 	SizeBytes uint32 `protobuf:"varint,3,opt,name=size_bytes,json=sizeBytes,proto3" json:"size_bytes,omitempty"`
 	// If an earlier attempt may have been stored, how long ago the first was made.
 	ResentAfterMs uint64 `protobuf:"varint,4,opt,name=resent_after_ms,json=resentAfterMs,proto3" json:"resent_after_ms,omitempty"`
-	unknownFields protoimpl.UnknownFields
-	sizeCache     protoimpl.SizeCache
+	// If set, refuse the batch if one for its partition, with this id or a higher one, has
+	// failed on this stream. It keeps the order of batches whose sequences may have gaps.
+	UnlessFailedSince uint64 `protobuf:"varint,5,opt,name=unless_failed_since,json=unlessFailedSince,proto3" json:"unless_failed_since,omitempty"`
+	unknownFields     protoimpl.UnknownFields
+	sizeCache         protoimpl.SizeCache
 }
 
 func (x *Append) Reset() {
@@ -202,6 +205,13 @@ func (x *Append) GetSizeBytes() uint32 {
 func (x *Append) GetResentAfterMs() uint64 {
 	if x != nil {
 		return x.ResentAfterMs
+	}
+	return 0
+}
+
+func (x *Append) GetUnlessFailedSince() uint64 {
+	if x != nil {
+		return x.UnlessFailedSince
 	}
 	return 0
 }
@@ -562,11 +572,11 @@ type Subscription struct {
 	Id        uint32    `protobuf:"varint,1,opt,name=id,proto3" json:"id,omitempty"`
 	Route     *Route    `protobuf:"bytes,2,opt,name=route,proto3" json:"route,omitempty"`
 	Partition int32     `protobuf:"varint,3,opt,name=partition,proto3" json:"partition,omitempty"`
-	From      *Position `protobuf:"bytes,4,opt,name=from,proto3" json:"from,omitempty"`
+	Start     *Position `protobuf:"bytes,4,opt,name=start,proto3" json:"start,omitempty"`
 	// If set, the subscription ends on reaching this offset.
 	BelowOffset *int64 `protobuf:"varint,5,opt,name=below_offset,json=belowOffset,proto3,oneof" json:"below_offset,omitempty"`
 	CreditBytes int64  `protobuf:"varint,6,opt,name=credit_bytes,json=creditBytes,proto3" json:"credit_bytes,omitempty"`
-	// If from's offset has been removed, begin at the oldest record instead of failing.
+	// If start's offset has been removed, begin at the oldest record instead of failing.
 	OrOldest      bool `protobuf:"varint,7,opt,name=or_oldest,json=orOldest,proto3" json:"or_oldest,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -623,9 +633,9 @@ func (x *Subscription) GetPartition() int32 {
 	return 0
 }
 
-func (x *Subscription) GetFrom() *Position {
+func (x *Subscription) GetStart() *Position {
 	if x != nil {
-		return x.From
+		return x.Start
 	}
 	return nil
 }
@@ -1340,13 +1350,14 @@ const file_leat_v1_data_proto_rawDesc = "" +
 	"\x0eProduceRequest\x12$\n" +
 	"\x05route\x18\x01 \x01(\v2\x0e.leat.v1.RouteR\x05route\x12)\n" +
 	"\aappends\x18\x02 \x03(\v2\x0f.leat.v1.AppendR\aappends\x12\x18\n" +
-	"\abatches\x18\x0f \x01(\fR\abatches\"}\n" +
+	"\abatches\x18\x0f \x01(\fR\abatches\"\xad\x01\n" +
 	"\x06Append\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\x04R\x02id\x12\x1c\n" +
 	"\tpartition\x18\x02 \x01(\x05R\tpartition\x12\x1d\n" +
 	"\n" +
 	"size_bytes\x18\x03 \x01(\rR\tsizeBytes\x12&\n" +
-	"\x0fresent_after_ms\x18\x04 \x01(\x04R\rresentAfterMs\"B\n" +
+	"\x0fresent_after_ms\x18\x04 \x01(\x04R\rresentAfterMs\x12.\n" +
+	"\x13unless_failed_since\x18\x05 \x01(\x04R\x11unlessFailedSince\"B\n" +
 	"\x0fProduceResponse\x12/\n" +
 	"\aresults\x18\x01 \x03(\v2\x15.leat.v1.AppendResultR\aresults\"t\n" +
 	"\fAppendResult\x12\x0e\n" +
@@ -1372,12 +1383,12 @@ const file_leat_v1_data_proto_rawDesc = "" +
 	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"5\n" +
 	"\bLookback\x12\x12\n" +
 	"\x04last\x18\x01 \x01(\x03R\x04last\x12\x15\n" +
-	"\x06age_ms\x18\x02 \x01(\x03R\x05ageMs\"\x82\x02\n" +
+	"\x06age_ms\x18\x02 \x01(\x03R\x05ageMs\"\x84\x02\n" +
 	"\fSubscription\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\rR\x02id\x12$\n" +
 	"\x05route\x18\x02 \x01(\v2\x0e.leat.v1.RouteR\x05route\x12\x1c\n" +
-	"\tpartition\x18\x03 \x01(\x05R\tpartition\x12%\n" +
-	"\x04from\x18\x04 \x01(\v2\x11.leat.v1.PositionR\x04from\x12&\n" +
+	"\tpartition\x18\x03 \x01(\x05R\tpartition\x12'\n" +
+	"\x05start\x18\x04 \x01(\v2\x11.leat.v1.PositionR\x05start\x12&\n" +
 	"\fbelow_offset\x18\x05 \x01(\x03H\x00R\vbelowOffset\x88\x01\x01\x12!\n" +
 	"\fcredit_bytes\x18\x06 \x01(\x03R\vcreditBytes\x12\x1b\n" +
 	"\tor_oldest\x18\a \x01(\bR\borOldestB\x0f\n" +
@@ -1451,7 +1462,9 @@ const file_leat_v1_data_proto_rawDesc = "" +
 	"\aProduce\x12\x17.leat.v1.ProduceRequest\x1a\x18.leat.v1.ProduceResponse(\x010\x01\x12@\n" +
 	"\aConsume\x12\x17.leat.v1.ConsumeRequest\x1a\x18.leat.v1.ConsumeResponse(\x010\x01\x12H\n" +
 	"\vListOffsets\x12\x1b.leat.v1.ListOffsetsRequest\x1a\x1c.leat.v1.ListOffsetsResponse\x12?\n" +
-	"\bTruncate\x12\x18.leat.v1.TruncateRequest\x1a\x19.leat.v1.TruncateResponseB1Z/github.com/leatstream/leat/proto/leat/v1;leatv1b\x06proto3"
+	"\bTruncate\x12\x18.leat.v1.TruncateRequest\x1a\x19.leat.v1.TruncateResponseBJ\n" +
+	"\n" +
+	"io.leat.v1B\tDataProtoP\x01Z/github.com/leatstream/leat/proto/leat/v1;leatv1b\x06proto3"
 
 var (
 	file_leat_v1_data_proto_rawDescOnce sync.Once
@@ -1502,7 +1515,7 @@ var file_leat_v1_data_proto_depIdxs = []int32{
 	19, // 7: leat.v1.Step.params:type_name -> leat.v1.Step.ParamsEntry
 	7,  // 8: leat.v1.Step.lookback:type_name -> leat.v1.Lookback
 	0,  // 9: leat.v1.Subscription.route:type_name -> leat.v1.Route
-	10, // 10: leat.v1.Subscription.from:type_name -> leat.v1.Position
+	10, // 10: leat.v1.Subscription.start:type_name -> leat.v1.Position
 	10, // 11: leat.v1.ConsumeResponse.next:type_name -> leat.v1.Position
 	13, // 12: leat.v1.ConsumeResponse.failure:type_name -> leat.v1.StepFailure
 	22, // 13: leat.v1.ConsumeResponse.error:type_name -> leat.v1.Error

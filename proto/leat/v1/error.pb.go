@@ -258,7 +258,10 @@ const file_leat_v1_error_proto_rawDesc = "" +
 	"\x16REASON_CONSUMER_ACTIVE\x10\x19\x12\x1a\n" +
 	"\x16REASON_UNAUTHENTICATED\x10\x1a\x12\x1a\n" +
 	"\x16REASON_TOKEN_NOT_FOUND\x10\x1b\x12\x17\n" +
-	"\x13REASON_TOKEN_EXISTS\x10\x1cB1Z/github.com/leatstream/leat/proto/leat/v1;leatv1b\x06proto3"
+	"\x13REASON_TOKEN_EXISTS\x10\x1cBK\n" +
+	"\n" +
+	"io.leat.v1B\n" +
+	"ErrorProtoP\x01Z/github.com/leatstream/leat/proto/leat/v1;leatv1b\x06proto3"
 
 var (
 	file_leat_v1_error_proto_rawDescOnce sync.Once

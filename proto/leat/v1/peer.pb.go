@@ -1233,7 +1233,9 @@ const file_leat_v1_peer_proto_rawDesc = "" +
 	"\x0fConfirmDeletion\x12\x1f.leat.v1.ConfirmDeletionRequest\x1a .leat.v1.ConfirmDeletionResponse\x12B\n" +
 	"\tGetModule\x12\x19.leat.v1.GetModuleRequest\x1a\x1a.leat.v1.GetModuleResponse\x12E\n" +
 	"\n" +
-	"SyncTokens\x12\x1a.leat.v1.SyncTokensRequest\x1a\x1b.leat.v1.SyncTokensResponseB1Z/github.com/leatstream/leat/proto/leat/v1;leatv1b\x06proto3"
+	"SyncTokens\x12\x1a.leat.v1.SyncTokensRequest\x1a\x1b.leat.v1.SyncTokensResponseBJ\n" +
+	"\n" +
+	"io.leat.v1B\tPeerProtoP\x01Z/github.com/leatstream/leat/proto/leat/v1;leatv1b\x06proto3"
 
 var (
 	file_leat_v1_peer_proto_rawDescOnce sync.Once

@@ -753,7 +753,7 @@ func (x *Refill) GetOvertaken() bool {
 // Want asks any replica for batches that the sender has lost to damage.
 type Want struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
-	From          int64                  `protobuf:"varint,1,opt,name=from,proto3" json:"from,omitempty"`
+	Start         int64                  `protobuf:"varint,1,opt,name=start,proto3" json:"start,omitempty"`
 	Below         int64                  `protobuf:"varint,2,opt,name=below,proto3" json:"below,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -789,9 +789,9 @@ func (*Want) Descriptor() ([]byte, []int) {
 	return file_leat_v1_replication_proto_rawDescGZIP(), []int{9}
 }
 
-func (x *Want) GetFrom() int64 {
+func (x *Want) GetStart() int64 {
 	if x != nil {
-		return x.From
+		return x.Start
 	}
 	return 0
 }
@@ -990,9 +990,9 @@ const file_leat_v1_replication_proto_rawDesc = "" +
 	"\x06Refill\x12)\n" +
 	"\breported\x18\x01 \x01(\v2\r.leat.v1.TailR\breported\x12%\n" +
 	"\x06origin\x18\x02 \x01(\v2\r.leat.v1.TailR\x06origin\x12\x1c\n" +
-	"\tovertaken\x18\x03 \x01(\bR\tovertaken\"0\n" +
-	"\x04Want\x12\x12\n" +
-	"\x04from\x18\x01 \x01(\x03R\x04from\x12\x14\n" +
+	"\tovertaken\x18\x03 \x01(\bR\tovertaken\"2\n" +
+	"\x04Want\x12\x14\n" +
+	"\x05start\x18\x01 \x01(\x03R\x05start\x12\x14\n" +
 	"\x05below\x18\x02 \x01(\x03R\x05below\"s\n" +
 	"\x05Patch\x123\n" +
 	"\n" +
@@ -1007,7 +1007,9 @@ const file_leat_v1_replication_proto_rawDesc = "" +
 	"\x05clean\x18\x02 \x01(\x03R\x05clean\x12\x14\n" +
 	"\x05reach\x18\x03 \x01(\x03R\x05reach2?\n" +
 	"\vReplication\x120\n" +
-	"\x04Link\x12\x11.leat.v1.Envelope\x1a\x11.leat.v1.Envelope(\x010\x01B1Z/github.com/leatstream/leat/proto/leat/v1;leatv1b\x06proto3"
+	"\x04Link\x12\x11.leat.v1.Envelope\x1a\x11.leat.v1.Envelope(\x010\x01BQ\n" +
+	"\n" +
+	"io.leat.v1B\x10ReplicationProtoP\x01Z/github.com/leatstream/leat/proto/leat/v1;leatv1b\x06proto3"
 
 var (
 	file_leat_v1_replication_proto_rawDescOnce sync.Once

@@ -993,7 +993,9 @@ const file_leat_v1_resources_proto_rawDesc = "" +
 	"Durability\x12\x1a\n" +
 	"\x16DURABILITY_UNSPECIFIED\x10\x00\x12\x13\n" +
 	"\x0fDURABILITY_SYNC\x10\x01\x12\x17\n" +
-	"\x13DURABILITY_BUFFERED\x10\x02B1Z/github.com/leatstream/leat/proto/leat/v1;leatv1b\x06proto3"
+	"\x13DURABILITY_BUFFERED\x10\x02BO\n" +
+	"\n" +
+	"io.leat.v1B\x0eResourcesProtoP\x01Z/github.com/leatstream/leat/proto/leat/v1;leatv1b\x06proto3"
 
 var (
 	file_leat_v1_resources_proto_rawDescOnce sync.Once
