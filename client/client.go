@@ -7,7 +7,6 @@ package client
 
 import (
 	"context"
-	"crypto/tls"
 	"errors"
 	"net"
 	"sync"
@@ -17,7 +16,6 @@ import (
 	"google.golang.org/grpc/connectivity"
 	"google.golang.org/grpc/mem"
 
-	"github.com/leatstream/leat/internal/config"
 	"github.com/leatstream/leat/internal/wire"
 )
 
@@ -28,8 +26,7 @@ type Client struct {
 	nodes   directory
 	cluster string // its ID, if Connect has learnt that
 	dial    wire.Dialer
-	tls     *tls.Config
-	token   bearer
+	security
 	timeout time.Duration
 	pool    mem.BufferPool
 
@@ -68,7 +65,9 @@ func Timeout(d time.Duration) Option {
 }
 
 // Connect returns a client once a node has answered, or ErrUnavailable within
-// three seconds. Without Addresses it uses LEAT_CLUSTER, else the current profile.
+// three seconds. What Addresses, TLS and Token leave open, it takes from LEAT_CLUSTER,
+// LEAT_CA_CERT and LEAT_TOKEN, else from the current profile. A profile's CA and
+// token go only with its own addresses.
 func Connect(ctx context.Context, options ...Option) (*Client, error) {
 	c := &Client{dial: wire.DialTCP, timeout: defaultTimeout, pool: new(wire.Pool), conns: map[string]*grpc.ClientConn{}, watches: map[uint64]*watch{}}
 	for _, option := range options {
@@ -77,11 +76,8 @@ func Connect(ctx context.Context, options ...Option) (*Client, error) {
 	if c.timeout <= 0 {
 		return nil, wire.Invalid.Errorf("the timeout must be above zero, not %s", c.timeout)
 	}
-	if len(c.nodes.seeds) == 0 {
-		var err error
-		if c.nodes.seeds, err = config.ClusterAddresses(); err != nil {
-			return nil, err
-		}
+	if err := c.findSettings(); err != nil {
+		return nil, err
 	}
 	c.life, c.end = context.WithCancelCause(context.Background())
 	if err := c.findNode(ctx); err != nil {
@@ -138,7 +134,7 @@ func (c *Client) conn(address string) (*grpc.ClientConn, error) {
 		return conn, nil
 	}
 	conn, err := wire.Dial(address, c.dial, c.pool, grpc.WithUnaryInterceptor(c.nameCluster),
-		grpc.WithTransportCredentials(c.transport()), grpc.WithPerRPCCredentials(c.token))
+		grpc.WithTransportCredentials(wire.Transport(c.tls)), grpc.WithPerRPCCredentials(c.token))
 	if err == nil {
 		c.conns[address] = conn
 	}

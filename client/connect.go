@@ -2,6 +2,7 @@ package client
 
 import (
 	"context"
+	"errors"
 	"iter"
 	"strings"
 	"sync"
@@ -38,7 +39,7 @@ func (c *Client) greet(ctx context.Context, addresses []string, limit time.Durat
 		for _, address := range addresses {
 			asking.Go(func() {
 				response, err := c.listNodes(ctx, address)
-				greetings <- greeting{address, response, err}
+				greetings <- greeting{address, response, c.explainSilence(ctx, address, err)}
 			})
 		}
 		for range addresses {
@@ -55,6 +56,9 @@ func (c *Client) findNode(ctx context.Context) error {
 	best := greeting{err: c.unreachable()}
 	for g := range c.greet(ctx, c.nodes.seeds, connectTimeout) {
 		size := len(g.response.GetNodes())
+		if errors.Is(g.err, ErrTLS) && !isSilence(best.err) {
+			continue // any answer says more
+		}
 		if !isSilence(g.err) && (best.err != nil || size > len(best.response.GetNodes())) {
 			best = g
 		}

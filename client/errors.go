@@ -25,6 +25,9 @@ var (
 	ErrTokenExists error = wire.TokenExists
 	// ErrDenied means that the caller lacks a right.
 	ErrDenied error = wire.Denied
+	// ErrTLS means that Connect found a node, and that one of the two speaks no TLS or
+	// does not accept the other's certificate.
+	ErrTLS = wire.ErrTLS
 	// ErrTopicNotFound means that a topic never existed, or has been deleted.
 	ErrTopicNotFound error = wire.TopicNotFound
 	// ErrTopicExists means that a new topic's name is taken.

@@ -22,6 +22,7 @@ type app struct {
 
 	cluster []string
 	profile string
+	accessFlags
 	timeout time.Duration // zero unless given
 }
 
@@ -29,6 +30,7 @@ func (a *app) addGlobalFlags(root *cobra.Command) {
 	flags := root.PersistentFlags()
 	flags.Var(parsed(&a.cluster, config.ParseAddresses), "cluster", "talk to the cluster at `HOST:PORT[,...]`, whatever LEAT_CLUSTER or the profile says")
 	flags.StringVarP(&a.profile, "profile", "P", "", "talk to the cluster of the profile `NAME`")
+	a.accessFlags.add(flags)
 	flags.Var(parsed(&a.timeout, parseTimeout), "timeout", "give up on a cluster that stops answering for this `DURATION` (default 30s)")
 	completeFlag(root, "profile", completeProfiles)
 }
@@ -39,37 +41,6 @@ func parseTimeout(text string) (time.Duration, error) {
 		err = errors.New("it must be above zero")
 	}
 	return timeout, err
-}
-
-// addresses returns the cluster that the flags, the environment or the profile name.
-func (a *app) addresses() ([]string, error) {
-	switch {
-	case a.cluster != nil && a.profile != "":
-		return nil, conflict("cluster", "profile")
-	case a.cluster != nil:
-		return a.cluster, nil
-	case a.profile == "":
-		return config.ClusterAddresses()
-	}
-	profiles, err := config.LoadProfiles()
-	if err != nil {
-		return nil, err
-	}
-	profile, err := profiles.Find(a.profile)
-	return profile.Addresses, err
-}
-
-// connect returns a client of the chosen cluster, for the caller to close.
-func (a *app) connect(ctx context.Context) (*client.Client, error) {
-	addresses, err := a.addresses()
-	if err != nil {
-		return nil, err
-	}
-	c, err := client.Connect(ctx, client.Addresses(addresses...), client.Timeout(a.patience()))
-	if errors.Is(err, client.ErrUnavailable) {
-		err = advise(err, adviceOnUnreachable(addresses))
-	}
-	return c, err
 }
 
 func (a *app) patience() time.Duration { return cmp.Or(a.timeout, defaultTimeout) }

@@ -14,12 +14,14 @@ import (
 const localProfile = "local"
 
 func newClusterCommand(a *app) *cobra.Command {
-	return group("cluster", "Run a cluster in the background on this machine",
+	return group("cluster", "Run a cluster on this machine, or make the credentials for one on several",
 		newClusterStartCommand(a),
 		newClusterStatusCommand(a),
 		newClusterShutdownCommand(a),
 		newClusterResumeCommand(a),
 		newClusterDeleteCommand(a),
+		newClusterInitCommand(a),
+		newClusterCertCommand(a),
 	)
 }
 
@@ -106,7 +108,7 @@ func withLocalCluster(action func(context.Context, *localcluster.Cluster) error)
 
 // refuseClusterChoice keeps a user from thinking that a command acts on a cluster elsewhere.
 func refuseClusterChoice(cmd *cobra.Command, because string) error {
-	for _, flag := range []string{"cluster", "profile"} {
+	for _, flag := range []string{"cluster", "profile", "tls", "ca-cert", "domain", "token-file"} {
 		if cmd.Flags().Changed(flag) {
 			return usageErrorf("`%s` %s; leave out --%s", cmd.CommandPath(), because, flag)
 		}

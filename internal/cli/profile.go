@@ -1,7 +1,6 @@
 package cli
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -45,21 +44,6 @@ func newProfileCurrentCommand(a *app) *cobra.Command {
 			}
 			_, err = fmt.Fprintln(a.stdout, profiles.Current)
 			return err
-		},
-	}
-}
-
-func newProfileAddCommand(a *app) *cobra.Command {
-	return &cobra.Command{
-		Use:     "add NAME HOST:PORT[,...]",
-		Short:   "Add or replace a profile, and switch to it",
-		Example: "  leat profile add staging leat-1.example.com:9003,leat-2.example.com:9003",
-		RunE: func(cmd *cobra.Command, args []string) error {
-			addresses, err := config.ParseAddresses(args[1])
-			if err := cmp.Or(checkProfileName(args[0]), err); err != nil {
-				return usageError{err}
-			}
-			return a.switchProfile(cmd.Context(), args[0], &config.Profile{Addresses: addresses})
 		},
 	}
 }
@@ -145,7 +129,8 @@ func newProfileListCommand(a *app) *cobra.Command {
 			return err
 		}
 		rows := convert(slices.Sorted(maps.Keys(profiles.ByName)), func(name string) profileRow {
-			return profileRow{name, name == profiles.Current, append([]string{}, profiles.ByName[name].Addresses...)}
+			p := profiles.ByName[name]
+			return profileRow{name, name == profiles.Current, append([]string{}, p.Addresses...), p.Secured(), p.Token != ""}
 		})
 		return printList(out, rows, "No profiles found")
 	}
@@ -163,6 +148,8 @@ type profileRow struct {
 	Name      string   `json:"name" yaml:"name"`
 	Current   bool     `json:"current" yaml:"current"`
 	Addresses []string `json:"addresses" yaml:"addresses,flow"`
+	TLS       bool     `json:"tls" yaml:"tls"`
+	HasToken  bool     `json:"has_token" yaml:"has_token"`
 }
 
 func (p profileRow) cells() []cell {
@@ -170,5 +157,11 @@ func (p profileRow) cells() []cell {
 	if p.Current {
 		marker = "*"
 	}
-	return []cell{{"", marker}, {"Profile", p.Name}, {"Addresses", commaList(p.Addresses)}}
+	security := "none"
+	if p.HasToken {
+		security = "TLS, token"
+	} else if p.TLS {
+		security = "TLS"
+	}
+	return []cell{{"", marker}, {"Profile", p.Name}, {"Addresses", commaList(p.Addresses)}, {"Security", security}}
 }

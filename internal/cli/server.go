@@ -7,6 +7,7 @@ import (
 	"errors"
 	"log/slog"
 	"math"
+	"net"
 	"os"
 	"os/signal"
 	"strings"
@@ -21,7 +22,11 @@ import (
 	"github.com/leatstream/leat/storage"
 )
 
-const defaultHTTPAddress = "127.0.0.1:9001"
+const (
+	defaultPort        = "9003"
+	defaultHTTPPort    = "9001"
+	defaultHTTPAddress = "127.0.0.1:" + defaultHTTPPort
+)
 
 // A server is one run of a node in the foreground.
 type server struct {
@@ -42,21 +47,23 @@ is ready once most of the controllers are up. It hands over what it leads before
 Each flag is also a variable (LEAT_DATA_DIR) and a key of the config file
 (data-dir). A flag beats a variable, which beats the file.`,
 		Example: `  leat server --data-dir /var/lib/leat
+  leat server --data-dir /var/lib/leat --credentials /etc/leat --peers a:9003,b:9003,c:9003
   leat server --data-dir n1 --listen 127.0.0.1:9003 --peers 127.0.0.1:9003,127.0.0.1:9004,127.0.0.1:9005
   leat server --data-dir n4 --listen 127.0.0.1:9006 --http 127.0.0.1:0 --roles spu --join 127.0.0.1:9003
   leat server --ephemeral --listen 127.0.0.1:0 --http 127.0.0.1:0`,
 	}
-	s := &server{app: a, config: node.Config{Listen: config.DefaultAddress, HTTP: defaultHTTPAddress}}
+	s := &server{app: a}
 	flags := cmd.Flags()
 	flags.Var(parsed(&s.config.DataDir, parseText), "data-dir", "keep all data in the folder `DIR`")
 	flags.BoolVar(&s.ephemeral, "ephemeral", false, "keep all data in a temporary folder, and remove it on exit")
 	flags.Var(parsed(&s.config.ID, between[int32](1, math.MaxInt32)), "id", "be node `N` (default the data folder's own, or one that is free)")
 	flags.Var(listed(&s.config.Roles, parseRole), "roles", "play these `ROLES`: sc (a controller), spu (it holds partitions) or sc,spu (default the data folder's own, or both)")
-	flags.Var(parsed(&s.config.Listen, config.ParseAddress), "listen", "serve clients at `HOST:PORT`; port 0 picks a free one (default "+config.DefaultAddress+")")
-	flags.Var(parsed(&s.config.HTTP, config.ParseAddress), "http", "serve HTTP at `HOST:PORT` (default "+defaultHTTPAddress+")")
+	flags.Var(parsed(&s.config.Listen, config.ParseAddress), "listen", "serve clients at `HOST:PORT`; port 0 picks a free one (default "+config.DefaultAddress+", or :"+defaultPort+" with --credentials)")
+	flags.Var(parsed(&s.config.HTTP, config.ParseAddress), "http", "serve HTTP at `HOST:PORT` (default "+defaultHTTPAddress+", or with --credentials port "+defaultHTTPPort+" of the --listen host)")
 	flags.Var(parsed(&s.config.Advertise, config.ParseAddress), "advertise", "tell clients to use `HOST:PORT`, if not the --listen address")
 	flags.Var(listed(&s.config.Peers, config.ParseAddress), "peers", "form a cluster with the controllers at `HOST:PORT,...`, the same list on every node")
 	flags.Var(parsed(&s.config.Join, config.ParseAddress), "join", "join the running cluster that has a node at `HOST:PORT`")
+	flags.Var(parsed(&s.config.Credentials, parseText), "credentials", "speak only TLS, and ask for tokens, with the ca.crt, tls.crt and tls.key in `DIR`")
 	flags.BoolVar(&s.config.Insecure, "insecure", false, "allow addresses other than loopback, where anyone can read and write")
 	flags.BoolVar(&s.config.AcceptJournalLoss, "accept-journal-loss", false, "start on a badly damaged journal, though the latest records may be lost")
 	flags.String("config", "", "read settings from this YAML `FILE`")
@@ -72,12 +79,27 @@ Each flag is also a variable (LEAT_DATA_DIR) and a key of the config file
 			return conflict("data-dir", "ephemeral")
 		case s.config.Peers != nil && s.config.Join != "":
 			return conflict("peers", "join")
+		case s.config.Insecure && s.config.Credentials != "":
+			return conflict("credentials", "insecure")
 		case !s.ephemeral && s.config.DataDir == "":
 			return usageErrorf("a node needs a place for its data; pass --data-dir DIR, or --ephemeral for a temporary one")
 		}
+		s.defaultPorts()
 		return s.run(cmd.Context())
 	}
 	return cmd
+}
+
+// defaultPorts opens a node to other machines only if it has credentials.
+func (s *server) defaultPorts() {
+	c := &s.config
+	if c.Credentials == "" {
+		c.Listen, c.HTTP = cmp.Or(c.Listen, config.DefaultAddress), cmp.Or(c.HTTP, defaultHTTPAddress)
+		return
+	}
+	c.Listen = cmp.Or(c.Listen, ":"+defaultPort)
+	host, _, _ := net.SplitHostPort(c.Listen) // the flag has checked it
+	c.HTTP = cmp.Or(c.HTTP, net.JoinHostPort(host, defaultHTTPPort))
 }
 
 func parseRole(text string) (leatv1.Role, error) {

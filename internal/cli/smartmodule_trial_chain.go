@@ -94,7 +94,7 @@ func (t *trial) connectFor(ctx context.Context, steps []client.Step) (*client.Cl
 			return nil, fmt.Errorf("smartmodule %q is not built in, and %w", step.Module, err)
 		}
 	}
-	if addresses, _ := t.addresses(); !slices.Equal(addresses, []string{config.DefaultAddress}) {
+	if access, _ := config.FindAccess(nil, ""); !slices.Equal(access.Addresses, []string{config.DefaultAddress}) {
 		t.say("no cluster answers, so the built-ins run, whatever it stores under their names")
 	}
 	return nil, nil

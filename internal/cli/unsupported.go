@@ -12,21 +12,21 @@ import (
 // A flag's spellings are joined by a slash.
 func unsupported(cmd *cobra.Command) (commands, flags []string) {
 	const (
-		tls      = " --tls --enable-client-cert --domain --ca-cert --client-cert --client-key"
+		tls      = " --enable-client-cert --client-cert --client-key"
 		services = " --connector-dir --files-dir"
 
 		topicExtras = "--schema --dedup --dedup-count --dedup-age -i/--ignore-rack-assignment --mirror -m/--mirror-apply --home-to-remote"
 	)
 	words := map[string]string{
 		"leat":         "agent backup cloud connector home hub remote schema secret spg table-format tf token",
-		"leat cluster": "cert check diagnostics init recover spg spu upgrade",
+		"leat cluster": "check diagnostics recover spg spu upgrade",
 		"leat cluster start": "--data-dir --log-dir --sc-pub-addr --sc-priv-addr --skip-profile-creation --skip-checks --rust-log" +
 			" --local --k8 --local-k8 --read-only" + services,
 		"leat consume":        "--avro --table-format -m/--mirror --join --join-topic --derived-stream",
 		"leat partition list": "-s/--system",
 		"leat produce":        "--avro -m/--mirror",
 		"leat profile":        "delete-cluster export sync",
-		"leat server":         "--credentials" + services,
+		"leat server":         services,
 		"leat topic alter":    topicExtras + " --replica-assignment",
 		"leat topic create":   topicExtras,
 		"leat topic delete":   "-s/--system",

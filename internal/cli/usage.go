@@ -72,6 +72,9 @@ func explainFlagError(cmd *cobra.Command, err error) error {
 		if unknown.GetSpecifiedShortnames() != "" {
 			flag = flag[1:]
 		}
+		if flag == "--token" {
+			return errors.New("there is no --token, since other users can see a command line; use --token-file or LEAT_TOKEN")
+		}
 		if err := refuseUnsupportedFlag(cmd, flag); err != nil {
 			return err
 		}

@@ -21,28 +21,17 @@ type Profiles struct {
 // A Profile says how to reach one cluster.
 type Profile struct {
 	Addresses []string `yaml:"addresses,flow"`
+	// TLS is implied by each of the rest.
+	TLS bool `yaml:"tls,omitempty"`
+	// Domain is the name to expect in the nodes' certificates, if not their own.
+	Domain string `yaml:"domain,omitempty"`
+	// CA is in PEM. Without it the system's CAs are trusted.
+	CA    string `yaml:"ca,omitempty"`
+	Token string `yaml:"token,omitempty"`
 }
 
-// ClusterAddresses returns the addresses in LEAT_CLUSTER, else those of the
-// current profile, else DefaultAddress.
-func ClusterAddresses() ([]string, error) {
-	if list := os.Getenv("LEAT_CLUSTER"); list != "" {
-		addresses, err := ParseAddresses(list)
-		if err != nil {
-			return nil, fmt.Errorf("LEAT_CLUSTER: %w", err)
-		}
-		return addresses, nil
-	}
-	profiles, err := LoadProfiles()
-	switch {
-	case errors.Is(err, errNoHome), err == nil && profiles.Current == "":
-		return []string{DefaultAddress}, nil
-	case err != nil:
-		return nil, err
-	}
-	profile, err := profiles.Find(profiles.Current)
-	return profile.Addresses, err
-}
+// Secured reports whether the cluster is reached over TLS.
+func (p Profile) Secured() bool { return p.TLS || p.Domain != "" || p.CA != "" || p.Token != "" }
 
 var errNoHome = errors.New("there is no home folder; set LEAT_HOME to a folder for leat's files")
 

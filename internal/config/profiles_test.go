@@ -25,7 +25,8 @@ func TestClusterAddresses(t *testing.T) {
 	} {
 		t.Setenv("LEAT_CLUSTER", test.variable)
 		t.Setenv("LEAT_HOME", filepath.Dir(writeFile(t, "profiles.yaml", test.file)))
-		addresses, err := config.ClusterAddresses()
+		access, err := config.FindAccess(nil, "")
+		addresses := access.Addresses
 		if err == nil && strings.Join(addresses, " ") != test.want || err != nil && !strings.Contains(err.Error(), test.want) {
 			t.Errorf("%+v: got %q, %v", test, addresses, err)
 		}
@@ -36,7 +37,7 @@ func TestAClientNeedsNoHomeFolder(t *testing.T) {
 	for _, variable := range []string{"LEAT_CLUSTER", "LEAT_HOME", "HOME", "USERPROFILE"} {
 		t.Setenv(variable, "")
 	}
-	if addresses, err := config.ClusterAddresses(); err != nil || addresses[0] != config.DefaultAddress {
-		t.Errorf("got %q, %v", addresses, err)
+	if access, err := config.FindAccess(nil, ""); err != nil || access.Addresses[0] != config.DefaultAddress {
+		t.Errorf("got %q, %v", access.Addresses, err)
 	}
 }

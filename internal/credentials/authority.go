@@ -1,11 +1,11 @@
 package credentials
 
 import (
+	"cmp"
 	"crypto"
 	"crypto/ecdsa"
 	"crypto/elliptic"
 	"crypto/rand"
-	"crypto/tls"
 	"crypto/x509"
 	"crypto/x509/pkix"
 	"encoding/pem"
@@ -64,13 +64,17 @@ func CreateAuthority(dir string) (*Authority, error) {
 
 // OpenAuthority reads the CA in dir.
 func OpenAuthority(dir string) (*Authority, error) {
-	pair, err := tls.LoadX509KeyPair(filepath.Join(dir, CAFile), filepath.Join(dir, CAKeyFile))
-	if err != nil {
+	trusted, certificateErr := os.ReadFile(filepath.Join(dir, CAFile))
+	key, keyErr := os.ReadFile(filepath.Join(dir, CAKeyFile))
+	pair, pairErr := keyPair(trusted, key)
+	if err := cmp.Or(keyErr, certificateErr, pairErr); err != nil {
 		return nil, fmt.Errorf("cannot read the CA in %s: %w", dir, err)
 	}
-	trusted, err := os.ReadFile(filepath.Join(dir, CAFile))
-	return &Authority{trusted, pair.Leaf, pair.PrivateKey}, err
+	return &Authority{trusted, pair.Leaf, pair.PrivateKey}, nil
 }
+
+// Trusted is what the cluster's nodes and clients trust, in PEM.
+func (a *Authority) Trusted() string { return string(a.trusted) }
 
 // Issue writes a node's folder, with a new key and a certificate for these host names
 // and IP addresses. A node that reloads halfway keeps its former pair until both are new.

@@ -13,7 +13,11 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 	"sync/atomic"
+	"time"
+
+	"github.com/leatstream/leat/internal/config"
 )
 
 // The files of a node's folder have the names that Kubernetes gives them.
@@ -80,32 +84,52 @@ func (c *contents) parse() (err error) {
 	if c.authorities, err = ParseAuthorities([]byte(c.files[0])); err != nil {
 		return fmt.Errorf("%s: %w", CAFile, err)
 	}
-	if c.certificate, err = tls.X509KeyPair([]byte(c.files[1]), []byte(c.files[2])); err != nil {
-		return fmt.Errorf("%s and %s: %w", CertFile, KeyFile, err)
-	}
-	presented, err := x509.ParseCertificates(slices.Concat(c.certificate.Certificate...))
+	presented, err := config.ParseCertificates([]byte(c.files[1]))
 	if err != nil {
 		return fmt.Errorf("%s: %w", CertFile, err)
 	}
-	for usage, name := range map[x509.ExtKeyUsage]string{x509.ExtKeyUsageServerAuth: "server", x509.ExtKeyUsageClientAuth: "client"} {
+	if strings.Contains(c.files[2], "ENCRYPTED") {
+		return fmt.Errorf("%s has a passphrase; remove that with `openssl pkey`", KeyFile)
+	}
+	if c.certificate, err = keyPair([]byte(c.files[1]), []byte(c.files[2])); err != nil {
+		return fmt.Errorf("%s is not the key of the first certificate in %s: %w", KeyFile, CertFile, err)
+	}
+	for _, usage := range []x509.ExtKeyUsage{x509.ExtKeyUsageServerAuth, x509.ExtKeyUsageClientAuth} {
 		chain, err := c.verifyNode(presented, usage)
-		if invalid, ok := errors.AsType[x509.CertificateInvalidError](err); ok && invalid.Reason == x509.IncompatibleUsage {
-			return fmt.Errorf("%s must allow %s authentication, as nodes both take and make connections", CertFile, name)
-		} else if err != nil {
-			return fmt.Errorf("%s: %w", CertFile, err)
+		if err != nil {
+			return explain(err)
 		}
 		c.first = slices.MinFunc(chain, func(a, b *x509.Certificate) int { return a.NotAfter.Compare(b.NotAfter) })
 	}
 	return nil
 }
 
+func keyPair(certificate, key []byte) (tls.Certificate, error) {
+	return tls.X509KeyPair(config.CleanPEM(certificate), config.CleanPEM(key))
+}
+
+// explain says why a node's own certificate does not verify. It leaves out the present
+// time, so that the same trouble has the same words.
+func explain(err error) error {
+	if _, ok := errors.AsType[x509.UnknownAuthorityError](err); ok {
+		return fmt.Errorf("%s is not signed by a CA in %s; if intermediates stand between them, append those to %s", CertFile, CAFile, CertFile)
+	}
+	switch invalid, ok := errors.AsType[x509.CertificateInvalidError](err); {
+	case ok && invalid.Reason == x509.IncompatibleUsage:
+		return fmt.Errorf("%s must allow both server and client authentication, as nodes both take and make connections", CertFile)
+	case ok && invalid.Reason == x509.Expired && time.Now().Before(invalid.Cert.NotBefore):
+		return fmt.Errorf("the certificate of %q is not valid until %s; check this machine's clock", invalid.Cert.Subject, invalid.Cert.NotBefore.Format(time.RFC3339))
+	case ok && invalid.Reason == x509.Expired:
+		return fmt.Errorf("the certificate of %q expired at %s; renew it", invalid.Cert.Subject, invalid.Cert.NotAfter.Format(time.RFC3339))
+	}
+	return fmt.Errorf("%s: %w", CertFile, err)
+}
+
 // verifyNode returns the chain from a node's certificate up to one of the authorities.
 func (c *contents) verifyNode(presented []*x509.Certificate, usage x509.ExtKeyUsage) ([]*x509.Certificate, error) {
-	options := x509.VerifyOptions{Roots: c.authorities, Intermediates: x509.NewCertPool(), KeyUsages: []x509.ExtKeyUsage{usage}}
-	for _, intermediate := range presented[1:] {
-		options.Intermediates.AddCert(intermediate)
-	}
-	chains, err := presented[0].Verify(options)
+	chains, err := presented[0].Verify(x509.VerifyOptions{
+		Roots: c.authorities, Intermediates: config.NewCertPool(presented[1:]), KeyUsages: []x509.ExtKeyUsage{usage},
+	})
 	if err != nil {
 		return nil, err
 	}
@@ -121,9 +145,6 @@ func ofNode(certificate *x509.Certificate) bool {
 
 // ParseAuthorities reads one or more certificates in PEM.
 func ParseAuthorities(text []byte) (*x509.CertPool, error) {
-	pool := x509.NewCertPool()
-	if !pool.AppendCertsFromPEM(text) {
-		return nil, errors.New("it holds no certificate in PEM form")
-	}
-	return pool, nil
+	authorities, err := config.ParseCertificates(text)
+	return config.NewCertPool(authorities), err
 }

@@ -35,8 +35,10 @@ func (f *Folder) ToNodes() *tls.Config {
 		// It leaves out the host name: nodes trust each other alike, at any address.
 		InsecureSkipVerify: true,
 		VerifyConnection: func(state tls.ConnectionState) error {
-			_, err := f.current.Load().verifyNode(state.PeerCertificates, x509.ExtKeyUsageServerAuth)
-			return err
+			if _, err := f.current.Load().verifyNode(state.PeerCertificates, x509.ExtKeyUsageServerAuth); err != nil {
+				return &tls.CertificateVerificationError{UnverifiedCertificates: state.PeerCertificates, Err: err}
+			}
+			return nil
 		},
 	}
 }

@@ -23,7 +23,7 @@ func ask(ctx context.Context, running []*node) (roster, error) {
 	if len(running) == 0 {
 		return nil, nil
 	}
-	c, err := client.Connect(ctx, client.Addresses(addressesOf(running)...), client.Timeout(askTimeout))
+	c, err := client.Connect(ctx, client.Addresses(addressesOf(running)...), client.TLS(nil), client.Token(""), client.Timeout(askTimeout))
 	if err != nil {
 		return nil, err
 	}

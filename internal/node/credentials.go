@@ -31,8 +31,16 @@ func (n *Node) openCredentials() (err error) {
 	}
 	f := n.credentials
 	n.tls = tlsConfigs{grpc: f.ForGRPC(), http: f.ForHTTP(), asNode: f.AsNode(), asClient: f.ToNodes()}
-	n.watchers.Go(n.tendCredentials)
 	return nil
+}
+
+// watchCredentials logs, from now on, what is amiss with the node's own or its peers'.
+func (n *Node) watchCredentials() {
+	n.watchers.Go(n.explainSilentPeers)
+	if n.credentials != nil {
+		n.warnOfUncoveredAddresses()
+		n.watchers.Go(n.tendCredentials)
+	}
 }
 
 // tendCredentials takes up changed files, and warns daily of an expiry that is near.
@@ -41,7 +49,11 @@ func (n *Node) tendCredentials() {
 	var trouble string // said once, while it lasts
 	for log := n.cfg.Logger; ; {
 		if c := n.credentials.FirstToExpire(); time.Until(c.NotAfter) < expiryNotice && time.Since(noticed) > noticeInterval {
-			log.Warn("a certificate is about to expire; renew it", "subject", c.Subject.String(), "expires", c.NotAfter, "dir", n.credentials.Dir())
+			state := "is about to expire"
+			if time.Now().After(c.NotAfter) {
+				state = "has expired"
+			}
+			log.Warn("a certificate "+state+"; renew it", "subject", c.Subject.String(), "expires", c.NotAfter, "dir", n.credentials.Dir())
 			noticed = time.Now()
 		}
 		if !wire.Pause(n.running, reloadInterval) {
@@ -57,6 +69,7 @@ func (n *Node) tendCredentials() {
 		}
 		if changed {
 			log.Info("reloaded the credentials", "expires", n.credentials.FirstToExpire().NotAfter)
+			n.warnOfUncoveredAddresses()
 			noticed = time.Time{}
 		}
 	}

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"net"
-	"os"
 )
 
 // listen opens a port, which only this machine can reach unless the config says otherwise.
@@ -28,19 +27,4 @@ func (n *Node) listen(ctx context.Context, address string) (net.Listener, error)
 		return nil // its server has closed it
 	})
 	return listener, nil
-}
-
-// advertised is the address that others are told to dial.
-func advertised(chosen string, bound net.Addr) (string, error) {
-	if chosen != "" {
-		if _, _, err := net.SplitHostPort(chosen); err != nil {
-			return "", fmt.Errorf("cannot advertise %q: %w", chosen, err)
-		}
-		return chosen, nil
-	}
-	host, port, err := net.SplitHostPort(bound.String())
-	if err == nil && net.ParseIP(host).IsUnspecified() {
-		host, err = os.Hostname()
-	}
-	return net.JoinHostPort(host, port), err
 }

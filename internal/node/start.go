@@ -50,6 +50,7 @@ func (n *Node) start(ctx context.Context) (err error) {
 		}
 	}
 	n.serveGRPC(port)
+	n.watchCredentials()
 	if err := n.enterCluster(ctx, remembered); err != nil {
 		return err
 	}
@@ -90,10 +91,9 @@ func (n *Node) openPorts(ctx context.Context) (grpcPort net.Listener, err error)
 	if err != nil {
 		return nil, err
 	}
-	if n.addr, err = advertised(n.cfg.Advertise, grpcPort.Addr()); err != nil {
+	if err := n.chooseAddresses(ctx, grpcPort.Addr(), httpPort.Addr()); err != nil {
 		return nil, err
 	}
-	n.httpAddr = httpPort.Addr().String()
 	n.serveHTTP(httpPort) // early, so that probes are answered during a long recovery
 	return grpcPort, nil
 }

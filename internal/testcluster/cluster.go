@@ -96,7 +96,7 @@ func (c *Cluster) Reachable(id int) bool {
 
 // Connect returns a client on the host Clients. By default it knows every address.
 func (c *Cluster) Connect(ctx context.Context, options ...client.Option) (*client.Client, error) {
-	return client.Connect(ctx, slices.Concat([]client.Option{client.Addresses(c.Addrs()...), client.Dialer(c.Clients.Dial)}, c.access, options)...)
+	return client.Connect(ctx, slices.Concat([]client.Option{client.Addresses(c.Addrs()...), client.Dialer(c.Clients.Dial), client.TLS(nil), client.Token("")}, c.access, options)...)
 }
 
 // Start launches members, and then waits for every member that is starting and can
