@@ -4,10 +4,12 @@ import (
 	"context"
 	"os"
 	"os/exec"
+	"path/filepath"
 	"runtime"
 
 	"github.com/spf13/cobra"
 
+	"github.com/leatstream/leat/internal/config"
 	"github.com/leatstream/leat/internal/transform/wasm"
 )
 
@@ -23,17 +25,31 @@ func newCompilerCommand(a *app) *cobra.Command {
 	}
 }
 
-// newEngine returns an engine that compiles each module in a child of this program.
+// compiledDir keeps modules' machine code, in a data folder or in LEAT_HOME.
+const compiledDir = "compiled"
+
+// newEngine returns an engine for a command that runs modules itself.
 func newEngine() *wasm.Engine {
+	home, err := config.Home()
+	if err != nil {
+		return wasm.New(wasm.Limits{Compiler: compiler})
+	}
+	return newEngineIn(home)
+}
+
+func newEngineIn(dir string) *wasm.Engine {
+	return wasm.New(wasm.Limits{Compiler: compiler, CodeDir: filepath.Join(dir, compiledDir)})
+}
+
+// compiler compiles a module in a child of this program.
+func compiler(ctx context.Context) *exec.Cmd {
 	path, err := ownExecutable()
-	return wasm.New(wasm.Limits{Compiler: func(ctx context.Context) *exec.Cmd {
-		cmd := exec.CommandContext(ctx, path, compilerCommand)
-		cmd.Args[0] = os.Args[0]
-		if err != nil {
-			cmd.Err = err
-		}
-		return cmd
-	}})
+	cmd := exec.CommandContext(ctx, path, compilerCommand)
+	cmd.Args[0] = os.Args[0]
+	if err != nil {
+		cmd.Err = err
+	}
+	return cmd
 }
 
 func ownExecutable() (string, error) {

@@ -126,7 +126,7 @@ func (s *server) run(ctx context.Context) (err error) {
 func (s *server) serve(ctx context.Context) error {
 	log := slog.New(slog.NewTextHandler(s.stderr, nil))
 	s.config.Logger = log
-	s.config.Engine = newEngine()
+	s.config.Engine = newEngineIn(s.config.DataDir)
 	n, err := node.Start(ctx, s.config)
 	switch {
 	case err != nil && ctx.Err() != nil:

@@ -52,23 +52,27 @@ func (h *host) translate(ctx context.Context, wasm []byte) (*module, error) {
 	} else if !bytes.HasPrefix(wasm, []byte(preamble)) {
 		return nil, errors.New("it is not a core WebAssembly module; build for wasm32-unknown-unknown or WASI preview 1")
 	}
+	native, err := h.machineCode(ctx, wasm)
+	if err != nil {
+		return nil, err
+	}
+	m := &module{host: h, native: native}
+	_, m.globals, m.rewindable = exposeGlobals(wasm)
+	return m, nil
+}
+
+func (h *host) machineCode(ctx context.Context, wasm []byte) (*wasmtime.Module, error) {
+	if native := h.load(wasm); native != nil {
+		return native, nil
+	}
 	if err := h.compiler.Acquire(ctx, 1); err != nil {
 		return nil, err
 	}
 	defer h.compiler.Release(1)
-
-	m := &module{host: h}
-	var err error
 	if h.limits.Compiler != nil {
-		m.native, err = h.generateApart(ctx, wasm)
-	} else {
-		m.native, err = generate(h.engine, wasm)
+		return h.generateApart(ctx, wasm)
 	}
-	if err != nil {
-		return nil, err
-	}
-	_, m.globals, m.rewindable = exposeGlobals(wasm)
-	return m, nil
+	return generate(h.engine, wasm)
 }
 
 // generate is the part of compiling that nothing can interrupt, and whose cost the

@@ -4,9 +4,12 @@ package wasm_test
 
 import (
 	"context"
+	"crypto/sha256"
 	"errors"
+	"fmt"
 	"os"
 	"os/exec"
+	"path/filepath"
 	"runtime"
 	"sync"
 	"testing"
@@ -31,6 +34,37 @@ func TestAModuleCompiledApartRunsAndRewinds(t *testing.T) {
 	wantFault(t, e, wasmtest.Filter{Fields: `(global (mut i32) (i32.const 0))`, OnTrigger: `unreachable`}.Wasm(), "it trapped")
 	_, err := e.Compile(t.Context(), wasmtest.KeepAll()[:100])
 	wantError(t, err, "not a SmartModule: its WebAssembly is damaged")
+}
+
+func TestMachineCodeIsKeptOnDiskAndNeverRunIfDamaged(t *testing.T) {
+	dir, module := t.TempDir(), wasmtest.Filter{OnTrigger: `unreachable`}.Wasm()
+	wantCompilers := func(want int) {
+		t.Helper()
+		got := 0
+		wantFault(t, wasm.New(wasm.Limits{CodeDir: dir, Compiler: func(ctx context.Context) *exec.Cmd {
+			got++
+			return compiler(ctx)
+		}}), module, "it trapped")
+		if got != want {
+			t.Fatalf("%d compilers ran, want %d", got, want)
+		}
+	}
+	wantCompilers(1)
+	wantCompilers(0)
+
+	path := filepath.Join(dir, fmt.Sprintf("%x", sha256.Sum256(module)))
+	code, err := os.ReadFile(path)
+	if err != nil {
+		t.Fatal(err)
+	}
+	code[len(code)/3] ^= 1
+	for _, damaged := range [][]byte{code, nil} {
+		if err := os.WriteFile(path, damaged, 0o600); err != nil {
+			t.Fatal(err)
+		}
+		wantCompilers(1)
+		wantCompilers(0)
+	}
 }
 
 func TestT1CompilingHasATimeLimit(t *testing.T) {

@@ -37,6 +37,9 @@ type Limits struct {
 	CompileTime time.Duration
 	// CompileMemoryBytes bounds the Compiler's memory on Linux. The default is 2 GiB.
 	CompileMemoryBytes int64
+	// CodeDir, if set, keeps what the Compiler makes for later processes. What is in it
+	// is trusted.
+	CodeDir string
 }
 
 func (l Limits) withDefaults() Limits {
@@ -50,6 +53,7 @@ func (l Limits) withDefaults() Limits {
 		Compiler:           l.Compiler,
 		CompileTime:        positiveOr(l.CompileTime, time.Minute),
 		CompileMemoryBytes: positiveOr(l.CompileMemoryBytes, 2<<30),
+		CodeDir:            l.CodeDir,
 	}
 }
 
