@@ -25,8 +25,8 @@ var (
 	ErrTokenExists error = wire.TokenExists
 	// ErrDenied means that the caller lacks a right.
 	ErrDenied error = wire.Denied
-	// ErrTLS means that Connect found a node, and that one of the two speaks no TLS or
-	// does not accept the other's certificate.
+	// ErrTLS means that only one of the client and a node speaks TLS, or that the
+	// node's certificate cannot be accepted.
 	ErrTLS = wire.ErrTLS
 	// ErrTopicNotFound means that a topic never existed, or has been deleted.
 	ErrTopicNotFound error = wire.TopicNotFound

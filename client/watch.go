@@ -105,6 +105,7 @@ func (w *watch) explain(trouble error) error {
 func (w *watch) run(ctx context.Context) {
 	var extras sync.WaitGroup
 	defer extras.Wait()
+	extras.Go(func() { w.watchForMismatch(ctx) })
 	for range extraPolls {
 		extras.Go(func() {
 			for backoff := (wire.Backoff{}); ctx.Err() == nil && await(ctx, w.urged) == nil; {
