@@ -62,12 +62,12 @@ func (a *app) certify(dir string, host credentials.Host, also []credentials.Host
 	if err != nil {
 		return err
 	}
-	done, next := "renewed", "Copy it to the node, which needs no restart:"
+	done, next := "renewed", "Copy it to the node, which needs no restart:\n  scp -p "+shellWord(folder)+"/tls.* "+remoteFolder(host)+"/"
 	if former == nil {
-		done, next = "wrote", "Copy it to the new node, and start that with --credentials leat-credentials and --join:"
+		done, next = "wrote", "Copy it to the new node, and start that with --credentials leat-credentials and --join:\n  "+copyCommand(dir, host)
 	}
 	a.say("%s %s, for %s, until %s", done, folder, strings.Join(hosts, ", "), issued.FirstToExpire().NotAfter.Format(time.DateOnly))
-	a.say("%s\n  %s", next, copyCommand(dir, host))
+	a.say("%s", next)
 	return nil
 }
 

@@ -143,10 +143,13 @@ func (a *app) sayHowToStart(dir string, sites []site) {
 	a.say("3. Here, run:\n     leat profile add production --from %s\n     leat cluster status", shellWord(filepath.Join(dir, adminProfileFile)))
 }
 
-// copyCommand puts a host's credentials in place, whether or not it has some.
+// copyCommand gives a host its first credentials.
 func copyCommand(dir string, host credentials.Host) string {
-	remote := strings.TrimSuffix(net.JoinHostPort(host.String(), ""), ":")
-	return "scp -rp " + shellWord(filepath.Join(dir, host.Folder())+"/.") + " " + shellWord(remote+":leat-credentials")
+	return "scp -rp " + shellWord(filepath.Join(dir, host.Folder())) + " " + remoteFolder(host)
+}
+
+func remoteFolder(host credentials.Host) string {
+	return shellWord(net.JoinHostPort(host.String(), "leat-credentials"))
 }
 
 var plainWord = regexp.MustCompile(`^[\w./:,-]+$`)

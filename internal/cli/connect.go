@@ -83,9 +83,6 @@ func (a *app) connect(ctx context.Context) (*client.Client, error) {
 		return nil, err
 	}
 	c, err := client.Connect(ctx, append(options, client.Addresses(access.Addresses...), client.Timeout(a.patience()))...)
-	if mismatch, ok := errors.AsType[*wire.Mismatch](err); ok {
-		return nil, advise(err, a.adviceOnMismatch(mismatch.Fault))
-	}
 	if errors.Is(err, client.ErrUnavailable) {
 		err = advise(err, adviceOnUnreachable(access.Addresses))
 	}
@@ -109,6 +106,14 @@ func (f *accessFlags) identify(access config.Access) ([]client.Option, error) {
 	}
 	settings, err := access.TLSConfig()
 	return []client.Option{client.TLS(settings), client.Token(access.Token)}, err
+}
+
+// withTLSAdvice adds the next step to a client.ErrTLS.
+func (f *accessFlags) withTLSAdvice(err error) error {
+	if mismatch, ok := errors.AsType[*wire.Mismatch](err); ok {
+		return advise(err, f.adviceOnMismatch(mismatch.Fault))
+	}
+	return err
 }
 
 func (f *accessFlags) adviceOnMismatch(fault wire.Fault) string {

@@ -56,7 +56,7 @@ func (a *app) report(err error) int {
 // complain prints an error as one line. It may quote a record or a SmartModule,
 // so it is escaped.
 func (a *app) complain(err error) {
-	message := withUsualAdvice(a.withSuggestion(err)).Error()
+	message := withUsualAdvice(a.withTLSAdvice(a.withSuggestion(err))).Error()
 	if errors.Is(err, context.Canceled) {
 		message = strings.ReplaceAll(message, context.Canceled.Error(), "interrupted")
 	}
