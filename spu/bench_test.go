@@ -23,11 +23,14 @@ var slowFilter = wasmtest.Filter{
 	Keep:   `(call $spin (i32.const 10000)) (i32.const 0)`,
 }
 
-// heavySteps cost several microseconds a record, and let none through.
-var heavySteps = map[string]client.Step{
-	"wasm":      {Module: "slow"},
-	"stateless": {Module: "slow-stateless"},
-	"built-in":  {Module: "regex-filter", Params: map[string]string{"regex": `(\w+ ){3}\d`}},
+// heavyChains cost some microseconds a record, and let none through.
+var heavyChains = map[string]client.ConsumerOption{
+	"wasm":      client.Transform("slow", nil),
+	"stateless": client.Transform("slow-stateless", nil),
+	"built-in": client.Chain(
+		client.Step{Module: "jolt", Params: map[string]string{"spec": `[{"operation":"shift","spec":{"all":{"*":"by.k&"}}}]`}},
+		client.Step{Module: "regex-filter", Params: map[string]string{"regex": "never"}},
+	),
 }
 
 // withBacklog returns a client of a node with records in the topic "in", and none in "out".
@@ -39,7 +42,7 @@ func withBacklog(b *testing.B) *client.Client {
 	p, err := c.Producer(ctx, "in")
 	must(b, err)
 	for range backlog {
-		must(b, p.Send(ctx, client.Record{Value: []byte(strings.Repeat("one two ", 16))}))
+		must(b, p.Send(ctx, client.Record{Value: []byte(`{"all":[` + strings.Repeat(`"one",`, 19) + `2]}`)}))
 	}
 	must(b, p.Close(ctx))
 	return c
@@ -68,10 +71,10 @@ func readBacklog(ctx context.Context, c *client.Client, options ...client.Consum
 
 func BenchmarkOnePartitionThroughAChain(b *testing.B) {
 	c := withBacklog(b)
-	for name, step := range heavySteps {
+	for name, chain := range heavyChains {
 		b.Run(name, func(b *testing.B) {
 			for b.Loop() {
-				must(b, readBacklog(b.Context(), c, client.Chain(step)))
+				must(b, readBacklog(b.Context(), c, chain))
 			}
 			b.ReportMetric(float64(backlog*b.N)/b.Elapsed().Seconds(), "records/s")
 		})
@@ -91,11 +94,11 @@ func BenchmarkProduceBesideHeavyStreams(b *testing.B) {
 	for _, name := range []string{"none", "wasm", "built-in"} {
 		ctx, stop := context.WithCancel(b.Context())
 		var streams sync.WaitGroup
-		if step, ok := heavySteps[name]; ok {
+		if chain, ok := heavyChains[name]; ok {
 			for range 16 {
 				streams.Go(func() {
 					for ctx.Err() == nil {
-						if err := readBacklog(ctx, c, client.Chain(step)); err != nil && ctx.Err() == nil {
+						if err := readBacklog(ctx, c, chain); err != nil && ctx.Err() == nil {
 							b.Error(err)
 							return
 						}
