@@ -10,7 +10,6 @@ import (
 	"github.com/leatstream/leat/internal/wire"
 	leatv1 "github.com/leatstream/leat/proto/leat/v1"
 	"github.com/leatstream/leat/sc/link"
-	"github.com/leatstream/leat/sc/policy"
 )
 
 // leaderPatience is how long a call with a fallback waits for a leader that may hang.
@@ -73,7 +72,7 @@ func (g *Gateway) lastHealth(ctx context.Context) (any, error) {
 	}
 	health := new(leatv1.CheckHealthResponse)
 	if c := g.controller.Load(); c != nil {
-		health = policy.Health(c.store.View())
+		health = healthFor(ctx, c.store.View())
 	}
 	health.Problems = slices.Insert(health.Problems, 0, noQuorumProblem)
 	return health, nil

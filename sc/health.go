@@ -1,10 +1,14 @@
 package sc
 
 import (
+	"context"
 	"fmt"
 	"slices"
 
+	"github.com/leatstream/leat/internal/auth"
 	leatv1 "github.com/leatstream/leat/proto/leat/v1"
+	"github.com/leatstream/leat/sc/policy"
+	"github.com/leatstream/leat/sc/store"
 )
 
 const noQuorumProblem = "the controllers have no quorum, so nothing can be changed and no partition can fail over: " +
@@ -12,6 +16,12 @@ const noQuorumProblem = "the controllers have no quorum, so nothing can be chang
 
 const noClusterProblem = "the node that answered is in no cluster yet: all of its --peers must be running to found one, " +
 	"or the node that it is to --join; its log says what it waits for"
+
+// healthFor returns the health of the nodes, and of the topics that the caller may see.
+func healthFor(ctx context.Context, view store.View) *leatv1.CheckHealthResponse {
+	seesAll := auth.Authorize(ctx, auth.Monitor, "") == nil
+	return policy.Health(view, func(topic string) bool { return seesAll || auth.Authorize(ctx, auth.Describe, topic) == nil })
+}
 
 // raftProblems says what puts at risk a quorum that holds for now.
 func raftProblems(statuses []*leatv1.NodeStatus, voters int) (problems []string) {

@@ -4,6 +4,7 @@ import (
 	"context"
 
 	"github.com/leatstream/leat/internal/auth"
+	"github.com/leatstream/leat/internal/wire"
 	leatv1 "github.com/leatstream/leat/proto/leat/v1"
 	"github.com/leatstream/leat/sc/policy"
 	"github.com/leatstream/leat/sc/store"
@@ -39,6 +40,12 @@ func (a admin) CreateModule(ctx context.Context, req *leatv1.CreateModuleRequest
 }
 
 func (a admin) DescribeModule(ctx context.Context, req *leatv1.DescribeModuleRequest) (*leatv1.DescribeModuleResponse, error) {
+	// A producer runs its chain itself, and a consumer's runs on the SPU.
+	if req.GetWithWasm() {
+		if err := auth.AuthorizeAny(ctx, auth.Write); err != nil {
+			return nil, wire.Denied.Errorf("only a writer or an admin may download a module, and %v", err)
+		}
+	}
 	view, err := a.read(ctx, auth.Inspect)
 	if err != nil {
 		return nil, err

@@ -154,7 +154,7 @@ func TestEveryDataCallAsksForARight(t *testing.T) {
 		principal                 auth.Principal
 		produce, consume, offsets error
 	}{
-		{auth.Principal{Name: "elsewhere", Read: []string{"u*"}, Write: []string{"u"}}, wire.Denied, wire.Denied, wire.Denied},
+		{auth.Principal{Name: "elsewhere", Read: []string{"u*"}, Write: []string{"u"}}, wire.NotLeader, wire.NotLeader, wire.NotLeader},
 		{auth.Principal{Name: "writer", Write: []string{"*"}}, nil, wire.Denied, nil},
 		{auth.Principal{Name: "reader", Read: []string{"t"}}, wire.Denied, nil, nil},
 	} {

@@ -69,20 +69,25 @@ func (s *SPU) catchUp(ctx context.Context, route *leatv1.Route) error {
 	return wire.Unavailable.Errorf("the node has fallen behind the controller")
 }
 
-// lookUp returns a replica that the caller may take the action on.
+// lookUp returns a replica that the caller may take the action on. One of a topic that
+// the caller may not even describe is as good as missing.
 func (s *SPU) lookUp(ctx context.Context, action auth.Action, route *leatv1.Route, index int32) (*replica.Replica, error) {
 	if !s.started.Load() {
 		return nil, errStarting
 	}
 	r := s.replicas.Replica(route.GetTopicId(), index)
-	if r == nil {
-		return nil, wire.NotLeader.Errorf("node %d does not hold that partition", s.self.GetNodeId())
+	if r != nil {
+		topic := r.Topic().GetName()
+		err := auth.Authorize(ctx, action, topic)
+		if err == nil {
+			r.AwaitOpen(ctx)
+			return r, nil
+		}
+		if auth.Authorize(ctx, auth.Describe, topic) == nil {
+			return nil, err
+		}
 	}
-	if err := auth.Authorize(ctx, action, r.Topic().GetName()); err != nil {
-		return nil, err
-	}
-	r.AwaitOpen(ctx)
-	return r, nil
+	return nil, wire.NotLeader.Errorf("node %d does not hold that partition", s.self.GetNodeId())
 }
 
 // awaitCommitted returns the committed offset once it has reached offset.

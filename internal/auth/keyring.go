@@ -20,7 +20,7 @@ const (
 
 var (
 	errNoToken   = wire.Unauthenticated.Errorf("this cluster needs a token: an admin makes one with `leat token create`")
-	errMalformed = wire.Unauthenticated.Errorf("the token is not one of leat's, which are %q and %d hex digits: check that it was copied whole", tokenPrefix, 2*secretBytes)
+	errMalformed = wire.Unauthenticated.Errorf("the token is not one of leat's, which have %d characters: check that it was copied whole", len(tokenPrefix)+2*secretBytes)
 	errUnknown   = wire.Unauthenticated.Errorf("the token is wrong or has been revoked: ask an admin for a new one")
 	errNotLearnt = wire.Unavailable.Errorf("this node cannot check tokens until it has started, which takes a quorum of the controllers")
 	errInDoubt   = wire.Unavailable.Errorf("this node does not know the token, and cannot reach a quorum of the controllers to ask whether it is new")

@@ -54,6 +54,7 @@ func newRootCommand(a *app) *cobra.Command {
 		newProfileCommand(a),
 		newServerCommand(a),
 		newSmartModuleCommand(a),
+		newTokenCommand(a),
 		newTopicCommand(a),
 		newVersionCommand(a),
 	)

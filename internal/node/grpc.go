@@ -19,6 +19,7 @@ func (n *Node) serveGRPC(port net.Listener) {
 		grpc.ChainUnaryInterceptor(n.identifyCall, n.gateway.Intercept),
 		grpc.StreamInterceptor(n.identifyStream),
 		grpc.UnknownServiceHandler(n.late.handle))
+	n.server = server
 	n.gateway.Serve(server)
 	leatv1.RegisterPresenceServer(server, n.beacon)
 	if n.unit != nil {

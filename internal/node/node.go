@@ -9,6 +9,7 @@ import (
 	"sync"
 	"sync/atomic"
 
+	"google.golang.org/grpc"
 	"google.golang.org/grpc/health"
 
 	"github.com/leatstream/leat/internal/auth"
@@ -36,6 +37,7 @@ type Node struct {
 	ear        link.Ear
 	link       *link.Link
 	gateway    *sc.Gateway
+	server     *grpc.Server
 	late       lateServices
 	routes     routes
 	controller *sc.Controller // nil without that role

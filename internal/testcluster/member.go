@@ -51,6 +51,9 @@ func (m *Member) Launch() {
 // Up reports whether the member has been launched, and not stopped since.
 func (m *Member) Up() bool { return m.current() != nil }
 
+// Node returns the node of a member that has started.
+func (m *Member) Node() *node.Node { return m.current().node }
+
 func (m *Member) current() *run {
 	m.mu.Lock()
 	defer m.mu.Unlock()

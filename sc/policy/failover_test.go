@@ -207,7 +207,7 @@ func TestHealth(t *testing.T) {
 	w := newWorld(t, 3)
 	want := func(moving int64, problems ...string) {
 		t.Helper()
-		equal(t, policy.Health(w.View()), &leatv1.CheckHealthResponse{Problems: problems, Moving: moving})
+		equal(t, policy.Health(w.View(), everyTopic), &leatv1.CheckHealthResponse{Problems: problems, Moving: moving})
 	}
 	w.createTopic("lone", 1, 1)
 	w.createTopic("t", 1200, 3)
@@ -234,7 +234,7 @@ func TestHealthDoesNotOfferADrainingPlaceToNewcomers(t *testing.T) {
 	w.fail(2)
 	must(t, w.drain(2, false))
 	must(t, w.replace("", 2))
-	equal(t, policy.Health(w.View()).GetProblems(), []string{"node 2 is vacant and draining: finish with `leat node remove ID`, " +
+	equal(t, policy.Health(w.View(), everyTopic).GetProblems(), []string{"node 2 is vacant and draining: finish with `leat node remove ID`, " +
 		"or run `leat node drain ID --cancel` so that an empty node can fill the place"})
 
 	must(t, w.drain(2, true))

@@ -23,11 +23,15 @@ func NodeStatuses(r store.Reader) (statuses []*leatv1.NodeStatus) {
 }
 
 // Health says what is wrong with partitions and nodes: the worst first, and one
-// sentence for each kind of trouble, however many have it.
-func Health(r store.Reader) *leatv1.CheckHealthResponse {
+// sentence for each kind of trouble, however many have it. It leaves out the topics
+// that are not visible.
+func Health(r store.Reader, visible func(topic string) bool) *leatv1.CheckHealthResponse {
 	all, health := readRoster(r), new(leatv1.CheckHealthResponse)
 	var lost, waiting, electing, stalled, behind trouble
 	for _, topic := range Topics(r) {
+		if !visible(topic.GetName()) {
+			continue
+		}
 		for _, p := range partitions.List(r, topicIDName(topic.GetId())) {
 			if len(p.GetTarget()) > 0 {
 				health.Moving++

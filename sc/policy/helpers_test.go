@@ -121,3 +121,5 @@ func equal[T any](t tester, got, want T) {
 		t.Fatalf("(-want +got):\n%s", diff)
 	}
 }
+
+func everyTopic(string) bool { return true }

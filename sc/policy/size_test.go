@@ -22,7 +22,7 @@ func TestLargeChangesFitInTheirEntries(t *testing.T) {
 	must(t, w.replace("", id(0)))
 	must(t, w.drain(id(0), false))
 	w.tend()
-	equal(t, policy.Health(w.View()).GetMoving(), policy.MaxPartitions)
+	equal(t, policy.Health(w.View(), everyTopic).GetMoving(), policy.MaxPartitions)
 }
 
 func TestFailoverOfManyTopicsFitsInItsEntries(t *testing.T) {

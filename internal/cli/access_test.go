@@ -1,0 +1,150 @@
+package cli_test
+
+import (
+	"errors"
+	"slices"
+	"strings"
+	"sync"
+	"testing"
+
+	"github.com/leatstream/leat/internal/wire"
+)
+
+// accessTable has a row for every RPC and route: who may use it, and a request that works.
+// An RPC's request is its first message, as JSON. A route's is a path, and after a space
+// any body. Topic "t" has a record, and accessSite.fill says what each $variable stands for.
+var accessTable = []accessRow{
+	{"/grpc.health.v1.Health/Check", everyone, `{}`},
+	{"/grpc.health.v1.Health/List", everyone, `{}`},
+	{"/grpc.health.v1.Health/Watch", everyone, `{}`},
+	{"/grpc.reflection.v1.ServerReflection/ServerReflectionInfo", anyToken | aNode, `{"listServices": "*"}`},
+	{"/grpc.reflection.v1alpha.ServerReflection/ServerReflectionInfo", anyToken | aNode, `{"listServices": "*"}`},
+
+	{"/leat.v1.Admin/ListNodes", anyToken | aNode, `{}`},
+	{"/leat.v1.Admin/CheckHealth", anyToken | aNode, `{}`},
+	{"/leat.v1.Admin/DrainNode", admins | aNode, `{"nodeId": $stoppedNode}`},
+	{"/leat.v1.Admin/RemoveNode", admins | aNode, `{"nodeId": $stoppedNode}`},
+	{"/leat.v1.Admin/ReplaceNode", admins | aNode, `{"nodeId": $stoppedNode}`},
+	{"/leat.v1.Admin/CreateTopic", admins | aNode, `{"name": "$name"}`},
+	{"/leat.v1.Admin/DescribeTopic", readers | writers | aNode, `{"name": "t"}`},
+	{"/leat.v1.Admin/ListTopics", anyToken | aNode, `{}`},
+	{"/leat.v1.Admin/AlterTopic", admins | aNode, `{"name": "t", "fields": ["retention_ms"]}`},
+	{"/leat.v1.Admin/AddPartitions", admins | aNode, `{"name": "$topic", "count": 1}`},
+	{"/leat.v1.Admin/DeleteTopic", admins | aNode, `{"name": "$topic"}`},
+	{"/leat.v1.Admin/MovePartition", admins | aNode, `{"topic": "t", "to": [2]}`},
+	{"/leat.v1.Admin/RebalancePartitions", admins | aNode, `{}`},
+	{"/leat.v1.Admin/ElectLeader", admins | aNode, `{"topic": "t"}`},
+	{"/leat.v1.Admin/CreateModule", admins | aNode, `{"name": "$name", "wasm": "$wasm"}`},
+	{"/leat.v1.Admin/DescribeModule", anyToken | aNode, `{"reference": "keep"}`},
+	{"/leat.v1.Admin/DescribeModule", writers | elsewhere | aNode, `{"reference": "keep", "withWasm": true}`},
+	{"/leat.v1.Admin/ListModules", anyToken | aNode, `{}`},
+	{"/leat.v1.Admin/DeleteModule", admins | aNode, `{"name": "$module"}`},
+	{"/leat.v1.Admin/JoinConsumer", readers | aNode, `{"consumer": {"name": "$name", "topic": "t", "topicId": "$id"}, "memberId": "m", "group": true, "partitionCount": 1}`},
+	{"/leat.v1.Admin/Heartbeat", readers | aNode, `{"consumer": $joined, "memberId": "m"}`},
+	{"/leat.v1.Admin/DescribePositions", readers | aNode, `{"consumer": $joined, "partitions": [0]}`},
+	{"/leat.v1.Admin/CommitPositions", readers | aNode, `{"consumer": $joined, "memberId": "m", "sequence": 1, "commits": [{"generation": $generation, "position": {"offset": 1}}]}`},
+	{"/leat.v1.Admin/LeaveConsumer", readers | aNode, `{"consumer": $joined, "memberId": "m"}`},
+	{"/leat.v1.Admin/ListConsumers", anyToken | aNode, `{}`},
+	{"/leat.v1.Admin/ListConsumers", readers | aNode, `{"topic": "t"}`},
+	{"/leat.v1.Admin/ResetConsumer", readers | aNode, `{"consumer": $left, "offsets": {"0": 1}}`},
+	{"/leat.v1.Admin/DeleteConsumer", readers | aNode, `{"consumer": $left}`},
+	{"/leat.v1.Admin/CreateToken", admins | aNode, `{"name": "$name", "sha256": "$hash", "rights": {"admin": true}}`},
+	{"/leat.v1.Admin/ListTokens", admins | aNode, `{}`},
+	{"/leat.v1.Admin/RevokeToken", admins | aNode, `{"name": "$token"}`},
+
+	{"/leat.v1.Data/Produce", writers | aNode | byID, `{"route": $route, "appends": [{"sizeBytes": $batchSize}], "batches": "$batch"}`},
+	{"/leat.v1.Data/Consume", readers | aNode | byID, `{"subscribe": [{"route": $route, "creditBytes": 1}]}`},
+	{"/leat.v1.Data/Consume", readers | aNode | byID, `{"chain": [{"name": "keep"}], "subscribe": [{"route": $route, "creditBytes": 1}]}`},
+	{"/leat.v1.Data/Consume", admins | aNode, `{"chain": [{"name": "inline", "wasm": "$wasm"}], "subscribe": [{"route": $route, "creditBytes": 1}]}`},
+	{"/leat.v1.Data/ListOffsets", readers | writers | aNode | byID, `{"route": $route, "partitions": [0]}`},
+	{"/leat.v1.Data/Truncate", admins | aNode, `{"route": $route, "starts": {"0": 0}}`},
+
+	{"/leat.v1.Presence/Pulse", aNode, `{}`},
+	{"/leat.v1.Peer/Register", aNode, `{"node": $newNode}`},
+	{"/leat.v1.Peer/WatchAssignments", aNode, `{"nodeId": 2}`},
+	{"/leat.v1.Peer/ChangePartitions", aNode, `{"nodeId": 2, "incarnation": 1, "changes": [{"topicId": "$id", "kind": "CHANGE_KIND_RELEASE"}]}`},
+	{"/leat.v1.Peer/Leave", aNode, `{"nodeId": $stoppedNode, "incarnation": 1}`},
+	{"/leat.v1.Peer/ConfirmDeletion", aNode, `{"nodeId": 2, "topicIds": [1]}`},
+	{"/leat.v1.Peer/GetModule", aNode, `{"name": "keep", "withWasm": true}`},
+	{"/leat.v1.Peer/SyncTokens", aNode, `{}`},
+	{"/leat.v1.Replication/Link", aNode, `{}`},
+	{"/leat.sc.v1.RaftService/Call", aNode, `{"clusterId": "$cluster", "to": "$voter", "command": "COMMAND_REQUEST_PRE_VOTE", "request": "gA=="}`},
+
+	{"GET /healthz", everyone, `/healthz`},
+	{"GET /readyz", everyone, `/readyz`},
+}
+
+type accessRow struct {
+	operation string
+	allowed   audience
+	request   string
+}
+
+// An audience is a set of callers.
+type audience uint
+
+const (
+	noToken audience = 1 << iota
+	wrongToken
+	revokedToken
+	readOnly  // of the topics t*
+	writeOnly // of the topics t*
+	elsewhere // reads and writes another topic
+	monitor
+	admins
+	aNode // shows a node's certificate and no token, which gets it nothing from a service
+	// byID marks a request that has only a topic's ID. To a caller from elsewhere the topic is not there.
+	byID
+
+	readers  = readOnly | admins
+	writers  = writeOnly | admins
+	anyToken = readOnly | writeOnly | elsewhere | monitor | admins
+	everyone = noToken | wrongToken | revokedToken | anyToken | aNode
+)
+
+// want returns the reason for which a caller is refused, or nil.
+func (r accessRow) want(who audience) error {
+	switch {
+	case r.allowed&who != 0:
+		return nil
+	case anyToken&who == 0:
+		return wire.Unauthenticated
+	case who == elsewhere && r.allowed&byID != 0:
+		return wire.NotLeader
+	default:
+		return wire.Denied
+	}
+}
+
+func TestEveryRPCAndRouteAdmitsOnlyThoseWithTheRight(t *testing.T) {
+	t.Parallel()
+	s := newAccessSite(t)
+
+	served := slices.Concat(s.controller.Operations(), s.unit.Operations())
+	slices.Sort(served)
+	for _, operation := range slices.Compact(served) {
+		if !slices.ContainsFunc(accessTable, func(r accessRow) bool { return r.operation == operation }) {
+			t.Errorf("%s has no row in accessTable", operation)
+		}
+	}
+
+	for _, row := range accessTable {
+		var calls sync.WaitGroup
+		requests := make([]string, len(s.callers))
+		for i := range requests {
+			requests[i] = s.fill(row.request)
+		}
+		for i, caller := range s.callers {
+			calls.Go(func() {
+				err := s.call(caller, row.operation, requests[i])
+				if want := row.want(caller.who); !errors.Is(err, want) {
+					t.Errorf("%s %s: %s got %v, want %v", row.operation, row.request, caller.name, err, want)
+				} else if err != nil && strings.Contains(err.Error(), "leat_") {
+					t.Errorf("%s: %s got an error with a token: %v", row.operation, caller.name, err)
+				}
+			})
+		}
+		calls.Wait()
+	}
+	s.wantNoTokenKept()
+}
