@@ -68,7 +68,7 @@ var accessTable = []accessRow{
 	{"/leat.v1.Peer/GetModule", aNode, `{"name": "keep", "withWasm": true}`},
 	{"/leat.v1.Peer/SyncTokens", aNode, `{}`},
 	{"/leat.v1.Replication/Link", aNode, `{}`},
-	{"/leat.sc.v1.RaftService/Call", aNode, `{"clusterId": "$cluster", "to": "$voter", "command": "COMMAND_REQUEST_PRE_VOTE", "request": "gA=="}`},
+	{"/leat.sc.v1.RaftService/Call", aNode, `{"clusterId": "$cluster", "to": "$voter", "command": "COMMAND_REQUEST_PRE_VOTE", "request": "ga9Qcm90b2NvbFZlcnNpb24D"}`},
 
 	{"GET /healthz", everyone, `/healthz`},
 	{"GET /readyz", everyone, `/readyz`},

@@ -127,6 +127,7 @@ func (s *server) serve(ctx context.Context) error {
 	log := slog.New(slog.NewTextHandler(s.stderr, nil))
 	s.config.Logger = log
 	s.config.Engine = newEngineIn(s.config.DataDir)
+	s.config.Services = services()
 	n, err := node.Start(ctx, s.config)
 	switch {
 	case err != nil && ctx.Err() != nil:

@@ -1,0 +1,6 @@
+package cli
+
+import "github.com/leatstream/leat/internal/service"
+
+// services are what `leat server` runs beside a node's core.
+func services() []service.Service { return []service.Service{} }
