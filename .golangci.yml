@@ -228,4 +228,5 @@ linters:
             - github.com/leatstream/leat/proto
             - github.com/leatstream/leat/internal/config
             - github.com/leatstream/leat/client
+            - github.com/leatstream/leat/internal/credentials
             - github.com/leatstream/leat/internal/testcluster

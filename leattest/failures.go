@@ -90,7 +90,7 @@ func (c *Cluster) Controller() (id int) {
 func (c *Cluster) AwaitHealthy() {
 	c.t.Helper()
 	c.try("waiting for a healthy cluster", func(ctx context.Context) error {
-		for id := 1; id <= c.size; id++ {
+		for id := 1; id <= c.settings.Nodes; id++ {
 			if !c.nodes.Reachable(id) { // the controller may not have noticed yet
 				return fmt.Errorf("node %d is stopped or isolated: call Restart or Heal first", id)
 			}
@@ -104,8 +104,8 @@ func (c *Cluster) AwaitHealthy() {
 
 func (c *Cluster) member(id int) *testcluster.Member {
 	c.t.Helper()
-	if id < 1 || id > c.size {
-		c.t.Fatalf("there is no node %d; the IDs are 1 to %d", id, c.size)
+	if id < 1 || id > c.settings.Nodes {
+		c.t.Fatalf("there is no node %d; the IDs are 1 to %d", id, c.settings.Nodes)
 	}
 	return c.nodes.Members[id-1]
 }

@@ -6,7 +6,10 @@
 // A cluster has its own temporary folder and free ports, and sets no environment
 // variables, so tests that start one can run in parallel. It leaves no file,
 // port or goroutine behind. With [Nodes] it has several nodes, which a test can
-// stop, kill, restart and isolate.
+// stop, kill, restart and isolate. With [Secure] it needs TLS and tokens.
+//
+// The nodes serve the Go client and the command line. The package leattest/services
+// adds what other programs use: the Records service and the HTTP API.
 package leattest
 
 import (
@@ -17,7 +20,6 @@ import (
 	"os"
 	"path/filepath"
 	"strconv"
-	"strings"
 	"testing"
 
 	"github.com/leatstream/leat/client"
@@ -26,27 +28,11 @@ import (
 
 // A Cluster is a running cluster, with a client connected to it.
 type Cluster struct {
-	size    int
-	logger  *slog.Logger
-	t       reporter
-	dataDir string
-	nodes   *testcluster.Cluster
-	client  *client.Client
-}
-
-// An Option configures a Cluster.
-type Option func(*Cluster)
-
-// Nodes is how many nodes to run, with IDs from 1. The default is one. All hold
-// partitions, and the first three, or the first of fewer, are controllers too.
-func Nodes(n int) Option {
-	return func(c *Cluster) { c.size = n }
-}
-
-// Logger is where the cluster logs. By default Start sends warnings and errors
-// to the test's output, and New drops them.
-func Logger(logger *slog.Logger) Option {
-	return func(c *Cluster) { c.logger = logger }
+	settings testcluster.Settings
+	t        reporter
+	dir      string
+	nodes    *testcluster.Cluster
+	client   *client.Client
 }
 
 // Start returns a cluster that lasts until the test ends, or fails the test.
@@ -69,12 +55,12 @@ func Start(t testing.TB, options ...Option) *Cluster {
 // New returns a cluster that lasts until Close. It is for TestMain and examples,
 // which have no testing.T.
 func New(ctx context.Context, options ...Option) (*Cluster, error) {
-	c := &Cluster{size: 1, t: panicker{}}
+	c := &Cluster{settings: testcluster.Settings{Nodes: 1}, t: panicker{}}
 	for _, option := range options {
-		option(c)
+		option(&c.settings)
 	}
-	if c.size < 1 {
-		return nil, fmt.Errorf("a cluster needs at least one node, not %d", c.size)
+	if c.settings.Nodes < 1 {
+		return nil, fmt.Errorf("a cluster needs at least one node, not %d", c.settings.Nodes)
 	}
 	if err := c.start(ctx); err != nil {
 		return nil, errors.Join(err, c.Close())
@@ -83,25 +69,30 @@ func New(ctx context.Context, options ...Option) (*Cluster, error) {
 }
 
 func (c *Cluster) start(ctx context.Context) (err error) {
-	if c.dataDir, err = os.MkdirTemp("", "leattest-"); err != nil {
+	if c.dir, err = os.MkdirTemp("", "leattest-"); err != nil {
 		return err
 	}
-	if c.nodes, err = testcluster.New(ctx, testcluster.DefaultRoles(c.size)); err != nil {
+	if c.nodes, err = testcluster.New(ctx, testcluster.DefaultRoles(c.settings.Nodes)); err != nil {
 		return err
 	}
 	for i, m := range c.nodes.Members {
-		m.Config.DataDir, m.Config.Logger = c.dataDir, c.logger
-		if c.size > 1 {
-			m.Config.DataDir = filepath.Join(c.dataDir, strconv.Itoa(i+1))
-			if c.logger != nil {
-				m.Config.Logger = c.logger.With("at", i+1)
+		m.Config.DataDir, m.Config.Logger, m.Config.Services = c.DataDir(), c.settings.Logger, c.settings.Services
+		if c.settings.Nodes > 1 {
+			m.Config.DataDir = filepath.Join(c.DataDir(), strconv.Itoa(i+1))
+			if c.settings.Logger != nil {
+				m.Config.Logger = c.settings.Logger.With("at", i+1)
 			}
+		}
+	}
+	if c.settings.Secure {
+		if err := c.nodes.Secure(c.credentialsDir()); err != nil {
+			return err
 		}
 	}
 	if err := c.nodes.Start(ctx, c.nodes.Members...); err != nil {
 		return err
 	}
-	if c.size > 1 { // or the first failure could come before every controller has its vote
+	if c.settings.Nodes > 1 { // or the first failure could come before every controller has its vote
 		if err := c.nodes.AwaitHealthy(ctx); err != nil {
 			return err
 		}
@@ -110,10 +101,11 @@ func (c *Cluster) start(ctx context.Context) (err error) {
 	return err
 }
 
-// Client returns the cluster's own client, which is closed with it.
+// Client returns the cluster's own client, which has every right and is closed with it.
 func (c *Cluster) Client() *client.Client { return c.client }
 
-// Connect returns a further client that Isolate affects. Close it when done.
+// Connect returns a further client that Isolate affects. Close it when done. In a
+// secured cluster it is an admin, unless it is given a client.Token.
 func (c *Cluster) Connect(ctx context.Context, options ...client.Option) (*client.Client, error) {
 	return c.nodes.Connect(ctx, options...)
 }
@@ -129,13 +121,7 @@ func (c *Cluster) HTTPAddr() string { return c.nodes.Members[0].Config.HTTP }
 
 // DataDir is the temporary folder that holds the cluster's data. With several
 // nodes, each has a folder in it that is named by its ID.
-func (c *Cluster) DataDir() string { return c.dataDir }
-
-// Env is this process's environment, changed so that a child process that runs
-// leat or client.Connect finds this cluster. Assign it to exec.Cmd.Env.
-func (c *Cluster) Env() []string {
-	return append(os.Environ(), "LEAT_CLUSTER="+strings.Join(c.Addrs(), ","))
-}
+func (c *Cluster) DataDir() string { return filepath.Join(c.dir, "data") }
 
 // Close stops the cluster and removes its data.
 func (c *Cluster) Close() (err error) {
@@ -145,5 +131,5 @@ func (c *Cluster) Close() (err error) {
 	if c.nodes != nil {
 		err = errors.Join(err, c.nodes.Close())
 	}
-	return errors.Join(err, os.RemoveAll(c.dataDir))
+	return errors.Join(err, os.RemoveAll(c.dir))
 }

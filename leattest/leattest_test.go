@@ -97,15 +97,37 @@ func TestNothingIsLeftBehind(t *testing.T) {
 }
 
 func TestAChildProcessFindsTheCluster(t *testing.T) {
-	t.Parallel()
-	cluster := leattest.Start(t)
-	child := exec.CommandContext(t.Context(), os.Args[0])
-	child.Env = append(cluster.Env(), "CHILD_CREATES=from-child")
-	if output, err := child.CombinedOutput(); err != nil {
-		t.Fatalf("%v: %s", err, output)
+	t.Setenv("LEAT_TOKEN", "the-developers-own")
+	t.Setenv("LEAT_CA_CERT", filepath.Join(t.TempDir(), "missing.crt"))
+	for _, cluster := range []*leattest.Cluster{leattest.Start(t), leattest.Start(t, leattest.Secure())} {
+		child := exec.CommandContext(t.Context(), os.Args[0])
+		child.Env = append(cluster.Env(), "CHILD_CREATES=from-child")
+		if output, err := child.CombinedOutput(); err != nil {
+			t.Fatalf("%v: %s", err, output)
+		}
+		if _, err := cluster.Client().Admin().Topic(t.Context(), "from-child"); err != nil {
+			t.Error(err)
+		}
 	}
-	if _, err := cluster.Client().Admin().Topic(t.Context(), "from-child"); err != nil {
-		t.Error(err)
+}
+
+func TestASecuredClusterHoldsTokensToTheirRights(t *testing.T) {
+	t.Parallel()
+	cluster := leattest.Start(t, leattest.Secure(), leattest.Nodes(3))
+	reader, err := cluster.Client().Admin().CreateToken(t.Context(), "reader", client.Rights{Read: []string{"*"}})
+	check(err)
+	for token, want := range map[string]error{"": client.ErrUnauthenticated, reader: client.ErrDenied, cluster.Token(): nil} {
+		c, err := cluster.Connect(t.Context(), client.Token(token))
+		if err == nil {
+			err = errors.Join(c.Admin().CreateTopic(t.Context(), "orders"), c.Close())
+		}
+		if !errors.Is(err, want) {
+			t.Errorf("got %v, want %v", err, want)
+		}
+	}
+	cluster.Restart(cluster.Leader("orders", 0))
+	if got := roundTrip(t, cluster.Client(), "tea"); len(got) != 1 {
+		t.Errorf("got %q", got)
 	}
 }
 

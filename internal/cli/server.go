@@ -33,6 +33,7 @@ type server struct {
 	*app
 	config    node.Config
 	ephemeral bool
+	fixture   bool
 	claim     string
 }
 
@@ -50,12 +51,13 @@ Each flag is also a variable (LEAT_DATA_DIR) and a key of the config file
   leat server --data-dir /var/lib/leat --credentials /etc/leat --peers a:9003,b:9003,c:9003
   leat server --data-dir n1 --listen 127.0.0.1:9003 --peers 127.0.0.1:9003,127.0.0.1:9004,127.0.0.1:9005
   leat server --data-dir n4 --listen 127.0.0.1:9006 --http 127.0.0.1:0 --roles spu --join 127.0.0.1:9003
-  leat server --ephemeral --listen 127.0.0.1:0 --http 127.0.0.1:0`,
+  leat server --ephemeral --fixture`,
 	}
 	s := &server{app: a}
 	flags := cmd.Flags()
 	flags.Var(parsed(&s.config.DataDir, parseText), "data-dir", "keep all data in the folder `DIR`")
 	flags.BoolVar(&s.ephemeral, "ephemeral", false, "keep all data in a temporary folder, and remove it on exit")
+	flags.BoolVar(&s.fixture, fixtureFlag, false, "with --ephemeral, be a test's node: take free ports, ignore LEAT_ variables, and stop when standard input closes")
 	flags.Var(parsed(&s.config.ID, between[int32](1, math.MaxInt32)), "id", "be node `N` (default the data folder's own, or one that is free)")
 	flags.Var(listed(&s.config.Roles, parseRole), "roles", "play these `ROLES`: sc (a controller), spu (it holds partitions) or sc,spu (default the data folder's own, or both)")
 	flags.Var(parsed(&s.config.Listen, config.ParseAddress), "listen", "serve clients at `HOST:PORT`; port 0 picks a free one (default "+config.DefaultAddress+", or :"+defaultPort+" with --credentials)")
@@ -71,6 +73,11 @@ Each flag is also a variable (LEAT_DATA_DIR) and a key of the config file
 	flags.Lookup(localcluster.ClaimFlag).Hidden = true
 
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
+		if s.fixture {
+			if err := s.becomeFixture(cmd); err != nil {
+				return err
+			}
+		}
 		if err := cmp.Or(refuseClusterChoice(cmd, "runs a node of its own"), applyServerSettings(cmd)); err != nil {
 			return err
 		}
@@ -120,6 +127,9 @@ func (s *server) run(ctx context.Context) (err error) {
 		}
 		defer func() { err = errors.Join(err, os.RemoveAll(s.config.DataDir)) }()
 	}
+	if s.fixture {
+		ctx = untilClosed(ctx, s.stdin)
+	}
 	return s.serve(ctx)
 }
 
@@ -130,6 +140,8 @@ func (s *server) serve(ctx context.Context) error {
 	s.config.Services = services()
 	n, err := node.Start(ctx, s.config)
 	switch {
+	case err != nil && errors.Is(context.Cause(ctx), errInputClosed):
+		return advise(errInputClosed, "give a node with --fixture a pipe that stays open")
 	case err != nil && ctx.Err() != nil:
 		return nil // it was told to stop while it was starting
 	case errors.Is(err, syscall.EADDRINUSE):
@@ -150,7 +162,7 @@ func (s *server) serve(ctx context.Context) error {
 		case <-n.Done():
 			err = n.Err()
 		}
-		log.Info("stopping")
+		log.Info("stopping", "because", cmp.Or(err, context.Cause(ctx)))
 	}
 	return errors.Join(err, n.Close())
 }

@@ -36,7 +36,7 @@ type layer struct {
 func newLayer(cmd *cobra.Command) *layer {
 	l := &layer{cmd: cmd, settled: map[string]bool{}}
 	cmd.LocalFlags().VisitAll(func(flag *pflag.Flag) {
-		if !flag.Hidden && flag.Name != "help" {
+		if !flag.Hidden && flag.Name != "help" && flag.Name != fixtureFlag {
 			l.names = append(l.names, flag.Name)
 			l.settled[flag.Name] = flag.Changed
 		}
