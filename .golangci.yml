@@ -196,6 +196,7 @@ linters:
             - github.com/leatstream/leat/client
             - github.com/leatstream/leat/internal/credentials
             - github.com/leatstream/leat/internal/service
+            - github.com/leatstream/leat/internal/metrics
             - github.com/leatstream/leat/sc
             - github.com/leatstream/leat/spu
             - github.com/leatstream/leat/storage
@@ -203,6 +204,28 @@ linters:
             - github.com/leatstream/leat/internal/auth
             - github.com/leatstream/leat/internal/batch
             - github.com/leatstream/leat/internal/wire
+        metrics:
+          files: ["${base-path}/internal/metrics/*.go", "!$test"]
+          list-mode: lax
+          deny: *the-rest
+          allow:
+            - github.com/leatstream/leat/proto
+            - github.com/leatstream/leat/sc
+            - github.com/leatstream/leat/spu
+            - github.com/leatstream/leat/storage
+            - github.com/leatstream/leat/internal/transform
+            - github.com/leatstream/leat/internal/auth
+            - github.com/leatstream/leat/internal/wire
+        profiling:
+          files: ["${base-path}/internal/profiling/*.go", "!$test"]
+          list-mode: lax
+          deny: *the-rest
+          allow:
+            - github.com/leatstream/leat/internal/service
+        prometheus:
+          files: ["$all", "!${base-path}/internal/metrics/*.go", "!${base-path}/internal/node/*.go", "!${base-path}/internal/service/*.go", "!$test"]
+          list-mode: lax
+          deny: [{pkg: github.com/prometheus/, desc: give internal/metrics a hook or a snapshot}]
         credentials:
           files: ["${base-path}/internal/credentials/*.go", "!$test"]
           list-mode: lax

@@ -13,6 +13,7 @@ import (
 	"log/slog"
 	"sync"
 	"sync/atomic"
+	"time"
 
 	"google.golang.org/grpc"
 
@@ -40,6 +41,8 @@ type Config struct {
 	Stores *Stores
 	// Logger also gets raft's lines, all but its errors at the debug level.
 	Logger *slog.Logger
+	// OnCommit, if set, is told how long each change took to commit.
+	OnCommit func(took time.Duration)
 	// InspectModule returns a module's kind, or a wire error that says why the
 	// bytes are not a module.
 	InspectModule func(ctx context.Context, wasm []byte) (kind string, err error)
@@ -84,6 +87,7 @@ func Open(ctx context.Context, cfg Config) (*Controller, error) {
 		Join:      cfg.Join,
 		Stores:    cfg.Stores,
 		Logger:    cfg.Logger,
+		OnCommit:  cfg.OnCommit,
 		Dial:      cfg.Ear.Dial,
 	})
 	if err != nil {

@@ -71,6 +71,11 @@ func (g *Gateway) Intercept(ctx context.Context, request any, info *grpc.UnarySe
 	return g.route(ctx, call)
 }
 
+// Forwarded reports whether a call says that another node's gateway has passed it on.
+func Forwarded(ctx context.Context) bool {
+	return len(metadata.ValueFromIncomingContext(ctx, callerKey)) > 0
+}
+
 type call struct {
 	method  string
 	request any

@@ -23,7 +23,7 @@ const maxUnanswered = 1 << 15
 // committed. When storage falls behind it stops reading, which holds the client back.
 func (s *SPU) Produce(stream leatv1.Data_ProduceServer) error {
 	ctx, cancel := context.WithCancel(stream.Context())
-	results := &outbox{places: make(limiter, maxUnanswered)}
+	results := &outbox{observer: s.cfg.Observer, places: make(limiter, maxUnanswered)}
 	var sending sync.WaitGroup
 	sending.Go(func() {
 		defer cancel()
@@ -50,7 +50,7 @@ func (s *SPU) Produce(stream leatv1.Data_ProduceServer) error {
 }
 
 func (s *SPU) appendAll(ctx context.Context, request *leatv1.ProduceRequest, in *wire.Incoming, results *outbox) error {
-	batches := in.Batches
+	batches, arrived := in.Batches, time.Now()
 	var total uint64
 	for _, entry := range request.GetAppends() {
 		total += uint64(entry.GetSizeBytes())
@@ -64,7 +64,7 @@ func (s *SPU) appendAll(ctx context.Context, request *leatv1.ProduceRequest, in 
 	for _, entry := range request.GetAppends() {
 		b := batch.Batch(batches[:entry.GetSizeBytes()])
 		batches = batches[len(b):]
-		answer, err := results.expect(ctx, entry.GetId())
+		answer, err := results.expect(ctx, entry.GetId(), arrived)
 		if err != nil {
 			return err
 		}
@@ -106,7 +106,8 @@ func (s *SPU) validate(ctx context.Context, r *replica.Replica, b batch.Batch) e
 // An outbox gathers a produce stream's results as they come, in any order, and
 // sends all that it has in each response.
 type outbox struct {
-	places limiter // one for each batch whose result has not been sent
+	observer Observer
+	places   limiter // one for each batch whose result has not been sent
 
 	mu      sync.Mutex
 	results []*leatv1.AppendResult
@@ -115,8 +116,9 @@ type outbox struct {
 }
 
 // expect makes room for a batch's result, and returns the function that gives it.
-func (o *outbox) expect(ctx context.Context, id uint64) (func(baseOffset int64, err error), error) {
+func (o *outbox) expect(ctx context.Context, id uint64, arrived time.Time) (func(baseOffset int64, err error), error) {
 	return func(baseOffset int64, err error) {
+		o.observer.Produced(time.Since(arrived), err)
 		result := &leatv1.AppendResult{Id: id, Outcome: &leatv1.AppendResult_BaseOffset{BaseOffset: baseOffset}}
 		if err != nil {
 			result.Outcome = &leatv1.AppendResult_Error{Error: wire.ToProto(err)}

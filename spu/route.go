@@ -83,6 +83,7 @@ func (s *SPU) lookUp(ctx context.Context, action auth.Action, route *leatv1.Rout
 			r.AwaitOpen(ctx)
 			return r, nil
 		}
+		s.cfg.Observer.Refused(ctx, err)
 		if auth.Authorize(ctx, auth.Describe, topic) == nil {
 			return nil, err
 		}

@@ -37,6 +37,7 @@ func startScript(t *testing.T, s *script, options ...client.TopicOption) fixture
 
 func (s *script) Compile(context.Context, []byte) (transform.Module, error) { return s, nil }
 func (s *script) Cached(string) (transform.Module, bool)                    { return s, true }
+func (s *script) Memory() (used, limit int64)                               { return 0, 0 }
 func (s *script) Kind() transform.Kind                                      { return transform.ArrayMap }
 
 func (s *script) Open(_ context.Context, setup transform.Setup) (transform.Step, error) {

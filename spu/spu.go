@@ -43,6 +43,8 @@ type Config struct {
 	Catalog Catalog
 	Pool    mem.BufferPool
 	Logger  *slog.Logger
+	// Observer may be nil.
+	Observer Observer
 }
 
 // An SPU is a node's Data and Replication services.
@@ -74,6 +76,9 @@ type SPU struct {
 
 // New returns an SPU that serves nothing until it is started.
 func New(cfg Config) *SPU {
+	if cfg.Observer == nil {
+		cfg.Observer = unobserved{}
+	}
 	s := &SPU{
 		cfg:        cfg,
 		expanding:  make(limiter, runtime.GOMAXPROCS(0)),

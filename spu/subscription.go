@@ -130,6 +130,7 @@ func (s *subscription) noLongerInLog(offset int64) error {
 
 // sendStored passes batches on as they lie on disk.
 func (s *subscription) sendStored(_ context.Context, stored mem.Buffer) error {
+	s.replica.Traffic().Out.Add(replica.Count(stored.ReadOnlyData(), s.offset, s.below()), stored.Len())
 	return s.send(&leatv1.ConsumeResponse{Next: s.positionAt(replica.End(stored.ReadOnlyData()), s.horizon)}, stored)
 }
 

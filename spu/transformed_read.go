@@ -38,6 +38,7 @@ type transformedRead struct {
 type outgoing struct {
 	response *leatv1.ConsumeResponse
 	batches  mem.Buffer
+	records  int
 }
 
 func (r *transformedRead) run(ctx context.Context, lane *transform.Lane) error {
@@ -72,7 +73,7 @@ func (r *transformedRead) advance(ctx context.Context, lane *transform.Lane, run
 		response.Next.Accumulators = lane.Accumulators()
 	}
 	if response.Next != nil || len(response.GetLogs()) > 0 {
-		r.gather(outgoing{response, encode(result.Records, t.stream.spu.cfg.Pool)})
+		r.gather(outgoing{response, encode(result.Records, t.stream.spu.cfg.Pool), len(result.Records)})
 	}
 	r.from, run.records = reached, rest
 
@@ -115,6 +116,7 @@ func (r *transformedRead) deliver(lane *transform.Lane, last error) error {
 			if t.stream.shared != nil && t.credit.left() <= 0 {
 				return errNoCredit
 			}
+			t.replica.Traffic().Out.Add(out.records, out.batches.Len())
 			if err := t.sendPriced(out.response, out.batches); err != nil {
 				return err
 			}

@@ -14,6 +14,15 @@ const (
 	warningInterval = time.Minute
 )
 
+// Space is the bytes of a store's disk. Appends fail once Free is below Reserve.
+type Space struct{ Free, Total, Reserve int64 }
+
+// Space asks the file system, and waits for no append.
+func (s *Store) Space() (Space, error) {
+	free, total, err := s.opts.FS.Space(s.dir)
+	return Space{Free: free, Total: total, Reserve: s.space.reserveOf(total)}, err
+}
+
 // A spaceGuard stops appends while some of the disk is still free.
 type spaceGuard struct {
 	fs      FS

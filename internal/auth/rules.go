@@ -66,6 +66,9 @@ var rules = map[string]Action{
 
 	"GET /healthz": Probe,
 	"GET /readyz":  Probe,
+
+	"GET /metrics":            Inspect, // it shows each caller the series that it may see
+	"GET /debug/pprof/{name}": Manage,
 }
 
 // Needs returns the action that an RPC or route stands for, or "" if it has no rule.

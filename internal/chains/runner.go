@@ -9,6 +9,7 @@ import (
 	"github.com/leatstream/leat/client"
 	"github.com/leatstream/leat/internal/batch"
 	"github.com/leatstream/leat/internal/transform"
+	"github.com/leatstream/leat/internal/transform/catalog"
 	"github.com/leatstream/leat/internal/transform/catalog/remote"
 	"github.com/leatstream/leat/internal/wire"
 	leatv1 "github.com/leatstream/leat/proto/leat/v1"
@@ -17,6 +18,8 @@ import (
 // Options say how a Runner works. Only Engine is required.
 type Options struct {
 	Engine transform.Engine
+	// Meters count the modules' work.
+	Meters *catalog.Meters
 	// Client finds stored modules and writes dead letters.
 	Client *client.Client
 	// Topic is where the outputs are going.
@@ -63,7 +66,9 @@ func (o Options) stages(ctx context.Context, steps []client.Step) ([]transform.S
 	for _, step := range steps {
 		wanted = append(wanted, step.Proto())
 	}
-	stages, _, err := remote.Catalog(o.Client, o.Engine).Resolve(ctx, wanted)
+	modules := remote.Catalog(o.Client, o.Engine)
+	modules.Meters = o.Meters
+	stages, _, err := modules.Resolve(ctx, wanted)
 	if err != nil {
 		return nil, err
 	}

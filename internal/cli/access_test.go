@@ -72,6 +72,8 @@ var accessTable = []accessRow{
 
 	{"GET /healthz", everyone, `/healthz`},
 	{"GET /readyz", everyone, `/readyz`},
+	{"GET /metrics", anyToken, `/metrics`},
+	{"GET /debug/pprof/{name}", admins, `/debug/pprof/threadcreate`},
 }
 
 type accessRow struct {

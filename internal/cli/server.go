@@ -5,7 +5,6 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
-	"log/slog"
 	"math"
 	"net"
 	"os"
@@ -32,6 +31,7 @@ const (
 type server struct {
 	*app
 	config    node.Config
+	logs      logSettings
 	ephemeral bool
 	fixture   bool
 	claim     string
@@ -68,6 +68,7 @@ Each flag is also a variable (LEAT_DATA_DIR) and a key of the config file
 	flags.Var(parsed(&s.config.Credentials, parseText), "credentials", "speak only TLS, and ask for tokens, with the ca.crt, tls.crt and tls.key in `DIR`")
 	flags.BoolVar(&s.config.Insecure, "insecure", false, "allow addresses other than loopback, where anyone can read and write")
 	flags.BoolVar(&s.config.AcceptJournalLoss, "accept-journal-loss", false, "start on a badly damaged journal, though the latest records may be lost")
+	s.logs.addFlags(cmd)
 	flags.String("config", "", "read settings from this YAML `FILE`")
 	flags.StringVar(&s.claim, localcluster.ClaimFlag, "", "")
 	flags.Lookup(localcluster.ClaimFlag).Hidden = true
@@ -134,7 +135,7 @@ func (s *server) run(ctx context.Context) (err error) {
 }
 
 func (s *server) serve(ctx context.Context) error {
-	log := slog.New(slog.NewTextHandler(s.stderr, nil))
+	log := s.logs.install(s.stderr)
 	s.config.Logger = log
 	s.config.Engine = newEngineIn(s.config.DataDir)
 	s.config.Services = services()

@@ -1,6 +1,9 @@
 package cli
 
-import "github.com/leatstream/leat/internal/service"
+import (
+	"github.com/leatstream/leat/internal/profiling"
+	"github.com/leatstream/leat/internal/service"
+)
 
 // services are what `leat server` runs beside a node's core.
-func services() []service.Service { return []service.Service{} }
+func services() []service.Service { return []service.Service{profiling.Serve} }

@@ -3,9 +3,10 @@ package cli
 import (
 	"fmt"
 	"runtime"
-	"runtime/debug"
 
 	"github.com/spf13/cobra"
+
+	"github.com/leatstream/leat/internal/metrics"
 )
 
 func newVersionCommand(a *app) *cobra.Command {
@@ -20,11 +21,6 @@ func newVersionCommand(a *app) *cobra.Command {
 	}
 }
 
-// version is the one that the Go toolchain took from the module's tag or commit.
 func version() string {
-	module := "(devel)"
-	if build, ok := debug.ReadBuildInfo(); ok && build.Main.Version != "" {
-		module = build.Main.Version
-	}
-	return fmt.Sprintf("leat %s %s %s/%s", module, runtime.Version(), runtime.GOOS, runtime.GOARCH)
+	return fmt.Sprintf("leat %s %s %s/%s", metrics.Version(), runtime.Version(), runtime.GOOS, runtime.GOARCH)
 }

@@ -54,7 +54,7 @@ type Config struct {
 	// The rest default to the real thing.
 
 	Logger *slog.Logger
-	// Metrics is what /metrics shows.
+	// Metrics is what /metrics shows. The node's own are in it while it runs.
 	Metrics *prometheus.Registry
 	// FS holds the identity file and the logs. The lock is always a real file.
 	FS storage.FS

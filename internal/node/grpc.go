@@ -16,8 +16,8 @@ import (
 func (n *Node) serveGRPC(port net.Listener) {
 	server := wire.NewServer(n.cfg.Pool,
 		grpc.Creds(wire.Transport(n.tls.grpc)),
-		grpc.ChainUnaryInterceptor(n.identifyCall, n.gateway.Intercept),
-		grpc.StreamInterceptor(n.identifyStream),
+		grpc.ChainUnaryInterceptor(n.observer.watchCall, n.identifyCall, n.audit, n.gateway.Intercept),
+		grpc.ChainStreamInterceptor(n.observer.watchStream, n.identifyStream),
 		grpc.UnknownServiceHandler(n.late.handle))
 	n.server = server
 	n.gateway.Serve(server)

@@ -14,6 +14,7 @@ import (
 
 	"github.com/leatstream/leat/internal/auth"
 	"github.com/leatstream/leat/internal/credentials"
+	"github.com/leatstream/leat/internal/transform/catalog"
 	leatv1 "github.com/leatstream/leat/proto/leat/v1"
 	"github.com/leatstream/leat/sc"
 	"github.com/leatstream/leat/sc/link"
@@ -31,6 +32,9 @@ type Node struct {
 	tls         tlsConfigs
 	keyring     *auth.Keyring  // nil on an open node
 	handlers    sync.WaitGroup // of streams, which a revocation can end before them
+
+	observer *observer
+	meters   *catalog.Meters
 
 	folder     *folder
 	beacon     *link.Beacon

@@ -16,11 +16,14 @@ const partingTime = time.Second
 // routes are those of the HTTP port. None can be added but behind admit.
 type routes struct {
 	admit    func(ctx context.Context, operation, token string) (context.Context, func(), error)
+	observer *observer
 	mux      http.ServeMux
 	patterns []string
 }
 
-func (rs *routes) ServeHTTP(w http.ResponseWriter, r *http.Request) { rs.mux.ServeHTTP(w, r) }
+func (rs *routes) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+	rs.observer.Route(&rs.mux, w, r)
+}
 
 // HandleFunc adds a route whose handler knows its caller.
 func (rs *routes) HandleFunc(pattern string, handle http.HandlerFunc) {
@@ -30,6 +33,9 @@ func (rs *routes) HandleFunc(pattern string, handle http.HandlerFunc) {
 		if err != nil {
 			if errors.Is(err, wire.Unauthenticated) {
 				w.Header().Set("WWW-Authenticate", `Bearer realm="leat"`)
+			}
+			if isRefusal(err) {
+				rs.observer.refuse(pattern, r.RemoteAddr, err)
 			}
 			service.WriteError(w, err)
 			return

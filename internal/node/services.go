@@ -16,10 +16,12 @@ func (n *Node) openServices() error {
 		Handle:  n.handle,
 		Engine:  n.cfg.Engine,
 		Logger:  n.cfg.Logger,
-		Metrics: n.cfg.Metrics,
+		Meters:  n.meters,
+		Metrics: n.observer.Set,
 		Callers: service.NewCallers(n.connectAs),
 	}
 	n.onClose(func() error { host.Close(); return nil })
+	n.handle("GET /metrics", n.observer.Set)
 	for _, open := range n.cfg.Services {
 		if err := open(host); err != nil {
 			return err

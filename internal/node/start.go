@@ -32,6 +32,9 @@ func (n *Node) start(ctx context.Context) (err error) {
 			return err
 		}
 	}
+	if err := n.openMetrics(); err != nil {
+		return err
+	}
 	if err := n.openServices(); err != nil {
 		return err
 	}
@@ -44,10 +47,16 @@ func (n *Node) start(ctx context.Context) (err error) {
 		return err
 	}
 	n.openLink(port.Addr().String(), remembered)
+	if err := n.observer.WatchNode(n.ready.Load, n.beacon, n.link); err != nil {
+		return err
+	}
 	if n.folder.plays(roleSPU) {
-		if err := n.openSPU(); err != nil {
-			return err
-		}
+		err = n.openSPU()
+	} else {
+		err = n.observer.WatchDisk(n.folder.space)
+	}
+	if err != nil {
+		return err
 	}
 	n.serveGRPC(port)
 	n.watchCredentials()
@@ -136,7 +145,7 @@ func (n *Node) openLink(bound string, remembered []string) {
 }
 
 func (n *Node) openSPU() error {
-	store, err := storage.Open(n.folder.path(logsDir), storage.Options{FS: n.cfg.FS, Logger: n.cfg.Logger, AcceptJournalLoss: n.cfg.AcceptJournalLoss})
+	store, err := storage.Open(n.folder.path(logsDir), storage.Options{FS: n.observer.TimeSyncs(n.cfg.FS), Logger: n.cfg.Logger, AcceptJournalLoss: n.cfg.AcceptJournalLoss})
 	if err != nil {
 		return err
 	}
@@ -144,7 +153,8 @@ func (n *Node) openSPU() error {
 		Controller: leatv1.NewPeerClient(n.link),
 		Dial:       n.ear.Dial,
 		Store:      store,
-		Catalog:    catalog.Catalog{Engine: n.cfg.Engine, Stored: n.storedModule},
+		Observer:   n.observer,
+		Catalog:    catalog.Catalog{Engine: n.cfg.Engine, Stored: n.storedModule, Meters: n.meters},
 		Pool:       n.cfg.Pool,
 		Logger:     n.cfg.Logger,
 	})
@@ -159,7 +169,7 @@ func (n *Node) openSPU() error {
 		}
 		return nil
 	})
-	return nil
+	return errors.Join(n.observer.WatchSPU(n.unit), n.observer.WatchDisk(store.Space))
 }
 
 // openController does nothing if the node has no such role, or has done it.
@@ -176,6 +186,7 @@ func (n *Node) openController(ctx context.Context) (err error) {
 		Join:          !f.Founder && !f.hasServed(),
 		Stores:        n.cfg.RaftStores,
 		Logger:        n.cfg.Logger,
+		OnCommit:      n.observer.Committed,
 		InspectModule: n.inspectModule,
 	})
 	if err != nil {
@@ -184,7 +195,7 @@ func (n *Node) openController(ctx context.Context) (err error) {
 	n.onClose(n.controller.Close)
 	n.controller.Serve(&n.late)
 	n.gateway.Attach(n.controller)
-	return nil
+	return n.observer.WatchController(n.controller, n.ear.Dial)
 }
 
 func (n *Node) storedModule(ctx context.Context, req *leatv1.GetModuleRequest) (*leatv1.GetModuleResponse, error) {

@@ -14,6 +14,7 @@ import (
 	"github.com/leatstream/leat/client"
 	"github.com/leatstream/leat/internal/auth"
 	"github.com/leatstream/leat/internal/transform"
+	"github.com/leatstream/leat/internal/transform/catalog"
 )
 
 // A Service registers its calls and routes with a node that is about to serve.
@@ -28,6 +29,7 @@ type Host struct {
 	Handle func(pattern string, handler http.Handler)
 
 	Engine  transform.Engine
+	Meters  *catalog.Meters // for the chains that a service runs
 	Logger  *slog.Logger
 	Metrics prometheus.Registerer
 

@@ -1,6 +1,7 @@
 package transform
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -56,19 +57,24 @@ func open(ctx context.Context, stages []Stage, seat *seat) (*Chain, error) {
 			c.Close()
 			return nil, err
 		}
+		meter := cmp.Or(stage.Meter, new(Meter))
 		step, err := stage.Module.Open(ctx, Setup{Params: stage.Params, Log: stage.Log, Stateless: stage.Stateless})
 		if err != nil {
+			meter.noteFailedStart(ctx)
 			c.Close()
 			return nil, fmt.Errorf("smartmodule %q could not start: %w", stage.Name, err)
 		}
+		meter.Instances.Add(1)
 		c.stages = append(c.stages, runningStage{
 			name:       stage.Name,
 			module:     stage.Module,
 			aggregates: stage.Module.Kind() == Aggregate,
 			step:       step,
+			meter:      meter,
 			out:        Output{accumulator: slices.Clone(stage.Accumulator)},
 		})
 		if err := c.lookBack(ctx, step, stage); err != nil {
+			meter.noteFailedStart(ctx)
 			c.Close()
 			return nil, fmt.Errorf("smartmodule %q could not look back: %w", stage.Name, err)
 		}
@@ -142,6 +148,7 @@ func (c *Chain) Close() {
 	c.ended = errClosed
 	for i := range c.stages {
 		c.stages[i].step.Close()
+		c.stages[i].meter.Instances.Add(-1)
 	}
 }
 

@@ -28,6 +28,8 @@ type Stage struct {
 	Log func(line string)
 	// Past, if set, yields the stored records that a Learner starts from, oldest first.
 	Past iter.Seq2[[]batch.Record, error]
+	// Meter, if set, is told of the stage's work.
+	Meter *Meter
 }
 
 // runningStage is a Stage with its instance and its latest results.
@@ -37,13 +39,15 @@ type runningStage struct {
 	aggregates bool
 	step       Step
 	out        Output
+	meter      *Meter
 }
 
 // turn runs whole groups from the front of in, and returns what became of them.
 // The previous turn's parcel must have been delivered, for its memory is reused.
 func (s *runningStage) turn(ctx context.Context, in *parcel) parcel {
 	s.out.reset()
-	start := time.Now()
+	start, offered := time.Now(), len(in.records)
+	defer func() { s.meter.noteTurn(offered-len(in.records), len(s.out.records), start) }()
 	for offer := in.records; len(offer) > 0; {
 		done, err := s.step.Run(ctx, offer, &s.out)
 		in.drop(done)
@@ -72,12 +76,14 @@ func (s *runningStage) fail(ctx context.Context, in *parcel, err error) parcel {
 	out := parcel{pending: true, records: s.out.records, end: culprit.source}
 	stepErr := &StepError{Step: s.name, Offset: culprit.Offset, Reason: err.Error()}
 	if _, rejected := errors.AsType[*Rejection](err); rejected {
+		s.meter.Rejected.Add(1)
 		out.end++
 		out.failure = stepErr
 		in.pending = in.end > out.end || in.fatal != nil
 	} else if errors.Is(err, ctx.Err()) {
 		out.fatal = err
 	} else {
+		s.meter.Failed.Add(1)
 		out.fatal = stepErr
 	}
 	return out

@@ -34,6 +34,8 @@ type Engine interface {
 	Compile(ctx context.Context, wasm []byte) (Module, error)
 	// Cached returns the module with this hex SHA-256 if it is already compiled.
 	Cached(hash string) (Module, bool)
+	// Memory returns how many bytes all instances hold, and how many they may.
+	Memory() (used, limit int64)
 }
 
 // Module is a transform that is ready to run. It is safe for concurrent use, and comparable.

@@ -42,7 +42,7 @@ func Dial(address string, dial Dialer, pool mem.BufferPool, more ...grpc.DialOpt
 		grpc.WithDefaultCallOptions(grpc.ForceCodecV2(codec{}), grpc.MaxCallRecvMsgSize(MaxMessageSize)),
 		experimental.WithBufferPool(pool),
 		grpc.WithStaticStreamWindowSize(windowSize),
-		grpc.WithStaticConnWindowSize(4*windowSize),
+		grpc.WithStaticConnWindowSize(4 * windowSize),
 		grpc.WithReadBufferSize(socketBufferSize),
 		grpc.WithWriteBufferSize(socketBufferSize),
 		grpc.WithDisableRetry(),

@@ -61,6 +61,8 @@ type Config struct {
 	Stores *Stores
 	// Logger may be nil.
 	Logger *slog.Logger
+	// OnCommit, if set, is told how long each of this member's proposals took to commit.
+	OnCommit func(took time.Duration)
 	// SnapshotBytes is the least growth of the log, in bytes, that brings on a
 	// snapshot. Zero means 8 MiB.
 	SnapshotBytes int
@@ -74,6 +76,9 @@ type Store struct {
 	roster    *roster
 	transport *transport
 	spell     atomic.Pointer[spell] // the latest, which may have ended
+
+	onCommit      func(took time.Duration)
+	leaderChanges atomic.Uint64
 
 	// turn is held from deciding on a transaction until raft has answered, so that
 	// this node's transactions do not fail each other's guards.
@@ -90,7 +95,7 @@ type Store struct {
 // returns; any other member does not wait for a leader.
 func Open(ctx context.Context, cfg Config) (*Store, error) {
 	cfg.Logger = cmp.Or(cfg.Logger, slog.New(slog.DiscardHandler))
-	s := &Store{state: NewState(), turn: make(chan struct{}, 1)}
+	s := &Store{state: NewState(), onCommit: cfg.OnCommit, turn: make(chan struct{}, 1)}
 	s.running, s.stop = context.WithCancelCause(context.Background())
 	s.roster = &roster{self: cfg.member(), moves: map[raft.ServerID]move{}}
 	s.transport = newTransport(s.running, cfg, s.roster)
@@ -136,7 +141,10 @@ func (s *Store) start(cfg Config) error {
 	s.backing.log.inUse.Store(true)
 	s.roster.raft.Store(s.raft)
 	s.raft.RegisterObserver(raft.NewObserver(nil, false, func(o *raft.Observation) bool {
-		if _, ok := o.Data.(raft.LeaderObservation); ok {
+		if news, ok := o.Data.(raft.LeaderObservation); ok {
+			if news.LeaderID != "" {
+				s.leaderChanges.Add(1)
+			}
 			s.roster.changed.raise()
 		}
 		return false

@@ -90,9 +90,13 @@ func (s *Store) spendTurn(ctx context.Context, proposal func() error) error {
 }
 
 func (s *Store) propose(entry []byte) error {
+	start := time.Now()
 	future := s.raft.Apply(entry, enqueueTimeout)
 	if err := s.outcome(future.Error()); err != nil {
 		return err
+	}
+	if s.onCommit != nil {
+		s.onCommit(time.Since(start))
 	}
 	verdict, _ := future.Response().(error)
 	return verdict

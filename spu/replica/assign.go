@@ -86,6 +86,7 @@ func (s *Set) find(topic *leatv1.Topic, state *leatv1.Partition) (r *Replica, is
 	// One that turns up while the node runs has had no chance to lose anything.
 	r = &Replica{set: s, id: id, state: state, sure: s.assigned || s.cfg.Whole}
 	r.topic.Store(topic)
+	r.traffic = s.trafficLocked(id.Topic)
 	r.triedAt, s.replicas[id] = s.cfg.Now(), r
 	return r, true
 }
@@ -103,6 +104,7 @@ func (s *Set) deleteTopics(ids []uint64) {
 			s.mu.Unlock()
 		}
 	}
+	s.forgetTraffic()
 	for _, id := range ids {
 		s.chores.addDeleted(id)
 	}

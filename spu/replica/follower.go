@@ -19,6 +19,7 @@ type follower struct {
 	// offsets are zero.
 	matched                bool
 	start, written, synced int64
+	lastReached            int64 // only for reports
 
 	// streaming says that batches are sent from next on. Otherwise an answer is awaited.
 	streaming bool
@@ -50,7 +51,7 @@ func (f *follower) meet(p peer, now time.Time) {
 		if f.matched && f.synced >= f.goal {
 			f.goalAt = now
 		}
-		*f = follower{node: f.node, inSync: f.inSync, goal: f.goal, goalAt: f.goalAt}
+		*f = follower{node: f.node, inSync: f.inSync, goal: f.goal, goalAt: f.goalAt, lastReached: f.reached()}
 	}
 	f.peer = p
 }

@@ -68,7 +68,7 @@ func (r *Replica) enrolLocked(now time.Time) {
 	})
 	for _, node := range replicas {
 		if node != r.set.self && !slices.ContainsFunc(lead.followers, func(f *follower) bool { return f.node == node }) {
-			lead.followers = append(lead.followers, &follower{node: node, goal: r.ends.Appended, goalAt: now})
+			lead.followers = append(lead.followers, &follower{node: node, goal: r.ends.Appended, goalAt: now, lastReached: r.committed})
 		}
 	}
 	for _, f := range lead.followers {

@@ -18,6 +18,8 @@ type Replica struct {
 	id    storage.LogID
 	topic atomic.Pointer[leatv1.Topic] // changed only with mu
 
+	traffic *Traffic
+
 	// writeMu makes one step of checking the replica's role and changing its log.
 	writeMu sync.Mutex
 

@@ -88,6 +88,9 @@ func (r *Replica) AppendShared(ctx context.Context, b batch.Batch, share func([]
 		if span, err = r.log.Append(ctx, b, lead.epoch, resentAfter); errors.Is(err, storage.ErrOffline) {
 			return r.Errorf(wire.OutcomeUnknown, "%v", err)
 		}
+		if err == nil && span.Base == end { // or else it is a retry
+			r.traffic.In.Add(b.Count(), len(b))
+		}
 		return r.Explain(err)
 	}
 	r.write(allowed, change, func(err error) {

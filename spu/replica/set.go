@@ -53,6 +53,7 @@ type Set struct {
 
 	mu         sync.RWMutex
 	replicas   map[storage.LogID]*Replica
+	traffic    map[uint64]*Traffic // by topic
 	revision   uint64
 	assigned   bool // the first assignments have come
 	superseded error
@@ -61,7 +62,7 @@ type Set struct {
 // NewSet returns a set with no replicas.
 func NewSet(cfg Config) *Set {
 	cfg.Logger = cmp.Or(cfg.Logger, slog.New(slog.DiscardHandler))
-	return &Set{cfg: cfg, self: cfg.Node.GetId(), revision: cfg.Revision, replicas: map[storage.LogID]*Replica{}}
+	return &Set{cfg: cfg, self: cfg.Node.GetId(), revision: cfg.Revision, replicas: map[storage.LogID]*Replica{}, traffic: map[uint64]*Traffic{}}
 }
 
 // Replica returns the node's replica of a partition, or nil.

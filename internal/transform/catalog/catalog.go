@@ -33,6 +33,8 @@ type Catalog struct {
 	Engine transform.Engine
 	// Stored asks the cluster. It is nil where there is none.
 	Stored func(context.Context, *leatv1.GetModuleRequest) (*leatv1.GetModuleResponse, error)
+	// Meters, if set, are given to the stages.
+	Meters *Meters
 }
 
 // An entry is a module that has been found.
@@ -40,6 +42,7 @@ type entry struct {
 	module    transform.Module
 	hash      string
 	stateless bool
+	storedAs  string // if the cluster has just said so
 }
 
 // Resolve checks names, kinds and the parameters that a stored module requires. It
@@ -57,7 +60,7 @@ func (c Catalog) Resolve(ctx context.Context, steps []*leatv1.Step) (stages []tr
 		if wanted := transform.Kind(step.GetKind()); wanted != "" && wanted != found.module.Kind() {
 			return nil, nil, wire.InvalidModule.Errorf("smartmodule %q is of kind %s, not %s", step.GetName(), found.module.Kind(), wanted)
 		}
-		stages = append(stages, transform.Stage{Name: step.GetName(), Module: found.module, Params: step.GetParams(), Stateless: found.stateless})
+		stages = append(stages, transform.Stage{Name: step.GetName(), Module: found.module, Params: step.GetParams(), Stateless: found.stateless, Meter: c.Meters.of(found)})
 		hashes = append(hashes, found.hash)
 	}
 	return stages, hashes, nil
@@ -77,7 +80,7 @@ func (c Catalog) find(ctx context.Context, step *leatv1.Step) (entry, error) {
 		return found, err
 	}
 	b, err := Builtin(step.GetName(), err)
-	return entry{b.Module, builtinMark + b.Name, true}, err
+	return entry{module: b.Module, hash: builtinMark + b.Name, stateless: true}, err
 }
 
 func (c Catalog) byName(ctx context.Context, step *leatv1.Step) (entry, error) {
@@ -85,7 +88,7 @@ func (c Catalog) byName(ctx context.Context, step *leatv1.Step) (entry, error) {
 	if err != nil {
 		return entry{}, err
 	}
-	found := entry{module: module, hash: stored.GetHash()}
+	found := entry{module: module, hash: stored.GetHash(), storedAs: stored.GetName()}
 	if stored.GetStateless() {
 		found.hash, found.stateless = statelessMark+found.hash, true
 	}
@@ -95,17 +98,17 @@ func (c Catalog) byName(ctx context.Context, step *leatv1.Step) (entry, error) {
 func (c Catalog) byHash(ctx context.Context, name, hash string) (entry, error) {
 	if name, ok := strings.CutPrefix(hash, builtinMark); ok {
 		b, err := Builtin(name, wire.ModuleNotFound.Errorf("smartmodule %q is not built into this node", name))
-		return entry{b.Module, hash, true}, err
+		return entry{module: b.Module, hash: hash, stateless: true}, err
 	}
 	sum, stateless := strings.CutPrefix(hash, statelessMark)
 	if module, ok := c.Engine.Cached(sum); ok {
-		return entry{module, hash, stateless}, nil
+		return entry{module: module, hash: hash, stateless: stateless}, nil
 	}
 	module, stored, err := c.load(ctx, &leatv1.GetModuleRequest{Name: name, Hash: sum, WithWasm: true})
 	if err == nil && stored.GetHash() != sum {
 		err = wire.ModuleNotFound.Errorf("smartmodule %q has been replaced since the stream began", name)
 	}
-	return entry{module, hash, stateless}, err
+	return entry{module, hash, stateless, stored.GetName()}, err
 }
 
 // load asks for a module's bytes only if it has to compile them.

@@ -35,6 +35,8 @@ func (e textEngine) Compile(_ context.Context, text []byte) (transform.Module, e
 
 func (e textEngine) Cached(hash string) (transform.Module, bool) { return e[hash], e[hash] != nil }
 
+func (textEngine) Memory() (used, limit int64) { return 0, 0 }
+
 // A cluster has one module, under every name, unless it has an error.
 type cluster struct {
 	text      string

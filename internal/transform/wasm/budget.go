@@ -1,5 +1,3 @@
-//go:build cgo
-
 package wasm
 
 import "sync"
@@ -18,6 +16,13 @@ type budget struct {
 	mu    sync.Mutex
 	used  int64
 	small int64 // the part of used that small instances hold
+}
+
+// Memory returns how many bytes all instances hold, and how many they may.
+func (e *Engine) Memory() (used, limit int64) {
+	e.budget.mu.Lock()
+	defer e.budget.mu.Unlock()
+	return e.budget.used, e.budget.total
 }
 
 // room returns how much more an instance that holds this much may have.

@@ -25,6 +25,7 @@ import (
 // does, and never needs closing.
 type Engine struct {
 	host      func() (*host, error)
+	budget    *budget
 	compiled  *lru.Cache[string, transform.Module] // the collector frees evicted ones
 	compiling sync.Map                             // from hash to *compilation
 }
@@ -46,8 +47,10 @@ func New(limits Limits) *Engine {
 	if err != nil {
 		panic(err) // the size is positive
 	}
+	memory := &budget{total: limits.TotalMemoryBytes}
 	return &Engine{
-		host:     sync.OnceValues(func() (*host, error) { return newHost(limits) }),
+		budget:   memory,
+		host:     sync.OnceValues(func() (*host, error) { return newHost(limits, memory) }),
 		compiled: compiled,
 	}
 }

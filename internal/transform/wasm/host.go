@@ -47,7 +47,7 @@ func newEngine() *wasmtime.Engine {
 	return wasmtime.NewEngineWithConfig(config)
 }
 
-func newHost(limits Limits) (*host, error) {
+func newHost(limits Limits, memory *budget) (*host, error) {
 	engine := newEngine()
 	wasi, wasiErr := newWASI(engine)
 	driver, driverErr := compileText(engine, driverText)
@@ -60,7 +60,7 @@ func newHost(limits Limits) (*host, error) {
 		compiler: semaphore.NewWeighted(1),
 		calls:    newGate(limits.Calls),
 		clock:    newClock(engine.IncrementEpoch),
-		budget:   &budget{total: limits.TotalMemoryBytes},
+		budget:   memory,
 	}, nil
 }
 

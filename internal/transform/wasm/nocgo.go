@@ -14,7 +14,7 @@ var errNoCgo = errors.New("this build of leat cannot run WebAssembly SmartModule
 
 type host struct{}
 
-func newHost(Limits) (*host, error) { return &host{}, nil }
+func newHost(Limits, *budget) (*host, error) { return &host{}, nil }
 
 func (*host) compile(context.Context, []byte) (transform.Module, error) {
 	return nil, errNoCgo

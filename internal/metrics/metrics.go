@@ -1,0 +1,142 @@
+// Package metrics shows a node to Prometheus. The rest of the node knows nothing of
+// that: it calls hooks, and keeps state that is read here at each scrape.
+package metrics
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"runtime"
+	"runtime/debug"
+	"sync"
+	"time"
+
+	"github.com/prometheus/client_golang/prometheus"
+	"github.com/prometheus/client_golang/prometheus/collectors"
+
+	"github.com/leatstream/leat/internal/wire"
+)
+
+// A Set is the metrics of one run of a node. It is a prometheus.Registerer whose Close
+// takes them all back, so that the next run can have the same registry.
+type Set struct {
+	registry *prometheus.Registry
+	scrapes  chan struct{} // one for each that is being gathered
+
+	produce, sync, commit                 prometheus.Histogram
+	produceErrors, rpcs, routes, refusals *prometheus.CounterVec
+
+	// life ends at Close, and with it the samplers.
+	life     context.Context
+	end      context.CancelFunc
+	samplers sync.WaitGroup
+
+	mu         sync.Mutex
+	registered []prometheus.Collector
+}
+
+// New registers the metrics that every node has.
+func New(registry *prometheus.Registry) (*Set, error) {
+	s := &Set{
+		registry: registry,
+		scrapes:  make(chan struct{}, scrapesAtOnce),
+
+		produce: newTimer("leat_produce_duration_seconds", "Time from a batch's arrival to its acknowledgement."),
+		sync:    newTimer("leat_disk_sync_duration_seconds", "Time that a sync of a log's or the journal's file takes."),
+		commit:  newTimer("leat_raft_commit_duration_seconds", "Time that the leading controller takes to commit a change."),
+
+		produceErrors: newCounters("leat_produce_errors_total", "Batches that were answered with an error.", "reason"),
+		rpcs:          newCounters("leat_grpc_requests_total", "gRPC calls that have ended.", "method", "code"),
+		routes:        newCounters("leat_http_requests_total", "HTTP requests that have ended.", "route", "code"),
+		refusals:      newCounters("leat_refusals_total", "Calls refused for a missing, wrong or revoked token, or too few rights.", "reason"),
+	}
+	s.life, s.end = context.WithCancel(context.Background())
+	// A rate misses the first event of a series that does not start at zero.
+	for _, reason := range []wire.Reason{wire.Unauthenticated, wire.Denied} {
+		s.refusals.WithLabelValues(reasonOf(reason))
+	}
+	for _, reason := range []wire.Reason{wire.DiskFull, wire.Unavailable} {
+		s.produceErrors.WithLabelValues(reasonOf(reason))
+	}
+	err := s.registerAll(s.produce, s.sync, s.commit, s.produceErrors, s.rpcs, s.routes, s.refusals,
+		buildInfo(), collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
+	if err != nil {
+		s.Close()
+		return nil, fmt.Errorf("each running node needs a metrics registry of its own: %w", err)
+	}
+	return s, nil
+}
+
+// newTimer has buckets from 100 µs to 13 s.
+func newTimer(name, help string) prometheus.Histogram {
+	return prometheus.NewHistogram(prometheus.HistogramOpts{Name: name, Help: help, Buckets: prometheus.ExponentialBuckets(100e-6, 2, 18)})
+}
+
+func newCounters(name, help string, labels ...string) *prometheus.CounterVec {
+	return prometheus.NewCounterVec(prometheus.CounterOpts{Name: name, Help: help}, labels)
+}
+
+// Version is the one that the Go toolchain took from the module's tag or commit.
+func Version() string {
+	if build, ok := debug.ReadBuildInfo(); ok && build.Main.Version != "" {
+		return build.Main.Version
+	}
+	return "(devel)"
+}
+
+func buildInfo() prometheus.Collector {
+	var c collector
+	info, version := c.gauge("leat_build_info", "Always 1, with the build as labels.", "version", "goversion"), Version()
+	return c.reading(func(out scrape) { out.add(info, 1, version, runtime.Version()) })
+}
+
+// Produced notes a batch's result.
+func (s *Set) Produced(took time.Duration, err error) {
+	if err != nil {
+		s.produceErrors.WithLabelValues(reasonOf(err)).Inc()
+		return
+	}
+	s.produce.Observe(took.Seconds())
+}
+
+// Committed notes a change that raft has committed.
+func (s *Set) Committed(took time.Duration) { s.commit.Observe(took.Seconds()) }
+
+// Register implements prometheus.Registerer.
+func (s *Set) Register(c prometheus.Collector) error {
+	if err := s.registry.Register(c); err != nil {
+		return err
+	}
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.registered = append(s.registered, c)
+	return nil
+}
+
+// MustRegister implements prometheus.Registerer.
+func (s *Set) MustRegister(all ...prometheus.Collector) {
+	if err := s.registerAll(all...); err != nil {
+		panic(err)
+	}
+}
+
+// Unregister implements prometheus.Registerer.
+func (s *Set) Unregister(c prometheus.Collector) bool { return s.registry.Unregister(c) }
+
+func (s *Set) registerAll(all ...prometheus.Collector) (err error) {
+	for _, c := range all {
+		err = errors.Join(err, s.Register(c))
+	}
+	return err
+}
+
+// Close unregisters everything, and waits for what scrapes have set going.
+func (s *Set) Close() {
+	s.mu.Lock()
+	s.end()
+	for _, c := range s.registered {
+		s.registry.Unregister(c)
+	}
+	s.mu.Unlock()
+	s.samplers.Wait()
+}
