@@ -72,7 +72,7 @@ func query[Request, Response any](ctx context.Context, c *Client, method adminMe
 // command makes an admin call that changes something. If an attempt may have taken
 // effect and no later one got a final answer, the error is an ErrOutcomeUnknown.
 func command[Request, Response any](ctx context.Context, c *Client, method adminMethod[Request, Response], request Request) (Response, error) {
-	var maybeDone bool
+	var maybeDone, maybeDoneEarlier bool
 	var refused error
 	lastCall := time.Now().Add(c.timeout - min(c.timeout/2, refusalTime))
 	response, err := query(ctx, c, func(admin leatv1.AdminClient, ctx context.Context, request Request, _ ...grpc.CallOption) (response Response, err error) {
@@ -80,6 +80,7 @@ func command[Request, Response any](ctx context.Context, c *Client, method admin
 			return response, refused // an attempt that was cut short would leave the outcome unknown
 		}
 		var reached peer.Peer
+		maybeDoneEarlier = maybeDone
 		response, err = method(admin, ctx, request, grpc.Peer(&reached))
 		if outcome := fromCall(ctx, err); isExcuse(outcome) && !errors.Is(outcome, wire.OutcomeUnknown) {
 			refused = err
@@ -89,7 +90,8 @@ func command[Request, Response any](ctx context.Context, c *Client, method admin
 		return response, err
 	}, request)
 	_, answered := errors.AsType[*wire.Error](err)
-	if err != nil && maybeDone && (!answered || wire.Passing(err)) {
+	shutOut := maybeDoneEarlier && errors.Is(err, wire.Unauthenticated) // and so never told what became of it
+	if err != nil && maybeDone && (!answered || wire.Passing(err) || shutOut) {
 		err = unknown(err)
 	}
 	return response, err

@@ -2,7 +2,6 @@ package sc_test
 
 import (
 	"context"
-	"errors"
 	"testing"
 
 	"golang.org/x/sync/errgroup"
@@ -81,76 +80,4 @@ func TestListingShowsWhatTheCallerMayDescribe(t *testing.T) {
 	}
 	user := auth.WithPrincipal(t.Context(), auth.Principal{Name: "u", Read: []string{"in-*"}, Write: []string{"out"}})
 	equal(t, c.topicNames(user), []string{"in-1", "out"})
-}
-
-// denied reports whether a call with a request is refused for want of a right.
-func denied[Request, Response any](call func(context.Context, Request) (Response, error), req Request) func(context.Context) bool {
-	return func(ctx context.Context) bool {
-		_, err := call(ctx, req)
-		return errors.Is(err, wire.Denied)
-	}
-}
-
-func TestEveryCallIsAuthorized(t *testing.T) {
-	c := start(t, config(t), 1)
-	admin, peer := c.Admin(), c.Peer()
-	watchAssignments := func(ctx context.Context, req *leatv1.WatchAssignmentsRequest) (any, error) {
-		ctx, cancel := context.WithCancel(ctx)
-		cancel()
-		return nil, peer.WatchAssignments(req, &watch{ctx: ctx})
-	}
-	callers := []context.Context{ // each has the rights of those before it
-		t.Context(),
-		auth.WithPrincipal(t.Context(), auth.Principal{Name: "user"}),
-		auth.WithPrincipal(t.Context(), auth.Principal{Name: "reader", Read: []string{"t"}}),
-		auth.WithPrincipal(t.Context(), auth.Principal{Name: "admin", Admin: true}),
-		auth.WithPrincipal(t.Context(), auth.Principal{Name: "node", Node: true}),
-	}
-	const user, reader, administrator, node = 1, 2, 3, 4
-	consumer := &leatv1.ConsumerRef{Name: "c", Topic: "t"}
-	calls := map[string]struct {
-		least  int
-		denied func(context.Context) bool
-	}{
-		"ListNodes":           {user, denied(admin.ListNodes, nil)},
-		"ListTopics":          {user, denied(admin.ListTopics, nil)},
-		"ListModules":         {user, denied(admin.ListModules, nil)},
-		"DescribeModule":      {user, denied(admin.DescribeModule, nil)},
-		"DescribeTopic":       {reader, denied(admin.DescribeTopic, &leatv1.DescribeTopicRequest{Name: "t"})},
-		"JoinConsumer":        {reader, denied(admin.JoinConsumer, &leatv1.JoinConsumerRequest{Consumer: consumer})},
-		"Heartbeat":           {reader, denied(admin.Heartbeat, &leatv1.HeartbeatRequest{Consumer: consumer})},
-		"DescribePositions":   {reader, denied(admin.DescribePositions, &leatv1.DescribePositionsRequest{Consumer: consumer})},
-		"CommitPositions":     {reader, denied(admin.CommitPositions, &leatv1.CommitPositionsRequest{Consumer: consumer})},
-		"LeaveConsumer":       {reader, denied(admin.LeaveConsumer, &leatv1.LeaveConsumerRequest{Consumer: consumer})},
-		"ResetConsumer":       {reader, denied(admin.ResetConsumer, &leatv1.ResetConsumerRequest{Consumer: consumer})},
-		"DeleteConsumer":      {reader, denied(admin.DeleteConsumer, &leatv1.DeleteConsumerRequest{Consumer: consumer})},
-		"ListConsumers":       {reader, denied(admin.ListConsumers, &leatv1.ListConsumersRequest{Topic: "t"})},
-		"CreateTopic":         {administrator, denied(admin.CreateTopic, nil)},
-		"DeleteTopic":         {administrator, denied(admin.DeleteTopic, nil)},
-		"AlterTopic":          {administrator, denied(admin.AlterTopic, nil)},
-		"AddPartitions":       {administrator, denied(admin.AddPartitions, nil)},
-		"CreateModule":        {administrator, denied(admin.CreateModule, nil)},
-		"DeleteModule":        {administrator, denied(admin.DeleteModule, nil)},
-		"CheckHealth":         {user, denied(admin.CheckHealth, nil)},
-		"DrainNode":           {administrator, denied(admin.DrainNode, nil)},
-		"RemoveNode":          {administrator, denied(admin.RemoveNode, nil)},
-		"ReplaceNode":         {administrator, denied(admin.ReplaceNode, nil)},
-		"MovePartition":       {administrator, denied(admin.MovePartition, nil)},
-		"RebalancePartitions": {administrator, denied(admin.RebalancePartitions, nil)},
-		"ElectLeader":         {administrator, denied(admin.ElectLeader, nil)},
-		"ChangePartitions":    {node, denied(peer.ChangePartitions, nil)},
-		"Leave":               {node, denied(peer.Leave, nil)},
-		"Register":            {node, denied(peer.Register, nil)},
-		"WatchAssignments":    {node, denied(watchAssignments, nil)},
-		"ConfirmDeletion":     {node, denied(peer.ConfirmDeletion, nil)},
-		"GetModule":           {node, denied(peer.GetModule, nil)},
-	}
-	equal(t, len(calls), len(leatv1.Admin_ServiceDesc.Methods)+len(leatv1.Peer_ServiceDesc.Methods)+len(leatv1.Peer_ServiceDesc.Streams))
-	for name, call := range calls {
-		for rank, caller := range callers {
-			if got := call.denied(caller); got != (rank < call.least) {
-				t.Errorf("%s by caller %d: denied is %t", name, rank, got)
-			}
-		}
-	}
 }

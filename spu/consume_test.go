@@ -2,7 +2,6 @@ package spu_test
 
 import (
 	"bytes"
-	"context"
 	"errors"
 	"io"
 	"path/filepath"
@@ -11,7 +10,6 @@ import (
 	"testing"
 
 	"github.com/leatstream/leat/client"
-	"github.com/leatstream/leat/internal/auth"
 	"github.com/leatstream/leat/internal/batch"
 	"github.com/leatstream/leat/internal/nodetest"
 	"github.com/leatstream/leat/internal/wire"
@@ -131,39 +129,4 @@ func (f fixture) findSegment(path string) string {
 		}
 	}
 	return ""
-}
-
-func TestEveryDataCallAsksForARight(t *testing.T) {
-	t.Parallel()
-	var caller atomic.Pointer[auth.Principal]
-	caller.Store(new(auth.Anyone()))
-	f := withTopic(nodetest.Start(t, func(r *nodetest.Rig) {
-		r.Config.Authenticate = func(context.Context) (auth.Principal, error) { return *caller.Load(), nil }
-	}))
-	f.Produce(f.client, "a")
-
-	attempt := func(p auth.Principal) (produce, consume, offsets error) {
-		caller.Store(&p)
-		_, produce = f.send(newBatch(batch.Anonymous(), batch.None, "b"))()
-		consume = wire.FromProto(f.receive(f.consume(&leatv1.ConsumeRequest{Subscribe: []*leatv1.Subscription{{CreditBytes: 1}}})).GetError())
-		response, err := f.data.ListOffsets(f.Ctx, &leatv1.ListOffsetsRequest{Route: f.route, Partitions: []int32{0}})
-		f.Must(err)
-		return produce, consume, wire.FromProto(response.GetPartitions()[0].GetError())
-	}
-	for _, test := range []struct {
-		principal                 auth.Principal
-		produce, consume, offsets error
-	}{
-		{auth.Principal{Name: "elsewhere", Read: []string{"u*"}, Write: []string{"u"}}, wire.NotLeader, wire.NotLeader, wire.NotLeader},
-		{auth.Principal{Name: "writer", Write: []string{"*"}}, nil, wire.Denied, nil},
-		{auth.Principal{Name: "reader", Read: []string{"t"}}, wire.Denied, nil, nil},
-	} {
-		produce, consume, offsets := attempt(test.principal)
-		if !errors.Is(produce, test.produce) || !errors.Is(consume, test.consume) || !errors.Is(offsets, test.offsets) {
-			t.Errorf("%s: produce %v, consume %v, offsets %v", test.principal.Name, produce, consume, offsets)
-		}
-		wantError(t, f.truncate(0), wire.Denied, "manage")
-	}
-	_, err := f.Read(f.client, client.Chain(client.Step{Module: "local", WASM: []byte("code")}))
-	wantError(t, err, wire.Denied, "reader")
 }

@@ -11,7 +11,6 @@ import (
 	"github.com/prometheus/client_golang/prometheus"
 	"google.golang.org/grpc/mem"
 
-	"github.com/leatstream/leat/internal/auth"
 	"github.com/leatstream/leat/internal/service"
 	"github.com/leatstream/leat/internal/transform"
 	"github.com/leatstream/leat/internal/transform/wasm"
@@ -65,8 +64,6 @@ type Config struct {
 	Dialer   wire.Dialer
 	Pool     mem.BufferPool
 	Engine   transform.Engine
-	// Authenticate says who is calling, in place of certificates and tokens.
-	Authenticate func(context.Context) (auth.Principal, error)
 }
 
 func (c Config) check() error {

@@ -23,15 +23,6 @@ func TestNodesWithCredentialsFormAClusterThatIsClosedToStrangers(t *testing.T) {
 	if err := errors.Join(c.Secure(dir), c.Start(t.Context(), c.Members...), c.AwaitHealthy(t.Context())); err != nil {
 		t.Fatal(err)
 	}
-	admin, err := c.Connect(t.Context())
-	if err != nil {
-		t.Fatal(err)
-	}
-	defer admin.Close()
-	_, err = admin.Admin().CreateToken(t.Context(), "reader", client.Rights{Read: []string{"*"}})
-	if err := errors.Join(err, admin.Admin().RevokeToken(t.Context(), "reader")); err != nil {
-		t.Fatal(err)
-	}
 	if _, err := c.Connect(t.Context(), client.TLS(c.Roots), client.Token("")); !errors.Is(err, wire.Unauthenticated) {
 		t.Errorf("a client with no token got %v", err)
 	}

@@ -48,9 +48,6 @@ func (n *Node) learnTokens(ctx context.Context) error {
 func (n *Node) admit(ctx context.Context, operation, token string) (_ context.Context, release func(), err error) {
 	release = func() {}
 	switch {
-	case n.cfg.Authenticate != nil:
-		principal, err := n.cfg.Authenticate(ctx)
-		return auth.WithPrincipal(ctx, principal), release, err
 	case n.keyring == nil:
 		return auth.WithPrincipal(ctx, auth.Anyone()), release, nil
 	case auth.Needs(operation) == auth.Probe:

@@ -1,0 +1,63 @@
+package policy_test
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/leatstream/leat/internal/auth"
+	"github.com/leatstream/leat/internal/wire"
+	leatv1 "github.com/leatstream/leat/proto/leat/v1"
+	"github.com/leatstream/leat/sc/policy"
+	"github.com/leatstream/leat/sc/store"
+)
+
+func tokenRequest(name string, read ...string) *leatv1.CreateTokenRequest {
+	return &leatv1.CreateTokenRequest{Name: name, Sha256: auth.HashToken(name), Rights: &leatv1.Rights{Read: read}}
+}
+
+func TestATokenIsCheckedWhenItIsCreated(t *testing.T) {
+	txn, secret := store.NewState().View().Begin(), auth.NewToken()
+	equal(t, policy.CreateToken(txn, tokenRequest("taken", "a-*", "b.?", "[^a-c]_"), 1), nil)
+	for phrase, req := range map[string]*leatv1.CreateTokenRequest{
+		"already exists":     tokenRequest("taken", "*"),
+		"same hash":          {Name: "twin", Sha256: auth.HashToken("taken"), Rights: &leatv1.Rights{Admin: true}},
+		"not a valid name":   tokenRequest("a b", "*"),
+		"its name is needed": tokenRequest(secret, "*"),
+		"64 hex digits":      {Name: "n", Sha256: secret, Rights: &leatv1.Rights{Admin: true}},
+		"needs a right":      tokenRequest("n"),
+		"takes no patterns":  {Name: "n", Sha256: auth.HashToken("n"), Rights: &leatv1.Rights{Admin: true, Write: []string{"t"}}},
+		"32 patterns":        tokenRequest("n", slices.Repeat([]string{"t"}, policy.MaxPatterns+1)...),
+		`"" is not`:          tokenRequest("n", ""),
+		`"a*[" is not`:       tokenRequest("n", "a*["),
+		`"{a,b}" is not`:     tokenRequest("n", "{a,b}"),
+		"(250 bytes) is not": tokenRequest("n", strings.Repeat("a", policy.MaxNameLength+1)),
+	} {
+		if err := policy.CreateToken(txn, req, 1); err == nil || !strings.Contains(err.Error(), phrase) || auth.HoldsToken(err.Error()) {
+			t.Errorf("got %v, want an error with %q", err, phrase)
+		}
+	}
+	equal(t, len(policy.Tokens(txn)), 1)
+}
+
+func TestARetriedCreateSucceedsAndDoesNotUndoARevocation(t *testing.T) {
+	txn, create := store.NewState().View().Begin(), tokenRequest("user", "*")
+	create.RequestId = "1"
+	revoke := &leatv1.RevokeTokenRequest{RequestId: "2", Name: "user"}
+	equal(t, errors.Join(policy.CreateToken(txn, create, 1), policy.CreateToken(txn, create, 2)), nil)
+	equal(t, errors.Join(policy.RevokeToken(txn, revoke), policy.RevokeToken(txn, revoke), policy.CreateToken(txn, create, 3)), nil)
+	equal(t, len(policy.Tokens(txn)), 0)
+	equal(t, errors.Is(policy.RevokeToken(txn, &leatv1.RevokeTokenRequest{Name: "user"}), wire.TokenNotFound), true)
+}
+
+func TestTokensAreBoundedInNumber(t *testing.T) {
+	txn := store.NewState().View().Begin()
+	for n := range policy.MaxTokens {
+		if err := policy.CreateToken(txn, tokenRequest(fmt.Sprint(n), "*"), 1); err != nil {
+			t.Fatal(err)
+		}
+	}
+	equal(t, errors.Is(policy.CreateToken(txn, tokenRequest("more", "*"), 1), wire.Invalid), true)
+}
