@@ -18,9 +18,17 @@ func tokenRequest(name string, read ...string) *leatv1.CreateTokenRequest {
 	return &leatv1.CreateTokenRequest{Name: name, Sha256: auth.HashToken(name), Rights: &leatv1.Rights{Read: read}}
 }
 
+func (w *world) createToken(req *leatv1.CreateTokenRequest) error {
+	return w.do(func(txn *store.Txn) error { return policy.CreateToken(txn, req, 1) })
+}
+
+func (w *world) revokeToken(req *leatv1.RevokeTokenRequest) error {
+	return w.do(func(txn *store.Txn) error { return policy.RevokeToken(txn, req) })
+}
+
 func TestATokenIsCheckedWhenItIsCreated(t *testing.T) {
-	txn, secret := store.NewState().View().Begin(), auth.NewToken()
-	equal(t, policy.CreateToken(txn, tokenRequest("taken", "a-*", "b.?", "[^a-c]_"), 1), nil)
+	w, secret := newWorld(t, 0), auth.NewToken()
+	equal(t, w.createToken(tokenRequest("taken", "a-*", "b.?", "[^a-c]_")), nil)
 	for phrase, req := range map[string]*leatv1.CreateTokenRequest{
 		"already exists":     tokenRequest("taken", "*"),
 		"same hash":          {Name: "twin", Sha256: auth.HashToken("taken"), Rights: &leatv1.Rights{Admin: true}},
@@ -35,29 +43,29 @@ func TestATokenIsCheckedWhenItIsCreated(t *testing.T) {
 		`"{a,b}" is not`:     tokenRequest("n", "{a,b}"),
 		"(250 bytes) is not": tokenRequest("n", strings.Repeat("a", policy.MaxNameLength+1)),
 	} {
-		if err := policy.CreateToken(txn, req, 1); err == nil || !strings.Contains(err.Error(), phrase) || auth.HoldsToken(err.Error()) {
+		if err := w.createToken(req); err == nil || !strings.Contains(err.Error(), phrase) || auth.HoldsToken(err.Error()) {
 			t.Errorf("got %v, want an error with %q", err, phrase)
 		}
 	}
-	equal(t, len(policy.Tokens(txn)), 1)
+	equal(t, len(policy.Tokens(w.View())), 1)
 }
 
 func TestARetriedCreateSucceedsAndDoesNotUndoARevocation(t *testing.T) {
-	txn, create := store.NewState().View().Begin(), tokenRequest("user", "*")
+	w, create := newWorld(t, 0), tokenRequest("user", "*")
 	create.RequestId = "1"
 	revoke := &leatv1.RevokeTokenRequest{RequestId: "2", Name: "user"}
-	equal(t, errors.Join(policy.CreateToken(txn, create, 1), policy.CreateToken(txn, create, 2)), nil)
-	equal(t, errors.Join(policy.RevokeToken(txn, revoke), policy.RevokeToken(txn, revoke), policy.CreateToken(txn, create, 3)), nil)
-	equal(t, len(policy.Tokens(txn)), 0)
-	equal(t, errors.Is(policy.RevokeToken(txn, &leatv1.RevokeTokenRequest{Name: "user"}), wire.TokenNotFound), true)
+	equal(t, errors.Join(w.createToken(create), w.createToken(create)), nil)
+	equal(t, errors.Join(w.revokeToken(revoke), w.revokeToken(revoke), w.createToken(create)), nil)
+	equal(t, len(policy.Tokens(w.View())), 0)
+	equal(t, errors.Is(w.revokeToken(&leatv1.RevokeTokenRequest{Name: "user"}), wire.TokenNotFound), true)
 }
 
 func TestTokensAreBoundedInNumber(t *testing.T) {
-	txn := store.NewState().View().Begin()
+	w := newWorld(t, 0)
 	for n := range policy.MaxTokens {
-		if err := policy.CreateToken(txn, tokenRequest(fmt.Sprint(n), "*"), 1); err != nil {
+		if err := w.createToken(tokenRequest(fmt.Sprint(n), "*")); err != nil {
 			t.Fatal(err)
 		}
 	}
-	equal(t, errors.Is(policy.CreateToken(txn, tokenRequest("more", "*"), 1), wire.Invalid), true)
+	equal(t, errors.Is(w.createToken(tokenRequest("more", "*")), wire.Invalid), true)
 }
