@@ -26,6 +26,8 @@ type Consumer struct {
 	offsets  map[int]*leatv1.PartitionOffsets // when the consumer was made
 	router   *router
 	member   *member   // nil without a name
+	trail    *trail    // nil without bookmarks
+	digest   uint64    // of the chain
 	letters  *Producer // nil without DeadLetter
 	stop     func()
 	window   int64 // each partition's read-ahead, in bytes
@@ -70,6 +72,7 @@ func newConsumer(c *Client, settings consumerSettings, offsets map[int]*leatv1.P
 		topic:      l.GetTopic().GetName(),
 		settings:   settings,
 		offsets:    offsets,
+		digest:     digest(settings.chain),
 		window:     cmp.Or(settings.fetchBytes, max(readAhead/int64(len(offsets)), minReadAhead)),
 		arrived:    wire.NewSignal(),
 		partitions: map[int]*subscription{},
@@ -90,6 +93,8 @@ func (c *Consumer) start(ctx context.Context, l layout) error {
 	}
 	if c.settings.name != "" {
 		return c.startMember(ctx, l)
+	} else if c.settings.bookmarks {
+		return c.startMarked(ctx, l)
 	}
 	return c.startAlone(ctx)
 }

@@ -31,7 +31,7 @@ func (c *Consumer) Records(ctx context.Context) iter.Seq2[Record, error] {
 func (c *Consumer) deliver(ctx context.Context, yield func(Record, error) bool) error {
 	for ctx.Err() == nil {
 		for record := (Record{}); c.cursor.next(&record); {
-			if !yield(record, nil) {
+			if (c.trail == nil || c.trail.note(&record)) && !yield(record, nil) {
 				return nil
 			}
 		}
@@ -72,6 +72,9 @@ func (c *Consumer) nextDelivery(ctx context.Context) (found bool, err error) {
 func (c *Consumer) takeDeliveryLocked() (found bool, err error) {
 	if c.cursor.last {
 		delete(c.remaining, c.cursor.partition)
+	}
+	if c.trail != nil {
+		c.trail.finishDelivery()
 	}
 	c.cursor = cursor{}
 	if m := c.member; m != nil {

@@ -33,6 +33,9 @@ type consumerSettings struct {
 	deadLetterTopic string
 	patience        time.Duration
 	fetchBytes      int64
+	bookmarks       bool
+	bookmark        *bookmark // to start from
+	storedName      string    // whose positions to start from
 	memberSettings
 	err error
 }

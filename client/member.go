@@ -23,10 +23,9 @@ import (
 // neither waits for the loop over Records. The consumer's lock guards it.
 type member struct {
 	*Consumer
-	ref    *leatv1.ConsumerRef
-	digest uint64 // of the chain
-	quit   func() // stops the goroutines
-	leave  func() error
+	ref   *leatv1.ConsumerRef
+	quit  func() // stops the goroutines
+	leave func() error
 
 	attention atomic.Bool   // the loop is to attend to what follows, between two records
 	chores    wire.Signal   // wakes the goroutine that commits
@@ -50,7 +49,6 @@ func (c *Consumer) startMember(ctx context.Context, l layout) (err error) {
 	m := &member{
 		Consumer: c,
 		ref:      l.consumer(c.settings.name),
-		digest:   digest(c.settings.chain),
 		quit:     func() {},
 		chores:   wire.NewSignal(),
 		storing:  make(chan struct{}, 1),

@@ -47,11 +47,12 @@ func (c *Consumer) Commit(ctx context.Context) error {
 }
 
 // MoreOutputs reports whether an array-map has further outputs for the source of the
-// record that was yielded last, which Commit then does not cover. Without a name it is false.
+// record that was yielded last, which Commit then does not cover. It is false without a
+// name or bookmarks.
 func (c *Consumer) MoreOutputs() bool {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	return c.member != nil && c.member.midSource
+	return c.member != nil && c.member.midSource || c.trail != nil && c.trail.outputs > 0
 }
 
 func (m *member) fenced(lost []int) error {

@@ -78,6 +78,8 @@ func (s *consumerSettings) checkMember() error {
 	switch {
 	case s.name == "" && (s.manual || s.onAssigned != nil || s.onRevoked != nil):
 		return wire.Invalid.Errorf("ManualCommit, OnAssigned and OnRevoked need a consumer that is Named or in a Group")
+	case s.name != "" && s.bookmarks:
+		return wire.Invalid.Errorf("a consumer that is Named or in a Group commits its position, and has no bookmarks")
 	case s.group && s.partitions != nil:
 		return wire.Invalid.Errorf("a group shares all partitions, so its members cannot choose them; use a named consumer")
 	}

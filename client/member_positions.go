@@ -10,16 +10,16 @@ import (
 )
 
 // resume fits a stored position to the present chain.
-func (m *member) resume(stored *leatv1.StoredPosition) (*leatv1.Position, error) {
+func (c *Consumer) resume(name string, stored *leatv1.StoredPosition) (*leatv1.Position, error) {
 	p := stored.GetPosition()
-	if p.GetChainDigest() == m.digest {
+	if p.GetChainDigest() == c.digest {
 		return p, nil
 	}
 	if p.ReplayFrom != nil || slices.ContainsFunc(p.GetAccumulators(), func(total []byte) bool { return len(total) > 0 }) {
 		return nil, wire.Invalid.Errorf("consumer %q holds an aggregate's total from another chain in partition %d; "+
-			"give the same smartmodules and parameters as before, or reset the consumer to drop the total", m.ref.GetName(), stored.GetPartition())
+			"give the same smartmodules and parameters as before, or reset the consumer to drop the total", name, stored.GetPartition())
 	}
-	first := m.firstPosition(nextOffset(stored, m.offsets[int(stored.GetPartition())].GetStart()))
+	first := c.firstPosition(nextOffset(stored, c.offsets[int(stored.GetPartition())].GetStart()))
 	first.LeaderEpoch, first.Horizon = p.LeaderEpoch, p.Horizon
 	return first, nil
 }
@@ -34,9 +34,13 @@ func nextOffset(stored *leatv1.StoredPosition, oldest int64) int64 {
 
 // describe returns the stored positions of some partitions.
 func (m *member) describe(ctx context.Context, partitions []int) (map[int]*leatv1.StoredPosition, error) {
+	return m.client.storedPositions(ctx, m.ref, partitions)
+}
+
+func (c *Client) storedPositions(ctx context.Context, ref *leatv1.ConsumerRef, partitions []int) (map[int]*leatv1.StoredPosition, error) {
 	stored := map[int]*leatv1.StoredPosition{}
 	for left := convert(partitions, func(partition int) int32 { return int32(partition) }); len(left) > 0; {
-		response, err := query(ctx, m.client, leatv1.AdminClient.DescribePositions, &leatv1.DescribePositionsRequest{Consumer: m.ref, Partitions: left})
+		response, err := query(ctx, c, leatv1.AdminClient.DescribePositions, &leatv1.DescribePositionsRequest{Consumer: ref, Partitions: left})
 		if err != nil {
 			return nil, err
 		}

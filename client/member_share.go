@@ -137,7 +137,7 @@ func (m *member) adopt(ctx context.Context, clamp bool) error {
 			continue
 		}
 		s, o := stored[h.partition], m.offsets[h.partition]
-		position, err := m.resume(s)
+		position, err := m.resume(m.ref.GetName(), s)
 		if err != nil {
 			return err
 		}

@@ -39,6 +39,9 @@ func (r Receipt) Wait(ctx context.Context) (offset int64, err error) {
 	return r.batch.baseOffset + int64(r.index), nil
 }
 
+// SharesFate reports whether two records are in one batch, and so are stored together or not at all.
+func (r Receipt) SharesFate(other Receipt) bool { return r.batch == other.batch }
+
 // A pendingBatch is a batch from its first record until it is settled as
 // stored, refused or unknown.
 type pendingBatch struct {

@@ -69,6 +69,12 @@ var rules = map[string]Action{
 
 	"GET /metrics":            Inspect, // it shows each caller the series that it may see
 	"GET /debug/pprof/{name}": Manage,
+
+	"GET /openapi.yaml":                           Inspect,
+	"POST /topics/{topic}/records":                Write,
+	"GET /topics/{topic}/records":                 Read,
+	"POST /topics/{topic}/consumers/{consumer}":   Read,
+	"POST /topics/{topic}/groups/{group}/records": Read,
 }
 
 // Needs returns the action that an RPC or route stands for, or "" if it has no rule.

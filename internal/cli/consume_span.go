@@ -3,7 +3,6 @@ package cli
 import (
 	"cmp"
 	"fmt"
-	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -27,7 +26,7 @@ func (s *spanFlags) addFlags(cmd *cobra.Command) {
 	flags.VarP(optional(&s.head, parseOffset), "head", "H", "start `N` records after the oldest")
 	flags.VarP(optional(&s.tail, parseOffset), "tail", "T", "start `N` records before the end")
 	flags.VarP(optional(&s.start, parseOffset), "start", "o", "start at this `OFFSET`")
-	flags.Var(optional(&s.since, parseTime), "since", "start at this `TIME`: 2026-03-13T09:15:00Z, 2026-03-13, or how long ago, as in 1h")
+	flags.Var(optional(&s.since, config.ParseTime), "since", "start at this `TIME`: 2026-03-13T09:15:00Z, 2026-03-13, or how long ago, as in 1h")
 	flags.Var(optional(&s.end, parseOffset), "end", "stop after this `OFFSET`")
 	flags.BoolVarP(&s.stopAtEnd, "disable-continuous", "d", false, "stop at the end that the topic has now")
 	flags.VarP(each(parsePartition, func(p int) { s.partitions = append(s.partitions, p) }), "partition", "p", "read only partition `N`; may be repeated")
@@ -87,17 +86,4 @@ func (s *spanFlags) describe(consumer string) string {
 		return fmt.Sprintf("starting %s until offset %d (inclusive)", origin, *s.end)
 	}
 	return "starting " + origin
-}
-
-// parseTime reads a moment, in local time unless it has a zone, or how long ago it was.
-func parseTime(text string) (time.Time, error) {
-	for _, layout := range []string{time.RFC3339, "2006-01-02T15:04:05", "2006-01-02T15:04", time.DateOnly} {
-		if moment, err := time.ParseInLocation(layout, strings.Replace(text, " ", "T", 1), time.Local); err == nil {
-			return moment, nil
-		}
-	}
-	if ago, err := config.ParseDuration(text); err == nil {
-		return time.Now().Add(-ago), nil
-	}
-	return time.Time{}, fmt.Errorf("%q is not a time, such as 2026-03-13T09:15:00Z or 2026-03-13, nor how long ago, such as 1h", text)
 }

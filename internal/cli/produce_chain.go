@@ -17,7 +17,7 @@ func (p *production) openChain(ctx context.Context, c *client.Client, topic stri
 	if err != nil {
 		return err
 	}
-	p.feed = &feed{runner: runner, notices: p.notices, emit: func(output *client.Record) error { return p.sendOutput(ctx, output) }}
+	p.feed = newFeed(runner, p.notices, func(output *client.Record) error { return p.sendOutput(ctx, output) })
 	p.in.onEmpty = func() error { return p.feed.drain(ctx) }
 	p.tally.chained = true
 	return nil
@@ -44,13 +44,13 @@ func (p *production) flush(ctx context.Context) error {
 	if err := cmp.Or(p.drain(ctx, nil), p.producer.Flush(ctx)); err != nil || p.feed == nil {
 		return err
 	}
-	return p.feed.runner.Flush(ctx)
+	return p.feed.Runner.Flush(ctx)
 }
 
 func (p *production) closeChain(ctx context.Context) error {
 	if p.feed == nil {
 		return nil
 	}
-	p.tally.transformed = p.feed.done
-	return p.feed.runner.Close(ctx)
+	p.tally.transformed = p.feed.Done
+	return p.feed.Runner.Close(ctx)
 }

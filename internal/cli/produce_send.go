@@ -10,6 +10,7 @@ import (
 
 	"github.com/leatstream/leat/client"
 	"github.com/leatstream/leat/internal/batch"
+	"github.com/leatstream/leat/internal/chains"
 	"github.com/leatstream/leat/internal/recordio"
 	"github.com/leatstream/leat/internal/wire"
 )
@@ -146,7 +147,7 @@ func (p *production) maxRecordSize() int { return min(p.producer.MaxRecordSize()
 // maxInputSize is larger with a chain, which may split a record or shrink it.
 func (p *production) maxInputSize() int {
 	if p.feed != nil {
-		return maxChainInput
+		return chains.MaxInput
 	}
 	return p.maxRecordSize()
 }

@@ -98,13 +98,13 @@ func (t *trial) run(ctx context.Context) error {
 	defer release()
 
 	t.openOutput()
-	f := &feed{runner: runner, notices: notices, emit: t.print}
+	f := newFeed(runner, notices, t.print)
 	in.onEmpty = func() error { return cmp.Or(f.drain(ctx), t.out.Flush()) }
 	readErr := t.read(ctx, in, f)
 	err = cmp.Or(in.onEmpty(), readErr, runner.Close(ctx))
 	notices.conclude(err)
 	if t.verbose {
-		t.say("%s in, %d out", english.Plural(f.done, "record", ""), t.outputs)
+		t.say("%s in, %d out", english.Plural(f.Done, "record", ""), t.outputs)
 	}
 	return err
 }
@@ -132,7 +132,7 @@ func (t *trial) read(ctx context.Context, in *input, f *feed) error {
 		t.say("Type records, and end with Ctrl-D")
 	}
 	if t.raw {
-		value, err := recordio.ReadWhole(in, maxChainInput)
+		value, err := recordio.ReadWhole(in, chains.MaxInput)
 		if errors.Is(err, recordio.ErrTooLong) {
 			return tooLargeForChain("the input")
 		} else if err != nil {
@@ -140,7 +140,7 @@ func (t *trial) read(ctx context.Context, in *input, f *feed) error {
 		}
 		return f.add(ctx, client.Record{Key: t.key, Value: value}, 1)
 	}
-	lines := recordio.NewLines(in, maxChainInput)
+	lines := recordio.NewLines(in, chains.MaxInput)
 	for line := 1; ; line++ {
 		value, err := lines.Next()
 		if err == nil {
@@ -158,7 +158,7 @@ func (t *trial) read(ctx context.Context, in *input, f *feed) error {
 }
 
 func tooLargeForChain(what string) error {
-	return fmt.Errorf("%s is larger than the %s that a chain takes as one record; split it", what, size(maxChainInput))
+	return fmt.Errorf("%s is larger than the %s that a chain takes as one record; split it", what, size(chains.MaxInput))
 }
 
 // lookBack yields the last of the records of -r, which are all new.

@@ -10,6 +10,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/leatstream/leat/client"
+	"github.com/leatstream/leat/internal/config"
 )
 
 func newTopicTruncateCommand(a *app) *cobra.Command {
@@ -66,7 +67,7 @@ func parseCutoff(text string) (cutoff, error) {
 		offset, err := between[int64](0, client.EndOffset-1)(text)
 		return cutoff{offset: offset}, err
 	}
-	moment, err := parseTime(text)
+	moment, err := config.ParseTime(text)
 	if err != nil {
 		return cutoff{}, fmt.Errorf("%w, nor an offset, nor \"end\"", err)
 	}

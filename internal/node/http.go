@@ -1,17 +1,23 @@
 package node
 
 import (
+	"context"
 	"crypto/tls"
 	"errors"
 	"fmt"
 	"log/slog"
 	"net"
 	"net/http"
-	"net/url"
-	"strings"
 	"sync"
 	"time"
+
+	"github.com/leatstream/leat/internal/wire"
 )
+
+// drainTime is how long a graceful stop waits for the requests that are under way.
+const drainTime = 5 * time.Second
+
+var errStopping = wire.Unavailable.Errorf("this node is stopping; try again, or another node")
 
 func (n *Node) serveHTTP(port net.Listener) {
 	routes := &n.routes
@@ -23,8 +29,11 @@ func (n *Node) serveHTTP(port net.Listener) {
 		}
 		fmt.Fprintln(w, "ok")
 	})
+	var handlers gate
+	requests, endRequests := context.WithCancelCause(context.Background())
 	server := &http.Server{
-		Handler:           refuseOtherSites(routes, !n.cfg.Insecure && n.credentials == nil),
+		Handler:           handlers.guard(refuseOtherSites(routes, !n.cfg.Insecure && n.credentials == nil)),
+		BaseContext:       func(net.Listener) context.Context { return requests },
 		ReadHeaderTimeout: 10 * time.Second,
 		IdleTimeout:       2 * time.Minute,
 		ErrorLog:          slog.NewLogLogger(n.cfg.Logger.Handler(), slog.LevelWarn),
@@ -40,38 +49,38 @@ func (n *Node) serveHTTP(port net.Listener) {
 			n.cfg.Logger.Error("the HTTP port has failed", "error", err)
 		}
 	})
-	n.onClose(func() error {
-		defer serving.Wait()
-		return server.Close()
-	})
-}
-
-// refuseOtherSites keeps web pages from using a visitor's browser to reach the
-// node. A page gives itself away by its Origin or, if it has pointed its own
-// name at this machine, by the Host.
-func refuseOtherSites(next http.Handler, loopbackOnly bool) http.Handler {
-	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		switch {
-		case loopbackOnly && !namesLoopback(r.Host):
-			http.Error(w, "this node answers only to localhost", http.StatusForbidden)
-		case hasForeignOrigin(r):
-			http.Error(w, "this node does not answer pages from other origins", http.StatusForbidden)
-		default:
-			next.ServeHTTP(w, r)
+	n.stopHTTP = func() {
+		drained := n.awaitRequests(server, drainTime)
+		if endRequests(errStopping); !drained {
+			n.awaitRequests(server, partingTime)
 		}
-	})
-}
-
-func namesLoopback(hostPort string) bool {
-	host := (&url.URL{Host: hostPort}).Hostname()
-	return strings.EqualFold(host, "localhost") || net.ParseIP(host).IsLoopback()
-}
-
-func hasForeignOrigin(r *http.Request) bool {
-	for _, origin := range r.Header.Values("Origin") {
-		if parsed, err := url.Parse(origin); err != nil || !strings.EqualFold(parsed.Host, r.Host) {
-			return true
-		}
+		_ = server.Close() // it fails only on a port that is closed already
 	}
-	return false
+	n.onClose(func() error {
+		serving.Wait()
+		handlers.close()
+		return nil
+	})
 }
+
+// awaitRequests takes no new requests, and reports whether the others have ended in time.
+func (n *Node) awaitRequests(server *http.Server, patience time.Duration) bool {
+	ctx, cancel := context.WithTimeout(n.running, patience)
+	defer cancel()
+	return n.graceful && server.Shutdown(ctx) == nil
+}
+
+// A gate waits for a server's handlers, which the server's Close does not.
+type gate struct{ open sync.RWMutex }
+
+func (g *gate) guard(next http.Handler) http.Handler {
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if !g.open.TryRLock() {
+			panic(http.ErrAbortHandler)
+		}
+		defer g.open.RUnlock()
+		next.ServeHTTP(w, r)
+	})
+}
+
+func (g *gate) close() { g.open.Lock() }

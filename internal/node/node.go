@@ -51,12 +51,18 @@ type Node struct {
 	// member ends, with the reason, when the node is removed or replaced.
 	member  context.Context
 	dismiss context.CancelCauseFunc
+	// draining ends when the node takes no new work.
+	draining context.Context
+	drain    context.CancelCauseFunc
 	// running ends when the node begins to stop for good.
 	running  context.Context
 	halt     context.CancelFunc
 	watchers sync.WaitGroup
+	// background is the services' work between requests.
+	background sync.WaitGroup
 
 	stopServing func()
+	stopHTTP    func()
 	closers     []func() error // run last to first
 	stopping    sync.Once
 	graceful    bool // it is being stopped by Close
@@ -69,10 +75,11 @@ func Start(ctx context.Context, cfg Config) (*Node, error) {
 	if err := cfg.check(); err != nil {
 		return nil, err
 	}
-	n := &Node{cfg: cfg.withDefaults(), health: health.NewServer(), stopServing: func() {}}
+	n := &Node{cfg: cfg.withDefaults(), health: health.NewServer(), stopServing: func() {}, stopHTTP: func() {}}
 	n.routes.admit = n.admit
 	n.setReady(false)
 	n.member, n.dismiss = context.WithCancelCause(context.Background())
+	n.draining, n.drain = context.WithCancelCause(context.Background())
 	n.running, n.halt = context.WithCancel(context.Background())
 	if err := n.start(ctx); err != nil {
 		_ = n.Kill() // what stopped the start says more
@@ -96,8 +103,9 @@ func (n *Node) Done() <-chan struct{} { return n.member.Done() }
 // Err says why Done is closed.
 func (n *Node) Err() error { return context.Cause(n.member) }
 
-// Close hands over all that the node leads, as far as the controllers let it in a
-// moment. Then it ends every call, syncs the logs and unlocks the data folder.
+// Close lets HTTP requests finish, and hands over all that the node leads, as far as the
+// controllers let it in a moment. Then it ends every call, syncs the logs and unlocks
+// the data folder.
 func (n *Node) Close() error { return n.stop(true) }
 
 // Kill stops the node at once, and tells nobody.
@@ -109,7 +117,10 @@ func (n *Node) Kill() error {
 func (n *Node) stop(graceful bool) error {
 	n.stopping.Do(func() {
 		n.setReady(false)
-		if n.graceful = graceful; graceful {
+		n.graceful = graceful
+		n.drain(errStopping)
+		n.stopHTTP() // first, as its requests need the rest
+		if graceful {
 			n.handOver()
 		}
 		n.halt()

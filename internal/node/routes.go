@@ -10,7 +10,7 @@ import (
 	"github.com/leatstream/leat/internal/wire"
 )
 
-// partingTime is how long a handler has to tell its caller that the token is revoked.
+// partingTime is how long a handler has to tell its caller why it has been ended.
 const partingTime = time.Second
 
 // routes are those of the HTTP port. None can be added but behind admit.
@@ -41,7 +41,7 @@ func (rs *routes) HandleFunc(pattern string, handle http.HandlerFunc) {
 			return
 		}
 		defer release()
-		defer cutOffIfRevoked(ctx, w)()
+		defer cutOffIfEnded(ctx, w)()
 		handle(w, r.WithContext(ctx))
 	})
 }
@@ -53,13 +53,13 @@ func tokenOf(r *http.Request) string {
 	return bearerToken(r.Header.Get("Authorization"))
 }
 
-// cutOffIfRevoked frees a handler that is blocked on its caller. Nothing touches w
-// once stop has returned.
-func cutOffIfRevoked(ctx context.Context, w http.ResponseWriter) (stop func()) {
+// cutOffIfEnded frees a handler that is blocked on its caller, when the token is revoked
+// or the node stops. Nothing touches w once stop has returned.
+func cutOffIfEnded(ctx context.Context, w http.ResponseWriter) (stop func()) {
 	done := make(chan struct{})
 	cancel := context.AfterFunc(ctx, func() {
 		defer close(done)
-		if revocation(ctx) != nil {
+		if !errors.Is(context.Cause(ctx), context.Canceled) {
 			control := http.NewResponseController(w) // it fails only if the caller has gone
 			_ = control.SetReadDeadline(time.Now())
 			_ = control.SetWriteDeadline(time.Now().Add(partingTime))

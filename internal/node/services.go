@@ -12,15 +12,17 @@ import (
 // openServices has the services add their calls and routes to the ports.
 func (n *Node) openServices() error {
 	host := &service.Host{
-		GRPC:    &n.late,
-		Handle:  n.handle,
-		Engine:  n.cfg.Engine,
-		Logger:  n.cfg.Logger,
-		Meters:  n.meters,
-		Metrics: n.observer.Set,
-		Callers: service.NewCallers(n.connectAs),
+		GRPC:     &n.late,
+		Handle:   n.handle,
+		Engine:   n.cfg.Engine,
+		Logger:   n.cfg.Logger,
+		Meters:   n.meters,
+		Metrics:  n.observer.Set,
+		Draining: n.draining,
+		Go:       n.background.Go,
+		Callers:  service.NewCallers(n.connectAs),
 	}
-	n.onClose(func() error { host.Close(); return nil })
+	n.onClose(func() error { host.Close(); n.background.Wait(); return nil })
 	n.handle("GET /metrics", n.observer.Set)
 	for _, open := range n.cfg.Services {
 		if err := open(host); err != nil {

@@ -20,7 +20,18 @@ const byteOrderMark = "\xef\xbb\xbf"
 
 // IsBlank reports whether a line of JSON lines holds no record.
 func IsBlank(line []byte) bool {
+	if len(line) > 0 && line[0] > ' ' && line[0] != byteOrderMark[0] {
+		return false
+	}
 	return len(bytes.TrimLeft(bytes.TrimPrefix(line, []byte(byteOrderMark)), " \t\r\n")) == 0
+}
+
+// TrimByteOrderMark returns a line without the mark that some editors put first.
+func TrimByteOrderMark(line []byte) ([]byte, error) {
+	if bytes.HasPrefix(line, []byte("\xff\xfe")) || bytes.HasPrefix(line, []byte("\xfe\xff")) {
+		return nil, errors.New("it is UTF-16; convert the input to UTF-8")
+	}
+	return bytes.TrimPrefix(line, []byte(byteOrderMark)), nil
 }
 
 // MaxJSONLine is the longest that JSONLines makes a record of up to size bytes.
@@ -30,8 +41,8 @@ func MaxJSONLine(size int) int {
 }
 
 // A JSONLineParser reads what JSONLines writes. Only "value" is required, and
-// "partition" and "offset" are passed over. A key or value that is JSON other than a
-// string or null stands for its own text. The zero parser is ready for use.
+// "partition", "offset" and "position" are passed over. A key or value that is JSON other
+// than a string or null stands for its own text. The zero parser is ready for use.
 type JSONLineParser struct {
 	line    bytes.Buffer
 	decoder jsontext.Decoder
@@ -42,10 +53,11 @@ type JSONLineParser struct {
 
 // Parse returns the record on a line, which is valid until the next call.
 func (p *JSONLineParser) Parse(line []byte) (client.Record, error) {
-	if bytes.HasPrefix(line, []byte("\xff\xfe")) || bytes.HasPrefix(line, []byte("\xfe\xff")) {
-		return client.Record{}, errors.New("it is UTF-16; convert the input to UTF-8")
+	line, err := TrimByteOrderMark(line)
+	if err != nil {
+		return client.Record{}, err
 	}
-	p.line = *bytes.NewBuffer(bytes.TrimPrefix(line, []byte(byteOrderMark)))
+	p.line = *bytes.NewBuffer(line)
 	// A value's own JSON may repeat names. The record's are checked here.
 	p.decoder.Reset(&p.line, jsontext.AllowDuplicateNames(true))
 	p.data, p.headers = p.data[:0], p.headers[:0]
@@ -89,7 +101,7 @@ func (p *JSONLineParser) record() (record client.Record, err error) {
 	var seen fields
 	err = p.object(func(name []byte) (err error) {
 		switch string(name) {
-		case "partition", "offset":
+		case "partition", "offset", "position":
 			return p.decoder.SkipValue()
 		case "time":
 			if err = seen.add(hasTime, "time"); err == nil {

@@ -28,8 +28,14 @@ type Lines struct {
 }
 
 // NewLines returns a reader of lines of up to limit bytes, not counting their ends.
-func NewLines(source io.Reader, limit int) *Lines {
-	return &Lines{source: source, limit: limit, buffer: make([]byte, 0, chunkSize)}
+func NewLines(source io.Reader, limit int) *Lines { return NewSizedLines(source, limit, -1) }
+
+// NewSizedLines is NewLines, with less memory if the stream's size is small and not negative.
+func NewSizedLines(source io.Reader, limit int, size int64) *Lines {
+	if size < 0 || size >= chunkSize {
+		size = chunkSize - 1
+	}
+	return &Lines{source: source, limit: limit, buffer: make([]byte, 0, size+1)}
 }
 
 // Next returns a line without its end, as soon as it is whole. The line is

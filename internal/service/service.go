@@ -28,6 +28,12 @@ type Host struct {
 	GRPC   grpc.ServiceRegistrar
 	Handle func(pattern string, handler http.Handler)
 
+	// Draining ends, with the reason, when the node begins to stop. Work that has no end
+	// of its own ends then; other requests get a few seconds more.
+	Draining context.Context
+	// Go runs work that outlasts a request, and ends soon after Draining.
+	Go func(work func())
+
 	Engine  transform.Engine
 	Meters  *catalog.Meters // for the chains that a service runs
 	Logger  *slog.Logger

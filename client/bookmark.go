@@ -1,0 +1,144 @@
+package client
+
+import (
+	"cmp"
+	"context"
+	"crypto/rand"
+	"errors"
+	"maps"
+	"slices"
+
+	"github.com/leatstream/leat/internal/wire"
+	leatv1 "github.com/leatstream/leat/proto/leat/v1"
+)
+
+// Bookmarks lets a consumer without a name say where it is: see [Consumer.AppendBookmark].
+func Bookmarks() ConsumerOption {
+	return func(s *consumerSettings) { s.bookmarks = true }
+}
+
+// FromBookmark goes on where an earlier consumer of the topic was, with the same chain.
+// It beats any other start, and implies Bookmarks. Partitions that the earlier consumer
+// did not read start at their beginning.
+func FromBookmark(text string) ConsumerOption {
+	return func(s *consumerSettings) {
+		parsed, err := parseBookmark(text)
+		s.bookmarks, s.bookmark, s.err = true, parsed, cmp.Or(s.err, err)
+	}
+}
+
+// FromStored starts where a named consumer is, or at the beginning if there is none, and
+// neither disturbs nor moves it. It beats any start but FromBookmark, and implies Bookmarks.
+func FromStored(name string) ConsumerOption {
+	return func(s *consumerSettings) { s.bookmarks, s.storedName = true, name }
+}
+
+// AppendBookmark appends the place after all that Records has yielded, as text that is
+// safe in a URL. It holds aggregates' totals, and can lie between two outputs of an
+// array-map. It grows by a few bytes with each partition. Call it on the loop's goroutine,
+// and only with the option Bookmarks.
+func (c *Consumer) AppendBookmark(out []byte) []byte { return c.trail.appendBookmark(out) }
+
+// firstMarks says where the partitions start, but for those that start at their oldest record.
+func (c *Consumer) firstMarks(ctx context.Context, l layout) (map[int]mark, error) {
+	switch s := &c.settings; {
+	case s.bookmark != nil && s.bookmark.digest != c.digest:
+		return nil, wire.Invalid.Errorf("the position is from another chain; give the same smartmodules and parameters as before")
+	case s.bookmark != nil:
+		return s.bookmark.marks, s.bookmark.check(l)
+	case s.storedName != "":
+		return c.storedMarks(ctx, l.consumer(s.storedName))
+	case s.oldest:
+		return nil, nil
+	}
+	marks := map[int]mark{}
+	for partition, o := range c.offsets {
+		marks[partition] = mark{position: c.firstPosition(c.settings.start(o))}
+	}
+	return marks, c.settings.checkStart(c.offsets)
+}
+
+func (c *Consumer) storedMarks(ctx context.Context, ref *leatv1.ConsumerRef) (map[int]mark, error) {
+	stored, err := c.client.storedPositions(ctx, ref, slices.Collect(maps.Keys(c.offsets)))
+	if errors.Is(err, ErrConsumerNotFound) {
+		return nil, nil
+	}
+	marks := map[int]mark{}
+	for partition, s := range stored {
+		if position, unfit := c.resume(ref.GetName(), s); unfit != nil {
+			return nil, unfit
+		} else if !s.GetOldest() {
+			marks[partition] = mark{position: position}
+		}
+	}
+	return marks, err
+}
+
+// startMarked is startAlone for a consumer with bookmarks.
+func (c *Consumer) startMarked(ctx context.Context, l layout) error {
+	marks, err := c.firstMarks(ctx, l)
+	if err != nil {
+		return err
+	}
+	c.trail = newTrail(c, l.GetTopic().GetId(), marks)
+	for partition, o := range c.offsets {
+		from := marks[partition].position
+		if from == nil {
+			c.subscribeLocked(&subscription{partition: partition, position: c.firstPosition(o.GetStart()), orOldest: true})
+		} else if next := resumption(from).GetOffset(); next < o.GetStart() && c.settings.onRemoved == nil {
+			return wire.OffsetOutOfRange.Errorf("offsets %d to %d of partition %d have been removed unread; start again from the beginning", next, o.GetStart()-1, partition)
+		} else {
+			c.subscribeLocked(&subscription{partition: partition, position: from})
+		}
+	}
+	c.stop = c.client.spawn(c.run)
+	return c.awaitChain(ctx)
+}
+
+// StoreBookmark moves a named consumer to a bookmark, and takes over from a running one as
+// Named does. Of an array-map's outputs, it covers a source's only if the bookmark is past all.
+func (c *Client) StoreBookmark(ctx context.Context, name, topic, text string) error {
+	b, err := parseBookmark(text)
+	if err != nil {
+		return err
+	}
+	l, err := c.layout(ctx, topic)
+	if err != nil {
+		return err
+	}
+	if err := b.check(l); err != nil || len(b.marks) == 0 {
+		return err
+	}
+	ref, id := l.consumer(name), rand.Text()
+	partitions := convert(slices.Sorted(maps.Keys(b.marks)), func(partition int) int32 { return int32(partition) })
+	joined, err := query(ctx, c, leatv1.AdminClient.JoinConsumer, &leatv1.JoinConsumerRequest{
+		Consumer: ref, MemberId: id, Label: "a commit", Partitions: partitions, PartitionCount: int32(len(l.GetPartitions())),
+	})
+	if err != nil {
+		return err
+	}
+	defer query(ctx, c, leatv1.AdminClient.LeaveConsumer, &leatv1.LeaveConsumerRequest{Consumer: ref, MemberId: id}) //nolint:errcheck // or it expires
+
+	stored, sequence := 0, uint64(0)
+	for grants := range slices.Chunk(joined.GetShare().GetGrants(), maxCommits) {
+		sequence++
+		response, err := command(ctx, c, leatv1.AdminClient.CommitPositions,
+			&leatv1.CommitPositionsRequest{Consumer: ref, MemberId: id, Sequence: sequence, Commits: convert(grants, b.commit)})
+		if err != nil {
+			return err
+		}
+		stored += len(grants) - len(response.GetLost())
+	}
+	if stored < len(partitions) {
+		return wire.ConsumerFenced.Errorf("another user of the name %q has taken over, so not every position was stored", name)
+	}
+	return nil
+}
+
+func (b *bookmark) commit(grant *leatv1.Grant) *leatv1.PositionCommit {
+	position := b.marks[int(grant.GetPartition())].position
+	if position != nil {
+		position.ChainDigest = b.digest
+	}
+	return &leatv1.PositionCommit{Partition: grant.GetPartition(), Generation: grant.GetGeneration(), Position: position}
+}

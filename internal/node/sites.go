@@ -1,0 +1,51 @@
+package node
+
+import (
+	"net"
+	"net/http"
+	"net/url"
+	"strings"
+
+	"github.com/leatstream/leat/internal/service"
+	"github.com/leatstream/leat/internal/wire"
+)
+
+// refuseOtherSites keeps web pages from using a visitor's browser to reach the node. A
+// page gives itself away by its Origin; by Sec-Fetch-Site, where a GET has no Origin; or,
+// if it has pointed its own name at this machine, by the Host.
+func refuseOtherSites(next http.Handler, loopbackOnly bool) http.Handler {
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		// These are for the addresses to which a browser sends no Sec-Fetch-Site.
+		w.Header().Set("X-Content-Type-Options", "nosniff")
+		w.Header().Set("Cross-Origin-Resource-Policy", "same-origin")
+		w.Header().Set("X-Frame-Options", "DENY")
+		switch {
+		case loopbackOnly && !namesLoopback(r.Host):
+			service.WriteError(w, wire.Denied.Errorf("this node answers only to localhost"))
+		case hasForeignOrigin(r), isFromForeignPage(r):
+			service.WriteError(w, wire.Denied.Errorf("this node does not answer pages from other origins"))
+		default:
+			next.ServeHTTP(w, r)
+		}
+	})
+}
+
+func namesLoopback(hostPort string) bool {
+	host := (&url.URL{Host: hostPort}).Hostname()
+	return strings.EqualFold(host, "localhost") || net.ParseIP(host).IsLoopback()
+}
+
+func hasForeignOrigin(r *http.Request) bool {
+	for _, origin := range r.Header.Values("Origin") {
+		if parsed, err := url.Parse(origin); err != nil || !strings.EqualFold(parsed.Host, r.Host) {
+			return true
+		}
+	}
+	return false
+}
+
+// isFromForeignPage counts "same-site" too, as that is any other port of localhost.
+func isFromForeignPage(r *http.Request) bool {
+	site := r.Header.Get("Sec-Fetch-Site")
+	return site != "" && site != "none" && site != "same-origin"
+}
