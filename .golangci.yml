@@ -243,6 +243,19 @@ linters:
             - github.com/leatstream/leat/internal/auth
             - github.com/leatstream/leat/internal/transform$
             - github.com/leatstream/leat/internal/wire
+        web:
+          files: ["${base-path}/internal/web/*.go", "!$test"]
+          list-mode: lax
+          deny: *the-rest
+          allow:
+            - github.com/leatstream/leat/internal/config
+            - github.com/leatstream/leat/client
+            - github.com/leatstream/leat/internal/auth
+            - github.com/leatstream/leat/internal/batch
+            - github.com/leatstream/leat/internal/chains
+            - github.com/leatstream/leat/internal/recordio
+            - github.com/leatstream/leat/internal/service
+            - github.com/leatstream/leat/internal/wire
         leattest:
           files: ["${base-path}/leattest/*.go", "!$test"]
           list-mode: lax

@@ -74,6 +74,14 @@ var accessTable = []accessRow{
 	{"GET /readyz", everyone, `/readyz`},
 	{"GET /metrics", anyToken, `/metrics`},
 	{"GET /debug/pprof/{name}", admins, `/debug/pprof/threadcreate`},
+
+	{"GET /openapi.yaml", anyToken, `/openapi.yaml`},
+	{"POST /topics/{topic}/records", writers, `/topics/t/records "a"`},
+	{"POST /topics/{topic}/records", writers, `/topics/t/records?smartmodule=keep "a"`},
+	{"GET /topics/{topic}/records", readers, `/topics/t/records?from=beginning`},
+	{"GET /topics/{topic}/records", readers, `/topics/t/records?consumer=$name&smartmodule=keep`},
+	{"POST /topics/{topic}/consumers/{consumer}", readers, `/topics/t/consumers/$name?from=end`},
+	{"POST /topics/{topic}/groups/{group}/records", readers, `/topics/t/groups/$name/records`},
 }
 
 type accessRow struct {

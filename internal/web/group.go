@@ -11,7 +11,6 @@ import (
 	"github.com/leatstream/leat/client"
 	"github.com/leatstream/leat/internal/auth"
 	"github.com/leatstream/leat/internal/config"
-	"github.com/leatstream/leat/internal/wire"
 )
 
 const (

@@ -1,1 +1,277 @@
 openapi: 3.0.3
+info:
+  title: leat
+  version: "1"
+  description: |
+    A node's HTTP port. Any node serves any topic. A node with credentials speaks HTTPS and
+    needs a token; an open one ignores tokens. A request from a web page of another origin gets 403.
+servers:
+  - url: /
+security:
+  - bearer: []
+  - basic: []
+  - {}
+
+paths:
+  /topics/{topic}/records:
+    parameters:
+      - $ref: "#/components/parameters/topic"
+    post:
+      operationId: produce
+      summary: Store records
+      description: The body is one record, untouched, or one a line. Blank lines are passed over.
+      parameters:
+        - {name: key, in: query, description: The key of every record., schema: {type: string}}
+        - {name: key-separator, in: query, description: Each line is a key and a value with this between., schema: {type: string, minLength: 1}}
+        - {name: header, in: query, description: KEY=VALUE; a header for every record., schema: {type: array, items: {type: string}}}
+        - {name: partition, in: query, description: "By default a key picks it, and records without one take turns.", schema: {type: integer, minimum: 0}}
+        - name: format
+          in: query
+          description: |
+            `raw` is one record, `lines` a value a line, and `jsonl` a whole record a line, as consuming gives
+            them. The default is `lines` for application/x-ndjson, and otherwise `raw`.
+          schema: {type: string, enum: [raw, lines, jsonl]}
+        - $ref: "#/components/parameters/smartmodule"
+        - $ref: "#/components/parameters/param"
+        - $ref: "#/components/parameters/aggregate-initial"
+        - $ref: "#/components/parameters/transform"
+        - $ref: "#/components/parameters/on-error"
+      requestBody:
+        content:
+          application/x-ndjson: {}
+          "*/*": {}
+      responses:
+        "200":
+          description: Every record is acknowledged.
+          content:
+            application/json:
+              schema: {$ref: "#/components/schemas/Outcome"}
+        "401": {$ref: "#/components/responses/Failure"}
+        "403": {$ref: "#/components/responses/Failure"}
+        "4XX": {$ref: "#/components/responses/ProduceFailure"}
+        "5XX": {$ref: "#/components/responses/ProduceFailure"}
+    get:
+      operationId: consume
+      summary: Read records
+      description: |
+        It changes nothing. With `Accept: text/event-stream` the records come as server-sent events, whose IDs
+        are positions. An error after the status line goes last in the body, as a Failure on a line or in an
+        event named `error`, and the response is broken off.
+      parameters:
+        - $ref: "#/components/parameters/from"
+        - {name: after, in: query, description: Go on after this position., schema: {$ref: "#/components/schemas/Position"}}
+        - {name: Last-Event-ID, in: header, description: Go on after this position. It beats any other start., schema: {$ref: "#/components/schemas/Position"}}
+        - {name: consumer, in: query, description: "Start where this named consumer is, or at the beginning if it is new.", schema: {type: string, minLength: 1}}
+        - {name: partition, in: query, description: Read only these., schema: {type: array, items: {type: integer, minimum: 0}}}
+        - {name: count, in: query, description: Stop after this many records., schema: {type: integer, minimum: 1}}
+        - {name: follow, in: query, description: Stay open for new records. Events do unless it is false., schema: {type: boolean}}
+        - {name: format, in: query, description: "`raw` gives only the values.", schema: {type: string, enum: [jsonl, raw], default: jsonl}}
+        - {name: delimiter, in: query, description: What follows each raw value; by default a newline., schema: {type: string}}
+        - {name: positions, in: query, description: "Give each record its position, as `consumer` and `after` do.", schema: {type: boolean}}
+        - $ref: "#/components/parameters/smartmodule"
+        - $ref: "#/components/parameters/param"
+        - $ref: "#/components/parameters/aggregate-initial"
+        - $ref: "#/components/parameters/transform"
+        - $ref: "#/components/parameters/on-error"
+      responses:
+        "200":
+          description: Records, in order within each partition. A line, or an event's data, is a Record.
+          content:
+            application/x-ndjson:
+              schema: {$ref: "#/components/schemas/Records"}
+            text/event-stream:
+              schema: {$ref: "#/components/schemas/Records"}
+            application/octet-stream:
+              schema: {type: string, format: binary}
+        "4XX": {$ref: "#/components/responses/Failure"}
+        "5XX": {$ref: "#/components/responses/Failure"}
+
+  /topics/{topic}/consumers/{consumer}:
+    post:
+      operationId: moveConsumer
+      summary: Store a named consumer's position
+      parameters:
+        - $ref: "#/components/parameters/topic"
+        - {name: consumer, in: path, required: true, schema: {type: string}}
+        - {name: position, in: query, description: That of the last record that is finished., schema: {$ref: "#/components/schemas/Position"}}
+        - $ref: "#/components/parameters/from"
+      responses:
+        "204": {description: It is stored.}
+        "4XX": {$ref: "#/components/responses/Failure"}
+        "5XX": {$ref: "#/components/responses/Failure"}
+
+  /topics/{topic}/groups/{group}/records:
+    post:
+      operationId: poll
+      summary: Acknowledge a group member's last records, and get its next
+      description: Without `ack` it joins as a new member, whose later requests must reach the same node within 30 seconds of each other.
+      parameters:
+        - $ref: "#/components/parameters/topic"
+        - {name: group, in: path, required: true, schema: {type: string}}
+        - {name: ack, in: query, description: The Leat-Ack of the last reply. To repeat a request gets the same reply., schema: {type: string, minLength: 1}}
+        - {name: leave, in: query, description: Acknowledge and leave the group., schema: {type: boolean}}
+        - {name: count, in: query, description: About the most records to give., schema: {type: integer, minimum: 1, default: 1000}}
+        - {name: wait, in: query, description: How long to wait for a record; up to 30s., schema: {type: string, default: 5s}}
+        - $ref: "#/components/parameters/from"
+        - $ref: "#/components/parameters/smartmodule"
+        - $ref: "#/components/parameters/param"
+        - $ref: "#/components/parameters/aggregate-initial"
+        - $ref: "#/components/parameters/transform"
+        - $ref: "#/components/parameters/on-error"
+      responses:
+        "200":
+          description: A Record a line, or none.
+          headers:
+            Leat-Ack: {required: true, description: The next request's `ack`., schema: {type: string}}
+          content:
+            application/x-ndjson:
+              schema: {$ref: "#/components/schemas/Records"}
+        "204": {description: The member has left.}
+        "4XX": {$ref: "#/components/responses/Failure"}
+        "5XX": {$ref: "#/components/responses/Failure"}
+
+  /healthz:
+    get:
+      operationId: health
+      summary: Whether the process answers
+      security: []
+      responses:
+        "200": {$ref: "#/components/responses/Text"}
+        "403": {$ref: "#/components/responses/Failure"}
+  /readyz:
+    get:
+      operationId: readiness
+      summary: Whether the node serves clients
+      security: []
+      responses:
+        "200": {$ref: "#/components/responses/Text"}
+        "403": {$ref: "#/components/responses/Failure"}
+        "503": {$ref: "#/components/responses/Text"}
+  /openapi.yaml:
+    get:
+      operationId: describe
+      summary: This file
+      responses:
+        "200":
+          description: This file.
+          content:
+            application/yaml:
+              schema: {type: object}
+        "4XX": {$ref: "#/components/responses/Failure"}
+        "5XX": {$ref: "#/components/responses/Failure"}
+
+components:
+  securitySchemes:
+    bearer: {type: http, scheme: bearer}
+    basic: {type: http, scheme: basic, description: The token is the password.}
+
+  parameters:
+    topic: {name: topic, in: path, required: true, schema: {type: string}}
+    from:
+      name: from
+      in: query
+      description: |
+        Where to start in each partition: `beginning`, `end`, an offset, `-N` for the last N records, a time such as
+        `2026-03-13T09:15:00Z`, or an age such as `1h`. The default is `beginning`, but `end` for a response that stays open.
+      schema: {type: string}
+    smartmodule: {name: smartmodule, in: query, description: Pass records through this stored or built-in SmartModule., schema: {type: string, minLength: 1}}
+    param: {name: param, in: query, description: KEY=VALUE; a parameter of `smartmodule`., schema: {type: array, items: {type: string}}}
+    aggregate-initial: {name: aggregate-initial, in: query, description: "The first total of `smartmodule`, an aggregate.", schema: {type: string}}
+    transform:
+      name: transform
+      in: query
+      description: 'A step of a longer chain, as JSON: `{"uses":"regex-filter","with":{"regex":"cat"}}`.'
+      schema: {type: array, items: {type: string}}
+    on-error:
+      name: on-error
+      in: query
+      description: What becomes of a record that a module refuses. A GET takes no `dead-letter:TOPIC`.
+      schema: {type: string, pattern: "^(fail|skip|dead-letter:.+)$"}
+
+  responses:
+    Text:
+      description: Plain text.
+      content:
+        text/plain:
+          schema: {type: string}
+    Failure:
+      description: The request has failed.
+      content:
+        application/json:
+          schema: {$ref: "#/components/schemas/Failure"}
+    ProduceFailure:
+      description: Not every record is acknowledged. Without counts, none was read.
+      content:
+        application/json:
+          schema:
+            anyOf:
+              - allOf: [{$ref: "#/components/schemas/Outcome"}, {type: object, required: [error]}]
+              - $ref: "#/components/schemas/Failure"
+
+  schemas:
+    Position: {type: string, maxLength: 8000, pattern: "^[A-Za-z0-9_.-]+$", description: A place in all of a topic's partitions. Pass it on as it came.}
+    Problem:
+      type: object
+      additionalProperties: false
+      required: [reason, message]
+      properties:
+        reason: {type: string, example: topic_not_found}
+        message: {type: string}
+    Failure:
+      type: object
+      additionalProperties: false
+      required: [error]
+      properties:
+        error: {$ref: "#/components/schemas/Problem"}
+    Outcome:
+      type: object
+      additionalProperties: false
+      required: [lines, stored, partitions]
+      properties:
+        error: {$ref: "#/components/schemas/Problem"}
+        lines: {type: integer, description: "How many lines, from the top, are dealt with in full. A raw body is one."}
+        stored: {type: integer, description: How many records are acknowledged.}
+        maybe_stored: {type: integer, description: How many more may be in the topic.}
+        skipped: {type: integer, description: How many records `on-error` went past.}
+        partitions:
+          type: array
+          items:
+            type: object
+            additionalProperties: false
+            required: [partition, stored, first_offset, last_offset]
+            properties:
+              partition: {type: integer}
+              stored: {type: integer}
+              first_offset: {type: integer, format: int64}
+              last_offset: {type: integer, format: int64, description: Other requests' records may lie between the two.}
+    Records:
+      description: A sequence, with an item in each line or event. Only the last can be a Failure.
+      type: array
+      items:
+        oneOf: [{$ref: "#/components/schemas/Record"}, {$ref: "#/components/schemas/Failure"}]
+    Record:
+      type: object
+      description: Bytes that are not UTF-8 go under `key_base64` or `value_base64` instead.
+      additionalProperties: false
+      required: [partition, offset, time, headers]
+      properties:
+        partition: {type: integer}
+        offset: {type: integer, format: int64}
+        time:
+          description: Unix milliseconds beyond the years of RFC 3339.
+          oneOf: [{type: string, format: date-time}, {type: integer, format: int64}]
+        key: {type: string, nullable: true}
+        key_base64: {type: string, format: byte}
+        value: {type: string, nullable: true}
+        value_base64: {type: string, format: byte}
+        headers:
+          type: array
+          items:
+            type: object
+            additionalProperties: false
+            properties:
+              key: {type: string}
+              key_base64: {type: string, format: byte}
+              value: {type: string, nullable: true}
+              value_base64: {type: string, format: byte}
+        position: {$ref: "#/components/schemas/Position"}
