@@ -76,6 +76,13 @@ linters:
             - github.com/leatstream/leat/proto
             - github.com/leatstream/leat/internal/config
             - github.com/leatstream/leat/internal/wire
+        limit:
+          files: ["${base-path}/internal/limit/*.go", "!$test"]
+          list-mode: lax
+          deny: *the-rest
+          allow:
+            - github.com/leatstream/leat/internal/auth
+            - github.com/leatstream/leat/internal/wire
         storage:
           files: ["${base-path}/storage/**", "!$test"]
           list-mode: lax
@@ -104,6 +111,7 @@ linters:
             - github.com/leatstream/leat/internal/config
             - github.com/leatstream/leat/storage
             - github.com/leatstream/leat/spu/replica
+            - github.com/leatstream/leat/internal/limit
             - github.com/leatstream/leat/internal/transform$
             - github.com/leatstream/leat/internal/auth
             - github.com/leatstream/leat/internal/batch
@@ -196,6 +204,7 @@ linters:
             - github.com/leatstream/leat/client
             - github.com/leatstream/leat/internal/credentials
             - github.com/leatstream/leat/internal/service
+            - github.com/leatstream/leat/internal/limit
             - github.com/leatstream/leat/internal/metrics
             - github.com/leatstream/leat/sc
             - github.com/leatstream/leat/spu

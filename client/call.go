@@ -48,6 +48,9 @@ func (c *Client) retry(ctx context.Context, attempt func(ctx context.Context, pa
 			continue
 		}
 		if isExcuse(last) && ctx.Err() == nil {
+			if errors.Is(last, wire.Busy) {
+				return last
+			}
 			return wire.Unavailable.Errorf("%v", last)
 		}
 		return gaveUp(context.Cause(limited), last)

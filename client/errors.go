@@ -11,6 +11,8 @@ import (
 var (
 	// ErrUnavailable means that the cluster, or a partition's leader, did not answer in time.
 	ErrUnavailable error = wire.Unavailable
+	// ErrBusy is the ErrUnavailable of a node that is at one of its limits.
+	ErrBusy error = wire.Busy
 	// ErrOutcomeUnknown means that a write may or may not have taken effect. A
 	// failed write whose error is not this one has had no effect, and will have none.
 	ErrOutcomeUnknown error = wire.OutcomeUnknown

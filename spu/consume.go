@@ -8,6 +8,7 @@ import (
 
 	"google.golang.org/grpc/mem"
 
+	"github.com/leatstream/leat/internal/limit"
 	"github.com/leatstream/leat/internal/transform"
 	"github.com/leatstream/leat/internal/wire"
 	leatv1 "github.com/leatstream/leat/proto/leat/v1"
@@ -29,6 +30,7 @@ type consumeStream struct {
 	stages    []transform.Stage
 	shared    *transform.Lanes // of every subscription, if the chain is stateless
 	reading   limiter
+	memory    *limit.Budget // the node's
 	running   sync.WaitGroup
 	sending   sync.Mutex
 
@@ -39,7 +41,7 @@ type consumeStream struct {
 // Consume serves subscriptions until the client goes, or has sent its last
 // request and they have all finished.
 func (s *SPU) Consume(stream leatv1.Data_ConsumeServer) error {
-	c := &consumeStream{spu: s, stream: stream, reading: make(limiter, readsPerStream), subscriptions: map[uint32]*subscription{}}
+	c := &consumeStream{spu: s, stream: stream, memory: limit.Sending(stream.Context()), reading: make(limiter, readsPerStream), subscriptions: map[uint32]*subscription{}}
 	ctx, cancel := context.WithCancel(stream.Context())
 	defer cancel()
 	err := c.serve(ctx)
@@ -97,6 +99,10 @@ func (c *consumeStream) subscribeLocked(ctx context.Context, spec *leatv1.Subscr
 	if len(c.subscriptions) == maxPartitionsPerCall {
 		return wire.Invalid.Errorf("a stream may have %d subscriptions, and no more", maxPartitionsPerCall)
 	}
+	leave, err := limit.Subscribe(ctx)
+	if err != nil {
+		return err
+	}
 	ctx, cancel := context.WithCancel(ctx)
 	sub := &subscription{stream: c, spec: spec, offset: spec.GetStart().GetOffset(), cancel: cancel}
 	if from := spec.GetStart(); from != nil {
@@ -106,6 +112,7 @@ func (c *consumeStream) subscribeLocked(ctx context.Context, spec *leatv1.Subscr
 	c.subscriptions[spec.GetId()] = sub
 
 	c.running.Go(func() {
+		defer leave()
 		defer cancel()
 		last := &leatv1.ConsumeResponse{Subscription: spec.GetId(), Finished: true}
 		if err := sub.run(ctx); err != nil {

@@ -110,7 +110,18 @@ func (s *subscription) readAndDeliver(ctx context.Context, committed int64, deli
 	}
 	defer s.stream.reading.leave()
 
-	stored, horizon, err := s.replica.ReadOn(s.horizon, s.offset, committed, int(min(s.credit.left(), readSize)))
+	maxBytes := int(min(s.credit.left(), readSize))
+	size := s.replica.Log().ReadSize(s.offset, committed, maxBytes)
+	if len(s.stream.stages) > 0 {
+		size = max(2*size, readSize) // it is decoded too, and a little may become a lot
+	}
+	lease, err := s.stream.memory.Take(ctx, size, nil)
+	if err != nil {
+		return err
+	}
+	defer lease.Release()
+
+	stored, horizon, err := s.replica.ReadOn(s.horizon, s.offset, committed, maxBytes)
 	if errors.Is(err, wire.OffsetOutOfRange) {
 		return s.outOfRange()
 	}

@@ -9,6 +9,7 @@ import (
 
 	"google.golang.org/grpc/mem"
 
+	"github.com/leatstream/leat/internal/limit"
 	"github.com/leatstream/leat/internal/transform"
 	"github.com/leatstream/leat/spu/replica"
 )
@@ -61,6 +62,7 @@ func (t *transformer) sendTransformed(ctx context.Context, stored mem.Buffer) er
 		t.lanes = t.ownLanes(ctx)
 	}
 	flow := t.lanes.Flow()
+	var ahead []*limit.Lease // for as many reads as the flow has had under way
 	next := &transformedRead{transformer: t, stored: stored, from: t.offset, horizon: t.horizon}
 	for next != nil {
 		r, end := next, replica.End(next.stored.ReadOnlyData())
@@ -68,9 +70,12 @@ func (t *transformer) sendTransformed(ctx context.Context, stored mem.Buffer) er
 			r.stored.Free()
 			break
 		}
-		next = t.readAhead(flow, end, r.horizon)
+		next = t.readAhead(flow, end, r.horizon, &ahead)
 	}
 	err := flow.Wait()
+	for _, lease := range ahead {
+		lease.Release()
+	}
 	if t.stream.shared == nil && t.stream.takesTurns() {
 		t.lanes.Rest()
 	}
@@ -82,7 +87,7 @@ func (t *transformer) sendTransformed(ctx context.Context, stored mem.Buffer) er
 
 // readAhead returns the next read for a flow, or nil if the flow should end. It leaves
 // errors for the subscription to meet, once all before them is delivered.
-func (t *transformer) readAhead(flow *transform.Flow, from int64, horizon *int64) *transformedRead {
+func (t *transformer) readAhead(flow *transform.Flow, from int64, horizon *int64, leases *[]*limit.Lease) *transformedRead {
 	if t.stream.shared == nil || from >= t.below() || t.stream.reading.full() {
 		return nil
 	}
@@ -93,6 +98,17 @@ func (t *transformer) readAhead(flow *transform.Flow, from int64, horizon *int64
 	progress, err := t.replica.Progress()
 	if err != nil || from >= progress.Committed {
 		return nil
+	}
+	// A large batch waits its turn for memory, and so does this flow once others are waiting.
+	if t.stream.memory.Short() || t.replica.Log().ReadSize(from, progress.Committed, readSize) > 2*readSize {
+		return nil
+	}
+	if flow.Jobs() > len(*leases) {
+		lease, ok := t.stream.memory.Try(2*readSize, nil)
+		if !ok {
+			return nil
+		}
+		*leases = append(*leases, lease)
 	}
 	stored, horizon, err := t.replica.ReadOn(horizon, from, progress.Committed, readSize)
 	if err != nil || stored == nil {

@@ -58,7 +58,8 @@ func (osFS) Space(dir string) (free, total int64, err error) {
 }
 
 // processFileLimit is how many files the process may have open.
-func processFileLimit() int {
+// ProcessFileLimit is how many files the process may have open. A store keeps a quarter at most.
+func ProcessFileLimit() int {
 	limit := unix.Rlimit{Cur: 1024}
 	_ = unix.Getrlimit(unix.RLIMIT_NOFILE, &limit) // It fails only on a bad argument.
 	return int(min(limit.Cur, math.MaxInt32))

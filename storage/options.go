@@ -63,7 +63,7 @@ func (o Options) withDefaults() Options {
 		o.Random = rand.Uint64
 	}
 	o.JournalBytes = cmp.Or(o.JournalBytes, defaultJournalBytes)
-	o.MaxOpenFiles = cmp.Or(o.MaxOpenFiles, min(defaultMaxOpenFiles, processFileLimit()/4))
+	o.MaxOpenFiles = cmp.Or(o.MaxOpenFiles, min(defaultMaxOpenFiles, ProcessFileLimit()/4))
 	return o
 }
 

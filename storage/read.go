@@ -39,6 +39,24 @@ func (l *Log) Read(from, below int64, maxBytes int, alloc func(size int) []byte)
 	return data, err
 }
 
+// ReadSize is how much memory the same Read would now ask for, or zero if it would fail.
+func (l *Log) ReadSize(from, below int64, maxBytes int) int {
+	ends, err := l.lockForRead()
+	if err != nil {
+		return 0
+	}
+	defer l.filesMu.RUnlock()
+	if below = min(below, ends.Appended); from < ends.Start || from >= below {
+		return 0
+	}
+	v, err := l.view(from)
+	if err != nil || from < v.head.offset || v.gapAfter(from).Base <= from {
+		return 0
+	}
+	first, last := v.window(from, below, maxBytes)
+	return int(last.at - first.at)
+}
+
 // lockForRead takes filesMu for reading, unless the log is closed.
 func (l *Log) lockForRead() (Offsets, error) {
 	l.filesMu.RLock()

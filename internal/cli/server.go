@@ -69,6 +69,8 @@ Each flag is also a variable (LEAT_DATA_DIR) and a key of the config file
 	flags.BoolVar(&s.config.Insecure, "insecure", false, "allow addresses other than loopback, where anyone can read and write")
 	flags.BoolVar(&s.config.AcceptJournalLoss, "accept-journal-loss", false, "start on a badly damaged journal, though the latest records may be lost")
 	s.logs.addFlags(cmd)
+	flags.Var(parsed(&s.config.Limits.Connections, between(1, math.MaxInt32)), "max-connections", "take `N` connections of clients (default 10000, or what the limit on open files allows)")
+	flags.Var(parsed(&s.config.Limits.Memory, parseBudget), "memory-budget", "hold about `SIZE` of requests, as much of replies, and as much for each again in services (default 256MiB)")
 	flags.String("config", "", "read settings from this YAML `FILE`")
 	flags.StringVar(&s.claim, localcluster.ClaimFlag, "", "")
 	flags.Lookup(localcluster.ClaimFlag).Hidden = true
@@ -108,6 +110,14 @@ func (s *server) defaultPorts() {
 	c.Listen = cmp.Or(c.Listen, ":"+defaultPort)
 	host, _, _ := net.SplitHostPort(c.Listen) // the flag has checked it
 	c.HTTP = cmp.Or(c.HTTP, net.JoinHostPort(host, defaultHTTPPort))
+}
+
+func parseBudget(text string) (int64, error) {
+	bytes, err := config.ParseSize(text)
+	if err == nil && bytes < leastBudget {
+		err = errors.New("it must be at least " + size(leastBudget))
+	}
+	return bytes, err
 }
 
 func parseRole(text string) (leatv1.Role, error) {

@@ -11,6 +11,7 @@ import (
 	"github.com/prometheus/client_golang/prometheus"
 	"google.golang.org/grpc/mem"
 
+	"github.com/leatstream/leat/internal/limit"
 	"github.com/leatstream/leat/internal/service"
 	"github.com/leatstream/leat/internal/transform"
 	"github.com/leatstream/leat/internal/transform/wasm"
@@ -46,6 +47,9 @@ type Config struct {
 	Insecure bool
 	// AcceptJournalLoss starts on a journal that is too damaged to say what it held.
 	AcceptJournalLoss bool
+
+	// Limits bound what callers may ask of the node.
+	Limits limit.Limits
 
 	// Services run beside the core, on its two ports.
 	Services []service.Service

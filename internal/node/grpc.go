@@ -9,17 +9,18 @@ import (
 	"google.golang.org/grpc/health/grpc_health_v1"
 	"google.golang.org/grpc/reflection"
 
+	"github.com/leatstream/leat/internal/limit"
 	"github.com/leatstream/leat/internal/wire"
 	leatv1 "github.com/leatstream/leat/proto/leat/v1"
 )
 
 func (n *Node) serveGRPC(port net.Listener) {
-	server := wire.NewServer(n.cfg.Pool,
+	server := limit.Unread{Server: wire.NewServer(n.cfg.Pool, append(n.grpcLimits(),
 		grpc.Creds(wire.Transport(n.tls.grpc)),
-		grpc.ChainUnaryInterceptor(n.observer.watchCall, n.identifyCall, n.audit, n.gateway.Intercept),
-		grpc.ChainStreamInterceptor(n.observer.watchStream, n.identifyStream),
-		grpc.UnknownServiceHandler(n.late.handle))
-	n.server = server
+		grpc.ChainUnaryInterceptor(n.observer.watchCall, n.identifyCall, n.guard.InterceptCall, n.audit, n.gateway.Intercept),
+		grpc.ChainStreamInterceptor(n.observer.watchStream, n.identifyStream, n.guard.InterceptStream),
+		grpc.UnknownServiceHandler(n.late.handle))...)}
+	n.server = server.Server
 	n.gateway.Serve(server)
 	leatv1.RegisterPresenceServer(server, n.beacon)
 	if n.unit != nil {

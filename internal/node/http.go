@@ -32,12 +32,11 @@ func (n *Node) serveHTTP(port net.Listener) {
 	var handlers gate
 	requests, endRequests := context.WithCancelCause(context.Background())
 	server := &http.Server{
-		Handler:           handlers.guard(refuseOtherSites(routes, !n.cfg.Insecure && n.credentials == nil)),
-		BaseContext:       func(net.Listener) context.Context { return requests },
-		ReadHeaderTimeout: 10 * time.Second,
-		IdleTimeout:       2 * time.Minute,
-		ErrorLog:          slog.NewLogLogger(n.cfg.Logger.Handler(), slog.LevelWarn),
+		Handler:     handlers.guard(refuseOtherSites(routes, !n.cfg.Insecure && n.credentials == nil)),
+		BaseContext: func(net.Listener) context.Context { return requests },
+		ErrorLog:    slog.NewLogLogger(n.cfg.Logger.Handler(), slog.LevelWarn),
 	}
+	n.guard.Harden(server)
 
 	if n.tls.http != nil {
 		port = tls.NewListener(port, n.tls.http)

@@ -14,6 +14,7 @@ import (
 
 	"github.com/leatstream/leat/internal/auth"
 	"github.com/leatstream/leat/internal/credentials"
+	"github.com/leatstream/leat/internal/limit"
 	"github.com/leatstream/leat/internal/transform/catalog"
 	leatv1 "github.com/leatstream/leat/proto/leat/v1"
 	"github.com/leatstream/leat/sc"
@@ -36,6 +37,7 @@ type Node struct {
 	observer *observer
 	meters   *catalog.Meters
 
+	guard      *limit.Guard
 	folder     *folder
 	beacon     *link.Beacon
 	ear        link.Ear

@@ -6,6 +6,7 @@ import (
 	"net/http"
 	"time"
 
+	"github.com/leatstream/leat/internal/limit"
 	"github.com/leatstream/leat/internal/service"
 	"github.com/leatstream/leat/internal/wire"
 )
@@ -17,6 +18,7 @@ const partingTime = time.Second
 type routes struct {
 	admit    func(ctx context.Context, operation, token string) (context.Context, func(), error)
 	observer *observer
+	guard    *limit.Guard
 	mux      http.ServeMux
 	patterns []string
 }
@@ -30,6 +32,7 @@ func (rs *routes) HandleFunc(pattern string, handle http.HandlerFunc) {
 	rs.patterns = append(rs.patterns, pattern)
 	rs.mux.HandleFunc(pattern, func(w http.ResponseWriter, r *http.Request) {
 		ctx, release, err := rs.admit(r.Context(), pattern, tokenOf(r))
+		limit.PartFromStrangers(w, r)
 		if err != nil {
 			if errors.Is(err, wire.Unauthenticated) {
 				w.Header().Set("WWW-Authenticate", `Bearer realm="leat"`)
@@ -42,7 +45,9 @@ func (rs *routes) HandleFunc(pattern string, handle http.HandlerFunc) {
 		}
 		defer release()
 		defer cutOffIfEnded(ctx, w)()
-		handle(w, r.WithContext(ctx))
+		if err := rs.guard.Serve(w, r.WithContext(ctx), handle); err != nil {
+			service.WriteError(w, err)
+		}
 	})
 }
 

@@ -16,6 +16,10 @@ import (
 )
 
 func (n *Node) start(ctx context.Context) (err error) {
+	if err := n.openGuard(); err != nil {
+		return err
+	}
+	n.routes.guard = n.guard
 	if err := n.openCredentials(); err != nil {
 		return err
 	}
@@ -58,7 +62,7 @@ func (n *Node) start(ctx context.Context) (err error) {
 	if err != nil {
 		return err
 	}
-	n.serveGRPC(port)
+	n.serveGRPC(n.guard.GRPCPort(port))
 	n.watchCredentials()
 	if err := n.enterCluster(ctx, remembered); err != nil {
 		return err
@@ -103,7 +107,7 @@ func (n *Node) openPorts(ctx context.Context) (grpcPort net.Listener, err error)
 	if err := n.chooseAddresses(ctx, grpcPort.Addr(), httpPort.Addr()); err != nil {
 		return nil, err
 	}
-	n.serveHTTP(httpPort) // early, so that probes are answered during a long recovery
+	n.serveHTTP(n.guard.HTTPPort(httpPort)) // early, so that probes are answered during a long recovery
 	return grpcPort, nil
 }
 

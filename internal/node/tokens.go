@@ -43,9 +43,8 @@ func (n *Node) learnTokens(ctx context.Context) error {
 	return err
 }
 
-// admit is the way in to every RPC and route. It returns a context that has the caller,
-// and that ends if the caller's token is revoked before release.
-func (n *Node) admit(ctx context.Context, operation, token string) (_ context.Context, release func(), err error) {
+// identify is the part of admit that says who is calling, and whether they may.
+func (n *Node) identify(ctx context.Context, operation, token string) (_ context.Context, release func(), err error) {
 	release = func() {}
 	switch {
 	case n.keyring == nil:

@@ -37,6 +37,9 @@ func HTTPStatus(err error) int {
 	if errors.Is(err, wire.TooLarge) {
 		return http.StatusRequestEntityTooLarge
 	}
+	if errors.Is(err, wire.TooSlow) {
+		return http.StatusRequestTimeout
+	}
 	switch status.Code(err) {
 	case codes.InvalidArgument:
 		return http.StatusBadRequest

@@ -66,6 +66,9 @@ func (f *Flow) Go(ctx context.Context, job func(*Lane) error) error {
 	return nil
 }
 
+// Jobs is how many jobs have not been waited for.
+func (f *Flow) Jobs() int { return len(f.jobs) }
+
 // Wait returns when every job is over, with the error that ended the flow, if any.
 func (f *Flow) Wait() error { return f.WaitUntil(0) }
 

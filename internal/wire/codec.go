@@ -46,6 +46,38 @@ func (in *Incoming) Share(part []byte) mem.Buffer {
 	return in.lent.Slice(start, start+len(part))
 }
 
+// Encode returns what a message is on the wire, which can be sent in its place.
+func Encode(message any) (mem.BufferSlice, error) { return codec{}.Marshal(message) }
+
+// Decode is for a message that has been read into one buffer. An Incoming with a Pool
+// keeps a reference to that, instead of a copy.
+func Decode(data mem.Buffer, message any) error {
+	if plain, ok := message.(proto.Message); ok {
+		return proto.Unmarshal(data.ReadOnlyData(), plain)
+	}
+	if in := sharing(message); in != nil {
+		data.Ref()
+		in.lent = data
+		return in.split(data.ReadOnlyData())
+	}
+	return codec{}.Unmarshal(mem.BufferSlice{data}, message)
+}
+
+// CopiesToDecode is how many times a message's bytes are in memory during Decode.
+func CopiesToDecode(message any) int {
+	if sharing(message) != nil {
+		return 1
+	}
+	return 2
+}
+
+func sharing(message any) *Incoming {
+	if in, ok := message.(*Incoming); ok && in.Pool != nil {
+		return in
+	}
+	return nil
+}
+
 // codec is protobuf, with a short cut for Outgoing and Incoming.
 type codec struct{}
 
@@ -53,6 +85,8 @@ func (codec) Name() string { return "proto" }
 
 func (codec) Marshal(v any) (mem.BufferSlice, error) {
 	switch v := v.(type) {
+	case mem.BufferSlice:
+		return v, nil
 	case *Outgoing:
 		head, err := proto.Marshal(v.Message)
 		head = protowire.AppendTag(head, batchesField, protowire.BytesType)

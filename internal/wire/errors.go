@@ -45,11 +45,18 @@ const (
 	Unauthenticated  = Reason(leatv1.Reason_REASON_UNAUTHENTICATED)
 	TokenNotFound    = Reason(leatv1.Reason_REASON_TOKEN_NOT_FOUND)
 	TokenExists      = Reason(leatv1.Reason_REASON_TOKEN_EXISTS)
+	Busy             = Reason(leatv1.Reason_REASON_BUSY)
+	TooSlow          = Reason(leatv1.Reason_REASON_TOO_SLOW)
 )
 
 func (r Reason) Error() string {
 	name := strings.TrimPrefix(leatv1.Reason(r).String(), "REASON_")
 	return strings.ToLower(strings.ReplaceAll(name, "_", " "))
+}
+
+// Is makes Busy and TooSlow kinds of Unavailable.
+func (r Reason) Is(target error) bool {
+	return (r == Busy || r == TooSlow) && target == error(Unavailable)
 }
 
 // Errorf returns an error of this kind.
@@ -65,7 +72,7 @@ func (r Reason) code() codes.Code {
 		return codes.Unauthenticated
 	case Denied:
 		return codes.PermissionDenied
-	case Unavailable, NotLeader, OutcomeUnknown:
+	case Unavailable, NotLeader, OutcomeUnknown, Busy, TooSlow:
 		return codes.Unavailable
 	case TopicNotFound, ModuleNotFound, ConsumerNotFound, TokenNotFound:
 		return codes.NotFound

@@ -54,19 +54,25 @@ func Dial(address string, dial Dialer, pool mem.BufferPool, more ...grpc.DialOpt
 	}, more...)...)
 }
 
-// NewServer returns a server whose Stop waits for its handlers.
+// NewServer returns a server whose Stop waits for its handlers. More beats its own settings.
 func NewServer(pool mem.BufferPool, more ...grpc.ServerOption) *grpc.Server {
-	return grpc.NewServer(append(more,
+	return grpc.NewServer(append([]grpc.ServerOption{
 		grpc.ForceServerCodecV2(codec{}),
 		grpc.MaxRecvMsgSize(MaxRequestSize),
 		grpc.MaxConcurrentStreams(MaxStreams),
 		experimental.BufferPool(pool),
 		grpc.StaticStreamWindowSize(windowSize),
-		grpc.StaticConnWindowSize(4*windowSize),
+		grpc.StaticConnWindowSize(4 * windowSize),
 		grpc.ReadBufferSize(socketBufferSize),
 		grpc.WriteBufferSize(socketBufferSize),
-		grpc.KeepaliveParams(keepalive.ServerParameters{Time: 6 * pingInterval, Timeout: 6 * pingTimeout}),
+		CloseIdleAfter(0),
 		grpc.KeepaliveEnforcementPolicy(keepalive.EnforcementPolicy{MinTime: pingInterval / 2, PermitWithoutStream: true}),
 		grpc.WaitForHandlers(true),
-	)...)
+	}, more...)...)
+}
+
+// CloseIdleAfter has a server ping its clients, and part with those that have had no call
+// for so long, or never for zero.
+func CloseIdleAfter(idle time.Duration) grpc.ServerOption {
+	return grpc.KeepaliveParams(keepalive.ServerParameters{Time: 6 * pingInterval, Timeout: 6 * pingTimeout, MaxConnectionIdle: idle})
 }

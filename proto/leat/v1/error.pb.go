@@ -70,6 +70,10 @@ const (
 	Reason_REASON_UNAUTHENTICATED Reason = 26
 	Reason_REASON_TOKEN_NOT_FOUND Reason = 27
 	Reason_REASON_TOKEN_EXISTS    Reason = 28
+	// The node is at a limit, which the message names. As with UNAVAILABLE, try again.
+	Reason_REASON_BUSY Reason = 29
+	// The request came too slowly, or the reply was not being read. Try again.
+	Reason_REASON_TOO_SLOW Reason = 30
 )
 
 // Enum value maps for Reason.
@@ -104,6 +108,8 @@ var (
 		26: "REASON_UNAUTHENTICATED",
 		27: "REASON_TOKEN_NOT_FOUND",
 		28: "REASON_TOKEN_EXISTS",
+		29: "REASON_BUSY",
+		30: "REASON_TOO_SLOW",
 	}
 	Reason_value = map[string]int32{
 		"REASON_UNSPECIFIED":         0,
@@ -135,6 +141,8 @@ var (
 		"REASON_UNAUTHENTICATED":     26,
 		"REASON_TOKEN_NOT_FOUND":     27,
 		"REASON_TOKEN_EXISTS":        28,
+		"REASON_BUSY":                29,
+		"REASON_TOO_SLOW":            30,
 	}
 )
 
@@ -227,7 +235,7 @@ const file_leat_v1_error_proto_rawDesc = "" +
 	"\x13leat/v1/error.proto\x12\aleat.v1\"J\n" +
 	"\x05Error\x12'\n" +
 	"\x06reason\x18\x01 \x01(\x0e2\x0f.leat.v1.ReasonR\x06reason\x12\x18\n" +
-	"\amessage\x18\x02 \x01(\tR\amessage*\xf2\x05\n" +
+	"\amessage\x18\x02 \x01(\tR\amessage*\x98\x06\n" +
 	"\x06Reason\x12\x16\n" +
 	"\x12REASON_UNSPECIFIED\x10\x00\x12\x12\n" +
 	"\x0eREASON_INVALID\x10\x01\x12\x11\n" +
@@ -258,7 +266,9 @@ const file_leat_v1_error_proto_rawDesc = "" +
 	"\x16REASON_CONSUMER_ACTIVE\x10\x19\x12\x1a\n" +
 	"\x16REASON_UNAUTHENTICATED\x10\x1a\x12\x1a\n" +
 	"\x16REASON_TOKEN_NOT_FOUND\x10\x1b\x12\x17\n" +
-	"\x13REASON_TOKEN_EXISTS\x10\x1cBK\n" +
+	"\x13REASON_TOKEN_EXISTS\x10\x1c\x12\x0f\n" +
+	"\vREASON_BUSY\x10\x1d\x12\x13\n" +
+	"\x0fREASON_TOO_SLOW\x10\x1eBK\n" +
 	"\n" +
 	"io.leat.v1B\n" +
 	"ErrorProtoP\x01Z/github.com/leatstream/leat/proto/leat/v1;leatv1b\x06proto3"

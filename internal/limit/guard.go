@@ -1,0 +1,100 @@
+package limit
+
+import (
+	"context"
+	"log/slog"
+	"sync"
+	"sync/atomic"
+
+	"golang.org/x/time/rate"
+	"google.golang.org/grpc/mem"
+
+	"github.com/leatstream/leat/internal/wire"
+)
+
+// A Guard holds one node's callers to its limits.
+type Guard struct {
+	Limits
+	pool    mem.BufferPool
+	log     *slog.Logger
+	warning rate.Sometimes
+
+	// A service's request waits on calls to the core, so they cannot share a budget.
+	core, services intake
+	sending        *Budget
+
+	calls, subscriptions counter
+
+	mu        sync.Mutex
+	members   int                // connections that count towards Connections
+	strangers map[string][]*conn // by origin, oldest first
+	unknown   int                // how many those are
+}
+
+// An intake has the budgets of requests. Each takes from them in this order.
+type intake struct{ bytes, entries *Budget }
+
+// NewGuard takes limits that have been through Fit.
+func NewGuard(limits Limits, pool mem.BufferPool, log *slog.Logger) *Guard {
+	newIntake := func() intake {
+		in := intake{NewBudget(limits.Memory, limits.StallTime), NewBudget(limits.Memory/2, limits.StallTime)}
+		// gRPC keeps a window's worth for each stream that waits, so those have a bound too.
+		in.bytes.maxWaiting = max(int(limits.Memory>>21), 32)
+		return in
+	}
+	return &Guard{
+		Limits: limits, pool: pool, log: log, warning: rate.Sometimes{Interval: limits.Patience},
+		core: newIntake(), services: newIntake(), sending: NewBudget(limits.Memory, limits.StallTime),
+		strangers: map[string][]*conn{},
+	}
+}
+
+// noted logs a refusal, unless one has just been, and returns it.
+func (g *Guard) noted(c *conn, refusal error) error {
+	g.warning.Do(func() { g.log.Warn("a caller has met a limit", "caller", c.RemoteAddr().String(), "error", refusal) })
+	return refusal
+}
+
+func (g *Guard) beginCall(c *conn) error {
+	if !g.calls.enter(g.Calls) {
+		return g.noted(c, wire.Busy.Errorf("this node has %d calls open, which is its limit: try again, or another node", g.Calls))
+	}
+	return nil
+}
+
+func (g *Guard) tooSlow(c *conn) error {
+	return g.noted(c, wire.TooSlow.Errorf("the request came at less than the limit of %d KiB in %s: send it without pausing", paceBytes>>10, g.Patience))
+}
+
+// Subscribe counts a subscription of the gRPC call that has ctx, until leave.
+func Subscribe(ctx context.Context) (leave func(), err error) {
+	c := callOf(ctx).conn
+	g := c.guard
+	if !c.subscriptions.enter(g.SubscriptionsPerConnection) {
+		return nil, g.noted(c, wire.Busy.Errorf("this connection has %d subscriptions, which is its limit: use another client for more", g.SubscriptionsPerConnection))
+	}
+	if !g.subscriptions.enter(g.Subscriptions) {
+		c.subscriptions.leave()
+		return nil, g.noted(c, wire.Busy.Errorf("this node has %d subscriptions, which is its limit: close some consumers, or add nodes", g.Subscriptions))
+	}
+	return func() {
+		c.subscriptions.leave()
+		g.subscriptions.leave()
+	}, nil
+}
+
+// Sending is the budget for what the gRPC call that has ctx is about to send. From
+// SendMsg on, a message is counted without the handler's help.
+func Sending(ctx context.Context) *Budget { return callOf(ctx).conn.guard.sending }
+
+type counter struct{ count atomic.Int64 }
+
+func (c *counter) enter(limit int) bool {
+	if c.count.Add(1) > int64(limit) {
+		c.leave()
+		return false
+	}
+	return true
+}
+
+func (c *counter) leave() { c.count.Add(-1) }
