@@ -27,6 +27,9 @@ const (
 	defaultHTTPAddress = "127.0.0.1:" + defaultHTTPPort
 )
 
+// leastBudget still lets a few batches be under way at once.
+const leastBudget = 8 << 20
+
 // A server is one run of a node in the foreground.
 type server struct {
 	*app
