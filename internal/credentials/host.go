@@ -25,10 +25,10 @@ func ParseHost(text string) (Host, error) {
 		bare = text[1 : len(text)-1]
 	}
 	if ip, err := netip.ParseAddr(bare); err == nil {
-		if ip = ip.Unmap(); ip.IsUnspecified() || ip.IsMulticast() || ip.Zone() != "" {
+		if ip.Zone() != "" || ip.Unmap().IsUnspecified() || ip.IsMulticast() {
 			return Host{}, fmt.Errorf("%q is not an address at which other machines can reach a node", text)
 		}
-		return Host{ip.String()}, nil
+		return Host{ip.Unmap().String()}, nil
 	}
 	name := strings.TrimSuffix(text, ".")
 	if len(name) > maxHostLength || !hostName.MatchString(name) || numericEnd.MatchString(name) {

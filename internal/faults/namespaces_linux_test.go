@@ -80,6 +80,14 @@ func ip(host int) string { return fmt.Sprintf("192.0.2.%d", host) }
 // startNamespaces must be called inOwnNetwork.
 func startNamespaces(t *testing.T, guard nodetest.Guard, nodes int) *namespaces {
 	t.Helper()
+	n, sites := layOutNamespaces(t, guard, nodes)
+	n.processes = startProcesses(t, guard, sites)
+	return n
+}
+
+// layOutNamespaces makes the network, and starts no node.
+func layOutNamespaces(t *testing.T, guard nodetest.Guard, nodes int) (*namespaces, []site) {
+	t.Helper()
 	n := &namespaces{guard: guard, enters: map[int][]string{hub: nil}}
 	n.run(hub, "ip link add hub type bridge")
 	n.setUp(hub, "hub")
@@ -94,8 +102,7 @@ func startNamespaces(t *testing.T, guard nodetest.Guard, nodes int) *namespaces 
 		n.setUp(id, "eth0")
 		sites = append(sites, site{address: ip(id) + ":9003", enter: n.enters[id], flags: []string{"--insecure"}})
 	}
-	n.processes = startProcesses(t, guard, sites)
-	return n
+	return n, sites
 }
 
 func (n *namespaces) setUp(host int, device string) {

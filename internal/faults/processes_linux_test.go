@@ -16,6 +16,7 @@ import (
 	"testing"
 
 	"golang.org/x/sys/unix"
+	"google.golang.org/grpc"
 
 	"github.com/leatstream/leat/internal/nodetest"
 	"github.com/leatstream/leat/internal/testcluster"
@@ -40,6 +41,13 @@ type site struct {
 	address string
 	enter   []string // what its command line begins with
 	flags   []string
+	typed   *typed // if set, it takes the place of the usual command line
+}
+
+// typed is a shell command that runs a node.
+type typed struct {
+	command, dir, dataDir string
+	env                   []string
 }
 
 type process struct {
@@ -47,11 +55,11 @@ type process struct {
 	ready chan bool // whether it got as far as serving
 }
 
-func startProcesses(t *testing.T, guard nodetest.Guard, sites []site) *processes {
+func startProcesses(t *testing.T, guard nodetest.Guard, sites []site, observing ...grpc.DialOption) *processes {
 	t.Helper()
 	p := &processes{Guard: guard, t: t, root: t.TempDir(), sites: sites, running: map[int]*process{}}
 	var err error
-	p.Observer, err = testcluster.NewObserver(p.Addrs(), p.Dial)
+	p.Observer, err = testcluster.NewObserver(p.Addrs(), p.Dial, observing...)
 	p.Must(err)
 	t.Cleanup(func() {
 		for id := range p.running {
@@ -106,7 +114,12 @@ func (p *processes) Dial(ctx context.Context, address string) (net.Conn, error) 
 	return wire.DialTCP(ctx, address)
 }
 
-func (p *processes) dataDir(id int) string { return filepath.Join(p.root, strconv.Itoa(id)) }
+func (p *processes) dataDir(id int) string {
+	if typed := p.sites[id-1].typed; typed != nil {
+		return typed.dataDir
+	}
+	return filepath.Join(p.root, strconv.Itoa(id))
+}
 
 func (p *processes) Start(ids ...int) {
 	p.t.Helper()
@@ -125,16 +138,26 @@ func (p *processes) Start(ids ...int) {
 	}
 }
 
-func (p *processes) launch(id int) {
-	p.t.Helper()
+func (p *processes) command(id int) *exec.Cmd {
+	s := p.sites[id-1]
+	if s.typed != nil {
+		cmd := child(slices.Concat(s.enter, []string{"bash", "-c", "exec " + s.typed.command})...)
+		cmd.Dir, cmd.Env = s.typed.dir, s.typed.env
+		return cmd
+	}
 	self, err := os.Executable()
 	p.Must(err)
-	s := p.sites[id-1]
 	cmd := child(slices.Concat(s.enter, []string{
 		self, "server", "--id", strconv.Itoa(id), "--data-dir", p.dataDir(id),
 		"--listen", s.address, "--http", "127.0.0.1:0", "--peers", strings.Join(p.Addrs(), ","),
 	}, s.flags)...)
 	cmd.Env = []string{runAs + "=1", "LEAT_HOME=" + p.root, raceSettings}
+	return cmd
+}
+
+func (p *processes) launch(id int) {
+	p.t.Helper()
+	cmd := p.command(id)
 	cmd.Stderr = labelled{p.t.Output(), fmt.Sprintf("node %d: ", id)}
 	stdout, err := cmd.StdoutPipe()
 	p.Must(err)

@@ -1,0 +1,66 @@
+package node_test
+
+import (
+	"context"
+	"net"
+	"strings"
+	"testing"
+
+	"github.com/leatstream/leat/internal/credentials/certtest"
+)
+
+// A wideListener is on loopback, and says that it is on all interfaces.
+type wideListener struct{ net.Listener }
+
+func (l wideListener) Addr() net.Addr {
+	return &net.TCPAddr{IP: net.IPv4zero, Port: l.Listener.Addr().(*net.TCPAddr).Port}
+}
+
+func TestWhatANodeOnAllInterfacesAdvertises(t *testing.T) {
+	t.Parallel()
+	for name, test := range map[string]struct{ certified, advertise, host, says string }{
+		"the one among its peers":  {certified: "192.0.2.9 127.0.0.1", host: "127.0.0.1"},
+		"its only host":            {certified: "192.0.2.1 127.0.0.1", host: "192.0.2.1", says: "not an address of this machine"},
+		"none of several":          {certified: "192.0.2.1 192.0.2.2", says: "pass --advertise HOST:"},
+		"what it is told":          {certified: "192.0.2.1 192.0.2.2", advertise: "192.0.2.2", host: "192.0.2.2"},
+		"what it is told, warning": {certified: "192.0.2.1", advertise: "192.0.2.2", host: "192.0.2.2", says: "does not cover an advertised address"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			s, ca := newSite(t, both), certtest.NewCA(t)
+			s.equip(1, ca.Node(func(h *certtest.Holder) {
+				h.IPAddresses = nil
+				for ip := range strings.FieldsSeq(test.certified) {
+					h.IPAddresses = append(h.IPAddresses, net.ParseIP(ip))
+				}
+			}), ca)
+			m := s.at(1)
+			_, port, _ := net.SplitHostPort(m.Config.Listen)
+			_, httpPort, _ := net.SplitHostPort(m.Config.HTTP)
+			m.Config.Listener = func(ctx context.Context, address string) (net.Listener, error) {
+				listener, err := m.Host.Listen(ctx, address)
+				return wideListener{listener}, err
+			}
+			m.Config.Dialer = func(ctx context.Context, _ string) (net.Conn, error) { return m.Host.Dial(ctx, s.address(1)) }
+			if test.advertise != "" {
+				m.Config.Advertise = test.advertise + ":" + port
+			} else if test.host == "127.0.0.1" {
+				m.Config.Peers = []string{m.Config.Listen}
+			}
+
+			running, err := m.start(s.Ctx)
+			if test.host == "" {
+				if err == nil || !strings.Contains(err.Error(), test.says) {
+					t.Fatalf("got %v", err)
+				}
+				return
+			}
+			s.Must(err)
+			if running.Addr() != test.host+":"+port || running.HTTPAddr() != test.host+":"+httpPort {
+				t.Errorf("it advertises %s and %s", running.Addr(), running.HTTPAddr())
+			}
+			if log := s.log.String(); !strings.Contains(log, test.says) || test.says == "" && strings.Contains(log, "certificate") {
+				t.Error("the log is not as it should be")
+			}
+		})
+	}
+}
