@@ -2,6 +2,7 @@ package client
 
 import (
 	"context"
+	"slices"
 	"time"
 
 	"google.golang.org/grpc/connectivity"
@@ -11,7 +12,7 @@ import (
 
 const diagnosisInterval = time.Second
 
-// watchForMismatch ends the watch if partitions wait for a leader that TLS keeps the
+// watchForMismatch ends the watch if partitions wait for a node that TLS keeps the
 // client from, since waiting will not mend that. It takes two findings in a row: a
 // node that its peers refuse too is about to be replaced as leader.
 func (w *watch) watchForMismatch(ctx context.Context) {
@@ -21,7 +22,7 @@ func (w *watch) watchForMismatch(ctx context.Context) {
 		w.mu.Unlock()
 		var mismatch error
 		if waiting {
-			mismatch = w.client.diagnoseLeaders(ctx, known)
+			mismatch = w.client.diagnose(ctx, known)
 		}
 		if mismatch != nil && found && w.current().layout == known {
 			w.publish(known, mismatch)
@@ -31,15 +32,16 @@ func (w *watch) watchForMismatch(ctx context.Context) {
 	}
 }
 
-func (c *Client) diagnoseLeaders(ctx context.Context, l layout) error {
-	asked := map[string]bool{"": true}
-	for partition := range l.GetPartitions() {
-		address := l.lead(partition).address
-		if asked[address] {
-			continue
-		}
-		asked[address] = true
-		if conn, err := c.conn(address); err != nil || conn.GetState() != connectivity.TransientFailure {
+// diagnose returns a mismatch with a leader, or with any node if none is within reach.
+func (c *Client) diagnose(ctx context.Context, l layout) error {
+	addresses := c.nodes.after("")
+	failing := slices.DeleteFunc(slices.Clone(addresses), func(address string) bool {
+		conn, err := c.conn(address)
+		return err != nil || conn.GetState() != connectivity.TransientFailure
+	})
+	for _, address := range failing {
+		leads := slices.ContainsFunc(l.allPartitions(), func(partition int) bool { return l.lead(partition).address == address })
+		if !leads && len(failing) < len(addresses) {
 			continue
 		}
 		asking, cancel := context.WithTimeout(ctx, diagnosisInterval)

@@ -62,6 +62,9 @@ func newProfileSwitchCommand(a *app) *cobra.Command {
 func (a *app) switchProfile(ctx context.Context, name string, content *config.Profile) error {
 	err := updateProfiles(ctx, func(profiles *config.Profiles) error {
 		if content != nil {
+			if content.Token == "" && profiles.ByName[name].Token != "" {
+				return fmt.Errorf("profile %q has a token, which would be lost; give one with --token-file, or delete the profile first", name)
+			}
 			profiles.ByName[name] = *content
 		}
 		profiles.Current = name

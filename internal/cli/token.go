@@ -21,7 +21,8 @@ func newTokenCreateCommand(a *app) *cobra.Command {
 		Use:   "create NAME",
 		Short: "Create a token, and print it once",
 		Example: `  leat token create billing --read 'orders-*' --write invoices
-  leat token create prometheus --monitor > prometheus.token`,
+  leat token create prometheus --monitor > prometheus.token
+  leat token create rescue --admin --credentials /etc/leat    # on a node, with no token`,
 	}
 	var rights client.Rights
 	flags := cmd.Flags()
@@ -29,6 +30,7 @@ func newTokenCreateCommand(a *app) *cobra.Command {
 	flags.StringSliceVar(&rights.Read, "read", nil, "let it consume the topics that match this `GLOB`; repeat for more")
 	flags.StringSliceVar(&rights.Write, "write", nil, "let it produce to the topics that match this `GLOB`; repeat for more")
 	flags.BoolVar(&rights.Monitor, "monitor", false, "let it see all metrics")
+	a.addCredentialsFlag(cmd)
 	create := a.withAdmin(func(ctx context.Context, admin *client.Admin, args []string) error {
 		token, err := admin.CreateToken(ctx, args[0], rights)
 		if errors.Is(err, client.ErrOutcomeUnknown) {

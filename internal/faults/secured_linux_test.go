@@ -117,6 +117,7 @@ func TestInteropASecuredClusterSetUpByTheManual(t *testing.T) {
 		o.Must(err)
 		t.Setenv("LEAT_TOKEN", admin.Token)
 		t.Setenv("LEAT_CA_CERT", filepath.Join(o.home, "credentials", "ca.crt"))
+		maxPause = 2 * time.Millisecond // this process runs no other trial
 		r := startTrial(t, guard, n, 1, 3)
 
 		former := o.credentialsOf(1).Certificate()

@@ -19,11 +19,11 @@ func (l wideListener) Addr() net.Addr {
 func TestWhatANodeOnAllInterfacesAdvertises(t *testing.T) {
 	t.Parallel()
 	for name, test := range map[string]struct{ certified, advertise, host, says string }{
-		"the one among its peers":  {certified: "192.0.2.9 127.0.0.1", host: "127.0.0.1"},
-		"its only host":            {certified: "192.0.2.1 127.0.0.1", host: "192.0.2.1", says: "not an address of this machine"},
-		"none of several":          {certified: "192.0.2.1 192.0.2.2", says: "pass --advertise HOST:"},
-		"what it is told":          {certified: "192.0.2.1 192.0.2.2", advertise: "192.0.2.2", host: "192.0.2.2"},
-		"what it is told, warning": {certified: "192.0.2.1", advertise: "192.0.2.2", host: "192.0.2.2", says: "does not cover an advertised address"},
+		"the one among its peers":  {certified: "203.0.113.9 127.0.0.1", host: "127.0.0.1"},
+		"its only host":            {certified: "203.0.113.1 127.0.0.1", host: "203.0.113.1", says: "not an address of this machine"},
+		"none of several":          {certified: "203.0.113.1 203.0.113.2", says: "pass --advertise HOST:"},
+		"what it is told":          {certified: "203.0.113.1 203.0.113.2", advertise: "203.0.113.2", host: "203.0.113.2"},
+		"what it is told, warning": {certified: "203.0.113.1", advertise: "203.0.113.2", host: "203.0.113.2", says: "does not cover an advertised address"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			s, ca := newSite(t, both), certtest.NewCA(t)

@@ -25,11 +25,6 @@ func (s *site) equip(machine int, holder *certtest.Holder, trusted ...*certtest.
 	config.Credentials = holder.Mount(config.DataDir+"-credentials", trusted...)
 }
 
-func (s *site) awaitLog(text string, times int) {
-	s.t.Helper()
-	s.Until("the log has "+text, func() bool { return strings.Count(s.log.String(), text) >= times })
-}
-
 // asNode returns a client that has a machine's credentials.
 func (s *site) asNode(machine int) *client.Client {
 	s.t.Helper()
@@ -59,12 +54,12 @@ func TestANodeWarnsOfExpiryAndServesARenewalOnBothPorts(t *testing.T) {
 			t.Fatalf("the certificate that ends at %s is not served", holder.NotAfter)
 		}
 	}
-	s.awaitLog("about to expire", 1)
+	s.awaitLog("about to expire")
 	s.equip(1, ca.Node(certtest.WithoutUnit), ca)
-	s.awaitLog("keeping the former credentials", 1)
+	s.awaitLog("keeping the former credentials")
 	wantServed(ending)
 	s.equip(1, renewed, ca)
-	s.awaitLog("reloaded the credentials", 1)
+	s.awaitLog("reloaded the credentials")
 	wantServed(renewed)
 	s.stop(1)
 	if warnings := strings.Count(s.log.String(), "about to expire"); warnings != 1 {
@@ -82,14 +77,14 @@ func TestTheCAIsReplacedThroughABundle(t *testing.T) {
 	equipAll(old, old)
 	s.start(1, 2, 3)
 	equipAll(old, old, next)
-	s.awaitLog("reloaded the credentials", 3)
+	s.awaitLogged("reloaded the credentials", 3)
 
 	// A node of the new CA makes fresh connections to nodes of the old.
 	s.stop(1)
 	s.equip(1, next.Node(), old, next)
 	s.start(1)
 	equipAll(next, next)
-	s.awaitLog("reloaded the credentials", 6)
+	s.awaitLogged("reloaded the credentials", 6)
 	s.stop(2)
 	s.start(2)
 	s.Must(s.asNode(2).Admin().CreateTopic(s.Ctx, "t", client.Replicas(3)))
@@ -158,9 +153,9 @@ func TestANodeSaysOnceWhyItCannotTalkToAPeer(t *testing.T) {
 	s.launch(1, 2, 3, 4)
 	causes := []string{"does not speak TLS", "from a CA that is not trusted here", "refuses this end's credentials", "speaks only TLS"}
 	for _, cause := range causes {
-		s.awaitLog(cause, 1)
+		s.awaitLog(cause)
 	}
-	s.awaitLog("the start is waiting", 4) // by then each has looked again
+	s.awaitLogged("the start is waiting", 4) // by then each has looked again
 	for _, cause := range causes {
 		if said := strings.Count(s.log.String(), cause); said != 1 {
 			t.Errorf("%q is in the log %d times", cause, said)

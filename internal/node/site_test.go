@@ -114,7 +114,12 @@ func (s *site) stop(machines ...int) {
 
 func (s *site) awaitLog(phrase string) {
 	s.t.Helper()
-	s.Until("the log says "+phrase, func() bool { return strings.Contains(s.log.String(), phrase) })
+	s.awaitLogged(phrase, 1)
+}
+
+func (s *site) awaitLogged(phrase string, times int) {
+	s.t.Helper()
+	s.Until("the log says "+phrase, func() bool { return strings.Count(s.log.String(), phrase) >= times })
 }
 
 func (s *site) conn(machine int) *grpc.ClientConn {
