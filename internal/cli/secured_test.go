@@ -2,6 +2,7 @@ package cli_test
 
 import (
 	"path/filepath"
+	"strings"
 	"testing"
 )
 
@@ -28,4 +29,21 @@ func TestReachingASecuredNode(t *testing.T) {
 
 	_, open := newShell(t).server("--ephemeral")
 	s.expect("topic list --cluster "+open.Addr, 1, `does not speak TLS; give it --credentials, or use no TLS flag, LEAT_TOKEN`)
+}
+
+func TestATypedTokenIsNotShown(t *testing.T) {
+	t.Parallel()
+	s := newShell(t)
+	term := s.terminal("profile", "add", "p", "node.test:9003", "--token-file", "-")
+	term.screen.await(`Token: `)
+	term.press("leat_secret\r")
+	term.wantExit(0, `\AToken: \s+profile "p" is now current`)
+	if listed := s.run("profile", "list"); !strings.Contains(listed, "TLS, token") {
+		t.Errorf("got %s", listed)
+	}
+
+	term = s.terminal("profile", "add", "q", "node.test:9003", "--token-file", "-")
+	term.screen.await(`Token: `)
+	term.press(ctrlC)
+	term.wantExit(1, "no token was given")
 }

@@ -19,11 +19,13 @@ const lookupTimeout = 2 * time.Second
 func (n *Node) chooseAddresses(ctx context.Context, grpcPort, httpPort net.Addr) (err error) {
 	if n.addr = n.cfg.Advertise; n.addr == "" {
 		host, port := split(grpcPort.String())
-		switch {
+		switch asTyped, _ := split(n.cfg.Listen); {
 		case n.canAdvertise(host):
 		case n.credentials == nil:
 			host, err = os.Hostname()
-		default:
+		case n.covers(asTyped):
+			host = asTyped
+		case !net.ParseIP(host).IsLoopback():
 			host, err = n.certifiedHost(ctx, port)
 		}
 		if err != nil {
@@ -45,8 +47,7 @@ func (n *Node) chooseAddresses(ctx context.Context, grpcPort, httpPort net.Addr)
 
 // canAdvertise reports whether the host that a port is bound to will do as it is.
 func (n *Node) canAdvertise(host string) bool {
-	ip := net.ParseIP(host)
-	return !ip.IsUnspecified() && (n.credentials == nil || ip.IsLoopback() || n.covers(host))
+	return !net.ParseIP(host).IsUnspecified() && (n.credentials == nil || n.covers(host))
 }
 
 func (n *Node) covers(host string) bool {

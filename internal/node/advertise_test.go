@@ -34,17 +34,19 @@ func TestWhatANodeOnAllInterfacesAdvertises(t *testing.T) {
 				}
 			}), ca)
 			m := s.at(1)
-			_, port, _ := net.SplitHostPort(m.Config.Listen)
+			loopback := m.Config.Listen
+			_, port, _ := net.SplitHostPort(loopback)
 			_, httpPort, _ := net.SplitHostPort(m.Config.HTTP)
 			m.Config.Listener = func(ctx context.Context, address string) (net.Listener, error) {
-				listener, err := m.Host.Listen(ctx, address)
+				listener, err := m.Host.Listen(ctx, "127.0.0.1"+address[strings.LastIndex(address, ":"):])
 				return wideListener{listener}, err
 			}
-			m.Config.Dialer = func(ctx context.Context, _ string) (net.Conn, error) { return m.Host.Dial(ctx, s.address(1)) }
+			m.Config.Listen = ":" + port
+			m.Config.Dialer = func(ctx context.Context, _ string) (net.Conn, error) { return m.Host.Dial(ctx, loopback) }
 			if test.advertise != "" {
 				m.Config.Advertise = test.advertise + ":" + port
 			} else if test.host == "127.0.0.1" {
-				m.Config.Peers = []string{m.Config.Listen}
+				m.Config.Peers = []string{loopback}
 			}
 
 			running, err := m.start(s.Ctx)
@@ -62,5 +64,17 @@ func TestWhatANodeOnAllInterfacesAdvertises(t *testing.T) {
 				t.Error("the log is not as it should be")
 			}
 		})
+	}
+}
+
+func TestANodeAdvertisesTheNameThatItListensOnIfOnlyThatIsCertified(t *testing.T) {
+	s, ca := newSite(t, both), certtest.NewCA(t)
+	s.equip(1, ca.Node(func(h *certtest.Holder) { h.IPAddresses, h.DNSNames = nil, []string{"localhost"} }), ca)
+	m := s.at(1)
+	m.Config.Listen = strings.Replace(m.Config.Listen, "127.0.0.1", "localhost", 1)
+	running, err := m.start(s.Ctx)
+	s.Must(err)
+	if running.Addr() != m.Config.Listen || !strings.HasPrefix(running.HTTPAddr(), "localhost:") {
+		t.Errorf("it advertises %s and %s", running.Addr(), running.HTTPAddr())
 	}
 }
