@@ -29,6 +29,9 @@ type TokenInfo struct {
 // CreateToken returns a new token, which works on every node at once, or
 // ErrTokenExists. It is made here, and the cluster is sent only its hash.
 func (a *Admin) CreateToken(ctx context.Context, name string, rights Rights) (token string, err error) {
+	if err := auth.CheckNotToken(name); err != nil {
+		return "", err
+	}
 	token = auth.NewToken()
 	_, err = command(ctx, a.client, leatv1.AdminClient.CreateToken, &leatv1.CreateTokenRequest{
 		RequestId: rand.Text(), Name: name, Sha256: auth.HashToken(token),
@@ -61,6 +64,9 @@ func EvenLastAdmin() RevokeOption {
 // RevokeToken ends a token and its open streams, or returns ErrTokenNotFound. When it
 // returns, every node that is in touch with the controllers refuses the token.
 func (a *Admin) RevokeToken(ctx context.Context, name string, options ...RevokeOption) error {
+	if err := auth.CheckNotToken(name); err != nil {
+		return err
+	}
 	request := &leatv1.RevokeTokenRequest{RequestId: rand.Text(), Name: name}
 	for _, option := range options {
 		option(request)

@@ -102,7 +102,7 @@ func FuzzOnlyTheTokenItselfIsAdmitted(f *testing.F) {
 		c := new(controller)
 		c.hold(token, nil)
 		_, _, err := c.keyring(t).Admit(t.Context(), shown)
-		if (shown == token) != (err == nil) || err != nil && (!errors.Is(err, wire.Unauthenticated) || auth.HoldsToken(err.Error())) {
+		if (shown == token) != (err == nil) || err != nil && (!errors.Is(err, wire.Unauthenticated) || auth.CheckNotToken(err.Error()) != nil) {
 			t.Errorf("%q got %v", shown, err)
 		}
 	})

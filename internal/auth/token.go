@@ -12,9 +12,11 @@ import (
 	"path/filepath"
 	"regexp"
 	"strings"
+
+	"github.com/leatstream/leat/internal/wire"
 )
 
-// AdminHashFile, in a node's credentials, holds HashToken of the first admin token.
+// AdminHashFile is the file in a node's credentials that has the first admin token's hash.
 const AdminHashFile = "admin.sha256"
 
 const (
@@ -40,8 +42,13 @@ func HashToken(token string) string {
 // IsHash reports whether text could have come from HashToken.
 func IsHash(text string) bool { return isHex(text, sha256.Size) }
 
-// HoldsToken reports whether there is a token anywhere in text.
-func HoldsToken(text string) bool { return anyToken.MatchString(text) }
+// CheckNotToken keeps a token that is given in place of its name out of messages and logs.
+func CheckNotToken(name string) error {
+	if anyToken.MatchString(name) {
+		return wire.Invalid.Errorf("that is a token, and its name is needed: `leat token list` shows the names")
+	}
+	return nil
+}
 
 func isToken(text string) bool {
 	secret, ok := strings.CutPrefix(text, tokenPrefix)

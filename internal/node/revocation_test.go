@@ -2,6 +2,7 @@ package node_test
 
 import (
 	"context"
+	"errors"
 	"io"
 	"net"
 	"net/http"
@@ -160,4 +161,22 @@ func TestWhatHasNoRuleIsRefusedEvenToAnAdmin(t *testing.T) {
 	ctx := metadata.AppendToOutgoingContext(s.Ctx, "authorization", "Bearer "+s.AdminToken)
 	err = s.dial(1).Invoke(ctx, "/leat.v1.Data/Forgotten", &leatv1.TruncateRequest{}, &leatv1.TruncateResponse{})
 	nodetest.WantError(t, wire.FromStatus(ctx, err), client.ErrDenied, "no rule")
+}
+
+func TestABusyProducerIsToldOfTheRevocation(t *testing.T) {
+	s := newGuardedSite(t, both)
+	s.start(1)
+	admin := s.manager()
+	s.Must(admin.CreateTopic(s.Ctx, "t"))
+	producer, err := s.clientWith(s.createToken("user", everyTopic)).Producer(s.Ctx, "t")
+	s.Must(err)
+	record := client.Record{Value: make([]byte, 1<<10)}
+	s.Must(errors.Join(producer.Send(s.Ctx, record), producer.Flush(s.Ctx)))
+	revoked := make(chan error, 1)
+	go func() { revoked <- admin.RevokeToken(s.Ctx, "user") }()
+	for err == nil {
+		err = producer.Send(s.Ctx, record)
+	}
+	nodetest.WantError(t, err, client.ErrUnauthenticated, "revoked")
+	s.Must(<-revoked)
 }

@@ -1,6 +1,7 @@
 package policy
 
 import (
+	"cmp"
 	"fmt"
 	"path"
 	"regexp"
@@ -82,12 +83,8 @@ func checkToken(req *leatv1.CreateTokenRequest) error {
 	return nil
 }
 
-// checkTokenName keeps a token that is given in place of its name out of messages and the log.
 func checkTokenName(name string) error {
-	if auth.HoldsToken(name) {
-		return wire.Invalid.Errorf("that is a token, and its name is needed: `leat token list` shows the names")
-	}
-	return checkName("token", name)
+	return cmp.Or(auth.CheckNotToken(name), checkName("token", name))
 }
 
 // RevokeToken forgets a token.

@@ -43,7 +43,7 @@ func TestATokenIsCheckedWhenItIsCreated(t *testing.T) {
 		`"{a,b}" is not`:     tokenRequest("n", "{a,b}"),
 		"(250 bytes) is not": tokenRequest("n", strings.Repeat("a", policy.MaxNameLength+1)),
 	} {
-		if err := w.createToken(req); err == nil || !strings.Contains(err.Error(), phrase) || auth.HoldsToken(err.Error()) {
+		if err := w.createToken(req); err == nil || !strings.Contains(err.Error(), phrase) || strings.Contains(err.Error(), secret) {
 			t.Errorf("got %v, want an error with %q", err, phrase)
 		}
 	}
