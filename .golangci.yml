@@ -76,11 +76,18 @@ linters:
             - github.com/leatstream/leat/proto
             - github.com/leatstream/leat/internal/config
             - github.com/leatstream/leat/internal/wire
+        budget:
+          files: ["${base-path}/internal/budget/*.go", "!$test"]
+          list-mode: lax
+          deny: *the-rest
+          allow:
+            - github.com/leatstream/leat/internal/wire
         limit:
           files: ["${base-path}/internal/limit/*.go", "!$test"]
           list-mode: lax
           deny: *the-rest
           allow:
+            - github.com/leatstream/leat/internal/budget
             - github.com/leatstream/leat/internal/auth
             - github.com/leatstream/leat/internal/wire
         storage:
@@ -107,6 +114,7 @@ linters:
           list-mode: lax
           deny: *the-rest
           allow:
+            - github.com/leatstream/leat/internal/budget
             - github.com/leatstream/leat/proto
             - github.com/leatstream/leat/internal/config
             - github.com/leatstream/leat/storage
@@ -121,6 +129,7 @@ linters:
           list-mode: lax
           deny: *the-rest
           allow:
+            - github.com/leatstream/leat/internal/budget
             - github.com/leatstream/leat/proto
             - github.com/leatstream/leat/internal/config
             - github.com/leatstream/leat/internal/auth
@@ -199,6 +208,7 @@ linters:
           list-mode: lax
           deny: *the-rest
           allow:
+            - github.com/leatstream/leat/internal/budget
             - github.com/leatstream/leat/proto
             - github.com/leatstream/leat/internal/config
             - github.com/leatstream/leat/client
@@ -246,6 +256,7 @@ linters:
           list-mode: lax
           deny: *the-rest
           allow:
+            - github.com/leatstream/leat/internal/budget
             - github.com/leatstream/leat/proto
             - github.com/leatstream/leat/internal/config
             - github.com/leatstream/leat/client

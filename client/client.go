@@ -16,6 +16,7 @@ import (
 	"google.golang.org/grpc/connectivity"
 	"google.golang.org/grpc/mem"
 
+	"github.com/leatstream/leat/internal/budget"
 	"github.com/leatstream/leat/internal/wire"
 )
 
@@ -31,6 +32,7 @@ type Client struct {
 	pool    mem.BufferPool
 
 	headroom headroom
+	shared   *budget.Clients // nil unless it runs inside a node
 
 	// life ends at Close, and with it every goroutine in workers.
 	life    context.Context
@@ -70,6 +72,7 @@ func Timeout(d time.Duration) Option {
 // token go only with its own addresses.
 func Connect(ctx context.Context, options ...Option) (*Client, error) {
 	c := &Client{dial: wire.DialTCP, timeout: defaultTimeout, pool: new(wire.Pool), conns: map[string]*grpc.ClientConn{}, watches: map[uint64]*watch{}}
+	c.shared = budget.ClientsOf(ctx)
 	for _, option := range options {
 		option(c)
 	}

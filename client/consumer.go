@@ -32,6 +32,7 @@ type Consumer struct {
 	stop     func()
 	window   int64 // each partition's read-ahead, in bytes
 
+	loans  loans
 	cursor cursor // belongs to the loop over Records
 
 	logging sync.Mutex // held while OnModuleLog is told
@@ -78,6 +79,9 @@ func newConsumer(c *Client, settings consumerSettings, offsets map[int]*leatv1.P
 		partitions: map[int]*subscription{},
 		leaders:    map[string]*consumeStream{},
 		remaining:  map[int]bool{},
+	}
+	if c.shared != nil {
+		consumer.loans.budget, consumer.loans.holder.Drop = c.shared.Reading, consumer.shed
 	}
 	for partition := range offsets {
 		consumer.remaining[partition] = true
@@ -131,6 +135,9 @@ func (c *Consumer) run(ctx context.Context) {
 	c.mu.Unlock()
 	cancel()
 	c.streams.Wait()
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.returnLoansLocked(nil)
 }
 
 // endLocked ends the records after those that have been fetched.
@@ -141,6 +148,7 @@ func (c *Consumer) endLocked(cause error) {
 
 // abortLocked ends the records at once.
 func (c *Consumer) abortLocked(cause error) {
+	c.returnLoansLocked(nil)
 	c.deliveries, c.ended = nil, cause
 	c.arrived.Raise()
 }

@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/leatstream/leat/internal/batch"
+	"github.com/leatstream/leat/internal/budget"
 	"github.com/leatstream/leat/internal/wire"
 	leatv1 "github.com/leatstream/leat/proto/leat/v1"
 )
@@ -15,10 +16,11 @@ type delivery struct {
 	sub        *subscription
 	start, end *leatv1.Position
 	batches    []byte
-	cost       int64    // in credit
-	failure    *failure // follows the records, and is to be skipped
-	removed    bool     // the records between the positions are gone
-	last       bool     // the partition has reached the offset to stop at
+	cost       int64         // in credit
+	lease      *budget.Lease // see loans
+	failure    *failure      // follows the records, and is to be skipped
+	removed    bool          // the records between the positions are gone
+	last       bool          // the partition has reached the offset to stop at
 }
 
 // A cursor decodes a delivery as the application asks for its records.

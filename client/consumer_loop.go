@@ -77,6 +77,7 @@ func (c *Consumer) takeDeliveryLocked() (found bool, err error) {
 		c.trail.finishDelivery()
 	}
 	c.cursor = cursor{}
+	c.movedOnLocked()
 	if m := c.member; m != nil {
 		defer func() { m.beginLocked(c.cursor.delivery) }()
 		if m.finishDeliveryLocked(); m.attention.Load() {
@@ -86,6 +87,7 @@ func (c *Consumer) takeDeliveryLocked() (found bool, err error) {
 	switch {
 	case len(c.deliveries) > 0:
 		c.cursor = c.deliveries[0].cursor()
+		c.loans.inHand = c.cursor.lease
 		c.deliveries[0] = delivery{}
 		c.deliveries = c.deliveries[1:]
 		c.cursor.sub.repay(c.cursor.cost, c.window)

@@ -6,6 +6,7 @@ import (
 
 	"google.golang.org/grpc"
 
+	"github.com/leatstream/leat/internal/budget"
 	"github.com/leatstream/leat/internal/wire"
 	leatv1 "github.com/leatstream/leat/proto/leat/v1"
 )
@@ -138,7 +139,9 @@ func (s *consumeStream) receive(stream grpc.ClientStream) error {
 		if err := stream.RecvMsg(in); err != nil {
 			return err
 		}
-		s.owner.client.headroom.received(len(in.Batches))
+		if c := s.owner.client; c.shared == nil {
+			c.headroom.received(len(in.Batches))
+		}
 		s.owner.tellLogs(response.GetLogs())
 		if err := s.take(response, in.Batches); err != nil {
 			return err
@@ -164,10 +167,15 @@ func (s *consumeStream) take(response *leatv1.ConsumeResponse, batches []byte) e
 	if !ok {
 		return nil
 	}
+	lease, ok := c.borrowLocked(s.life, sub, len(batches)+len(response.GetFailure().GetRecord()))
+	if !ok {
+		return nil
+	}
 	sub.unread += response.GetCostBytes()
 	if response.GetNext() == nil {
+		lease.Release()
 		sub.repay(response.GetCostBytes(), c.window)
-	} else if err := c.queueLocked(sub, response, batches); err != nil {
+	} else if err := c.queueLocked(sub, response, batches, lease); err != nil {
 		c.endLocked(err)
 		return c.ended
 	}
@@ -178,9 +186,9 @@ func (s *consumeStream) take(response *leatv1.ConsumeResponse, batches []byte) e
 }
 
 // queueLocked adds a response's delivery. An error is what the records end with after it.
-func (c *Consumer) queueLocked(sub *subscription, response *leatv1.ConsumeResponse, batches []byte) (err error) {
+func (c *Consumer) queueLocked(sub *subscription, response *leatv1.ConsumeResponse, batches []byte, lease *budget.Lease) (err error) {
 	d := sub.advance(response.GetNext())
-	d.batches, d.cost = batches, response.GetCostBytes()
+	d.batches, d.cost, d.lease = batches, response.GetCostBytes(), lease
 	// A replay comes again to the failures that were skipped before the position was stored.
 	if failed := response.GetFailure(); failed != nil && failed.GetOffset() >= d.start.GetOffset() {
 		if d.failure, err = c.newFailure(sub.partition, failed); err == nil && !c.settings.skips {

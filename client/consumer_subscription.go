@@ -4,6 +4,7 @@ import (
 	"context"
 	"slices"
 
+	"github.com/leatstream/leat/internal/budget"
 	"github.com/leatstream/leat/internal/wire"
 	leatv1 "github.com/leatstream/leat/proto/leat/v1"
 )
@@ -19,6 +20,7 @@ type subscription struct {
 
 	stream *consumeStream // nil while the router looks for the leader
 	id     uint32         // on that stream
+	spare  *budget.Lease  // for its next response; see loans
 	unread int64          // the cost of deliveries not yet taken
 	owed   int64          // the cost of those taken, not yet credited
 }
@@ -36,6 +38,7 @@ func (c *Consumer) unsubscribeLocked(sub *subscription) {
 		return
 	}
 	sub.unsubscribe()
+	c.returnLoansLocked(sub)
 	delete(c.partitions, sub.partition)
 	c.router.remove(sub.partition)
 	c.deliveries = slices.DeleteFunc(c.deliveries, func(d delivery) bool { return d.sub == sub })

@@ -8,6 +8,7 @@ import (
 
 	"google.golang.org/grpc/mem"
 
+	"github.com/leatstream/leat/internal/budget"
 	"github.com/leatstream/leat/internal/limit"
 	"github.com/leatstream/leat/internal/transform"
 	"github.com/leatstream/leat/internal/wire"
@@ -30,7 +31,7 @@ type consumeStream struct {
 	stages    []transform.Stage
 	shared    *transform.Lanes // of every subscription, if the chain is stateless
 	reading   limiter
-	memory    *limit.Budget // the node's
+	memory    *budget.Budget // the node's
 	running   sync.WaitGroup
 	sending   sync.Mutex
 

@@ -41,8 +41,10 @@ type Config struct {
 	Dial    func(address string) (*grpc.ClientConn, error)
 	Store   *storage.Store
 	Catalog Catalog
-	Pool    mem.BufferPool
-	Logger  *slog.Logger
+	// Cores keeps chains from starving produce and replication.
+	Cores  *transform.Cores
+	Pool   mem.BufferPool
+	Logger *slog.Logger
 	// Observer may be nil.
 	Observer Observer
 }
@@ -55,8 +57,7 @@ type SPU struct {
 	cfg Config
 	// expanding bounds the memory of produced batches that are being decompressed.
 	expanding limiter
-	// cores keeps chains from starving produce and replication.
-	cores *transform.Cores
+	cores     *transform.Cores
 	// runBuffers has *[]batch.Record, for the records on their way into chains.
 	runBuffers sync.Pool
 
@@ -82,7 +83,7 @@ func New(cfg Config) *SPU {
 	s := &SPU{
 		cfg:        cfg,
 		expanding:  make(limiter, runtime.GOMAXPROCS(0)),
-		cores:      transform.NewCores(runtime.GOMAXPROCS(0)),
+		cores:      cfg.Cores,
 		runBuffers: sync.Pool{New: func() any { return new([]batch.Record) }},
 		superseded: make(chan struct{}),
 	}

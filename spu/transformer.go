@@ -9,7 +9,7 @@ import (
 
 	"google.golang.org/grpc/mem"
 
-	"github.com/leatstream/leat/internal/limit"
+	"github.com/leatstream/leat/internal/budget"
 	"github.com/leatstream/leat/internal/transform"
 	"github.com/leatstream/leat/spu/replica"
 )
@@ -62,7 +62,7 @@ func (t *transformer) sendTransformed(ctx context.Context, stored mem.Buffer) er
 		t.lanes = t.ownLanes(ctx)
 	}
 	flow := t.lanes.Flow()
-	var ahead []*limit.Lease // for as many reads as the flow has had under way
+	var ahead []*budget.Lease // for as many reads as the flow has had under way
 	next := &transformedRead{transformer: t, stored: stored, from: t.offset, horizon: t.horizon}
 	for next != nil {
 		r, end := next, replica.End(next.stored.ReadOnlyData())
@@ -87,7 +87,7 @@ func (t *transformer) sendTransformed(ctx context.Context, stored mem.Buffer) er
 
 // readAhead returns the next read for a flow, or nil if the flow should end. It leaves
 // errors for the subscription to meet, once all before them is delivered.
-func (t *transformer) readAhead(flow *transform.Flow, from int64, horizon *int64, leases *[]*limit.Lease) *transformedRead {
+func (t *transformer) readAhead(flow *transform.Flow, from int64, horizon *int64, leases *[]*budget.Lease) *transformedRead {
 	if t.stream.shared == nil || from >= t.below() || t.stream.reading.full() {
 		return nil
 	}

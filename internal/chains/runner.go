@@ -20,6 +20,8 @@ type Options struct {
 	Engine transform.Engine
 	// Meters count the modules' work.
 	Meters *catalog.Meters
+	// Cores bounds the steps that run at once, and so the memory of built-ins.
+	Cores *transform.Cores
 	// Client finds stored modules and writes dead letters.
 	Client *client.Client
 	// Topic is where the outputs are going.
@@ -49,7 +51,7 @@ func Open(ctx context.Context, steps []client.Step, options Options) (*Runner, e
 	if err != nil {
 		return nil, err
 	}
-	r := &Runner{options: options, lanes: transform.NewLanes(stages, nil)}
+	r := &Runner{options: options, lanes: transform.NewLanes(stages, options.Cores)}
 	if err := r.lanes.Start(ctx); err != nil {
 		r.lanes.Close()
 		return nil, cmp.Or(context.Cause(ctx), wire.TransformFailed.Errorf("%v", err))

@@ -9,6 +9,7 @@ import (
 	"google.golang.org/grpc/mem"
 	"google.golang.org/grpc/status"
 
+	"github.com/leatstream/leat/internal/budget"
 	"github.com/leatstream/leat/internal/wire"
 )
 
@@ -29,13 +30,13 @@ type call struct {
 	method            *method
 	transport         transport
 	counted           bool
-	reader            Holder
+	reader            budget.Holder
 
 	header    [5]byte
 	impatient *time.Timer
 
 	mu       sync.Mutex // a handler may leave a goroutine in RecvMsg
-	request  []*Lease
+	request  []*budget.Lease
 	finished bool
 }
 
@@ -71,8 +72,8 @@ func (c *call) finish() {
 }
 
 // hold takes bytes for a request, until the handler asks for the next or returns.
-func (c *call) hold(budget *Budget, bytes int) error {
-	lease, err := budget.Take(c.ctx, bytes, nil)
+func (c *call) hold(from *budget.Budget, bytes int) error {
+	lease, err := from.Take(c.ctx, bytes, nil)
 	if lease == nil {
 		return err
 	}

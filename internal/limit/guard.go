@@ -9,6 +9,7 @@ import (
 	"golang.org/x/time/rate"
 	"google.golang.org/grpc/mem"
 
+	"github.com/leatstream/leat/internal/budget"
 	"github.com/leatstream/leat/internal/wire"
 )
 
@@ -21,7 +22,7 @@ type Guard struct {
 
 	// A service's request waits on calls to the core, so they cannot share a budget.
 	core, services intake
-	sending        *Budget
+	sending        *budget.Budget
 
 	calls, subscriptions counter
 
@@ -32,22 +33,24 @@ type Guard struct {
 }
 
 // An intake has the budgets of requests. Each takes from them in this order.
-type intake struct{ bytes, entries *Budget }
+type intake struct{ bytes, entries *budget.Budget }
 
 // NewGuard takes limits that have been through Fit.
 func NewGuard(limits Limits, pool mem.BufferPool, log *slog.Logger) *Guard {
 	newIntake := func() intake {
-		in := intake{NewBudget(limits.Memory, limits.StallTime), NewBudget(limits.Memory/2, limits.StallTime)}
 		// gRPC keeps a window's worth for each stream that waits, so those have a bound too.
-		in.bytes.maxWaiting = max(int(limits.Memory>>21), 32)
-		return in
+		maxWaiting := max(int(limits.Memory>>20), 32)
+		return intake{budget.New(limits.Memory, limits.StallTime, maxWaiting), budget.New(limits.Memory/2, limits.StallTime, 0)}
 	}
 	return &Guard{
 		Limits: limits, pool: pool, log: log, warning: rate.Sometimes{Interval: limits.Patience},
-		core: newIntake(), services: newIntake(), sending: NewBudget(limits.Memory, limits.StallTime),
+		core: newIntake(), services: newIntake(), sending: budget.New(limits.Memory, limits.StallTime, 0),
 		strangers: map[string][]*conn{},
 	}
 }
+
+// ServiceRequests is the budget for the requests to services, on either port.
+func (g *Guard) ServiceRequests() *budget.Budget { return g.services.bytes }
 
 // noted logs a refusal, unless one has just been, and returns it.
 func (g *Guard) noted(c *conn, refusal error) error {
@@ -85,7 +88,7 @@ func Subscribe(ctx context.Context) (leave func(), err error) {
 
 // Sending is the budget for what the gRPC call that has ctx is about to send. From
 // SendMsg on, a message is counted without the handler's help.
-func Sending(ctx context.Context) *Budget { return callOf(ctx).conn.guard.sending }
+func Sending(ctx context.Context) *budget.Budget { return callOf(ctx).conn.guard.sending }
 
 type counter struct{ count atomic.Int64 }
 

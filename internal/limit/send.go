@@ -7,6 +7,7 @@ import (
 	"google.golang.org/grpc/mem"
 	"google.golang.org/protobuf/proto"
 
+	"github.com/leatstream/leat/internal/budget"
 	"github.com/leatstream/leat/internal/wire"
 )
 
@@ -27,7 +28,7 @@ func (c *call) SendMsg(message any) error {
 }
 
 // encode waits for memory, unless the message brings its own.
-func (c *call) encode(message any) (encoded mem.BufferSlice, lease *Lease, err error) {
+func (c *call) encode(message any) (encoded mem.BufferSlice, lease *budget.Lease, err error) {
 	g := c.conn.guard
 	if plain, ok := message.(proto.Message); ok && c.conn.is() != node {
 		size := proto.Size(plain)
@@ -53,20 +54,20 @@ func (c *call) encode(message any) (encoded mem.BufferSlice, lease *Lease, err e
 type parcel struct {
 	mem.NopBufferPool
 	whole  mem.BufferSlice
-	reader *Holder
-	lease  *Lease
+	reader *budget.Holder
+	lease  *budget.Lease
 	stop   func() bool
 	out    atomic.Int32
 }
 
-func (c *call) track(whole mem.BufferSlice, lease *Lease) (pieces mem.BufferSlice) {
+func (c *call) track(whole mem.BufferSlice, lease *budget.Lease) (pieces mem.BufferSlice) {
 	p := &parcel{whole: whole, reader: &c.reader, lease: lease, stop: context.AfterFunc(c.conn.life, lease.Release)}
 	p.out.Store(1)
 	defer p.Put(nil)
 	for _, buffer := range whole {
 		for data := buffer.ReadOnlyData(); len(data) > 0; {
 			size := len(data)
-			if size >= pieceBytes+freeBytes {
+			if size >= pieceBytes+budget.FreeBytes {
 				size = pieceBytes
 			}
 			if piece := data[:size]; mem.IsBelowBufferPoolingThreshold(size) { // it would never come back

@@ -2,11 +2,13 @@ package node
 
 import (
 	"context"
+	"runtime"
 
 	"google.golang.org/grpc"
 
 	"github.com/leatstream/leat/internal/auth"
 	"github.com/leatstream/leat/internal/limit"
+	"github.com/leatstream/leat/internal/transform"
 	"github.com/leatstream/leat/storage"
 )
 
@@ -16,6 +18,7 @@ const tlsReadSize = 16 << 10
 func (n *Node) openGuard() error {
 	limits, err := n.cfg.Limits.Fit(storage.ProcessFileLimit())
 	n.guard = limit.NewGuard(limits, n.cfg.Pool, n.cfg.Logger)
+	n.cores = transform.NewCores(runtime.GOMAXPROCS(0))
 	return err
 }
 

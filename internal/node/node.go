@@ -15,6 +15,7 @@ import (
 	"github.com/leatstream/leat/internal/auth"
 	"github.com/leatstream/leat/internal/credentials"
 	"github.com/leatstream/leat/internal/limit"
+	"github.com/leatstream/leat/internal/transform"
 	"github.com/leatstream/leat/internal/transform/catalog"
 	leatv1 "github.com/leatstream/leat/proto/leat/v1"
 	"github.com/leatstream/leat/sc"
@@ -38,6 +39,7 @@ type Node struct {
 	meters   *catalog.Meters
 
 	guard      *limit.Guard
+	cores      *transform.Cores // of all chains, the services' too
 	folder     *folder
 	beacon     *link.Beacon
 	ear        link.Ear

@@ -5,6 +5,7 @@ import (
 	"net/http"
 
 	"github.com/leatstream/leat/client"
+	"github.com/leatstream/leat/internal/budget"
 	"github.com/leatstream/leat/internal/service"
 	"github.com/leatstream/leat/internal/wire"
 )
@@ -15,12 +16,14 @@ func (n *Node) openServices() error {
 		GRPC:     &n.late,
 		Handle:   n.handle,
 		Engine:   n.cfg.Engine,
+		Cores:    n.cores,
+		Requests: n.guard.ServiceRequests(),
 		Logger:   n.cfg.Logger,
 		Meters:   n.meters,
 		Metrics:  n.observer.Set,
 		Draining: n.draining,
 		Go:       n.background.Go,
-		Callers:  service.NewCallers(n.connectAs),
+		Callers:  service.NewCallers(n.connectAs, budget.NewClients(n.guard.Memory, n.guard.StallTime)),
 	}
 	n.onClose(func() error { host.Close(); n.background.Wait(); return nil })
 	n.handle("GET /metrics", n.observer.Set)

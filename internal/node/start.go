@@ -156,6 +156,7 @@ func (n *Node) openSPU() error {
 	n.unit = spu.New(spu.Config{
 		Controller: leatv1.NewPeerClient(n.link),
 		Dial:       n.ear.Dial,
+		Cores:      n.cores,
 		Store:      store,
 		Observer:   n.observer,
 		Catalog:    catalog.Catalog{Engine: n.cfg.Engine, Stored: n.storedModule, Meters: n.meters},

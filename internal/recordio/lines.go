@@ -12,6 +12,8 @@ import (
 // chunkSize is how much is read or written at once. It fits a core's cache.
 const chunkSize = 128 << 10
 
+const maxKeptSize = 2 << 20
+
 // ErrTooLong means that a line or an input is over the limit that it was read with.
 var ErrTooLong = errors.New("over the size limit")
 
@@ -79,7 +81,11 @@ func (l *Lines) take(line []byte, next int) ([]byte, error) {
 // fill reads once more, after making room behind the unfinished line.
 func (l *Lines) fill() {
 	if l.start > 0 {
-		l.buffer = append(l.buffer[:0], l.buffer[l.start:]...)
+		rest := l.buffer[l.start:]
+		if cap(l.buffer) > maxKeptSize { // one long line must not cost its memory for good
+			l.buffer = make([]byte, 0, len(rest)+chunkSize)
+		}
+		l.buffer = append(l.buffer[:0], rest...)
 		l.start, l.searched = 0, len(l.buffer)
 	}
 	if len(l.buffer) == cap(l.buffer) {

@@ -13,6 +13,7 @@ import (
 
 	"github.com/leatstream/leat/client"
 	"github.com/leatstream/leat/internal/auth"
+	"github.com/leatstream/leat/internal/budget"
 	"github.com/leatstream/leat/internal/transform"
 	"github.com/leatstream/leat/internal/transform/catalog"
 )
@@ -35,9 +36,13 @@ type Host struct {
 	Go func(work func())
 
 	Engine  transform.Engine
-	Meters  *catalog.Meters // for the chains that a service runs
+	Meters  *catalog.Meters  // for the chains that a service runs
+	Cores   *transform.Cores // likewise
 	Logger  *slog.Logger
 	Metrics prometheus.Registerer
+
+	// Requests is the budget behind Upload.
+	Requests *budget.Budget
 
 	*Callers
 }
@@ -61,11 +66,14 @@ type sharedProducer struct {
 	releaseClient func()
 }
 
-// NewCallers is given a way to connect that carries no credentials but the token.
-func NewCallers(connect func(ctx context.Context, token string) (*client.Client, error)) *Callers {
+// NewCallers is given a way to connect that carries no credentials but the token. All its
+// clients keep their records in memory that they share.
+func NewCallers(connect func(ctx context.Context, token string) (*client.Client, error), memory *budget.Clients) *Callers {
 	c := new(Callers)
 	c.clients = &shelf[string, *client.Client]{
-		open:   connect,
+		open: func(ctx context.Context, token string) (*client.Client, error) {
+			return connect(budget.WithClients(ctx, memory), token)
+		},
 		usable: func(*client.Client) bool { return true },
 		close:  func(c *client.Client) { _ = c.Close() }, // nobody is left to tell
 	}

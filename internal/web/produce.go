@@ -109,6 +109,8 @@ func (p *production) run(ctx context.Context, host *service.Host, r *http.Reques
 	}
 	defer release()
 	p.producer, p.body = producer, body{request: r, readAt: time.Now()}
+	p.body.upload = host.Upload(r, p.maxRecordSize())
+	defer p.body.upload.Passed()
 	if len(p.chain.steps) > 0 {
 		err = p.sendThroughChain(ctx, host, r.PathValue("topic"))
 	} else {
@@ -125,7 +127,7 @@ func (p *production) sendThroughChain(ctx context.Context, host *service.Host, t
 	defer release()
 	firstSkipped := 0
 	runner, err := chains.Open(ctx, p.chain.steps, chains.Options{
-		Engine: host.Engine, Client: c, Topic: topic, OnError: p.chain.onError,
+		Engine: host.Engine, Cores: host.Cores, Client: c, Topic: topic, OnError: p.chain.onError,
 		Skipped: func(e *client.RecordError) {
 			p.tally.skipped++
 			firstSkipped = cmp.Or(firstSkipped, int(e.Offset)+1)

@@ -12,6 +12,7 @@ import (
 	"github.com/leatstream/leat/client"
 	"github.com/leatstream/leat/internal/chains"
 	"github.com/leatstream/leat/internal/recordio"
+	"github.com/leatstream/leat/internal/service"
 	"github.com/leatstream/leat/internal/wire"
 )
 
@@ -25,6 +26,7 @@ const (
 // A body is a request's, with errors that say why it ended early.
 type body struct {
 	request    *http.Request
+	upload     *service.Upload
 	beforeRead func() error
 	readAt     time.Time
 }
@@ -38,7 +40,7 @@ func (b *body) Read(p []byte) (int, error) {
 	if err := b.ended(); err != nil {
 		return 0, err
 	}
-	n, err := b.request.Body.Read(p)
+	n, err := b.upload.Read(p)
 	b.readAt = time.Now()
 	switch {
 	case err == nil, errors.Is(err, io.EOF), errors.As(err, new(wire.Reason)):
@@ -57,11 +59,15 @@ func (b *body) ended() error {
 	return nil
 }
 
-func (p *production) sendBody(ctx context.Context) error {
-	limit := p.producer.MaxRecordSize()
-	if p.feed != nil {
-		limit = chains.MaxInput // a chain may split a record, or shrink it
+func (p *production) maxRecordSize() int {
+	if len(p.chain.steps) > 0 {
+		return chains.MaxInput // a chain may split a record, or shrink it
 	}
+	return p.producer.MaxRecordSize()
+}
+
+func (p *production) sendBody(ctx context.Context) error {
+	limit := p.maxRecordSize()
 	var err error
 	if p.format == formatLines || p.format == formatJSONL {
 		err = p.sendLines(ctx, limit)
@@ -95,6 +101,7 @@ func (p *production) sendLines(ctx context.Context, limit int) error {
 	}
 	lines := recordio.NewSizedLines(&p.body, limit+len(p.separator), p.body.request.ContentLength)
 	for ; ; p.tally.lines++ {
+		p.body.upload.Passed()
 		line, err := lines.Next()
 		if err != nil {
 			if errors.Is(err, io.EOF) {

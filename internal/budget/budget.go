@@ -1,18 +1,18 @@
-package limit
+// Package budget shares out memory among streams.
+package budget
 
 import (
 	"context"
 	"slices"
 	"sync"
-	"sync/atomic"
 	"time"
 
 	"github.com/leatstream/leat/internal/wire"
 )
 
 const (
-	// A lease of up to freeBytes is not counted, so small messages never wait.
-	freeBytes = 32 << 10
+	// A lease of up to FreeBytes is not counted, so small messages never wait.
+	FreeBytes = 32 << 10
 	// Leases above largeBytes have half of a budget, so they never hold up ordinary batches.
 	largeBytes = 2 << 20
 )
@@ -22,7 +22,7 @@ const (
 type Budget struct {
 	share      int64 // of each half
 	stallTime  time.Duration
-	maxWaiting int // zero for any number
+	maxWaiting int
 
 	mu           sync.Mutex
 	small, large half
@@ -35,20 +35,6 @@ type half struct {
 	waiting []*Lease
 }
 
-// A Holder is a reader, whose leases last until it has taken what they stand for.
-type Holder struct {
-	// Drop has the reader's leases released soon. It may be called more than once.
-	Drop  func()
-	moved atomic.Int64
-}
-
-var epoch = time.Now()
-
-// Moved says that the reader has not stalled.
-func (h *Holder) Moved() { h.moved.Store(int64(time.Since(epoch))) }
-
-func (h *Holder) stillFor() time.Duration { return time.Since(epoch) - time.Duration(h.moved.Load()) }
-
 // A Lease is some bytes of a budget. A nil one has none.
 type Lease struct {
 	budget  *Budget
@@ -59,9 +45,10 @@ type Lease struct {
 	granted chan struct{}
 }
 
-// NewBudget returns a budget of so many bytes.
-func NewBudget(bytes int64, stallTime time.Duration) *Budget {
-	return &Budget{share: bytes / 2, stallTime: stallTime, holders: map[*Holder]int{}}
+// New returns a budget of so many bytes. Unless maxWaiting is zero, Take refuses when so
+// many are waiting for leases of its kind.
+func New(bytes int64, stallTime time.Duration, maxWaiting int) *Budget {
+	return &Budget{share: bytes / 2, stallTime: stallTime, maxWaiting: maxWaiting, holders: map[*Holder]int{}}
 }
 
 func (b *Budget) newLease(bytes int, holder *Holder) *Lease {
@@ -93,7 +80,7 @@ func (b *Budget) Take(ctx context.Context, bytes int, holder *Holder) (*Lease, e
 
 // Try is Take without the waiting.
 func (b *Budget) Try(bytes int, holder *Holder) (_ *Lease, ok bool) {
-	if bytes <= freeBytes {
+	if bytes <= FreeBytes {
 		return nil, true
 	}
 	l := b.newLease(bytes, holder)
@@ -108,7 +95,7 @@ func (b *Budget) Try(bytes int, holder *Holder) (_ *Lease, ok bool) {
 
 // Charge counts memory that is already in use, even beyond the budget.
 func (b *Budget) Charge(bytes int, holder *Holder) *Lease {
-	if bytes <= freeBytes {
+	if bytes <= FreeBytes {
 		return nil
 	}
 	l := b.newLease(bytes, holder)
@@ -179,28 +166,5 @@ func (l *Lease) grantLocked() {
 	}
 }
 
-func (b *Budget) waitingLocked() int { return len(b.small.waiting) + len(b.large.waiting) }
-
-func (b *Budget) reviewLaterLocked() {
-	if b.review == nil && (b.waitingLocked() > 0 || b.small.used+b.large.used > 2*b.share) {
-		b.review = time.AfterFunc(b.stallTime/8, func() {
-			for _, holder := range b.stalled() {
-				holder.Drop()
-			}
-		})
-	}
-}
-
-// stalled returns none if the budget is no longer short.
-func (b *Budget) stalled() (holders []*Holder) {
-	b.mu.Lock()
-	defer b.mu.Unlock()
-	b.review = nil
-	b.reviewLaterLocked()
-	for holder := range b.holders {
-		if b.review != nil && holder.stillFor() > b.stallTime {
-			holders = append(holders, holder)
-		}
-	}
-	return holders
-}
+// Covers reports whether the lease has so many bytes.
+func (l *Lease) Covers(bytes int) bool { return l != nil && l.bytes >= int64(bytes) }
