@@ -37,7 +37,14 @@ func FromStored(name string) ConsumerOption {
 // safe in a URL. It holds aggregates' totals, and can lie between two outputs of an
 // array-map. It grows by a few bytes with each partition. Call it on the loop's goroutine,
 // and only with the option Bookmarks.
-func (c *Consumer) AppendBookmark(out []byte) []byte { return c.trail.appendBookmark(out) }
+func (c *Consumer) AppendBookmark(out []byte) []byte {
+	return c.trail.appendBookmark(out, c.trail.pace)
+}
+
+// AppendBookmarkBefore is AppendBookmark without the record that the loop has in hand, or broke at.
+func (c *Consumer) AppendBookmarkBefore(out []byte) []byte {
+	return c.trail.appendBookmark(out, c.trail.before)
+}
 
 // firstMarks says where the partitions start, but for those that start at their oldest record.
 func (c *Consumer) firstMarks(ctx context.Context, l layout) (map[int]mark, error) {

@@ -12,15 +12,20 @@ type trail struct {
 	topicID uint64
 	marks   []mark // by partition, as of the deliveries that are used up
 
-	// These are within the cursor's delivery.
-	at      point
-	outputs uint64 // of the record at that point
-	moved   bool   // past the partition's mark
+	pace
+	before pace // the latest record
 
 	current int    // the partition of the latest delivery
 	others  []byte // the text up to the dot; empty if it is out of date
 	details []byte
 	scratch []byte
+}
+
+// A pace is a place within the cursor's delivery.
+type pace struct {
+	at      point
+	outputs uint64 // of the record at that point
+	moved   bool   // past the partition's mark
 }
 
 func newTrail(c *Consumer, topicID uint64, marks map[int]mark) *trail {
@@ -41,6 +46,7 @@ func (t *trail) mark(partition int) *mark {
 // note reports false of an output that was yielded before the consumer's first bookmark.
 func (t *trail) note(record *Record) (fresh bool) {
 	t.turnTo(record.Partition)
+	t.before = t.pace
 	if record.Offset != t.at.offset {
 		t.at.offset, t.outputs = record.Offset, 0
 	}
@@ -70,7 +76,7 @@ func (t *trail) finishDelivery() {
 		m.outputs = 0
 	}
 	m.position, m.details = end, nil
-	t.at, t.outputs, t.moved = point{}, 0, false
+	t.pace, t.before = pace{}, pace{}
 }
 
 func (t *trail) turnTo(partition int) {
@@ -79,15 +85,15 @@ func (t *trail) turnTo(partition int) {
 	}
 }
 
-func (t *trail) appendBookmark(out []byte) []byte {
+func (t *trail) appendBookmark(out []byte, p pace) []byte {
 	if len(t.others) == 0 {
 		t.encodeOthers()
 	}
 	start := len(out)
 	out = append(out, t.others...)
 	m := *t.mark(t.current)
-	if t.moved {
-		m = mark{position: t.modules.within(&t.cursor.delivery, t.at.offset, t.at.total), outputs: t.outputs}
+	if p.moved {
+		m = mark{position: t.modules.within(&t.cursor.delivery, p.at.offset, p.at.total), outputs: p.outputs}
 	}
 	if m.position != nil {
 		t.details = m.appendDetails(t.details[:0])

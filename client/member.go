@@ -36,8 +36,9 @@ type member struct {
 	generation uint64 // of its share
 	sequence   uint64 // of its commits
 	holds      map[int]*hold
-	unreported []int // lost partitions that OnRevoked has yet to hear of
-	forfeited  []int // those that Commit has yet to report
+	unreported []int             // lost partitions that OnRevoked has yet to hear of
+	forfeited  []int             // those that Commit has yet to report
+	pending    []map[*hold]int64 // the offsets that each uncommitted checkpoint has moved on to
 	looping    bool
 	closing    bool  // no loop may begin
 	halted     error // why it holds nothing more

@@ -140,8 +140,7 @@ func (m *member) plan() (commits []*commit) {
 			continue
 		}
 		if h.finished != h.stored {
-			item.Position = proto.CloneOf(h.finished)
-			item.Position.ChainDigest = m.digest
+			item.Position = ofChain(h.finished, m.digest)
 		}
 		size := proto.Size(item)
 		if c == nil || len(c.holds) == maxCommits || c.bytes+size > maxCommitBytes {

@@ -23,6 +23,9 @@ type hold struct {
 	yielded          int64 // the offset after the last record known to be yielded
 	finished, stored *leatv1.Position
 	beginning        *leatv1.Position // the oldest record, if that is where the hold began
+
+	marked    *leatv1.Position // in the latest checkpoint
+	committed int64            // the offset that checkpoints are known to have stored
 }
 
 func (h *hold) revoked() bool { return !h.revokedAt.IsZero() }

@@ -131,11 +131,25 @@ func (p *Producer) refusalLocked(ctx context.Context) error {
 	return cmp.Or(p.errLocked(), p.ended, ctx.Err())
 }
 
-// makeRoomLocked gives q an open batch with room for size bytes. If the buffer is
-// full it lets go of the lock and waits its turn, so a large record is not starved.
+// makeRoomLocked gives q an open batch with room for size bytes.
 func (p *Producer) makeRoomLocked(ctx context.Context, q *queue, size int) error {
 	capacity := q.closeAndPlan(size)
-	if claim := p.claim(capacity); !p.buffer.TryAcquire(claim) {
+	if err := p.reserveLocked(ctx, capacity); err != nil {
+		return err
+	}
+	if q.hasRoomFor(size) { // another sender has opened a batch meanwhile
+		p.buffer.Release(p.claim(capacity))
+	} else {
+		q.openBatch(capacity)
+	}
+	return nil
+}
+
+// reserveLocked claims a batch's share of the buffer, unless the producer takes no more. If that is
+// full it lets go of the lock and waits its turn, so a large record is not starved.
+func (p *Producer) reserveLocked(ctx context.Context, capacity int) error {
+	claim := p.claim(capacity)
+	if !p.buffer.TryAcquire(claim) {
 		p.hurryLocked()
 		p.blocked++
 		p.mu.Unlock()
@@ -145,13 +159,12 @@ func (p *Producer) makeRoomLocked(ctx context.Context, q *queue, size int) error
 		if err != nil {
 			return err
 		}
-		if err := p.refusalLocked(ctx); err != nil || q.hasRoomFor(size) {
-			p.buffer.Release(claim)
-			return err
-		}
 	}
-	q.openBatch(capacity)
-	return nil
+	err := p.refusalLocked(ctx)
+	if err != nil {
+		p.buffer.Release(claim)
+	}
+	return err
 }
 
 func (p *Producer) queueFor(key []byte) *queue {

@@ -55,6 +55,8 @@ type pendingBatch struct {
 	payload *payload
 	linger  *time.Timer // while it is held back for more records
 
+	rising *batch.Producer // if its caller has numbered it
+
 	firstSent   time.Time
 	maybeStored bool                 // by an attempt before the present one
 	attemptID   uint64               // of the present attempt, on its queue's stream
@@ -85,7 +87,7 @@ func (b *pendingBatch) add(record *batch.Record) {
 	// one go, where each small record would wait for its own few lines.
 	const stretch = 2 << 10
 	if end := b.builder.Size(); end-before < stretch/4 && end+(end-before) > b.warmed {
-		from := max(b.warmed, end)
+		from := min(max(b.warmed, end), b.capacity) // a bundle may outgrow its memory
 		b.warmed = min(from+stretch, b.capacity)
 		clear((*b.memory)[from:b.warmed])
 	}

@@ -62,14 +62,18 @@ func (q *queue) closeAndPlan(firstRecordSize int) int {
 
 // openBatch starts a batch, to which the caller adds a record before it unlocks.
 func (q *queue) openBatch(capacity int) {
+	q.push(newPendingBatch(q.owner.client.pool, capacity))
+	q.beginLinger()
+	q.offer()
+}
+
+func (q *queue) push(b *pendingBatch) {
 	if n := len(q.batches); n > 0 {
 		q.closeBatch(q.batches[n-1]) // another sender may have opened it meanwhile
 	} else {
 		q.movedAt = time.Now()
 	}
-	q.batches = append(q.batches, newPendingBatch(q.owner.client.pool, capacity))
-	q.beginLinger()
-	q.offer()
+	q.batches = append(q.batches, b)
 }
 
 func (q *queue) closeBatch(b *pendingBatch) {
@@ -78,9 +82,17 @@ func (q *queue) closeBatch(b *pendingBatch) {
 	}
 	q.endLinger(b)
 	*b.memory = b.builder.Finish()
-	b.payload = newPayload(b.memory, q.owner.client.pool, q.owner.rules.compression, advance(&q.identity, b.count))
+	b.payload = newPayload(b.memory, q.owner.client.pool, q.owner.rules.compression, q.number(b))
 	roomy := 2 << bits.Len(uint(len(*b.memory)-1)) // the power of two that fits it twice
 	q.nextSize = min(max(roomy, q.nextSize/2), maxBatchSize)
+}
+
+// number returns the identity of a batch, which is the queue's next unless it has its own.
+func (q *queue) number(b *pendingBatch) batch.Producer {
+	if b.rising != nil {
+		return *b.rising
+	}
+	return advance(&q.identity, b.count)
 }
 
 // sendable reports whether the next batch should go now. An open one waits
@@ -135,6 +147,9 @@ func (q *queue) recover(cause error) {
 	q.recall()
 	q.setback = cause
 	switch {
+	case errors.Is(cause, wire.UnknownProducer) && len(q.batches) > 0 && q.batches[0].rising != nil:
+		q.batches[0].maybeStored = true // by some earlier producer
+		q.fail(cause)
 	case errors.Is(cause, wire.UnknownProducer) && !slices.ContainsFunc(q.batches, func(b *pendingBatch) bool { return b.maybeStored }):
 		q.renumber()
 	case errors.Is(cause, wire.Invalid) && len(q.batches) > 0 && q.batches[0].payload.compressed():
@@ -178,7 +193,7 @@ func (q *queue) renumber() {
 	q.identity = newIdentity()
 	for _, b := range q.batches {
 		if b.payload != nil {
-			b.payload = b.payload.renumbered(advance(&q.identity, b.count))
+			b.payload = b.payload.renumbered(q.number(b))
 		}
 	}
 }

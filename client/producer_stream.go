@@ -122,8 +122,11 @@ func (s *produceStream) gather() (*leatv1.ProduceRequest, []*payload) {
 		s.lastID++
 		b.attemptID, s.inFlight[s.lastID] = s.lastID, attempt{q, b}
 		entry := &leatv1.Append{Id: s.lastID, Partition: int32(q.partition)}
-		if b.maybeStored {
-			entry.ResentAfterMs = uint64(time.Since(b.firstSent).Milliseconds()) + 1
+		if b.maybeStored || b.rising != nil {
+			entry.ResentAfterMs = uint64(max(time.Since(b.firstSent), 0).Milliseconds()) + 1
+		}
+		if b.rising != nil && q.sent > 1 {
+			entry.UnlessFailedSince = q.batches[0].attemptID
 		}
 		request.Appends = append(request.Appends, entry)
 		b.payload.buffer.Ref()

@@ -19,11 +19,14 @@ import (
 // batch's bytes are let go once written, so each holds only a hundred bytes or so.
 const maxUnanswered = 1 << 15
 
+// maxResentAfterMs fits a time.Duration.
+const maxResentAfterMs = math.MaxInt64 / uint64(time.Millisecond)
+
 // Produce appends batches as they arrive, without waiting for earlier ones to be
 // committed. When storage falls behind it stops reading, which holds the client back.
 func (s *SPU) Produce(stream leatv1.Data_ProduceServer) error {
 	ctx, cancel := context.WithCancel(stream.Context())
-	results := &outbox{observer: s.cfg.Observer, places: make(limiter, maxUnanswered)}
+	results := &outbox{observer: s.cfg.Observer, places: make(limiter, maxUnanswered), failed: map[uint16]uint64{}}
 	var sending sync.WaitGroup
 	sending.Go(func() {
 		defer cancel()
@@ -64,13 +67,16 @@ func (s *SPU) appendAll(ctx context.Context, request *leatv1.ProduceRequest, in 
 	for _, entry := range request.GetAppends() {
 		b := batch.Batch(batches[:entry.GetSizeBytes()])
 		batches = batches[len(b):]
-		answer, err := results.expect(ctx, entry.GetId(), arrived)
+		answer, err := results.expect(ctx, entry, arrived)
 		if err != nil {
 			return err
 		}
 		r, err := s.lookUp(ctx, auth.Write, request.GetRoute(), entry.GetPartition())
 		if err == nil {
 			err = s.validate(ctx, r, b)
+		}
+		if err == nil && results.overtakes(entry) {
+			err = r.Errorf(wire.Unavailable, "the batch before this one has failed")
 		}
 		if err != nil {
 			answer(0, err)
@@ -80,7 +86,7 @@ func (s *SPU) appendAll(ctx context.Context, request *leatv1.ProduceRequest, in 
 		if len(b) < len(in.Batches)/4 {
 			share = nil // it would keep far more memory than its own
 		}
-		r.AppendShared(ctx, b, share, time.Duration(min(entry.GetResentAfterMs(), math.MaxInt32))*time.Millisecond, answer)
+		r.AppendShared(ctx, b, share, time.Duration(min(entry.GetResentAfterMs(), maxResentAfterMs))*time.Millisecond, answer)
 	}
 	return nil
 }
@@ -111,12 +117,14 @@ type outbox struct {
 
 	mu      sync.Mutex
 	results []*leatv1.AppendResult
+	failed  map[uint16]uint64 // by partition, the highest ID of a batch that has
 	closed  bool
 	changed wire.Broadcast
 }
 
 // expect makes room for a batch's result, and returns the function that gives it.
-func (o *outbox) expect(ctx context.Context, id uint64, arrived time.Time) (func(baseOffset int64, err error), error) {
+func (o *outbox) expect(ctx context.Context, entry *leatv1.Append, arrived time.Time) (func(baseOffset int64, err error), error) {
+	id, partition := entry.GetId(), uint16(entry.GetPartition())
 	return func(baseOffset int64, err error) {
 		o.observer.Produced(time.Since(arrived), err)
 		result := &leatv1.AppendResult{Id: id, Outcome: &leatv1.AppendResult_BaseOffset{BaseOffset: baseOffset}}
@@ -125,9 +133,23 @@ func (o *outbox) expect(ctx context.Context, id uint64, arrived time.Time) (func
 		}
 		o.mu.Lock()
 		defer o.mu.Unlock()
+		if err != nil {
+			o.failed[partition] = max(o.failed[partition], id)
+		}
 		o.results = append(o.results, result)
 		o.changed.Wake()
 	}, o.places.enter(ctx)
+}
+
+// overtakes reports whether a batch must not be stored, because one before it has failed.
+func (o *outbox) overtakes(entry *leatv1.Append) bool {
+	since := entry.GetUnlessFailedSince()
+	if since == 0 {
+		return false
+	}
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	return o.failed[uint16(entry.GetPartition())] >= since
 }
 
 // close says that no more results will be expected.

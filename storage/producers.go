@@ -39,6 +39,12 @@ type producer struct {
 type writtenBatch struct {
 	sequence, nextSequence int32
 	base                   int64
+	digest                 uint32 // only of a rising producer
+}
+
+// span is that of the original, of which b is a retry.
+func (w writtenBatch) span(b batch.Batch) Span {
+	return Span{Base: w.base, End: w.base + b.NextOffset() - b.BaseOffset()}
 }
 
 func newProducers() *producers {
@@ -50,6 +56,8 @@ func (ps *producers) check(b batch.Batch, now time.Time, resentAfter time.Durati
 	id, sequence := b.ProducerID(), b.BaseSequence()
 	if id == batch.NoProducer {
 		return Span{}, false, nil
+	} else if batch.IsRising(id) {
+		return ps.checkRising(b, now, resentAfter)
 	}
 	element, known := ps.byID[id]
 	if !known {
@@ -64,7 +72,7 @@ func (ps *producers) check(b batch.Batch, now time.Time, resentAfter time.Durati
 		expected = p.batches[len(p.batches)-1].nextSequence
 		for _, written := range p.batches {
 			if sequence != expected && written.sequence == sequence && written.nextSequence == b.NextSequence() {
-				return Span{Base: written.base, End: written.base + b.NextOffset() - b.BaseOffset()}, true, nil
+				return written.span(b), true, nil
 			}
 		}
 	}
@@ -78,10 +86,15 @@ func (ps *producers) checkUnknown(b batch.Batch, now time.Time, resentAfter time
 	if b.BaseSequence() != 0 {
 		return fmt.Errorf("%w: producer %d starts at sequence %d, not 0", ErrUnknownProducer, b.ProducerID(), b.BaseSequence())
 	}
-	if resentAfter > 0 && ps.forgotten >= now.Add(-resentAfter).Add(-resendSlack).UnixMilli() {
+	if resentAfter > 0 && ps.mayHaveForgotten(now, resentAfter) {
 		return fmt.Errorf("%w: producer %d may have been forgotten since it first sent this batch", ErrUnknownProducer, b.ProducerID())
 	}
 	return nil
+}
+
+// mayHaveForgotten reports whether a producer that wrote within age may be forgotten.
+func (ps *producers) mayHaveForgotten(now time.Time, age time.Duration) bool {
+	return ps.forgotten >= now.Add(-age).Add(-resendSlack).UnixMilli()
 }
 
 // record notes a batch that is in the log.
@@ -89,19 +102,19 @@ func (ps *producers) record(b batch.Batch, now time.Time) {
 	if b.ProducerID() == batch.NoProducer {
 		return
 	}
-	element, known := ps.byID[b.ProducerID()]
+	element, known := ps.byID[b.ProducerKey()]
 	if !known {
-		element = ps.add(&producer{id: b.ProducerID()})
+		element = ps.add(&producer{id: b.ProducerKey()})
 	}
 	ps.recent.MoveToBack(element)
 	p := element.Value.(*producer)
-	if p.epoch != b.ProducerEpoch() {
+	if p.epoch != b.ProducerEpoch() && !batch.IsRising(p.id) {
 		p.epoch, p.batches = b.ProducerEpoch(), nil
 	}
 	if len(p.batches) == batch.MaxInFlight {
 		p.batches = slices.Delete(p.batches, 0, 1)
 	}
-	p.batches = append(p.batches, writtenBatch{b.BaseSequence(), b.NextSequence(), b.BaseOffset()})
+	p.batches = append(p.batches, writtenBatch{b.BaseSequence(), b.NextSequence(), b.BaseOffset(), b.Digest()})
 	p.lastWrite = now.UnixMilli()
 	ps.expire(now)
 }
@@ -110,7 +123,7 @@ func (ps *producers) record(b batch.Batch, now time.Time) {
 func (l *Log) remembers(b batch.Batch) bool {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	element, known := l.producers.byID[b.ProducerID()]
+	element, known := l.producers.byID[b.ProducerKey()]
 	return known && element.Value.(*producer).batches[0].base <= b.BaseOffset()
 }
 
@@ -178,6 +191,9 @@ func (ps *producers) encode(e *encoder) {
 		e.count(len(p.batches))
 		for _, written := range p.batches {
 			e.ints(int64(written.sequence), int64(written.nextSequence), written.base)
+			if batch.IsRising(p.id) {
+				e.ints(int64(written.digest))
+			}
 		}
 	}
 }
@@ -187,7 +203,13 @@ func decodeProducers(d *decoder) *producers {
 	ps.forgotten = d.int()
 	for range d.count() {
 		p := &producer{id: d.int(), epoch: int16(d.int()), lastWrite: d.int()}
-		p.batches = decodeList(d, func(d *decoder) writtenBatch { return writtenBatch{int32(d.int()), int32(d.int()), d.int()} })
+		p.batches = decodeList(d, func(d *decoder) writtenBatch {
+			written := writtenBatch{sequence: int32(d.int()), nextSequence: int32(d.int()), base: d.int()}
+			if batch.IsRising(p.id) {
+				written.digest = uint32(d.int())
+			}
+			return written
+		})
 		if len(p.batches) == 0 {
 			d.fail()
 			break

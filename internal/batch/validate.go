@@ -8,6 +8,9 @@ import (
 // sizeAllowance is how far a batch may exceed its topic's record size limit.
 const sizeAllowance = MaxSize - MaxRecordSize
 
+// SizeLimit is the most bytes in a batch of a topic with this record size limit.
+func SizeLimit(maxRecordSize int) int { return maxRecordSize + sizeAllowance }
+
 // Validate checks everything about a batch fresh from a producer, down to each
 // record, so that whatever is stored can be read. It returns ErrMalformed or
 // ErrTooLarge.
@@ -17,7 +20,7 @@ func (b Batch) Validate(maxRecordSize int) error { return b.validate(maxRecordSi
 func (b Batch) ValidateKeyed(maxRecordSize int) error { return b.validate(maxRecordSize, true) }
 
 func (b Batch) validate(maxRecordSize int, keyed bool) error {
-	maxSize := maxRecordSize + sizeAllowance
+	maxSize := SizeLimit(maxRecordSize)
 	if len(b) > maxSize {
 		return fmt.Errorf("%w: a batch has %d bytes, and the topic's max-record-size allows %d", ErrTooLarge, len(b), maxSize)
 	}
@@ -57,7 +60,7 @@ func (b Batch) validateHeader() error {
 		return malformed("transactions, control records and log-append time are not supported")
 	case b.Count() < 1 || int64(b.Count()) != covered:
 		return malformed("%d records claim %d offsets", b.Count(), covered)
-	case b.ProducerID() != NoProducer && (b.ProducerID() < 0 || b.ProducerEpoch() < 0 || b.BaseSequence() < 0):
+	case b.ProducerID() != NoProducer && (b.BaseSequence() < 0 || !IsRising(b.ProducerID()) && (b.ProducerID() < 0 || b.ProducerEpoch() < 0)):
 		return malformed("a negative producer ID, epoch or sequence")
 	}
 	return nil

@@ -1321,13 +1321,12 @@ func (*DeleteConsumerResponse) Descriptor() ([]byte, []int) {
 	return file_leat_v1_consumers_proto_rawDescGZIP(), []int{21}
 }
 
-// Bookmark is a reader's place in a topic. Callers of Records hold it as a cursor.
-type Bookmark struct {
-	state protoimpl.MessageState `protogen:"open.v1"`
-	// Its name is empty if the reader has none.
-	Consumer *ConsumerRef `protobuf:"bytes,1,opt,name=consumer,proto3" json:"consumer,omitempty"`
+// Checkpoint is a commit that is yet to be made. Callers of Records hold it as a cursor.
+type Checkpoint struct {
+	state    protoimpl.MessageState `protogen:"open.v1"`
+	Consumer *ConsumerRef           `protobuf:"bytes,1,opt,name=consumer,proto3" json:"consumer,omitempty"`
 	// The member that may commit it, and that commit's number. Without a member, whoever
-	// finds the stored positions still at the marks' origins may.
+	// finds the stored positions no lower than the marks' origins may.
 	MemberId      string  `protobuf:"bytes,2,opt,name=member_id,json=memberId,proto3" json:"member_id,omitempty"`
 	Sequence      uint64  `protobuf:"varint,3,opt,name=sequence,proto3" json:"sequence,omitempty"`
 	Marks         []*Mark `protobuf:"bytes,4,rep,name=marks,proto3" json:"marks,omitempty"`
@@ -1335,20 +1334,20 @@ type Bookmark struct {
 	sizeCache     protoimpl.SizeCache
 }
 
-func (x *Bookmark) Reset() {
-	*x = Bookmark{}
+func (x *Checkpoint) Reset() {
+	*x = Checkpoint{}
 	mi := &file_leat_v1_consumers_proto_msgTypes[22]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
 
-func (x *Bookmark) String() string {
+func (x *Checkpoint) String() string {
 	return protoimpl.X.MessageStringOf(x)
 }
 
-func (*Bookmark) ProtoMessage() {}
+func (*Checkpoint) ProtoMessage() {}
 
-func (x *Bookmark) ProtoReflect() protoreflect.Message {
+func (x *Checkpoint) ProtoReflect() protoreflect.Message {
 	mi := &file_leat_v1_consumers_proto_msgTypes[22]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
@@ -1360,40 +1359,40 @@ func (x *Bookmark) ProtoReflect() protoreflect.Message {
 	return mi.MessageOf(x)
 }
 
-// Deprecated: Use Bookmark.ProtoReflect.Descriptor instead.
-func (*Bookmark) Descriptor() ([]byte, []int) {
+// Deprecated: Use Checkpoint.ProtoReflect.Descriptor instead.
+func (*Checkpoint) Descriptor() ([]byte, []int) {
 	return file_leat_v1_consumers_proto_rawDescGZIP(), []int{22}
 }
 
-func (x *Bookmark) GetConsumer() *ConsumerRef {
+func (x *Checkpoint) GetConsumer() *ConsumerRef {
 	if x != nil {
 		return x.Consumer
 	}
 	return nil
 }
 
-func (x *Bookmark) GetMemberId() string {
+func (x *Checkpoint) GetMemberId() string {
 	if x != nil {
 		return x.MemberId
 	}
 	return ""
 }
 
-func (x *Bookmark) GetSequence() uint64 {
+func (x *Checkpoint) GetSequence() uint64 {
 	if x != nil {
 		return x.Sequence
 	}
 	return 0
 }
 
-func (x *Bookmark) GetMarks() []*Mark {
+func (x *Checkpoint) GetMarks() []*Mark {
 	if x != nil {
 		return x.Marks
 	}
 	return nil
 }
 
-// Mark is a bookmark's place in one partition.
+// Mark is a checkpoint's place in one partition.
 type Mark struct {
 	state     protoimpl.MessageState `protogen:"open.v1"`
 	Partition int32                  `protobuf:"varint,1,opt,name=partition,proto3" json:"partition,omitempty"`
@@ -1401,9 +1400,7 @@ type Mark struct {
 	// The member's grant.
 	Generation uint64 `protobuf:"varint,3,opt,name=generation,proto3" json:"generation,omitempty"`
 	// The offset at which the reader began.
-	Origin int64 `protobuf:"varint,4,opt,name=origin,proto3" json:"origin,omitempty"`
-	// Nothing has been read, so records that are removed are not missed.
-	OrOldest      bool `protobuf:"varint,5,opt,name=or_oldest,json=orOldest,proto3" json:"or_oldest,omitempty"`
+	Origin        int64 `protobuf:"varint,4,opt,name=origin,proto3" json:"origin,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1464,13 +1461,6 @@ func (x *Mark) GetOrigin() int64 {
 		return x.Origin
 	}
 	return 0
-}
-
-func (x *Mark) GetOrOldest() bool {
-	if x != nil {
-		return x.OrOldest
-	}
-	return false
 }
 
 var File_leat_v1_consumers_proto protoreflect.FileDescriptor
@@ -1577,20 +1567,20 @@ const file_leat_v1_consumers_proto_rawDesc = "" +
 	"\n" +
 	"partitions\x18\x03 \x03(\x05R\n" +
 	"partitions\"\x18\n" +
-	"\x16DeleteConsumerResponse\"\x9a\x01\n" +
-	"\bBookmark\x120\n" +
+	"\x16DeleteConsumerResponse\"\x9c\x01\n" +
+	"\n" +
+	"Checkpoint\x120\n" +
 	"\bconsumer\x18\x01 \x01(\v2\x14.leat.v1.ConsumerRefR\bconsumer\x12\x1b\n" +
 	"\tmember_id\x18\x02 \x01(\tR\bmemberId\x12\x1a\n" +
 	"\bsequence\x18\x03 \x01(\x04R\bsequence\x12#\n" +
-	"\x05marks\x18\x04 \x03(\v2\r.leat.v1.MarkR\x05marks\"\xa8\x01\n" +
+	"\x05marks\x18\x04 \x03(\v2\r.leat.v1.MarkR\x05marks\"\x8b\x01\n" +
 	"\x04Mark\x12\x1c\n" +
 	"\tpartition\x18\x01 \x01(\x05R\tpartition\x12-\n" +
 	"\bposition\x18\x02 \x01(\v2\x11.leat.v1.PositionR\bposition\x12\x1e\n" +
 	"\n" +
 	"generation\x18\x03 \x01(\x04R\n" +
 	"generation\x12\x16\n" +
-	"\x06origin\x18\x04 \x01(\x03R\x06origin\x12\x1b\n" +
-	"\tor_oldest\x18\x05 \x01(\bR\borOldestBO\n" +
+	"\x06origin\x18\x04 \x01(\x03R\x06originBO\n" +
 	"\n" +
 	"io.leat.v1B\x0eConsumersProtoP\x01Z/github.com/leatstream/leat/proto/leat/v1;leatv1b\x06proto3"
 
@@ -1630,7 +1620,7 @@ var file_leat_v1_consumers_proto_goTypes = []any{
 	(*ResetConsumerResponse)(nil),     // 19: leat.v1.ResetConsumerResponse
 	(*DeleteConsumerRequest)(nil),     // 20: leat.v1.DeleteConsumerRequest
 	(*DeleteConsumerResponse)(nil),    // 21: leat.v1.DeleteConsumerResponse
-	(*Bookmark)(nil),                  // 22: leat.v1.Bookmark
+	(*Checkpoint)(nil),                // 22: leat.v1.Checkpoint
 	(*Mark)(nil),                      // 23: leat.v1.Mark
 	nil,                               // 24: leat.v1.JoinConsumerRequest.StartsEntry
 	nil,                               // 25: leat.v1.ResetConsumerRequest.OffsetsEntry
@@ -1656,8 +1646,8 @@ var file_leat_v1_consumers_proto_depIdxs = []int32{
 	0,  // 16: leat.v1.ResetConsumerRequest.consumer:type_name -> leat.v1.ConsumerRef
 	25, // 17: leat.v1.ResetConsumerRequest.offsets:type_name -> leat.v1.ResetConsumerRequest.OffsetsEntry
 	0,  // 18: leat.v1.DeleteConsumerRequest.consumer:type_name -> leat.v1.ConsumerRef
-	0,  // 19: leat.v1.Bookmark.consumer:type_name -> leat.v1.ConsumerRef
-	23, // 20: leat.v1.Bookmark.marks:type_name -> leat.v1.Mark
+	0,  // 19: leat.v1.Checkpoint.consumer:type_name -> leat.v1.ConsumerRef
+	23, // 20: leat.v1.Checkpoint.marks:type_name -> leat.v1.Mark
 	26, // 21: leat.v1.Mark.position:type_name -> leat.v1.Position
 	22, // [22:22] is the sub-list for method output_type
 	22, // [22:22] is the sub-list for method input_type
