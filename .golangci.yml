@@ -276,6 +276,18 @@ linters:
             - github.com/leatstream/leat/internal/recordio
             - github.com/leatstream/leat/internal/service
             - github.com/leatstream/leat/internal/wire
+        records:
+          files: ["${base-path}/internal/records/*.go", "!$test"]
+          list-mode: lax
+          deny: *the-rest
+          allow:
+            - github.com/leatstream/leat/proto
+            - github.com/leatstream/leat/client
+            - github.com/leatstream/leat/internal/auth
+            - github.com/leatstream/leat/internal/batch
+            - github.com/leatstream/leat/internal/chains
+            - github.com/leatstream/leat/internal/service
+            - github.com/leatstream/leat/internal/wire
         leattest:
           files: ["${base-path}/leattest/*.go", "!$test"]
           list-mode: lax

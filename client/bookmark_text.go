@@ -93,15 +93,26 @@ func (l *markList) cut(in []byte) (rest []byte, ok bool) {
 }
 
 func (b *bookmark) readMarks(in []byte) (ok bool) {
+	var decoded []byte // the details that shared is from, which many marks may have
+	shared := new(leatv1.Position)
 	for list := (markList{}); len(in) > 0; {
-		if in, ok = list.cut(in); !ok {
+		if in, ok = list.cut(in); !ok || list.next > math.MaxInt16 {
 			return false
 		}
-		position := new(leatv1.Position)
 		outputs, n := protowire.ConsumeVarint(list.details)
-		if n < 0 || proto.Unmarshal(list.details[n:], position) != nil || position.GetReplayFrom() > list.offset {
+		if n < 0 {
 			return false
 		}
+		if !bytes.Equal(decoded, list.details) {
+			decoded, shared = list.details, new(leatv1.Position)
+			if proto.Unmarshal(decoded[n:], shared) != nil {
+				return false
+			}
+		}
+		if shared.GetReplayFrom() > list.offset {
+			return false
+		}
+		position := ofChain(shared, 0)
 		position.Offset = list.offset
 		b.marks[list.next-1] = mark{position: position, outputs: outputs}
 	}

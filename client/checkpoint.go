@@ -51,7 +51,7 @@ func (c *Consumer) Checkpoint(ctx context.Context) (*Checkpoint, error) {
 	return b, nil
 }
 
-// PendingCheckpoints counts the checkpoints that were not yet committed when CheckCheckpoints last
+// PendingCheckpoints counts the checkpoints that were not yet committed when PollCheckpoints last
 // looked. It leaves out those that moved no position, and those whose partitions are gone.
 func (c *Consumer) PendingCheckpoints() int {
 	if c.member == nil {
@@ -62,9 +62,9 @@ func (c *Consumer) PendingCheckpoints() int {
 	return len(c.member.pending)
 }
 
-// CheckCheckpoints asks the cluster which checkpoints have been committed, and reports whether
+// PollCheckpoints asks the cluster which checkpoints have been committed, and reports whether
 // any has ceased to be pending. It may be called on any goroutine.
-func (c *Consumer) CheckCheckpoints(ctx context.Context) (fewer bool, err error) {
+func (c *Consumer) PollCheckpoints(ctx context.Context) (fewer bool, err error) {
 	m := c.member
 	if m == nil {
 		return false, nil

@@ -2,6 +2,7 @@ package client
 
 import (
 	"context"
+	"errors"
 	"maps"
 	"slices"
 	"time"
@@ -38,7 +39,7 @@ type BundleOptions struct {
 }
 
 // NewBundle returns an empty bundle. One that is never submitted needs no closing.
-func (p *Producer) NewBundle(ctx context.Context, options BundleOptions) (b *Bundle, err error) {
+func (p *Producer) NewBundle(options BundleOptions) (b *Bundle, err error) {
 	b = &Bundle{owner: p, options: options, now: time.Now().UnixMilli(), parts: map[int]*pendingBatch{}}
 	p.mu.Lock()
 	b.rules, b.known, b.spread, b.turn = p.rules, len(p.queues), len(p.queues), p.turn
@@ -63,6 +64,9 @@ func (p *Producer) NewBundle(ctx context.Context, options BundleOptions) (b *Bun
 // Outgrown reports whether the topic has gained partitions since the producer ID was
 // made, which Pick then leaves out.
 func (b *Bundle) Outgrown() bool { return b.known > b.spread }
+
+// Partitions is how many Pick chooses among.
+func (b *Bundle) Partitions() int { return b.spread }
 
 // Pick returns a key's partition. Nil keys take turns.
 func (b *Bundle) Pick(key []byte) int {
@@ -147,6 +151,9 @@ func (b *Bundle) Submit(ctx context.Context) []Receipt {
 			part.firstSent = time.UnixMilli(b.id.Born) // or at any time since, by anybody
 		}
 		if err := p.enqueue(ctx, partition, part); err != nil {
+			if earlier, ok := errors.AsType[*DeliveryError](err); ok { // which counts other records
+				err = wire.Unavailable.Errorf("records before these have failed: %v", earlier.Cause)
+			}
 			part.settle(-1, err)
 		}
 		receipts = append(receipts, Receipt{Partition: partition, batch: part})

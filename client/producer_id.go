@@ -35,6 +35,12 @@ func (c *Client) NewProducerID(ctx context.Context, topic string) (string, error
 	return base64.RawURLEncoding.EncodeToString(binary.BigEndian.AppendUint32(encoded, crc32.ChecksumIEEE(encoded))), err
 }
 
+// CheckProducerID returns an ErrInvalid unless NewProducerID could have returned the ID.
+func CheckProducerID(id string) error {
+	_, err := parseProducerID(id)
+	return err
+}
+
 func parseProducerID(text string) (*producerID, error) {
 	id := new(producerID)
 	if encoded, err := base64.RawURLEncoding.DecodeString(text); err == nil {

@@ -53,6 +53,13 @@ var rules = map[string]Action{
 	"/leat.v1.Data/ListOffsets": Describe,
 	"/leat.v1.Data/Truncate":    Manage,
 
+	"/leat.v1.Records/Send":        Write,
+	"/leat.v1.Records/SendStream":  Write,
+	"/leat.v1.Records/NewProducer": Write,
+	"/leat.v1.Records/Fetch":       Read,
+	"/leat.v1.Records/Subscribe":   Read,
+	"/leat.v1.Records/Commit":      Read,
+
 	"/leat.v1.Presence/Pulse":        Peer,
 	"/leat.v1.Peer/Register":         Peer,
 	"/leat.v1.Peer/WatchAssignments": Peer,

@@ -59,6 +59,15 @@ var accessTable = []accessRow{
 	{"/leat.v1.Data/ListOffsets", readers | writers | aNode | byID, `{"route": $route, "partitions": [0]}`},
 	{"/leat.v1.Data/Truncate", admins | aNode, `{"route": $route, "starts": {"0": 0}}`},
 
+	{"/leat.v1.Records/Send", writers, `{"topic": "t", "records": [{"value": ""}]}`},
+	{"/leat.v1.Records/Send", writers, `{"topic": "t", "records": [{"value": ""}], "transforms": [{"uses": "keep"}]}`},
+	{"/leat.v1.Records/SendStream", writers, `{"topic": "t", "records": [{"value": ""}]}`},
+	{"/leat.v1.Records/NewProducer", writers, `{"topic": "t"}`},
+	{"/leat.v1.Records/Fetch", readers, `{"topic": "t"}`},
+	{"/leat.v1.Records/Fetch", admins, `{"topic": "t", "transforms": [{"uses": "keep"}], "onError": "dead-letter:$topic"}`},
+	{"/leat.v1.Records/Subscribe", readers, `{"topic": "t", "group": "$name"}`},
+	{"/leat.v1.Records/Commit", readers, `{"cursor": "CgYKAWMSAXQ="}`}, // of consumer "c" of "t", with no positions
+
 	{"/leat.v1.Presence/Pulse", aNode, `{}`},
 	{"/leat.v1.Peer/Register", aNode, `{"node": $newNode}`},
 	{"/leat.v1.Peer/WatchAssignments", aNode, `{"nodeId": 2}`},

@@ -27,7 +27,7 @@ func (n *Node) serveGRPC(port net.Listener) {
 		n.unit.Serve(server)
 	}
 	grpc_health_v1.RegisterHealthServer(server, n.health)
-	reflection.Register(server)
+	reflection.Register(withLate{server, &n.late})
 
 	var serving sync.WaitGroup
 	serving.Go(func() {

@@ -1,11 +1,13 @@
 package node
 
 import (
+	"path"
 	"strings"
 	"sync"
 
 	"google.golang.org/grpc"
 	"google.golang.org/grpc/codes"
+	"google.golang.org/grpc/reflection"
 	"google.golang.org/grpc/status"
 
 	"github.com/leatstream/leat/internal/wire"
@@ -32,6 +34,20 @@ func (l *lateServices) RegisterService(desc *grpc.ServiceDesc, service any) {
 	for _, method := range desc.Streams {
 		l.handlers.Store(prefix+method.StreamName, func(stream grpc.ServerStream) error { return method.Handler(service, stream) })
 	}
+}
+
+// withLate has reflection list the late services too.
+type withLate struct {
+	reflection.GRPCServer
+	late *lateServices
+}
+
+func (s withLate) GetServiceInfo() map[string]grpc.ServiceInfo {
+	services := s.GRPCServer.GetServiceInfo()
+	for method := range s.late.handlers.Range {
+		services[path.Dir(method.(string))[1:]] = grpc.ServiceInfo{} // reflection needs only the name
+	}
+	return services
 }
 
 // handle takes the calls for which the server has no service.

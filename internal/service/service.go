@@ -59,6 +59,7 @@ const AnyPartition = -1
 type producerKey struct {
 	token, topic string
 	partition    int
+	id           string
 }
 
 type sharedProducer struct {
@@ -93,7 +94,19 @@ func (c *Callers) Client(ctx context.Context) (_ *client.Client, release func(),
 // Producer lends a producer with the rights of ctx's caller, until release. That
 // caller's other requests share it, so wait on receipts, and do not close it.
 func (c *Callers) Producer(ctx context.Context, topic string, partition int) (_ *client.Producer, release func(), err error) {
-	p, release, err := c.producers.borrow(ctx, producerKey{auth.Token(ctx), topic, partition})
+	p, release, err := c.producers.borrow(ctx, producerKey{token: auth.Token(ctx), topic: topic, partition: partition})
+	return p.Producer, release, err
+}
+
+// ProducerUnder is Producer for the bundles of one producer ID, or of none. An ID has a
+// producer of its own, so that a sequence that is refused fails nobody else's records.
+func (c *Callers) ProducerUnder(ctx context.Context, topic, id string) (_ *client.Producer, release func(), err error) {
+	if id != "" {
+		if err := client.CheckProducerID(id); err != nil {
+			return nil, nil, err
+		}
+	}
+	p, release, err := c.producers.borrow(ctx, producerKey{auth.Token(ctx), topic, AnyPartition, id})
 	return p.Producer, release, err
 }
 

@@ -49,11 +49,16 @@ func (in *Incoming) Share(part []byte) mem.Buffer {
 // Encode returns what a message is on the wire, which can be sent in its place.
 func Encode(message any) (mem.BufferSlice, error) { return codec{}.Marshal(message) }
 
-// Decode is for a message that has been read into one buffer. An Incoming with a Pool
-// keeps a reference to that, instead of a copy.
+// Decode is for a message that has been read into one buffer. A Raw, or an Incoming with
+// a Pool, keeps a reference to that, instead of a copy.
 func Decode(data mem.Buffer, message any) error {
 	if plain, ok := message.(proto.Message); ok {
 		return proto.Unmarshal(data.ReadOnlyData(), plain)
+	}
+	if raw, ok := message.(*Raw); ok {
+		data.Ref()
+		raw.lent = data
+		return nil
 	}
 	if in := sharing(message); in != nil {
 		data.Ref()
@@ -65,7 +70,7 @@ func Decode(data mem.Buffer, message any) error {
 
 // CopiesToDecode is how many times a message's bytes are in memory during Decode.
 func CopiesToDecode(message any) int {
-	if sharing(message) != nil {
+	if _, raw := message.(*Raw); raw || sharing(message) != nil {
 		return 1
 	}
 	return 2
@@ -102,6 +107,9 @@ func (codec) Marshal(v any) (mem.BufferSlice, error) {
 
 func (codec) Unmarshal(data mem.BufferSlice, v any) error {
 	switch v := v.(type) {
+	case *Raw:
+		v.lent = data.MaterializeToBuffer(v.Pool)
+		return nil
 	case *Incoming:
 		if v.Pool == nil {
 			return v.split(join(data))
