@@ -17,7 +17,7 @@ import (
 func (n *Node) serveGRPC(port net.Listener) {
 	server := limit.Unread{Server: wire.NewServer(n.cfg.Pool, append(n.grpcLimits(),
 		grpc.Creds(wire.Transport(n.tls.grpc)),
-		grpc.ChainUnaryInterceptor(n.observer.watchCall, n.identifyCall, n.guard.InterceptCall, n.audit, n.gateway.Intercept),
+		grpc.ChainUnaryInterceptor(n.observer.watchCall, n.identifyCall, n.guard.InterceptCall, refuseRevoked, n.audit, n.gateway.Intercept),
 		grpc.ChainStreamInterceptor(n.observer.watchStream, n.identifyStream, n.guard.InterceptStream),
 		grpc.UnknownServiceHandler(n.late.handle))...)}
 	n.server = server.Server

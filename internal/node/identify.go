@@ -21,16 +21,28 @@ func (n *Node) identifyCall(ctx context.Context, request any, info *grpc.UnarySe
 	}
 	defer release()
 	if auth.Needs(info.FullMethod) == auth.Manage {
-		// A change runs to its end, so that its caller learns the outcome: even one
-		// that revokes the caller's own token.
+		// A change that has begun runs to its end, so that its caller learns the outcome:
+		// even one that revokes the caller's own token.
 		caller, _ := auth.Caller(admitted)
-		return handle(auth.WithPrincipal(ctx, caller), request)
+		return handle(context.WithValue(auth.WithPrincipal(ctx, caller), admittedKey{}, admitted), request)
 	}
 	reply, err := handle(admitted, request)
 	if err != nil {
 		return nil, cmp.Or(revocation(admitted), err)
 	}
 	return reply, nil
+}
+
+// admittedKey leads from a change's context to the one that a revocation ends.
+type admittedKey struct{}
+
+// refuseRevoked comes once the request has been read, which its sender can put off.
+func refuseRevoked(ctx context.Context, request any, _ *grpc.UnaryServerInfo, handle grpc.UnaryHandler) (any, error) {
+	admitted, _ := ctx.Value(admittedKey{}).(context.Context)
+	if err := revocation(cmp.Or(admitted, ctx)); err != nil {
+		return nil, err
+	}
+	return handle(ctx, request)
 }
 
 func (n *Node) identifyStream(service any, stream grpc.ServerStream, info *grpc.StreamServerInfo, handle grpc.StreamHandler) error {

@@ -9,7 +9,9 @@ import (
 	"testing"
 	"time"
 
+	"google.golang.org/grpc"
 	"google.golang.org/grpc/metadata"
+	"google.golang.org/protobuf/types/known/emptypb"
 
 	"github.com/leatstream/leat/client"
 	"github.com/leatstream/leat/internal/nodetest"
@@ -179,4 +181,26 @@ func TestABusyProducerIsToldOfTheRevocation(t *testing.T) {
 	}
 	nodetest.WantError(t, err, client.ErrUnauthenticated, "revoked")
 	s.Must(<-revoked)
+}
+
+func TestARequestThatIsHeldBackUntilAfterTheRevocationIsRefused(t *testing.T) {
+	s := newGuardedSite(t, both)
+	s.start(1)
+	conn := s.dial(1)
+	ctx := metadata.AppendToOutgoingContext(s.Ctx, "authorization", "Bearer "+s.createToken("former", client.Rights{Admin: true}))
+	held := map[grpc.ClientStream]any{}
+	for method, request := range map[string]any{
+		leatv1.Admin_CreateTopic_FullMethodName: &leatv1.CreateTopicRequest{Name: "t"},
+		leatv1.Admin_ListTopics_FullMethodName:  &leatv1.ListTopicsRequest{},
+	} {
+		call, err := conn.NewStream(ctx, &grpc.StreamDesc{}, method)
+		s.Must(err)
+		held[call] = request
+	}
+	_, err := leatv1.NewAdminClient(conn).ListNodes(ctx, &leatv1.ListNodesRequest{}) // the node has seen the others by now
+	s.Must(errors.Join(err, s.manager().RevokeToken(s.Ctx, "former")))
+	for call, request := range held {
+		s.Must(call.SendMsg(request))
+		nodetest.WantError(t, wire.FromStatus(ctx, call.RecvMsg(new(emptypb.Empty))), client.ErrUnauthenticated)
+	}
 }
