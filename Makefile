@@ -15,7 +15,7 @@ test: ## needs only Go and a C compiler; RACE=1 adds the race detector
 soak: ## the long fault tests: simulated, mutated and on real nodes
 	go test -tags soak -count 1 -p 1 -timeout 2h -v -run '^TestSoak' $$(grep -rl '^//go:build.*soak' --include='*_test.go' . | xargs dirname | sort -u)
 
-interop: ## the tests that need Rust, Redis or outside sample data
+interop: ## the tests that need Rust, Python, Java, Redis or outside sample data
 	go test -tags interop -run '^TestInterop' $$(grep -rl '^//go:build.*interop' --include='*_test.go' --exclude-dir=bench . | xargs dirname | sort -u)
 	cd bench && go test -tags interop ./...
 
@@ -25,7 +25,9 @@ lint:
 	golangci-lint run
 	cd bench && go vet -tags interop ./... && golangci-lint run
 	for dir in $(PROTO_DIRS); do buf lint $$dir && buf format --diff --exit-code $$dir || exit; done
-	shellcheck .ci/* examples/*.sh
+	shellcheck .ci/run .ci/install-* examples/*.sh
+	cd examples/python && ruff check && ruff format --diff && mypy .
+	checkstyle -c .ci/checkstyle.xml $$(find . -name '*.java' -not -path '*/target/*')
 	cd examples/smartmodules/rust && for manifest in Cargo.toml $(CURDIR)/internal/transform/wasm/testdata/rust/Cargo.toml; do \
 		cargo fmt --all --check --manifest-path $$manifest && \
 		cargo clippy --quiet --all-targets --target-dir target --manifest-path $$manifest -- -D warnings || exit; done
