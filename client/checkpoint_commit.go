@@ -94,8 +94,7 @@ func (c *Client) commitOrphan(ctx context.Context, b *Checkpoint) (refused []*le
 		generations[grant.GetPartition()] = grant.GetGeneration()
 	}
 	for _, mark := range b.GetMarks() {
-		s := stored[int(mark.GetPartition())]
-		if at := nextOffset(s, mark.GetOrigin()); at >= mark.GetOrigin() && at < mark.GetPosition().GetOffset() {
+		if at := stored[int(mark.GetPartition())].GetPosition().GetOffset(); at >= mark.GetOrigin() && at < mark.GetPosition().GetOffset() {
 			adopted.Marks = append(adopted.Marks, &leatv1.Mark{Partition: mark.GetPartition(), Position: mark.GetPosition(), Generation: generations[mark.GetPartition()]})
 		} else {
 			refused = append(refused, mark)

@@ -12,6 +12,7 @@ import (
 	"syscall"
 
 	"github.com/leatstream/leat/client"
+	"github.com/leatstream/leat/internal/node"
 	"github.com/leatstream/leat/internal/testcluster"
 	leatv1 "github.com/leatstream/leat/proto/leat/v1"
 	"github.com/leatstream/leat/storage"
@@ -43,7 +44,7 @@ func Apart(spus, controllers int) [][]leatv1.Role {
 
 // StartCluster returns a healthy cluster with a node for each set of roles. The seed
 // decides what power cuts lose.
-func StartCluster(g Guard, seed uint64, roles [][]leatv1.Role) *Cluster {
+func StartCluster(g Guard, seed uint64, roles [][]leatv1.Role, options ...func(*node.Config)) *Cluster {
 	g.t.Helper()
 	root := g.t.TempDir() // first, so that it is removed after the nodes have stopped
 	nodes, err := testcluster.New(g.Ctx, roles)
@@ -54,6 +55,9 @@ func StartCluster(g Guard, seed uint64, roles [][]leatv1.Role) *Cluster {
 	for i, m := range c.Members {
 		m.Config.DataDir = filepath.Join(root, strconv.Itoa(i+1))
 		m.Config.Logger, m.Config.Pool = logger.With("at", i+1), new(PoisonPool)
+		for _, option := range options {
+			option(&m.Config)
+		}
 		c.Wipe(i + 1)
 	}
 	c.Start(c.IDs()...)

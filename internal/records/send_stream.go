@@ -1,9 +1,9 @@
 package records
 
 import (
-	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"io"
 	"sync"
 
@@ -41,12 +41,14 @@ func (s *server) sendStream(stream grpc.ServerStream) error {
 	defer cancel()
 
 	for sent := range submitted {
-		err := sent.wait(ctx)
-		if err == nil || sent.allowPartial {
-			err = cmp.Or(stream.SendMsg(sent.reply), err)
+		failure := sent.wait(ctx)
+		if failure == nil || sent.allowPartial {
+			if err := stream.SendMsg(sent.reply); err != nil {
+				return err
+			}
 		}
-		if err != nil {
-			return err
+		if failure != nil {
+			return fmt.Errorf("%w; any later requests on this stream may be stored in part", failure)
 		}
 	}
 	return refusal
