@@ -147,6 +147,35 @@ paths:
         "200": {$ref: "#/components/responses/Text"}
         "403": {$ref: "#/components/responses/Failure"}
         "503": {$ref: "#/components/responses/Text"}
+  /metrics:
+    get:
+      operationId: metrics
+      summary: Prometheus metrics, of the node and of the topics that the caller may see
+      responses:
+        "200": {$ref: "#/components/responses/Text"}
+        "4XX": {$ref: "#/components/responses/Failure"}
+        "5XX": {$ref: "#/components/responses/Failure"}
+  /debug/pprof/{name}:
+    get:
+      operationId: profile
+      summary: A Go profile, for an admin
+      parameters:
+        - {name: name, in: path, required: true, description: "`profile`, `trace`, `heap`, `allocs`, `goroutine` or `threadcreate`.", schema: {type: string}}
+        - {name: seconds, in: query, description: How long to profile or trace., schema: {type: integer}}
+        - {name: debug, in: query, description: Above 0 for text., schema: {type: integer}}
+      responses:
+        "200":
+          description: The profile.
+          content:
+            application/octet-stream:
+              schema: {type: string, format: binary}
+            text/plain:
+              schema: {type: string}
+        "400": {$ref: "#/components/responses/Text"}
+        "404": {$ref: "#/components/responses/Text"}
+        "500": {$ref: "#/components/responses/Text"}
+        "4XX": {$ref: "#/components/responses/Failure"}
+        "5XX": {$ref: "#/components/responses/Failure"}
   /openapi.yaml:
     get:
       operationId: describe
