@@ -25,6 +25,7 @@ const (
 type conn struct {
 	net.Conn
 	guard  *Guard
+	open   *atomic.Int64 // its port's count
 	origin string
 	since  time.Time
 	life   context.Context
@@ -38,8 +39,8 @@ type conn struct {
 	strangeCalls, subscriptions counter
 }
 
-func newConn(socket net.Conn, g *Guard, allowance int) *conn {
-	c := &conn{Conn: socket, guard: g, origin: originOf(socket.RemoteAddr()), since: time.Now(), known: make(chan struct{}), allowance: allowance}
+func newConn(socket net.Conn, p port) *conn {
+	c := &conn{Conn: socket, guard: p.guard, open: p.open, origin: originOf(socket.RemoteAddr()), since: time.Now(), known: make(chan struct{}), allowance: p.allowance}
 	c.life, c.end = context.WithCancel(context.Background())
 	return c
 }

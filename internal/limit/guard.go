@@ -25,6 +25,7 @@ type Guard struct {
 	sending        *budget.Budget
 
 	calls, subscriptions counter
+	grpcConns, httpConns atomic.Int64
 
 	mu        sync.Mutex
 	members   int                // connections that count towards Connections

@@ -5,6 +5,7 @@ import (
 	"net"
 	"net/netip"
 	"slices"
+	"sync/atomic"
 	"time"
 
 	"github.com/leatstream/leat/internal/wire"
@@ -24,13 +25,17 @@ type port struct {
 	net.Listener
 	guard     *Guard
 	allowance int
+	open      *atomic.Int64
 }
 
 // GRPCPort counts a port's connections, and reads little from strangers.
-func (g *Guard) GRPCPort(l net.Listener) net.Listener { return port{l, g, strangerBytes} }
+func (g *Guard) GRPCPort(l net.Listener) net.Listener { return port{l, g, strangerBytes, &g.grpcConns} }
 
 // HTTPPort counts a port's connections. net/http itself reads little of a refused request.
-func (g *Guard) HTTPPort(l net.Listener) net.Listener { return port{l, g, unmetered} }
+func (g *Guard) HTTPPort(l net.Listener) net.Listener { return port{l, g, unmetered, &g.httpConns} }
+
+// Connected returns how many connections each port has, whoever's they are.
+func (g *Guard) Connected() (toGRPC, toHTTP int64) { return g.grpcConns.Load(), g.httpConns.Load() }
 
 // Accept always makes room, since the newcomer may be a node.
 func (p port) Accept() (net.Conn, error) {
@@ -38,7 +43,7 @@ func (p port) Accept() (net.Conn, error) {
 	if err != nil {
 		return nil, err
 	}
-	c := newConn(socket, p.guard, p.allowance)
+	c := newConn(socket, p)
 	if ousted := p.guard.enter(c); ousted != nil {
 		ousted.drop(wire.Busy.Errorf("more than %d connections have shown no token, so the oldest from the busiest address is closed", p.guard.Strangers))
 	}
@@ -48,6 +53,7 @@ func (p port) Accept() (net.Conn, error) {
 func (g *Guard) enter(c *conn) (ousted *conn) {
 	g.mu.Lock()
 	defer g.mu.Unlock()
+	c.open.Add(1)
 	g.strangers[c.origin] = append(g.strangers[c.origin], c)
 	c.expiry = time.AfterFunc(g.StrangerTime, func() { _ = c.Close() })
 	if g.unknown++; g.unknown <= g.Strangers {
@@ -105,6 +111,8 @@ func (g *Guard) moveLocked(c *conn, to standing) {
 	}
 	if to == member {
 		g.members++
+	} else if to == gone {
+		c.open.Add(-1)
 	}
 }
 

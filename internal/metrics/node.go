@@ -30,14 +30,14 @@ func (s *Set) WatchCertificates(firstExpiry func() time.Time) error {
 	return s.Register(c.reading(func(out scrape) { out.add(expiry, float64(firstExpiry().Unix())) }))
 }
 
-// WatchConnections shows how many connections a port has.
-func (s *Set) WatchConnections(byPort func() map[string]int) error {
+// WatchConnections shows how many connections each port has.
+func (s *Set) WatchConnections(connected func() (toGRPC, toHTTP int64)) error {
 	var c collector
 	open := c.gauge("leat_connections", "Open connections to a port, those of other nodes included.", "port")
 	return s.Register(c.reading(func(out scrape) {
-		for port, count := range byPort() {
-			out.add(open, float64(count), port)
-		}
+		toGRPC, toHTTP := connected()
+		out.add(open, float64(toGRPC), "grpc")
+		out.add(open, float64(toHTTP), "http")
 	}))
 }
 

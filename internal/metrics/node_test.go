@@ -1,7 +1,9 @@
 package metrics_test
 
 import (
+	"errors"
 	"fmt"
+	"net"
 	"net/http"
 	"sync"
 	"syscall"
@@ -186,6 +188,22 @@ func TestMadeUpMethodsAndPathsShareASeries(t *testing.T) {
 	if found := scrapeRig(r).with("made"); found != nil {
 		t.Errorf("a caller's text is in %q", found)
 	}
+}
+
+func TestConnectionsAreCountedWhileTheyAreOpen(t *testing.T) {
+	t.Parallel()
+	const own = 1 // the node's to its controller, or the scrape
+	r := nodetest.Start(t)
+	want := func(toGRPC, toHTTP float64) {
+		await(t, r.Guard, func() page { return scrapeRig(r) }, page{`leat_connections{port="grpc"}`: toGRPC, `leat_connections{port="http"}`: toHTTP})
+	}
+	want(own, own)
+	c := r.CreateTopic()
+	idle, err := net.Dial("tcp", r.Node.HTTPAddr())
+	r.Must(err)
+	want(own+1, own+1)
+	r.Must(errors.Join(c.Close(), idle.Close()))
+	want(own, own)
 }
 
 func BenchmarkScrape(b *testing.B) {

@@ -3,19 +3,25 @@
 package metrics_test
 
 import (
+	"net/http"
+	"strings"
 	"testing"
 
 	"github.com/leatstream/leat/client"
 	"github.com/leatstream/leat/internal/nodetest"
+	"github.com/leatstream/leat/internal/service"
 	"github.com/leatstream/leat/internal/transform/wasm"
 	"github.com/leatstream/leat/internal/transform/wasmtest"
+	"github.com/leatstream/leat/internal/web"
 	"github.com/leatstream/leat/internal/wire"
 )
 
 func TestTransformsAreCountedUnderTheirModulesOwnNames(t *testing.T) {
 	t.Parallel()
 	const memory = 1 << 30
-	r := nodetest.Start(t, func(r *nodetest.Rig) { r.Config.Engine = wasm.New(wasm.Limits{TotalMemoryBytes: memory}) })
+	r := nodetest.Start(t, func(r *nodetest.Rig) {
+		r.Config.Engine, r.Config.Services = wasm.New(wasm.Limits{TotalMemoryBytes: memory}), []service.Service{web.Serve}
+	})
 	c := r.CreateTopic()
 	r.Produce(c, "[1,2,3]", "[4,5]", wasmtest.Trigger)
 	read := func() page { return scrapeRig(r) }
@@ -41,7 +47,12 @@ func TestTransformsAreCountedUnderTheirModulesOwnNames(t *testing.T) {
 	r.Must(consumer.Close())
 	await(t, r.Guard, read, page{`leat_transform_instances{module="keep"}`: 0, "leat_transform_memory_bytes": 0})
 
-	_, err := r.Read(c, client.Chain(client.Step{Module: "made-up", WASM: wasmtest.Trap()}))
+	response, err := http.Post("http://"+r.Node.HTTPAddr()+"/topics/t/records?smartmodule=regex-filter&param=regex=1", "application/x-ndjson", strings.NewReader("1\n2\n"))
+	r.Must(err)
+	r.Must(response.Body.Close())
+	read().want(t, page{`leat_transform_input_records_total{module="regex-filter"}`: 2, `leat_transform_output_records_total{module="regex-filter"}`: 1})
+
+	_, err = r.Read(c, client.Chain(client.Step{Module: "made-up", WASM: wasmtest.Trap()}))
 	nodetest.WantError(t, err, wire.TransformFailed)
 	p = read()
 	p.want(t, page{`leat_transform_errors_total{kind="failed",module="(unnamed)"}`: 1})

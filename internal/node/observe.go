@@ -40,7 +40,7 @@ func (n *Node) openMetrics() error {
 	if n.credentials != nil {
 		err = set.WatchCertificates(func() time.Time { return n.credentials.FirstToExpire().NotAfter })
 	}
-	return errors.Join(err, set.WatchTransforms(n.cfg.Engine, n.meters))
+	return errors.Join(err, set.WatchConnections(n.guard.Connected), set.WatchTransforms(n.cfg.Engine, n.meters))
 }
 
 // space is for a node without logs, and so without a reserve.
