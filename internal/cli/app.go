@@ -30,7 +30,7 @@ func (a *app) addGlobalFlags(root *cobra.Command) {
 	flags := root.PersistentFlags()
 	flags.Var(parsed(&a.cluster, config.ParseAddresses), "cluster", "talk to the cluster at `HOST:PORT[,...]`, whatever LEAT_CLUSTER or the profile says")
 	flags.StringVarP(&a.profile, "profile", "P", "", "talk to the cluster of the profile `NAME`")
-	a.accessFlags.add(flags)
+	a.addAccessFlags(flags)
 	flags.Var(parsed(&a.timeout, parseTimeout), "timeout", "give up on a cluster that stops answering for this `DURATION` (default 30s)")
 	completeFlag(root, "profile", completeProfiles)
 }

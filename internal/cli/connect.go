@@ -25,7 +25,7 @@ type accessFlags struct {
 	nodeCredentials string
 }
 
-func (f *accessFlags) add(flags *pflag.FlagSet) {
+func (f *accessFlags) addAccessFlags(flags *pflag.FlagSet) {
 	flags.BoolVar(&f.tls, "tls", false, "speak TLS, which a CA or a token implies")
 	flags.Var(parsed(&f.caFile, parseText), "ca-cert", "trust the CA in `FILE`, whatever LEAT_CA_CERT or the profile says (default the system's)")
 	flags.Var(parsed(&f.domain, parseDomain), "domain", "expect `NAME` in the nodes' certificates (default each node's host)")

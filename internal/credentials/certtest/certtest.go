@@ -13,6 +13,7 @@ import (
 	"net"
 	"os"
 	"path/filepath"
+	"strings"
 	"testing"
 	"time"
 
@@ -94,11 +95,11 @@ func (h *Holder) Pair() *tls.Certificate {
 
 // Mount is the function Mount for this node, which trusts these CAs.
 func (h *Holder) Mount(dir string, trusted ...*Holder) string {
-	var bundle string
+	var bundle strings.Builder
 	for _, ca := range trusted {
-		bundle += ca.PEM()
+		bundle.WriteString(ca.PEM())
 	}
-	return Mount(h.t, dir, bundle, h.PEM(), h.KeyPEM())
+	return Mount(h.t, dir, bundle.String(), h.PEM(), h.KeyPEM())
 }
 
 // Mount fills or updates a node's folder as Kubernetes does: the files are links
