@@ -66,6 +66,9 @@ func Timeout(d time.Duration) Option {
 	return func(c *Client) { c.timeout = d }
 }
 
+// Timeout returns what the option of that name set, or its default.
+func (c *Client) Timeout() time.Duration { return c.timeout }
+
 // Connect returns a client once a node has answered, or ErrUnavailable within
 // three seconds. What Addresses, TLS and Token leave open, it takes from LEAT_CLUSTER,
 // LEAT_CA_CERT and LEAT_TOKEN, else from the current profile. A profile's CA and

@@ -3,29 +3,27 @@ package chains
 import (
 	"context"
 	"iter"
+	"math"
 	"time"
 
 	"github.com/leatstream/leat/client"
 	"github.com/leatstream/leat/internal/batch"
 )
 
-const (
-	// pastBytes is about how much of the past a module is shown at a time.
-	pastBytes = 256 << 10
-	// pastPatience is how long a partition may be out of reach while its past is read.
-	pastPatience = 30 * time.Second
-)
+// pastBytes is about how much of the past a module is shown at a time.
+const pastBytes = 256 << 10
 
 // Past yields the records that a look-back selects, oldest first.
 type Past func(context.Context, client.Lookback) iter.Seq2[client.Record, error]
 
-// TopicPast is the newest records of each of a topic's partitions in turn.
+// TopicPast is the newest records of each of a topic's partitions in turn. Tombstones are
+// neither shown nor counted.
 func TopicPast(c *client.Client, topic string) Past {
 	return func(ctx context.Context, lookback client.Lookback) iter.Seq2[client.Record, error] {
 		return func(yield func(client.Record, error) bool) {
 			described, err := c.Admin().Topic(ctx, topic)
 			for partition, more := 0, true; err == nil && more && partition < described.Partitions; partition++ {
-				more, err = yieldNewest(ctx, c, topic, partition, lookback, yield)
+				more, err = partitionPast{c, topic, partition}.yieldNewest(ctx, lookback, yield)
 			}
 			if err != nil {
 				yield(client.Record{}, err)
@@ -34,27 +32,77 @@ func TopicPast(c *client.Client, topic string) Past {
 	}
 }
 
-func yieldNewest(ctx context.Context, c *client.Client, topic string, partition int, lookback client.Lookback, yield func(client.Record, error) bool) (more bool, err error) {
-	since := time.Now().Add(-lookback.Age).Truncate(time.Millisecond)
-	start := client.FromTime(since)
-	if lookback.Last > 0 {
-		start = client.FromEnd(lookback.Last)
+type partitionPast struct {
+	client    *client.Client
+	topic     string
+	partition int
+}
+
+func (p partitionPast) yieldNewest(ctx context.Context, lookback client.Lookback, yield func(client.Record, error) bool) (more bool, err error) {
+	since, start := time.Now().Add(-lookback.Age).Truncate(time.Millisecond), client.FromBeginning()
+	if lookback.Age > 0 {
+		start = client.FromTime(since)
 	}
-	consumer, err := c.Consumer(ctx, topic, start, client.OnlyPartitions(partition), client.StopAtEnd(),
-		client.SkipRemoved(func(int, int64, int64) {}), client.GiveUpAfter(pastPatience))
+	span, surplus := []client.ConsumerOption{start}, int64(0)
+	if lookback.Last > 0 {
+		t, err := p.findTail(ctx, start, lookback.Last)
+		if err != nil || t.values == 0 {
+			return true, err
+		}
+		span, surplus = []client.ConsumerOption{client.FromOffset(t.first), client.StopAfter(t.final)}, t.values-lookback.Last
+	}
+	more = true
+	err = p.read(ctx, func(record client.Record) bool {
+		if record.Value != nil {
+			if surplus--; surplus < 0 && (lookback.Age == 0 || !record.Time.Before(since)) {
+				more = yield(record, nil)
+			}
+		}
+		return more
+	}, span...)
+	return more, err
+}
+
+// A tail is the offsets of some records at a partition's end, and how many have a value.
+type tail struct{ first, final, values int64 }
+
+// findTail returns a tail with at least last values, or one that reaches back to start.
+// An offset may have a tombstone, or nothing, so it looks twice as far back each time.
+func (p partitionPast) findTail(ctx context.Context, start client.ConsumerOption, last int64) (tail, error) {
+	floor := int64(-1)
+	if err := p.read(ctx, func(oldest client.Record) bool { floor = oldest.Offset; return false }, start); err != nil || floor < 0 {
+		return tail{}, err
+	}
+	for reach := last; ; reach *= 2 {
+		t := tail{first: math.MaxInt64}
+		err := p.read(ctx, func(record client.Record) bool {
+			t.first, t.final = min(t.first, record.Offset), record.Offset
+			if record.Value != nil {
+				t.values++
+			}
+			return true
+		}, client.FromEnd(reach))
+		// The record at floor may have been removed since, hence the bound on reach.
+		if err != nil || t.values >= last || t.first <= floor || reach > math.MaxInt64/2 {
+			return t, err
+		}
+	}
+}
+
+// read shows visit the stored records in a span, until it returns false.
+func (p partitionPast) read(ctx context.Context, visit func(client.Record) bool, span ...client.ConsumerOption) error {
+	consumer, err := p.client.Consumer(ctx, p.topic, append(span, client.OnlyPartitions(p.partition), client.StopAtEnd(),
+		client.SkipRemoved(func(int, int64, int64) {}), client.GiveUpAfter(p.client.Timeout()))...)
 	if err != nil {
-		return false, err
+		return err
 	}
 	defer consumer.Close()
 	for record, err := range consumer.Records(ctx) {
-		if err != nil {
-			return false, err
-		}
-		if (lookback.Age == 0 || !record.Time.Before(since)) && !yield(record, nil) {
-			return false, nil
+		if err != nil || !visit(record) {
+			return err
 		}
 	}
-	return true, nil
+	return nil
 }
 
 // inRuns is a past as a stage takes it.

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"math"
 	"slices"
 	"strconv"
 	"strings"
@@ -128,5 +129,29 @@ func TestLookbackShowsTheNewestOfEachPartition(t *testing.T) {
 	} {
 		outputs, _, err := run(t, chains.Options{Client: c, Topic: nodetest.Topic}, []client.Step{{Module: "dedup", WASM: wasmtest.Dedup(), Lookback: lookback}}, all...)
 		r.Want(unseen...)(outputs, err)
+	}
+}
+
+func TestLookbackCountsOnlyRecordsWithValues(t *testing.T) {
+	t.Parallel()
+	r := nodetest.Start(t)
+	c := r.CreateTopic(client.Partitions(2)) // the second stays empty
+	p := r.Producer(c, client.ToPartition(0))
+	for _, record := range records(strings.Split("-a--bcd-----e---", "")...) {
+		if record.Key = []byte("k"); string(record.Value) == "-" {
+			record.Value = nil
+		}
+		r.Must(p.Send(r.Ctx, record))
+	}
+	r.Must(p.Close(r.Ctx))
+	for last, want := range map[int64]string{1: "e", 2: "de", 3: "cde", 5: "abcde", 6: "abcde", math.MaxInt64: "abcde"} {
+		var got []byte
+		for record, err := range chains.TopicPast(c, nodetest.Topic)(r.Ctx, client.Lookback{Last: last}) {
+			r.Must(err)
+			got = append(got, record.Value...)
+		}
+		if string(got) != want {
+			t.Errorf("the last %d are %q, want %q", last, got, want)
+		}
 	}
 }
