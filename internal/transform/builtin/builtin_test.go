@@ -95,6 +95,7 @@ func TestOpenNamesTheParameter(t *testing.T) {
 	expectRefusal(t, "regex-filter", nil, `"regex" is missing`)
 	expectRefusal(t, "regex-filter", params{"regexp": "a"}, `no parameter "regexp"; regex-filter takes regex`)
 	expectRefusal(t, "regex-filter", params{"regex": "("}, `bad parameter "regex": missing closing )`)
+	expectRefusal(t, "regex-filter", params{"regex": `["0-9"]`}, `["0-9"] is a list; in YAML, put quotes`)
 	expectRefusal(t, "array-map-json", params{"x": ""}, "takes none")
 	expectRefusal(t, "jolt", params{"spec": "["}, "spec")
 	expectRefusal(t, "jolt", params{"spec": `[{"operation":"sort"}]`, "context": "{"}, "context")

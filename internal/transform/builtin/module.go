@@ -20,7 +20,7 @@ const (
 )
 
 // A worker adds what becomes of one record to out. It may keep buffers, and is used
-// by one goroutine at a time. Its errors, but for ctx's, reject the record.
+// by one goroutine at a time. Its errors, but for ctx's and remarks, reject the record.
 type worker func(ctx context.Context, in *transform.Record, out *transform.Output) error
 
 // definition is all that a built-in has to supply.
@@ -36,13 +36,13 @@ type definition struct {
 }
 
 func define(d definition) Builtin {
-	compiled, _ := lru.New[string, *step](keptCompiled) // fails only for a size below 1
+	compiled, _ := lru.New[string, *sync.Pool](keptCompiled) // fails only for a size below 1
 	return Builtin{Name: d.name, Description: d.description, Params: d.params, Module: &module{d, compiled}}
 }
 
 type module struct {
 	definition
-	compiled *lru.Cache[string, *step]
+	compiled *lru.Cache[string, *sync.Pool]
 }
 
 func (m *module) Kind() transform.Kind { return m.kind }
@@ -52,16 +52,16 @@ func (m *module) Open(_ context.Context, setup transform.Setup) (transform.Step,
 		return nil, err
 	}
 	key := fmt.Sprintf("%q", setup.Params) // in the order of their names
-	if s, ok := m.compiled.Get(key); ok {
-		return s, nil
+	workers, ok := m.compiled.Get(key)
+	if !ok {
+		newWorker, err := m.compile(setup.Params)
+		if err != nil {
+			return nil, err
+		}
+		workers = &sync.Pool{New: func() any { return newWorker() }}
+		m.compiled.Add(key, workers)
 	}
-	newWorker, err := m.compile(setup.Params)
-	if err != nil {
-		return nil, err
-	}
-	s := &step{burstBytes: m.burstBytes, workers: sync.Pool{New: func() any { return newWorker() }}}
-	m.compiled.Add(key, s)
-	return s, nil
+	return &step{workers: workers, burstBytes: m.burstBytes, log: setup.Log}, nil
 }
 
 func (m *module) check(given map[string]string) error {

@@ -2,6 +2,8 @@ package builtin
 
 import (
 	"context"
+	"encoding/json"
+	"fmt"
 
 	"github.com/leatstream/leat/internal/transform"
 	"github.com/leatstream/leat/internal/transform/builtin/regex"
@@ -17,6 +19,11 @@ var regexFilter = definition{
 }
 
 func compileRegexFilter(params map[string]string) (func() worker, error) {
+	// An unquoted [a-z] arrives as ["a-z"], which would match every quotation mark too.
+	var list []string
+	if json.Unmarshal([]byte(params["regex"]), &list) == nil && len(list) > 0 {
+		return nil, badParam("regex", fmt.Errorf("%.64s is a list; in YAML, put quotes around a pattern that begins with [", params["regex"]))
+	}
 	pattern, err := regex.Compile(params["regex"])
 	if err != nil {
 		return nil, badParam("regex", err)

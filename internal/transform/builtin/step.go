@@ -21,11 +21,17 @@ const (
 
 var errTooManyResults = fmt.Errorf("the record would become more than %d records; send it in smaller parts", maxResults)
 
-// step runs a built-in with one set of parameters. It borrows a worker for each
-// call, so all streams share it, and one that waits holds no memory.
+// A remark is what a worker returns for a record that is sound, but may surprise the user.
+type remark string
+
+func (r remark) Error() string { return string(r) }
+
+// step runs a built-in with one set of parameters. For each call it borrows one of the
+// workers that all streams with those parameters share, so one that waits holds no memory.
 type step struct {
-	workers    sync.Pool
+	workers    *sync.Pool
 	burstBytes int
+	log        func(line string) // nil once it has been given a remark
 }
 
 func (s *step) Run(ctx context.Context, in []transform.Record, out *transform.Output) (done int, err error) {
@@ -43,7 +49,9 @@ func (s *step) Run(ctx context.Context, in []transform.Record, out *transform.Ou
 	for ; done < len(in) && bytes <= s.burstBytes; done++ {
 		bytes += 1 + len(in[done].Value)
 		if err = work(ctx, &in[done], out); err != nil {
-			break
+			if err = s.unlessRemark(err); err != nil {
+				break
+			}
 		}
 	}
 	if bytes <= maxIdleBytes {
@@ -56,6 +64,19 @@ func (s *step) Run(ctx context.Context, in []transform.Record, out *transform.Ou
 		err = &transform.Rejection{Reason: fmt.Sprintf("%.500s", err)} // it may quote the record
 	}
 	return done, err
+}
+
+// unlessRemark prints the step's first remark, and returns any other error.
+func (s *step) unlessRemark(err error) error {
+	r, ok := errors.AsType[remark](err)
+	if !ok {
+		return err
+	}
+	if s.log != nil {
+		s.log(string(r))
+		s.log = nil
+	}
+	return nil
 }
 
 func (*step) Rest() {}

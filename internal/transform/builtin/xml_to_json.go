@@ -33,12 +33,16 @@ func compileXMLToJSON(params map[string]string) (func() worker, error) {
 		var results scratch
 		return func(ctx context.Context, in *transform.Record, out *transform.Output) error {
 			count := 0
-			return xmljson.Convert(ctx, &arena, in.Value, options, func(tree *jsontree.Node) error {
+			err := xmljson.Convert(ctx, &arena, in.Value, options, func(tree *jsontree.Node) error {
 				if count++; count > maxResults {
 					return errTooManyResults
 				}
 				return results.addTree(out, in, in.Key, tree)
 			})
+			if err == nil && count == 0 { // a feed with no news, unless split is misspelt
+				return remark(fmt.Sprintf("a document has no <%s>; such documents give no records", options.Split))
+			}
+			return err
 		}
 	}, nil
 }

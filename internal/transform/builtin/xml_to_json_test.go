@@ -5,6 +5,10 @@ import (
 	"strings"
 	"testing"
 	"unicode/utf16"
+
+	"github.com/leatstream/leat/internal/batch"
+	"github.com/leatstream/leat/internal/transform"
+	"github.com/leatstream/leat/internal/transform/builtin"
 )
 
 func TestXMLShapes(t *testing.T) {
@@ -38,9 +42,28 @@ func TestXMLScalars(t *testing.T) {
 
 func TestXMLSplit(t *testing.T) {
 	const doc = `<r><head/><i n="1"/><g><p:i><i>2</i></p:i></g><i>x</i></r>`
-	expect(t, run(t, "xml-to-json", params{"split": "i"}, doc, "<r>\n</r>", "<i>1</i>", "<r><i/><i></r>", "<error>busy</error>", "<r><I/></r>"),
-		`{"@n":1}`, `{"i":2}`, `"x"`, "1", "! </r> comes where </i> should", "! no element <i>", "! no element <i>")
+	expect(t, run(t, "xml-to-json", params{"split": "i"}, doc, "<r>\n</r>", "<i>1</i>", "<r><i/><i></r>", "<r><I/></r>", "<r><I/><i>3</i></r>"),
+		`{"@n":1}`, `{"i":2}`, `"x"`, "1", "! </r> comes where </i> should", "! has <I> but no <i>", "3")
 	expect(t, run(t, "xml-to-json", params{"split": "p:i"}, doc), `{"i":2}`)
+}
+
+func TestAFeedWithNoItemsGivesNoRecordsAndOneRemark(t *testing.T) {
+	b, _ := builtin.Find("xml-to-json")
+	var lines []string
+	chain, err := transform.Open(t.Context(), []transform.Stage{{
+		Name: b.Name, Module: b.Module, Params: params{"split": "item"}, Log: func(line string) { lines = append(lines, line) },
+	}})
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer chain.Close()
+	for _, feed := range []string{"<rss><channel><title>News</title></channel></rss>", "<items/>"} {
+		result, err := chain.Apply(t.Context(), []batch.Record{{Value: []byte(feed)}})
+		if err != nil || result.Failure != nil || result.Consumed != 1 || len(result.Records) > 0 {
+			t.Errorf("%s: %+v, %v", feed, result, err)
+		}
+	}
+	expect(t, lines, "a document has no <item>; such documents give no records")
 }
 
 func inUTF16(order binary.AppendByteOrder, text string) string {

@@ -8,6 +8,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"strings"
 
 	"github.com/leatstream/leat/internal/transform/builtin/jsontree"
 )
@@ -45,8 +46,8 @@ func Convert(ctx context.Context, arena *jsontree.Arena, doc []byte, options Opt
 	}
 	if !errors.Is(err, io.EOF) {
 		return err
-	} else if c.skipped && !c.emitted {
-		return fmt.Errorf("the XML has no element <%s>; check the parameter split", c.Split)
+	} else if c.miscased != "" && !c.emitted {
+		return fmt.Errorf("the XML has <%.64s> but no <%s>; give the parameter split in the same case", c.miscased, c.Split)
 	}
 	return nil
 }
@@ -61,7 +62,8 @@ type converter struct {
 	text     []byte    // since the last tag
 	literal  bool      // some of text is CDATA, so it is not mere indentation
 
-	emitted, skipped bool // skipped is about what is inside the root element
+	emitted  bool
+	miscased string // a name that only its case keeps from being Split
 }
 
 type element struct {
@@ -84,13 +86,13 @@ func (c *converter) step() error {
 		if inTree || c.Split == "" || c.Split == t.Name.Local || c.Split == qualified(t.Name) {
 			return c.start(t)
 		}
-		c.skipped = c.skipped || len(c.reader.open) > 1
+		if strings.EqualFold(c.Split, t.Name.Local) || strings.EqualFold(c.Split, qualified(t.Name)) {
+			c.miscased = qualified(t.Name)
+		}
 	case xml.CharData:
 		if inTree {
 			c.text = append(c.text, t...)
 			c.literal = c.literal || bytes.HasPrefix(source, []byte("<![CDATA["))
-		} else if !blank(t) {
-			c.skipped = true
 		}
 	case xml.EndElement:
 		if inTree {
