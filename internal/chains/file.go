@@ -47,8 +47,9 @@ func Transforms(steps *[]client.Step) config.Shape {
 func stepShape(use func(client.Step)) config.Shape {
 	step := client.Step{Params: map[string]string{}}
 	keys := config.Keys{
-		"uses": config.Value(func(name string) error { step.Module = strings.TrimSpace(name); return nil }),
-		"with": config.Params(func(key, text string) { step.Params[key] = text }),
+		"uses":   config.Value(func(name string) error { step.Module = strings.TrimSpace(name); return nil }),
+		"with":   config.Params(func(key, text string) { step.Params[key] = text }),
+		"invoke": config.Value(func(string) error { return nil }), // in Fluvio's older guides; it ignores the key too
 		"lookback": config.Keys{
 			"last": config.Value(func(text string) (err error) { step.Lookback.Last, err = parseCount(text); return err }),
 			"age":  config.Value(func(text string) (err error) { step.Lookback.Age, err = config.ParseDuration(text); return err }),

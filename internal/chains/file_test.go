@@ -15,6 +15,7 @@ import (
 
 const fileOfTwoSteps = `transforms:
   - uses: acme/enrich@1.2.0
+    invoke: insert
     lookback: {last: 50, age: 5m}
     with: &common
       unit: celsius
