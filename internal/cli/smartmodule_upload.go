@@ -12,6 +12,7 @@ import (
 
 	"github.com/leatstream/leat/client"
 	"github.com/leatstream/leat/internal/project"
+	"github.com/leatstream/leat/sc/policy"
 )
 
 // An upload is a module on its way to the cluster.
@@ -122,6 +123,9 @@ func (u *upload) fillFromProject(a *app, cmd *cobra.Command, dir string) error {
 }
 
 func (u *upload) rehearse(ctx context.Context, a *app) error {
+	if err := policy.CheckModuleName(u.name); err != nil {
+		return err
+	}
 	progress := a.showSpinner("Compiling " + u.name)
 	module, err := newEngine().Compile(ctx, u.wasm)
 	progress.stop()

@@ -53,7 +53,7 @@ type Upload struct {
 // module its bytes are.
 func NewUpload(req *leatv1.CreateModuleRequest, inspect func(wasm []byte) (kind string, err error)) (*Upload, error) {
 	name, wasm := req.GetName(), req.GetWasm()
-	if err := checkModuleName(name); err != nil {
+	if err := CheckModuleName(name); err != nil {
 		return nil, err
 	}
 	if len(wasm) > MaxModuleBytes {

@@ -32,7 +32,8 @@ func checkName(noun, name string) error {
 	return nil
 }
 
-func checkModuleName(name string) error {
+// CheckModuleName refuses a name that no module may have.
+func CheckModuleName(name string) error {
 	if len(name) > MaxNameLength || !modulePattern.MatchString(name) {
 		return wire.Invalid.Errorf("smartmodule %s is not a valid name: use NAME or GROUP/NAME@VERSION, "+
 			"up to %d of A-Z a-z 0-9 . _ - with no part starting with . or -", quote(name), MaxNameLength)

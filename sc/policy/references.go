@@ -58,7 +58,7 @@ func moduleByReference(r store.Reader, text string) (*leatv1.Module, error) {
 		return module, nil
 	}
 	found := covered(r, parseReference(text))
-	if len(found) == 0 || checkModuleName(text) != nil {
+	if len(found) == 0 || CheckModuleName(text) != nil {
 		return nil, noSuchModule(r, text)
 	}
 	if rivals := firstOfEachGroup(found); len(rivals) > 1 {
