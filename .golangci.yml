@@ -288,6 +288,16 @@ linters:
             - github.com/leatstream/leat/internal/chains
             - github.com/leatstream/leat/internal/service
             - github.com/leatstream/leat/internal/wire
+        leattest-services:
+          files: ["${base-path}/leattest/services/*.go", "!$test"]
+          list-mode: lax
+          deny: *the-rest
+          allow:
+            - github.com/leatstream/leat/leattest$
+            - github.com/leatstream/leat/internal/records
+            - github.com/leatstream/leat/internal/service
+            - github.com/leatstream/leat/internal/testcluster
+            - github.com/leatstream/leat/internal/web
         leattest:
           files: ["${base-path}/leattest/*.go", "!$test"]
           list-mode: lax

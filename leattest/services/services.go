@@ -1,0 +1,20 @@
+// Package services has a leattest cluster serve what `leat server` offers to programs
+// that do not use the Go client: the Records gRPC service and the HTTP API.
+//
+//	cluster := leattest.Start(t, services.All())
+//
+// It is a package of its own so that other tests need not link them.
+package services
+
+import (
+	"github.com/leatstream/leat/internal/records"
+	"github.com/leatstream/leat/internal/service"
+	"github.com/leatstream/leat/internal/testcluster"
+	"github.com/leatstream/leat/internal/web"
+	"github.com/leatstream/leat/leattest"
+)
+
+// All runs both on every node.
+func All() leattest.Option {
+	return func(s *testcluster.Settings) { s.Services = []service.Service{records.Serve, web.Serve} }
+}
