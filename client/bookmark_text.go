@@ -26,6 +26,7 @@ const (
 	hasDetails             // a length, a varint of the outputs, and the position without its offset
 	flagBits   = iota
 
+	maxOffset        = 1 << (63 - flagBits)
 	bookmarkHeadSize = 16
 )
 
@@ -89,7 +90,7 @@ func (l *markList) cut(in []byte) (rest []byte, ok bool) {
 		return nil, false
 	}
 	l.next, l.offset = l.next+int(gap)+1, l.offset+protowire.DecodeZigZag(head>>flagBits)
-	return in[n:], l.offset >= 0
+	return in[n:], 0 <= l.offset && l.offset < maxOffset
 }
 
 func (b *bookmark) readMarks(in []byte) (ok bool) {

@@ -39,7 +39,7 @@ func (n *Node) serveHTTP(port net.Listener) {
 	n.guard.Harden(server)
 
 	if n.tls.http != nil {
-		port = tls.NewListener(port, n.tls.http)
+		port = tls.NewListener(port, n.tls.http) // without HTTP/2, which takes more CPU for the same records
 	}
 
 	var serving sync.WaitGroup

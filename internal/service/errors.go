@@ -40,7 +40,7 @@ func HTTPStatus(err error) int {
 	if errors.Is(err, wire.TooSlow) {
 		return http.StatusRequestTimeout
 	}
-	switch status.Code(err) {
+	switch status.Code(wire.FromProto(wire.ToProto(err))) {
 	case codes.InvalidArgument:
 		return http.StatusBadRequest
 	case codes.Unauthenticated:

@@ -83,7 +83,7 @@ func (s *stream) say(text []byte) error {
 // body, and the response is broken off so that it cannot pass for whole, unless the reader
 // is only to reconnect.
 func (s *stream) end(cause error, reconnect bool) error {
-	if err := s.records.Flush(); cause == nil && err == nil || !s.sink.begun {
+	if err := s.flush(false); cause == nil && err == nil || !s.sink.begun {
 		return cause
 	} else if err == nil {
 		problem, _ := json.Marshal(map[string]service.Problem{"error": service.ProblemOf(cause)}) // it is only strings
@@ -129,5 +129,5 @@ func (s *sink) promptly(send func(*http.ResponseController) error) error {
 	if err := control.SetWriteDeadline(time.Now().Add(limit)); err != nil {
 		return err
 	}
-	return cmp.Or(send(control), control.SetWriteDeadline(time.Time{})) // HTTP/2 would enforce it on an idle stream
+	return send(control)
 }
