@@ -134,7 +134,7 @@ func (c *consumption) options() []client.ConsumerOption {
 	if c.from != nil {
 		options = append(options, c.from)
 	}
-	if c.showsPositions {
+	if c.showsPositions || c.follow { // bookmarks also have the start checked before the status line
 		options = append(options, client.Bookmarks(), client.FromStored(c.name))
 	}
 	if c.after != "" {

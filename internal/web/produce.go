@@ -45,6 +45,9 @@ func (a *api) produce(w http.ResponseWriter, r *http.Request) error {
 	if err != nil {
 		outcome.Error, status = new(service.ProblemOf(err)), service.HTTPStatus(err)
 	}
+	if err != nil && r.ContentLength < 0 {
+		w.Header().Set("Connection", "close") // or the answer would wait for more of a slow body
+	}
 	if errors.Is(err, errEncoded) {
 		w.Header().Set("Accept-Encoding", "identity")
 		status = http.StatusUnsupportedMediaType

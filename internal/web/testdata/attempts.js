@@ -29,6 +29,7 @@ async (/** @type {string} */ base) => {
     submit("textform", "text/plain"),
     loaded(add("img", { src: read("img") })),
     loaded(add("script", { src: read("script") })),
+    // The absent module keeps the answer from being a download, which never loads.
     loaded(add("iframe", { src: `${base}/topics/t/records?consumer=attempt-iframe&smartmodule=absent` })),
     new Promise((done) => {
       const events = new EventSource(`${base}/topics/t/records?consumer=attempt-events`);
