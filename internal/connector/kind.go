@@ -1,0 +1,87 @@
+// Package connector moves records between a topic and something outside, at least once.
+//
+// A kind of connector is a folder below this one with a [Source] or a [Sink]. It speaks
+// its protocol and nothing more: reading the config, chains, retries, positions and
+// hiding secrets are done here, once for all.
+package connector
+
+import (
+	"context"
+	"log/slog"
+
+	"github.com/leatstream/leat/client"
+	"github.com/leatstream/leat/internal/config"
+)
+
+// Settings are a kind's part of a config.
+type Settings interface {
+	// Shape takes in the config's `parameters`, or the section named after the kind.
+	// It touches nothing outside, since a config is also checked where it will not run.
+	Shape() config.Shape
+}
+
+// A Source brings records in.
+type Source interface {
+	Settings
+	// Read runs until ctx ends or it fails. It is called again after a failure that may
+	// pass, and then goes on from what it last saw stored.
+	Read(ctx context.Context, env *Env, out Outlet) error
+}
+
+// An Outlet takes a source's records. One goroutine at a time calls it.
+type Outlet interface {
+	// Send copies a record, and blocks while too many are on their way.
+	Send(ctx context.Context, record client.Record) error
+	// Flush has all that was sent go on its way, and does not wait for it: call it when
+	// there is nothing more to send just now. Once all that is stored, it calls stored,
+	// unless that is nil. Such calls come in order, from one goroutine, and none after Read
+	// has returned. An error from stored fails the source.
+	Flush(ctx context.Context, stored func() error) error
+}
+
+// A Sink takes records out.
+type Sink interface {
+	Settings
+	// Write runs until in ends, ctx ends or it fails. It is called again after a failure
+	// that may pass, and is then given the records from the first that it did not confirm.
+	Write(ctx context.Context, env *Env, in Inlet) error
+}
+
+// An Inlet gives a sink its records, and counts them from the start of Write.
+type Inlet interface {
+	// Next waits for records, and returns those that are ready, up to a bound in bytes.
+	// They last until the next call. It returns io.EOF when the connector is stopping, which
+	// leaves the sink a few seconds to confirm what it holds.
+	Next(ctx context.Context) ([]client.Record, error)
+	// Confirm says that the target has the next count records, after those that were
+	// confirmed or refused before. Any goroutine may call it.
+	Confirm(count int)
+	// Refuse says that the next unconfirmed record, which must be from the latest Next,
+	// can never be written. If the config skips such records or makes dead letters of them,
+	// it returns nil and the sink goes on. Otherwise Write returns its error.
+	Refuse(ctx context.Context, reason error) error
+}
+
+// Env is what a running connector may touch.
+type Env struct {
+	// Name is the connector's, and Identity is the same wherever and whenever it runs, but
+	// differs between clusters: short text of letters and digits.
+	Name, Identity string
+	// Secrets are those of a flat config's `secrets`, or those that a `meta` config declares.
+	Secrets map[string]string
+	// Files is the only way to a path from the config.
+	Files Files
+	// StateDir is a folder of the connector's own, which may not exist yet.
+	StateDir string
+	// ExecutableDir holds users' own connectors. It is empty if there is none.
+	ExecutableDir string
+	// MaxRecordBytes is the size of the largest record that a source may send.
+	MaxRecordBytes int
+
+	// Log hides the connector's secrets, as its errors do.
+	Log *slog.Logger
+	// Hide makes a secret of more text, such as the password in a URL.
+	Hide func(secret string)
+	// Working says that the other side has answered, which clears the last failure.
+	Working func()
+}
