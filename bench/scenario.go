@@ -75,6 +75,7 @@ func (l *lab) scenarios() []scenario {
 		l.testCluster(),
 		l.idleNode(),
 		l.stalledConsumer(),
+		l.crowd(),
 		l.fullNode(),
 		l.compaction(smallSynced),
 	)

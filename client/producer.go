@@ -7,9 +7,8 @@ import (
 	"sync"
 	"time"
 
-	"golang.org/x/sync/semaphore"
-
 	"github.com/leatstream/leat/internal/batch"
+	"github.com/leatstream/leat/internal/budget"
 )
 
 // The default buffer grows with the partitions, since each fills batches of its
@@ -37,7 +36,7 @@ type Producer struct {
 	linger     time.Duration
 	partition  *int // of every record, if set
 
-	buffer  *semaphore.Weighted // of the bytes that unsettled batches hold
+	buffer  budget.Buffer // of the bytes that unsettled batches hold
 	streams sync.WaitGroup
 
 	mu      sync.Mutex // also guards every queue and produceStream
@@ -72,7 +71,10 @@ func (c *Client) Producer(ctx context.Context, topic string, options ...Producer
 	if p.rules = p.rulesOf(l); p.rules.conflict != nil {
 		return nil, p.rules.conflict
 	}
-	p.buffer = semaphore.NewWeighted(int64(p.bufferSize))
+	p.buffer = budget.NewBuffer(int64(p.bufferSize))
+	if c.shared != nil {
+		p.buffer = append(p.buffer, c.shared.Writing...)
+	}
 	p.router = newRouter(c, l, nil, p, 0)
 	p.reshape(l)
 	p.stop = c.spawn(p.run)
@@ -138,7 +140,7 @@ func (p *Producer) makeRoomLocked(ctx context.Context, q *queue, size int) error
 		return err
 	}
 	if q.hasRoomFor(size) { // another sender has opened a batch meanwhile
-		p.buffer.Release(p.claim(capacity))
+		p.buffer.Release(capacity)
 	} else {
 		q.openBatch(capacity)
 	}
@@ -148,12 +150,11 @@ func (p *Producer) makeRoomLocked(ctx context.Context, q *queue, size int) error
 // reserveLocked claims a batch's share of the buffer, unless the producer takes no more. If that is
 // full it lets go of the lock and waits its turn, so a large record is not starved.
 func (p *Producer) reserveLocked(ctx context.Context, capacity int) error {
-	claim := p.claim(capacity)
-	if !p.buffer.TryAcquire(claim) {
+	if !p.buffer.TryAcquire(capacity) {
 		p.hurryLocked()
 		p.blocked++
 		p.mu.Unlock()
-		err := p.buffer.Acquire(ctx, claim)
+		err := p.buffer.Acquire(ctx, capacity)
 		p.mu.Lock()
 		p.blocked--
 		if err != nil {
@@ -162,7 +163,7 @@ func (p *Producer) reserveLocked(ctx context.Context, capacity int) error {
 	}
 	err := p.refusalLocked(ctx)
 	if err != nil {
-		p.buffer.Release(claim)
+		p.buffer.Release(capacity)
 	}
 	return err
 }
@@ -179,9 +180,6 @@ func (p *Producer) queueFor(key []byte) *queue {
 	p.turn = (p.turn + 1) % len(p.queues)
 	return p.queues[p.turn]
 }
-
-// claim is how much of the buffer a batch of this capacity takes.
-func (p *Producer) claim(capacity int) int64 { return int64(min(capacity, p.bufferSize)) }
 
 // Flush waits for every record queued before it. Nil means that all records so
 // far are acknowledged; otherwise the error is a *DeliveryError. If ctx ends

@@ -231,7 +231,7 @@ func (q *queue) settleOldest(baseOffset int64, err error) {
 	q.endLinger(b)
 	q.batches = slices.Delete(q.batches, 0, 1)
 	b.settle(baseOffset, err)
-	q.owner.buffer.Release(q.owner.claim(b.capacity))
+	q.owner.buffer.Release(b.capacity)
 }
 
 // stored is true only of an explicit acknowledgement, never of an empty answer.

@@ -24,8 +24,8 @@ var (
 		"/leat.v1.Admin/CreateModule": {wire.MaxModuleSize + 1<<20, 1 << 15},
 		"/leat.v1.Data/Produce":       {wire.MaxRequestSize, 1 << 16},
 		"/leat.v1.Data/Consume":       {wire.MaxRequestSize, 1 << 18},
-		"/leat.v1.Records/Send":       {wire.MaxRequestSize, 1 << 19},
-		"/leat.v1.Records/SendStream": {wire.MaxRequestSize, 1 << 19},
+		"/leat.v1.Records/Send":       {wire.MaxRequestSize, 1 << 15},
+		"/leat.v1.Records/SendStream": {wire.MaxRequestSize, 1 << 15},
 		"/leat.v1.Records/Fetch":      {4 << 20, 1 << 15},
 		"/leat.v1.Records/Subscribe":  {4 << 20, 1 << 15},
 		"/leat.v1.Records/Commit":     {4 << 20, 1 << 15},
@@ -75,9 +75,11 @@ func shapeOf(message protoreflect.MessageDescriptor) shape {
 		for len(s) <= int(field.Number()) {
 			s = append(s, nil)
 		}
-		if field.Message() != nil {
-			s[field.Number()] = shapeOf(field.Message())
-		} else if field.IsList() {
+		switch inner := field.Message(); {
+		case inner != nil && inner.Name() == "ProducerRecord": // its service reads these where they lie
+		case inner != nil:
+			s[field.Number()] = shapeOf(inner)
+		case field.IsList():
 			s[field.Number()] = shape{}
 		}
 	}
