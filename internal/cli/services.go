@@ -8,4 +8,6 @@ import (
 )
 
 // services are what `leat server` runs beside a node's core.
-func services() []service.Service { return []service.Service{records.Serve, web.Serve, profiling.Serve} }
+func services() []service.Service {
+	return []service.Service{records.Serve, web.Serve, profiling.Serve}
+}

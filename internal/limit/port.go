@@ -109,9 +109,10 @@ func (g *Guard) moveLocked(c *conn, to standing) {
 	case member:
 		g.members--
 	}
-	if to == member {
+	switch to {
+	case member:
 		g.members++
-	} else if to == gone {
+	case gone:
 		c.open.Add(-1)
 	}
 }

@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"io"
 	"log/slog"
 	"net/http"
 	"os"
@@ -134,7 +135,7 @@ func TestEachChangeIsLoggedOnceWithItsAuthor(t *testing.T) {
 	admin := c.Admin()
 	s.Must(errors.Join(admin.CheckTopic(s.Ctx, "t"), admin.CreateTopic(s.Ctx, "t", client.Replicas(1))))
 	nodetest.WantError(t, admin.CreateTopic(s.Ctx, "t"), wire.TopicExists)
-	produce(s.Guard, c, "t", 0, 2)
+	produce(s.Guard, c, 0, 2)
 	catchUp(s.Guard, c, "t", client.Named("g"), client.Transform("regex-filter", map[string]string{"regex": "hush|."}))
 	_, err := admin.Tokens(s.Ctx)
 	s.Must(errors.Join(err, admin.ResetConsumer(s.Ctx, "g", "t", client.FromBeginning()), admin.Truncate(s.Ctx, "t", 1), admin.DeleteTopic(s.Ctx, "t")))
@@ -189,5 +190,22 @@ func TestRefusalsAreAllCountedButNotAllLogged(t *testing.T) {
 		if line := lines[i]; line.Operation != operation || line.From == "" || i < 3 && !strings.Contains(line.Error, "reader") {
 			t.Errorf("line %d is %+v", i, line)
 		}
+	}
+}
+
+func TestFailedHandshakesDoNotFloodTheLog(t *testing.T) {
+	t.Parallel()
+	const attempts = 60
+	s := newSite(t, 1)
+	for range attempts {
+		conn, err := s.Clients.Dial(s.Ctx, s.Members[0].Config.HTTP)
+		s.Must(err)
+		_, err = io.WriteString(conn, "not TLS")
+		s.Must(err)
+		_, _ = io.Copy(io.Discard, conn) // until the node hangs up
+		s.Must(conn.Close())
+	}
+	if lines := len(s.logged("TLS handshake error")); lines == 0 || lines >= attempts-1 {
+		t.Errorf("%d attempts made %d lines", attempts, lines)
 	}
 }

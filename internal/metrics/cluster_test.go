@@ -26,10 +26,10 @@ func TestLagIsReportedOnceAcrossTruncationAndFailover(t *testing.T) {
 	g.Must(err)
 	second, third := controller%3+1, (controller+1)%3+1
 	g.Must(c.Admin().CreateTopic(g.Ctx, "t", client.ReplicaAssignment([][]int{{controller, second, third}, {second, third, controller}})))
-	produce(g, c, "t", 0, 10)
+	produce(g, c, 0, 10)
 	catchUp(g, c, "t", client.Group("g"))
-	produce(g, c, "t", 0, 30)
-	produce(g, c, "t", 1, 7)
+	produce(g, c, 0, 30)
+	produce(g, c, 1, 7)
 	want := lags(30, 7)
 	maps.Copy(want, page{
 		`leat_consumer_offset{consumer="g",partition="0",topic="t"}`: 10, `leat_consumer_members{consumer="g",topic="t"}`: 0,
@@ -42,7 +42,7 @@ func TestLagIsReportedOnceAcrossTruncationAndFailover(t *testing.T) {
 
 	before := scrape(g, cluster.Cluster, second)
 	cluster.Kill(controller)
-	produce(g, c, "t", 0, 2)
+	produce(g, c, 0, 2)
 	want = lags(17, 7)
 	maps.Copy(want, page{"leat_raft_leader": 1, fmt.Sprintf(`leat_cluster_node_online{node="%d"}`, controller): 0})
 	await(t, g, read, want)
@@ -78,12 +78,12 @@ func TestInSyncSetsShowEachLostReplica(t *testing.T) {
 	}
 	g.Must(c.Admin().CreateTopic(g.Ctx, "t", client.ReplicaAssignment([][]int{{1, 2, 3}}), client.MinInSync(2)))
 	catchUp(g, c, "t", client.Named("g"))
-	produce(g, c, "t", 0, 10)
+	produce(g, c, 0, 10)
 	await(t, g, read, troubles(0, 0, 0))
 	await(t, g, read, behind(0, 0))
 
 	cluster.Stop(3)
-	produce(g, c, "t", 0, 25)
+	produce(g, c, 0, 25)
 	await(t, g, read, troubles(1, 0, 0))
 	await(t, g, read, behind(0, 25))
 	lag := page{`leat_consumer_lag_records{consumer="g",partition="0",topic="t"}`: 35}

@@ -125,8 +125,8 @@ func await(t *testing.T, g nodetest.Guard, read func() page, want page) {
 	})
 }
 
-func produce(g nodetest.Guard, c *client.Client, topic string, partition, records int) {
-	p, err := c.Producer(g.Ctx, topic, client.ToPartition(partition))
+func produce(g nodetest.Guard, c *client.Client, partition, records int) {
+	p, err := c.Producer(g.Ctx, nodetest.Topic, client.ToPartition(partition))
 	g.Must(err)
 	for _, value := range nodetest.Numbers(1, records) {
 		g.Must(p.Send(g.Ctx, client.Record{Value: []byte(value)}))

@@ -58,7 +58,7 @@ func TestInteropPromtoolAcceptsABusyClusterThatHasEveryMetricNamed(t *testing.T)
 	token := s.token("prometheus", client.Rights{Monitor: true})
 	s.Must(s.admin.Admin().CreateTopic(s.Ctx, "t", client.Partitions(3), client.Replicas(3)))
 	for partition := range 3 {
-		produce(s.Guard, s.admin, "t", partition, 1000)
+		produce(s.Guard, s.admin, partition, 1000)
 	}
 	catchUp(s.Guard, s.admin, "t", client.Group("g"), client.Transform("regex-filter", map[string]string{"regex": "7"}))
 	s.get("/metrics", "")

@@ -5,7 +5,6 @@ import (
 	"crypto/tls"
 	"errors"
 	"fmt"
-	"log/slog"
 	"net"
 	"net/http"
 	"sync"
@@ -34,7 +33,7 @@ func (n *Node) serveHTTP(port net.Listener) {
 	server := &http.Server{
 		Handler:     handlers.guard(refuseOtherSites(routes, !n.cfg.Insecure && n.credentials == nil)),
 		BaseContext: func(net.Listener) context.Context { return requests },
-		ErrorLog:    slog.NewLogLogger(n.cfg.Logger.Handler(), slog.LevelWarn),
+		ErrorLog:    n.observer.httpLog(),
 	}
 	n.guard.Harden(server)
 

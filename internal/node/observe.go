@@ -3,7 +3,9 @@ package node
 import (
 	"context"
 	"errors"
+	"log"
 	"log/slog"
+	"strings"
 	"sync/atomic"
 	"time"
 
@@ -92,4 +94,23 @@ func remoteAddress(ctx context.Context) string {
 		return caller.Addr.String()
 	}
 	return ""
+}
+
+// httpLog is for net/http, which has a line for each connection that a stranger fumbles.
+func (o *observer) httpLog() *log.Logger {
+	return log.New(httpLines{o.log, rate.NewLimiter(1, refusalBurst)}, "", 0)
+}
+
+type httpLines struct {
+	log     *slog.Logger
+	limiter *rate.Limiter
+}
+
+func (h httpLines) Write(line []byte) (int, error) {
+	if text := strings.TrimSpace(string(line)); strings.HasPrefix(text, "http: panic") {
+		h.log.Error(text)
+	} else if h.limiter.Allow() {
+		h.log.Warn(text)
+	}
+	return len(line), nil
 }
