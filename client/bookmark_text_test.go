@@ -14,7 +14,7 @@ func FuzzBookmark(f *testing.F) {
 		if _, _ = parseBookmark(string(list)); len(list) > 64 || !read.readMarks(list) {
 			return
 		}
-		again, err := parseBookmark(string(newTrail(new(Consumer), 1, read.marks).appendBookmark(nil)))
+		again, err := parseBookmark(string(newTrail(new(Consumer), 1, read.marks).appendBookmark(nil, pace{})))
 		if err != nil || len(again.marks) != len(read.marks) {
 			t.Fatalf("got %v, %v; want %v", again, err, read)
 		}
