@@ -125,7 +125,8 @@ func (r *sendRequest) records() iter.Seq2[*sentRecord, error] {
 
 func (r *sentRecord) decode(message []byte) error {
 	var f field
-	for ok := true; len(message) > 0; {
+	for len(message) > 0 {
+		var ok bool
 		if message, ok = f.cut(message); !ok {
 			return errMalformed
 		}
@@ -153,7 +154,8 @@ func (r *sentRecord) decodeHeader(message []byte) error {
 	}
 	var f field
 	var key, rawKey, value []byte
-	for ok := true; len(message) > 0; {
+	for len(message) > 0 {
+		var ok bool
 		if message, ok = f.cut(message); !ok || f.tag == tagKey && !utf8.Valid(f.bytes) {
 			return errMalformed
 		}

@@ -68,8 +68,10 @@ func TestEmptyEntriesAreNotDecodedOneByOne(t *testing.T) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		for range request.records() {
-			request.count--
+		for _, err := range request.records() {
+			if err == nil {
+				request.count--
+			}
 		}
 		if request.count != 0 {
 			t.Fatalf("%d records were left out", request.count)

@@ -110,7 +110,8 @@ func (p *page) grow(need int) {
 	if len(old) > 0 {
 		size = max(need, min(p.target, defaultBytes), 2*len(old))
 	}
-	p.encoded = append((*p.pool.Get(size))[:0], old...)
+	p.encoded = (*p.pool.Get(size))[:len(old)]
+	copy(p.encoded, old)
 	p.pool.Put(&old)
 }
 

@@ -35,7 +35,8 @@ func unmarshal(encoded []byte, message proto.Message) error {
 // countFields stops once it is past maxFields. None of this service's messages contains itself.
 func countFields(encoded []byte, of protoreflect.MessageDescriptor) (count int) {
 	var f field
-	for ok := true; len(encoded) > 0 && count <= maxFields; count++ {
+	for ; len(encoded) > 0 && count <= maxFields; count++ {
+		var ok bool
 		if encoded, ok = f.cut(encoded); !ok {
 			break
 		}

@@ -48,7 +48,10 @@ func (s *server) addTransformed(ctx context.Context, sent *submission, request *
 
 func (t *transformer) runAll(ctx context.Context, request *sendRequest) error {
 	size := 0
-	for record := range request.records() {
+	for record, err := range request.records() {
+		if err != nil {
+			return err
+		}
 		input := record.Record
 		input.Headers = slices.Clone(input.Headers)
 		if t.numbered && !record.placed {

@@ -19,6 +19,7 @@ var (
 // every record. The pieces may use the first 64 KiB of memory.
 type Filter struct {
 	Legacy    bool   // it answers the version probe as a legacy module does
+	Export    string // its function's name, if it is to pass for another kind
 	Imports   string // beside $copy_records
 	Fields    string // more functions, globals, tables and data
 	Alloc     string // runs at the start of alloc, which has $len

@@ -108,12 +108,16 @@ func FloodLog() []byte {
 func Announce(ptr, size uint32) []byte { return Filter{OnTrigger: announce(ptr, size, 0)}.Wasm() }
 
 // Reply returns a filter that, at Trigger, answers with this status and output.
-func Reply(status int32, output []byte) []byte {
+func Reply(status int32, output []byte) []byte { return ReplyAs("filter", status, output) }
+
+// ReplyAs is Reply for a module with another export, such as "map".
+func ReplyAs(export string, status int32, output []byte) []byte {
 	var escaped []byte
 	for _, b := range output {
 		escaped = fmt.Appendf(escaped, `\%02x`, b)
 	}
 	return Filter{
+		Export:    export,
 		Fields:    fmt.Sprintf(`(data (i32.const 0) "%s")`, escaped),
 		OnTrigger: announce(0, uint32(len(output)), status),
 	}.Wasm()
