@@ -11,19 +11,7 @@ import (
 func (l *lab) latency(s shape) scenario {
 	sc := scenario{rows: []row{{name: s.name("latency"), unit: microseconds}}}
 	for _, sys := range l.systems(s) {
-		sc.trials = append(sc.trials, trial{sys.name, func(ctx context.Context, dir string) ([]float64, error) {
-			b, err := sys.oneAtATime.start(ctx, dir, s)
-			if err != nil {
-				return nil, err
-			}
-			defer b.close()
-			manifest, median, err := l.medianLatency(ctx, b, s.size)
-			if err != nil {
-				return nil, err
-			}
-			_, err = load.Consume(ctx, b, manifest)
-			return []float64{median}, err
-		}})
+		sc.trials = append(sc.trials, trial{sys.name, l.loneRecords(sys.oneAtATime, s)})
 	}
 	sc.trials = append(sc.trials, trial{limitColumn, func(ctx context.Context, dir string) ([]float64, error) {
 		bare, err := l.startBareServer(ctx, dir)
@@ -45,6 +33,23 @@ func (l *lab) latency(s shape) scenario {
 		return []float64{median}, err
 	}})
 	return sc
+}
+
+// loneRecords is a trial of a setup's latency.
+func (l *lab) loneRecords(with setup, s shape) trialFunc {
+	return func(ctx context.Context, dir string) ([]float64, error) {
+		b, err := with.start(ctx, dir, s)
+		if err != nil {
+			return nil, err
+		}
+		defer b.close()
+		manifest, median, err := l.medianLatency(ctx, b, s.size)
+		if err != nil {
+			return nil, err
+		}
+		_, err = load.Consume(ctx, b, manifest)
+		return []float64{median}, err
+	}
 }
 
 // medianLatency is in microseconds.

@@ -27,14 +27,22 @@ type leatNode struct {
 	load.LeatTopic
 	servers servers // in order of ID
 	address string  // of the first
+	http    string  // likewise
+	access  access
 }
 
 // startLeat starts a node for each replica, and creates the topic.
 func (l *lab) startLeat(ctx context.Context, dir string, s shape, options ...client.TopicOption) (node *leatNode, err error) {
+	var a access
+	if s.secured {
+		if a, err = issueCredentials(dir); err != nil {
+			return nil, err
+		}
+	}
 	if s.replicas == 1 {
-		node, err = l.startLeatNode(ctx, dir)
+		node, err = l.startLeatNode(ctx, dir, a)
 	} else {
-		node, err = l.startLeatCluster(ctx, dir, s.replicas)
+		node, err = l.startLeatCluster(ctx, dir, s.replicas, a)
 	}
 	if err != nil {
 		return nil, err
@@ -55,21 +63,21 @@ func createTopic(ctx context.Context, topic load.LeatTopic, s shape, options ...
 }
 
 // startLeatNode starts a node with whatever an earlier one has left in dir.
-func (l *lab) startLeatNode(ctx context.Context, dir string) (*leatNode, error) {
-	server, line, err := l.startServer(ctx, dir, leatTool, leatReady, leatArgs(anyPort, anyPort)...)
+func (l *lab) startLeatNode(ctx context.Context, dir string, a access) (*leatNode, error) {
+	server, line, err := l.startServer(ctx, dir, leatTool, leatReady, leatArgs(anyPort, anyPort, a)...)
 	if err != nil {
 		return nil, err
 	}
-	var ready struct{ Addr string }
+	var ready struct{ Addr, HTTP string }
 	if err := json.Unmarshal([]byte(line), &ready); err != nil {
 		server.kill()
 		return nil, fmt.Errorf("leat printed %q: %w", line, err)
 	}
-	return connectToLeat(ctx, servers{server}, ready.Addr)
+	return connectToLeat(ctx, servers{server}, a, ready.HTTP, ready.Addr)
 }
 
 // startLeatCluster forms a new cluster of n nodes.
-func (l *lab) startLeatCluster(ctx context.Context, dir string, n int) (*leatNode, error) {
+func (l *lab) startLeatCluster(ctx context.Context, dir string, n int, a access) (*leatNode, error) {
 	addresses, err := freeAddresses(2 * n)
 	if err != nil {
 		return nil, err
@@ -77,26 +85,30 @@ func (l *lab) startLeatCluster(ctx context.Context, dir string, n int) (*leatNod
 	// A port that one node picked for itself might be one that another is given.
 	peers, web := addresses[:n], addresses[n:]
 	all, err := l.startServers(ctx, dir, leatTool, leatReady, n, func(i int, _ string) ([]string, error) {
-		return append(leatArgs(peers[i], web[i]), "--id", fmt.Sprint(i+1), "--peers", strings.Join(peers, ",")), nil
+		return append(leatArgs(peers[i], web[i], a), "--id", fmt.Sprint(i+1), "--peers", strings.Join(peers, ",")), nil
 	})
 	if err != nil {
 		return nil, err
 	}
-	return connectToLeat(ctx, all, peers...)
+	return connectToLeat(ctx, all, a, web[0], peers...)
 }
 
-func leatArgs(listen, http string) []string {
-	return []string{"server", "--data-dir", "data", "--listen", listen, "--http", http}
+func leatArgs(listen, http string, a access) []string {
+	args := []string{"server", "--data-dir", "data", "--listen", listen, "--http", http}
+	if a.credentials != "" {
+		args = append(args, "--credentials", a.credentials)
+	}
+	return args
 }
 
 // connectToLeat kills the servers if it fails.
-func connectToLeat(ctx context.Context, all servers, addresses ...string) (*leatNode, error) {
-	c, err := client.Connect(ctx, client.Addresses(addresses...))
+func connectToLeat(ctx context.Context, all servers, a access, http string, addresses ...string) (*leatNode, error) {
+	c, err := client.Connect(ctx, client.Addresses(addresses...), client.TLS(a.tls), client.Token(a.token))
 	if err != nil {
 		all.kill()
 		return nil, err
 	}
-	return &leatNode{LeatTopic: load.LeatTopic{Client: c, Name: topicName}, servers: all, address: addresses[0]}, nil
+	return &leatNode{LeatTopic: load.LeatTopic{Client: c, Name: topicName}, servers: all, address: addresses[0], http: http, access: a}, nil
 }
 
 func (n *leatNode) close() {

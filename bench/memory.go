@@ -79,7 +79,7 @@ func (l *lab) fillAndRestart(bytes int64) trialFunc {
 			return nil, err
 		}
 		start := time.Now()
-		node, err := l.startLeatNode(ctx, dir)
+		node, err := l.startLeatNode(ctx, dir, access{})
 		if err != nil {
 			return nil, err
 		}

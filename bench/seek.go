@@ -39,7 +39,7 @@ func (l *lab) timeSeeks(ctx context.Context, dir string, records int64) (byOffse
 
 // afterRestart starts a node in dir, and returns the median time of its seeks.
 func (l *lab) afterRestart(ctx context.Context, dir string, seek func(node *leatNode, i int) error) (float64, error) {
-	node, err := l.startLeatNode(ctx, dir)
+	node, err := l.startLeatNode(ctx, dir, access{})
 	if err != nil {
 		return 0, err
 	}

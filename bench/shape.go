@@ -13,6 +13,8 @@ type shape struct {
 	// peerAcksFirst lets a peer acknowledge a record even before it has written it,
 	// which is less than leat's buffered promises: kill -9 can then lose records.
 	peerAcksFirst bool
+	// secured gives leat credentials, so that it speaks TLS and asks for a token.
+	secured bool
 }
 
 var (
@@ -24,6 +26,9 @@ var (
 func (s shape) name(kind string, more ...string) string {
 	if s.peerAcksFirst {
 		more = append(more, "weaker-peer")
+	}
+	if s.secured {
+		more = append(more, "tls")
 	}
 	return strings.Join(append([]string{kind, s.size.String(), fmt.Sprint("r", s.replicas), string(s.durability)}, more...), "/")
 }

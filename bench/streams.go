@@ -97,7 +97,7 @@ func (l *lab) weighStream(records int64) trialFunc {
 		if err != nil {
 			return nil, err
 		}
-		node, err := l.startLeatNode(ctx, dir) // anew, so that its peak is the stream's
+		node, err := l.startLeatNode(ctx, dir, access{}) // anew, so that its peak is the stream's
 		if err != nil {
 			return nil, err
 		}

@@ -5,6 +5,7 @@ import (
 	"fmt"
 
 	"github.com/leatstream/leat/client"
+	"github.com/leatstream/leat/internal/load"
 )
 
 // throughput writes as fast as each system can, and reads it all back.
@@ -17,27 +18,7 @@ func (l *lab) throughput(s shape) scenario {
 		sc.rows = sc.rows[:1] // one replica serves a reader, however many there are
 	}
 	for _, sys := range l.systems(s) {
-		var best setup
-		sc.trials = append(sc.trials, trial{sys.name, func(ctx context.Context, dir string) (_ []float64, err error) {
-			if best.start == nil {
-				if best, err = l.fastest(ctx, sys, s); err != nil {
-					return nil, err
-				}
-			}
-			b, err := best.start(ctx, dir, s)
-			if err != nil {
-				return nil, err
-			}
-			defer b.close()
-			w := l.workload(s.size)
-			w.Producers = best.producers
-			manifest, produced, err := l.produce(ctx, b, w)
-			if err != nil {
-				return nil, err
-			}
-			consumed, err := l.consume(ctx, b, manifest)
-			return []float64{produced, consumed}, err
-		}})
+		sc.trials = append(sc.trials, trial{sys.name, l.writeAndRead(sys, s, l.workload(s.size))})
 	}
 	sc.trials = append(sc.trials, trial{limitColumn, func(ctx context.Context, dir string) ([]float64, error) {
 		disk, err := l.diskLimit(ctx, dir)
@@ -48,6 +29,30 @@ func (l *lab) throughput(s shape) scenario {
 		return []float64{disk / float64(s.size) / float64(s.replicas), wire / float64(s.size)}, err
 	}})
 	return sc
+}
+
+// writeAndRead is a trial of a system's fastest setup, which gives both rates.
+func (l *lab) writeAndRead(sys system, s shape, w load.Workload) trialFunc {
+	var best setup
+	return func(ctx context.Context, dir string) (_ []float64, err error) {
+		if best.start == nil {
+			if best, err = l.fastest(ctx, sys, s); err != nil {
+				return nil, err
+			}
+		}
+		b, err := best.start(ctx, dir, s)
+		if err != nil {
+			return nil, err
+		}
+		defer b.close()
+		w.Producers = best.producers
+		manifest, produced, err := l.produce(ctx, b, w)
+		if err != nil {
+			return nil, err
+		}
+		consumed, err := l.consume(ctx, b, manifest)
+		return []float64{produced, consumed}, err
+	}
 }
 
 // manyPartitions spreads keyed records over 100 partitions, against the same

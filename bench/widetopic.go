@@ -17,7 +17,7 @@ const keysPerPartition = 20
 func (l *lab) wideTopic(s shape, partitions int) scenario {
 	w := load.Workload{RecordSize: int(s.size), Keys: keysPerPartition * partitions, Count: int64(keysPerPartition * partitions)}
 	run := func(ctx context.Context, dir string) ([]float64, error) {
-		cluster, err := l.startLeatCluster(ctx, dir, s.replicas)
+		cluster, err := l.startLeatCluster(ctx, dir, s.replicas, access{})
 		if err != nil {
 			return nil, err
 		}
