@@ -43,7 +43,7 @@ func (l *lab) writeAndReadInCrowd(clients int) trialFunc {
 		if err != nil {
 			return nil, err
 		}
-		if node, err = l.startLeatNode(ctx, dir); err != nil {
+		if node, err = l.startLeatNode(ctx, dir, access{}); err != nil {
 			return nil, err
 		}
 		readingMB, err := node.peakWith(ctx, clients, func(ctx context.Context, c *client.Client) error {
