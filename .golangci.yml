@@ -208,6 +208,7 @@ linters:
           list-mode: lax
           deny: *the-rest
           allow:
+            - github.com/leatstream/leat/internal/task
             - github.com/leatstream/leat/internal/budget
             - github.com/leatstream/leat/proto
             - github.com/leatstream/leat/internal/config
@@ -256,12 +257,21 @@ linters:
           list-mode: lax
           deny: *the-rest
           allow:
+            - github.com/leatstream/leat/internal/task
             - github.com/leatstream/leat/internal/budget
             - github.com/leatstream/leat/proto
             - github.com/leatstream/leat/internal/config
             - github.com/leatstream/leat/client
             - github.com/leatstream/leat/internal/auth
             - github.com/leatstream/leat/internal/transform$
+            - github.com/leatstream/leat/internal/wire
+        task:
+          files: ["${base-path}/internal/task/*.go", "!$test"]
+          list-mode: lax
+          deny: *the-rest
+          allow:
+            - github.com/leatstream/leat/proto
+            - github.com/leatstream/leat/client
             - github.com/leatstream/leat/internal/wire
         web:
           files: ["${base-path}/internal/web/*.go", "!$test"]

@@ -31,6 +31,7 @@ type Client struct {
 	timeout time.Duration
 	pool    mem.BufferPool
 
+	task     assignment
 	headroom headroom
 	shared   *budget.Clients // nil unless it runs inside a node
 

@@ -64,6 +64,14 @@ var (
 	ErrConsumerActive error = wire.ConsumerActive
 	// ErrTransformFailed means that a SmartModule refused a record, trapped or passed a limit.
 	ErrTransformFailed error = wire.TransformFailed
+	// ErrTaskNotFound means that no task of a kind has the name.
+	ErrTaskNotFound error = wire.TaskNotFound
+	// ErrTaskExists means that a new task's name is taken.
+	ErrTaskExists error = wire.TaskExists
+	// ErrSecretNotFound means that no secret has the name.
+	ErrSecretNotFound error = wire.SecretNotFound
+	// ErrProducerFenced means that a task's assignment is over, so that it can no longer write.
+	ErrProducerFenced error = wire.ProducerFenced
 	// ErrClosed means that the client, producer or consumer has been closed.
 	ErrClosed = errors.New("closed")
 )

@@ -49,7 +49,7 @@ type member struct {
 func (c *Consumer) startMember(ctx context.Context, l layout) (err error) {
 	m := &member{
 		Consumer: c,
-		ref:      l.consumer(c.settings.name),
+		ref:      l.consumer(c.storedName()),
 		quit:     func() {},
 		chores:   wire.NewSignal(),
 		storing:  make(chan struct{}, 1),
@@ -108,7 +108,7 @@ func (m *member) firstJoin(l layout) *leatv1.JoinConsumerRequest {
 
 func (m *member) join(ctx context.Context, request *leatv1.JoinConsumerRequest) error {
 	host, _ := os.Hostname() // a label can do without
-	request.Consumer, request.Group = m.ref, m.settings.group
+	request.Consumer, request.Group, request.TaskGeneration = m.ref, m.settings.group, m.client.task.generation
 	request.MemberId = cmp.Or(request.GetMemberId(), rand.Text())
 	request.Label = fmt.Sprintf("%.24s/%d/%.4s", host, os.Getpid(), request.GetMemberId())
 	request.Partitions = convert(m.settings.partitions, func(partition int) int32 { return int32(partition) })

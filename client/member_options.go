@@ -1,6 +1,7 @@
 package client
 
 import (
+	"strings"
 	"time"
 
 	"github.com/leatstream/leat/internal/wire"
@@ -12,6 +13,7 @@ const defaultHandOver = 30 * time.Second
 type memberSettings struct {
 	name         string
 	group        bool
+	forTask      bool
 	manual       bool
 	handOver     time.Duration
 	onAssigned   func(partitions []int)
@@ -76,6 +78,8 @@ func HandOverWithin(d time.Duration) ConsumerOption {
 
 func (s *consumerSettings) checkMember() error {
 	switch {
+	case strings.Contains(s.name, wire.TaskSeparator) && !s.forTask:
+		return wire.Invalid.Errorf("consumer %.300q is not a valid name: only a connector's has %q", s.name, wire.TaskSeparator)
 	case s.name == "" && (s.manual || s.onAssigned != nil || s.onRevoked != nil):
 		return wire.Invalid.Errorf("ManualCommit, OnAssigned and OnRevoked need a consumer that is Named or in a Group")
 	case s.name != "" && s.bookmarks:

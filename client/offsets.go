@@ -30,7 +30,7 @@ func (c *Client) offsets(ctx context.Context, patience time.Duration, l layout, 
 	var mu sync.Mutex
 	for address, led := range byLeader {
 		asking.Go(func() {
-			found, err := c.listOffsets(ctx, address, patience, &leatv1.ListOffsetsRequest{Route: l.route(), Partitions: led, UnixMs: unixMilli})
+			found, err := c.listOffsets(ctx, address, patience, &leatv1.ListOffsetsRequest{Route: l.route(), Partitions: led, UnixMs: unixMilli, TaskGeneration: c.task.generation})
 			if err != nil {
 				found = slices.Repeat([]*leatv1.PartitionOffsets{{Error: wire.ToProto(err)}}, len(led))
 			}

@@ -105,7 +105,7 @@ func (s *produceStream) send(ctx context.Context, stream grpc.ClientStream) erro
 func (s *produceStream) gather() (*leatv1.ProduceRequest, []*payload) {
 	s.owner.mu.Lock()
 	defer s.owner.mu.Unlock()
-	request := &leatv1.ProduceRequest{Route: s.route}
+	request := &leatv1.ProduceRequest{Route: s.route, TaskGeneration: s.owner.client.task.generation}
 	var payloads []*payload
 	for size := 0; size < maxBatchSize/2 && len(s.ready) > 0; {
 		q := s.ready[0]

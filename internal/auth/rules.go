@@ -46,6 +46,15 @@ var rules = map[string]Action{
 	"/leat.v1.Admin/CreateToken":         Manage,
 	"/leat.v1.Admin/ListTokens":          Manage,
 	"/leat.v1.Admin/RevokeToken":         Manage,
+	"/leat.v1.Admin/CreateTask":          Manage,
+	"/leat.v1.Admin/UpdateTask":          Manage,
+	"/leat.v1.Admin/DescribeTask":        Manage,
+	"/leat.v1.Admin/ListTasks":           Manage,
+	"/leat.v1.Admin/ListTaskLines":       Manage,
+	"/leat.v1.Admin/DeleteTask":          Manage,
+	"/leat.v1.Admin/SetSecret":           Manage,
+	"/leat.v1.Admin/ListSecrets":         Manage,
+	"/leat.v1.Admin/DeleteSecret":        Manage,
 
 	// These two refuse each batch or subscription, so a producer knows that nothing was stored.
 	"/leat.v1.Data/Produce":     Describe,
@@ -68,6 +77,8 @@ var rules = map[string]Action{
 	"/leat.v1.Peer/ConfirmDeletion":  Peer,
 	"/leat.v1.Peer/GetModule":        Peer,
 	"/leat.v1.Peer/SyncTokens":       Peer,
+	"/leat.v1.Peer/SyncTasks":        Peer,
+	"/leat.v1.Peer/ReportTasks":      Peer,
 	"/leat.v1.Replication/Link":      Peer,
 	"/leat.sc.v1.RaftService/Call":   Peer,
 

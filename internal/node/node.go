@@ -15,6 +15,7 @@ import (
 	"github.com/leatstream/leat/internal/auth"
 	"github.com/leatstream/leat/internal/credentials"
 	"github.com/leatstream/leat/internal/limit"
+	"github.com/leatstream/leat/internal/task"
 	"github.com/leatstream/leat/internal/transform"
 	"github.com/leatstream/leat/internal/transform/catalog"
 	leatv1 "github.com/leatstream/leat/proto/leat/v1"
@@ -51,6 +52,7 @@ type Node struct {
 	controller *sc.Controller // nil without that role
 	unit       *spu.SPU       // nil without that role
 	registered *leatv1.RegisterResponse
+	taskKinds  []task.Kind
 
 	// member ends, with the reason, when the node is removed or replaced.
 	member  context.Context

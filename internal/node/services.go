@@ -7,6 +7,7 @@ import (
 	"github.com/leatstream/leat/client"
 	"github.com/leatstream/leat/internal/budget"
 	"github.com/leatstream/leat/internal/service"
+	"github.com/leatstream/leat/internal/task"
 	"github.com/leatstream/leat/internal/wire"
 )
 
@@ -15,6 +16,7 @@ func (n *Node) openServices() error {
 	host := &service.Host{
 		GRPC:     &n.late,
 		Handle:   n.handle,
+		RunTasks: func(kind task.Kind) { n.taskKinds = append(n.taskKinds, kind) },
 		Engine:   n.cfg.Engine,
 		Cores:    n.cores,
 		Requests: n.guard.ServiceRequests(),

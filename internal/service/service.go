@@ -14,6 +14,7 @@ import (
 	"github.com/leatstream/leat/client"
 	"github.com/leatstream/leat/internal/auth"
 	"github.com/leatstream/leat/internal/budget"
+	"github.com/leatstream/leat/internal/task"
 	"github.com/leatstream/leat/internal/transform"
 	"github.com/leatstream/leat/internal/transform/catalog"
 )
@@ -34,6 +35,9 @@ type Host struct {
 	Draining context.Context
 	// Go runs work that outlasts a request, and ends soon after Draining.
 	Go func(work func())
+
+	// RunTasks has the node take on tasks of a kind.
+	RunTasks func(task.Kind)
 
 	Engine  transform.Engine
 	Meters  *catalog.Meters  // for the chains that a service runs

@@ -46,6 +46,9 @@ const (
 	TokenNotFound    = Reason(leatv1.Reason_REASON_TOKEN_NOT_FOUND)
 	TokenExists      = Reason(leatv1.Reason_REASON_TOKEN_EXISTS)
 	Busy             = Reason(leatv1.Reason_REASON_BUSY)
+	TaskNotFound     = Reason(leatv1.Reason_REASON_TASK_NOT_FOUND)
+	TaskExists       = Reason(leatv1.Reason_REASON_TASK_EXISTS)
+	SecretNotFound   = Reason(leatv1.Reason_REASON_SECRET_NOT_FOUND)
 	TooSlow          = Reason(leatv1.Reason_REASON_TOO_SLOW)
 )
 
@@ -74,9 +77,9 @@ func (r Reason) code() codes.Code {
 		return codes.PermissionDenied
 	case Unavailable, NotLeader, OutcomeUnknown, Busy, TooSlow:
 		return codes.Unavailable
-	case TopicNotFound, ModuleNotFound, ConsumerNotFound, TokenNotFound:
+	case TopicNotFound, ModuleNotFound, ConsumerNotFound, TokenNotFound, TaskNotFound, SecretNotFound:
 		return codes.NotFound
-	case TopicExists, ModuleExists, TokenExists:
+	case TopicExists, ModuleExists, TokenExists, TaskExists:
 		return codes.AlreadyExists
 	case SequenceGap, UnknownProducer, ProducerFenced, Diverged, WrongIdentity, ConsumerFenced, ConsumerActive:
 		return codes.FailedPrecondition

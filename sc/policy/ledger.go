@@ -73,7 +73,7 @@ func (l *Ledger) Close() (changed []*leatv1.ConsumerRef) {
 }
 
 func readAccount(r store.Reader, ref *leatv1.ConsumerRef) (*account, error) {
-	if err := checkName("consumer", ref.GetName()); err != nil {
+	if err := checkConsumerName(ref.GetName()); err != nil {
 		return nil, err
 	}
 	count, err := PartitionCount(r, ref)

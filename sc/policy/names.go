@@ -17,6 +17,8 @@ const MaxNameLength = 249
 var (
 	topicPattern  = regexp.MustCompile(`^[\w.-]+$`)
 	modulePattern = regexp.MustCompile(`^(\w[\w.-]*/)?\w[\w.-]*(@\w[\w.+-]*)?$`)
+	// taskConsumerPattern matches a wire.TaskName or a wire.TaskConsumer, whose ID it captures.
+	taskConsumerPattern = regexp.MustCompile(`^[a-z][a-z-]{0,31}:[\w.-]{1,249}(?::([0-9a-f]{16}))?$`)
 )
 
 // CheckTopicName refuses a name that no topic may have.
@@ -30,6 +32,14 @@ func checkName(noun, name string) error {
 		return wire.Invalid.Errorf(`%s %q is not a valid name: "." and ".." are reserved`, noun, name)
 	}
 	return nil
+}
+
+// checkConsumerName also takes the names of tasks' consumers.
+func checkConsumerName(name string) error {
+	if taskConsumerPattern.MatchString(name) {
+		return nil
+	}
+	return checkName("consumer", name)
 }
 
 // CheckModuleName refuses a name that no module may have.

@@ -2268,7 +2268,7 @@ var File_leat_v1_admin_proto protoreflect.FileDescriptor
 
 const file_leat_v1_admin_proto_rawDesc = "" +
 	"\n" +
-	"\x13leat/v1/admin.proto\x12\aleat.v1\x1a\x17leat/v1/consumers.proto\x1a\x17leat/v1/resources.proto\"\x12\n" +
+	"\x13leat/v1/admin.proto\x12\aleat.v1\x1a\x17leat/v1/consumers.proto\x1a\x17leat/v1/resources.proto\x1a\x13leat/v1/tasks.proto\"\x12\n" +
 	"\x10ListNodesRequest\"z\n" +
 	"\x11ListNodesResponse\x12)\n" +
 	"\x05nodes\x18\x01 \x03(\v2\x13.leat.v1.NodeStatusR\x05nodes\x12\x1b\n" +
@@ -2414,7 +2414,7 @@ const file_leat_v1_admin_proto_rawDesc = "" +
 	"\x13RevokeTokenResponse\"\x13\n" +
 	"\x11ListTokensRequest\"<\n" +
 	"\x12ListTokensResponse\x12&\n" +
-	"\x06tokens\x18\x01 \x03(\v2\x0e.leat.v1.TokenR\x06tokens2\xc0\x11\n" +
+	"\x06tokens\x18\x01 \x03(\v2\x0e.leat.v1.TokenR\x06tokens2\xd1\x16\n" +
 	"\x05Admin\x12B\n" +
 	"\tListNodes\x12\x19.leat.v1.ListNodesRequest\x1a\x1a.leat.v1.ListNodesResponse\x12H\n" +
 	"\vCheckHealth\x12\x1b.leat.v1.CheckHealthRequest\x1a\x1c.leat.v1.CheckHealthResponse\x12B\n" +
@@ -2448,7 +2448,19 @@ const file_leat_v1_admin_proto_rawDesc = "" +
 	"\vCreateToken\x12\x1b.leat.v1.CreateTokenRequest\x1a\x1c.leat.v1.CreateTokenResponse\x12H\n" +
 	"\vRevokeToken\x12\x1b.leat.v1.RevokeTokenRequest\x1a\x1c.leat.v1.RevokeTokenResponse\x12E\n" +
 	"\n" +
-	"ListTokens\x12\x1a.leat.v1.ListTokensRequest\x1a\x1b.leat.v1.ListTokensResponseBK\n" +
+	"ListTokens\x12\x1a.leat.v1.ListTokensRequest\x1a\x1b.leat.v1.ListTokensResponse\x12E\n" +
+	"\n" +
+	"CreateTask\x12\x1a.leat.v1.CreateTaskRequest\x1a\x1b.leat.v1.CreateTaskResponse\x12E\n" +
+	"\n" +
+	"UpdateTask\x12\x1a.leat.v1.UpdateTaskRequest\x1a\x1b.leat.v1.UpdateTaskResponse\x12K\n" +
+	"\fDescribeTask\x12\x1c.leat.v1.DescribeTaskRequest\x1a\x1d.leat.v1.DescribeTaskResponse\x12B\n" +
+	"\tListTasks\x12\x19.leat.v1.ListTasksRequest\x1a\x1a.leat.v1.ListTasksResponse\x12N\n" +
+	"\rListTaskLines\x12\x1d.leat.v1.ListTaskLinesRequest\x1a\x1e.leat.v1.ListTaskLinesResponse\x12E\n" +
+	"\n" +
+	"DeleteTask\x12\x1a.leat.v1.DeleteTaskRequest\x1a\x1b.leat.v1.DeleteTaskResponse\x12B\n" +
+	"\tSetSecret\x12\x19.leat.v1.SetSecretRequest\x1a\x1a.leat.v1.SetSecretResponse\x12H\n" +
+	"\vListSecrets\x12\x1b.leat.v1.ListSecretsRequest\x1a\x1c.leat.v1.ListSecretsResponse\x12K\n" +
+	"\fDeleteSecret\x12\x1c.leat.v1.DeleteSecretRequest\x1a\x1d.leat.v1.DeleteSecretResponseBK\n" +
 	"\n" +
 	"io.leat.v1B\n" +
 	"AdminProtoP\x01Z/github.com/leatstream/leat/proto/leat/v1;leatv1b\x06proto3"
@@ -2528,14 +2540,32 @@ var file_leat_v1_admin_proto_goTypes = []any{
 	(*ListConsumersRequest)(nil),        // 58: leat.v1.ListConsumersRequest
 	(*ResetConsumerRequest)(nil),        // 59: leat.v1.ResetConsumerRequest
 	(*DeleteConsumerRequest)(nil),       // 60: leat.v1.DeleteConsumerRequest
-	(*JoinConsumerResponse)(nil),        // 61: leat.v1.JoinConsumerResponse
-	(*HeartbeatResponse)(nil),           // 62: leat.v1.HeartbeatResponse
-	(*DescribePositionsResponse)(nil),   // 63: leat.v1.DescribePositionsResponse
-	(*CommitPositionsResponse)(nil),     // 64: leat.v1.CommitPositionsResponse
-	(*LeaveConsumerResponse)(nil),       // 65: leat.v1.LeaveConsumerResponse
-	(*ListConsumersResponse)(nil),       // 66: leat.v1.ListConsumersResponse
-	(*ResetConsumerResponse)(nil),       // 67: leat.v1.ResetConsumerResponse
-	(*DeleteConsumerResponse)(nil),      // 68: leat.v1.DeleteConsumerResponse
+	(*CreateTaskRequest)(nil),           // 61: leat.v1.CreateTaskRequest
+	(*UpdateTaskRequest)(nil),           // 62: leat.v1.UpdateTaskRequest
+	(*DescribeTaskRequest)(nil),         // 63: leat.v1.DescribeTaskRequest
+	(*ListTasksRequest)(nil),            // 64: leat.v1.ListTasksRequest
+	(*ListTaskLinesRequest)(nil),        // 65: leat.v1.ListTaskLinesRequest
+	(*DeleteTaskRequest)(nil),           // 66: leat.v1.DeleteTaskRequest
+	(*SetSecretRequest)(nil),            // 67: leat.v1.SetSecretRequest
+	(*ListSecretsRequest)(nil),          // 68: leat.v1.ListSecretsRequest
+	(*DeleteSecretRequest)(nil),         // 69: leat.v1.DeleteSecretRequest
+	(*JoinConsumerResponse)(nil),        // 70: leat.v1.JoinConsumerResponse
+	(*HeartbeatResponse)(nil),           // 71: leat.v1.HeartbeatResponse
+	(*DescribePositionsResponse)(nil),   // 72: leat.v1.DescribePositionsResponse
+	(*CommitPositionsResponse)(nil),     // 73: leat.v1.CommitPositionsResponse
+	(*LeaveConsumerResponse)(nil),       // 74: leat.v1.LeaveConsumerResponse
+	(*ListConsumersResponse)(nil),       // 75: leat.v1.ListConsumersResponse
+	(*ResetConsumerResponse)(nil),       // 76: leat.v1.ResetConsumerResponse
+	(*DeleteConsumerResponse)(nil),      // 77: leat.v1.DeleteConsumerResponse
+	(*CreateTaskResponse)(nil),          // 78: leat.v1.CreateTaskResponse
+	(*UpdateTaskResponse)(nil),          // 79: leat.v1.UpdateTaskResponse
+	(*DescribeTaskResponse)(nil),        // 80: leat.v1.DescribeTaskResponse
+	(*ListTasksResponse)(nil),           // 81: leat.v1.ListTasksResponse
+	(*ListTaskLinesResponse)(nil),       // 82: leat.v1.ListTaskLinesResponse
+	(*DeleteTaskResponse)(nil),          // 83: leat.v1.DeleteTaskResponse
+	(*SetSecretResponse)(nil),           // 84: leat.v1.SetSecretResponse
+	(*ListSecretsResponse)(nil),         // 85: leat.v1.ListSecretsResponse
+	(*DeleteSecretResponse)(nil),        // 86: leat.v1.DeleteSecretResponse
 }
 var file_leat_v1_admin_proto_depIdxs = []int32{
 	2,  // 0: leat.v1.ListNodesResponse.nodes:type_name -> leat.v1.NodeStatus
@@ -2586,37 +2616,55 @@ var file_leat_v1_admin_proto_depIdxs = []int32{
 	38, // 45: leat.v1.Admin.CreateToken:input_type -> leat.v1.CreateTokenRequest
 	40, // 46: leat.v1.Admin.RevokeToken:input_type -> leat.v1.RevokeTokenRequest
 	42, // 47: leat.v1.Admin.ListTokens:input_type -> leat.v1.ListTokensRequest
-	1,  // 48: leat.v1.Admin.ListNodes:output_type -> leat.v1.ListNodesResponse
-	4,  // 49: leat.v1.Admin.CheckHealth:output_type -> leat.v1.CheckHealthResponse
-	6,  // 50: leat.v1.Admin.DrainNode:output_type -> leat.v1.DrainNodeResponse
-	8,  // 51: leat.v1.Admin.RemoveNode:output_type -> leat.v1.RemoveNodeResponse
-	10, // 52: leat.v1.Admin.ReplaceNode:output_type -> leat.v1.ReplaceNodeResponse
-	13, // 53: leat.v1.Admin.CreateTopic:output_type -> leat.v1.CreateTopicResponse
-	15, // 54: leat.v1.Admin.DescribeTopic:output_type -> leat.v1.DescribeTopicResponse
-	17, // 55: leat.v1.Admin.ListTopics:output_type -> leat.v1.ListTopicsResponse
-	19, // 56: leat.v1.Admin.AlterTopic:output_type -> leat.v1.AlterTopicResponse
-	21, // 57: leat.v1.Admin.AddPartitions:output_type -> leat.v1.AddPartitionsResponse
-	23, // 58: leat.v1.Admin.DeleteTopic:output_type -> leat.v1.DeleteTopicResponse
-	25, // 59: leat.v1.Admin.MovePartition:output_type -> leat.v1.MovePartitionResponse
-	27, // 60: leat.v1.Admin.RebalancePartitions:output_type -> leat.v1.RebalancePartitionsResponse
-	29, // 61: leat.v1.Admin.ElectLeader:output_type -> leat.v1.ElectLeaderResponse
-	31, // 62: leat.v1.Admin.CreateModule:output_type -> leat.v1.CreateModuleResponse
-	33, // 63: leat.v1.Admin.DescribeModule:output_type -> leat.v1.DescribeModuleResponse
-	35, // 64: leat.v1.Admin.ListModules:output_type -> leat.v1.ListModulesResponse
-	37, // 65: leat.v1.Admin.DeleteModule:output_type -> leat.v1.DeleteModuleResponse
-	61, // 66: leat.v1.Admin.JoinConsumer:output_type -> leat.v1.JoinConsumerResponse
-	62, // 67: leat.v1.Admin.Heartbeat:output_type -> leat.v1.HeartbeatResponse
-	63, // 68: leat.v1.Admin.DescribePositions:output_type -> leat.v1.DescribePositionsResponse
-	64, // 69: leat.v1.Admin.CommitPositions:output_type -> leat.v1.CommitPositionsResponse
-	65, // 70: leat.v1.Admin.LeaveConsumer:output_type -> leat.v1.LeaveConsumerResponse
-	66, // 71: leat.v1.Admin.ListConsumers:output_type -> leat.v1.ListConsumersResponse
-	67, // 72: leat.v1.Admin.ResetConsumer:output_type -> leat.v1.ResetConsumerResponse
-	68, // 73: leat.v1.Admin.DeleteConsumer:output_type -> leat.v1.DeleteConsumerResponse
-	39, // 74: leat.v1.Admin.CreateToken:output_type -> leat.v1.CreateTokenResponse
-	41, // 75: leat.v1.Admin.RevokeToken:output_type -> leat.v1.RevokeTokenResponse
-	43, // 76: leat.v1.Admin.ListTokens:output_type -> leat.v1.ListTokensResponse
-	48, // [48:77] is the sub-list for method output_type
-	19, // [19:48] is the sub-list for method input_type
+	61, // 48: leat.v1.Admin.CreateTask:input_type -> leat.v1.CreateTaskRequest
+	62, // 49: leat.v1.Admin.UpdateTask:input_type -> leat.v1.UpdateTaskRequest
+	63, // 50: leat.v1.Admin.DescribeTask:input_type -> leat.v1.DescribeTaskRequest
+	64, // 51: leat.v1.Admin.ListTasks:input_type -> leat.v1.ListTasksRequest
+	65, // 52: leat.v1.Admin.ListTaskLines:input_type -> leat.v1.ListTaskLinesRequest
+	66, // 53: leat.v1.Admin.DeleteTask:input_type -> leat.v1.DeleteTaskRequest
+	67, // 54: leat.v1.Admin.SetSecret:input_type -> leat.v1.SetSecretRequest
+	68, // 55: leat.v1.Admin.ListSecrets:input_type -> leat.v1.ListSecretsRequest
+	69, // 56: leat.v1.Admin.DeleteSecret:input_type -> leat.v1.DeleteSecretRequest
+	1,  // 57: leat.v1.Admin.ListNodes:output_type -> leat.v1.ListNodesResponse
+	4,  // 58: leat.v1.Admin.CheckHealth:output_type -> leat.v1.CheckHealthResponse
+	6,  // 59: leat.v1.Admin.DrainNode:output_type -> leat.v1.DrainNodeResponse
+	8,  // 60: leat.v1.Admin.RemoveNode:output_type -> leat.v1.RemoveNodeResponse
+	10, // 61: leat.v1.Admin.ReplaceNode:output_type -> leat.v1.ReplaceNodeResponse
+	13, // 62: leat.v1.Admin.CreateTopic:output_type -> leat.v1.CreateTopicResponse
+	15, // 63: leat.v1.Admin.DescribeTopic:output_type -> leat.v1.DescribeTopicResponse
+	17, // 64: leat.v1.Admin.ListTopics:output_type -> leat.v1.ListTopicsResponse
+	19, // 65: leat.v1.Admin.AlterTopic:output_type -> leat.v1.AlterTopicResponse
+	21, // 66: leat.v1.Admin.AddPartitions:output_type -> leat.v1.AddPartitionsResponse
+	23, // 67: leat.v1.Admin.DeleteTopic:output_type -> leat.v1.DeleteTopicResponse
+	25, // 68: leat.v1.Admin.MovePartition:output_type -> leat.v1.MovePartitionResponse
+	27, // 69: leat.v1.Admin.RebalancePartitions:output_type -> leat.v1.RebalancePartitionsResponse
+	29, // 70: leat.v1.Admin.ElectLeader:output_type -> leat.v1.ElectLeaderResponse
+	31, // 71: leat.v1.Admin.CreateModule:output_type -> leat.v1.CreateModuleResponse
+	33, // 72: leat.v1.Admin.DescribeModule:output_type -> leat.v1.DescribeModuleResponse
+	35, // 73: leat.v1.Admin.ListModules:output_type -> leat.v1.ListModulesResponse
+	37, // 74: leat.v1.Admin.DeleteModule:output_type -> leat.v1.DeleteModuleResponse
+	70, // 75: leat.v1.Admin.JoinConsumer:output_type -> leat.v1.JoinConsumerResponse
+	71, // 76: leat.v1.Admin.Heartbeat:output_type -> leat.v1.HeartbeatResponse
+	72, // 77: leat.v1.Admin.DescribePositions:output_type -> leat.v1.DescribePositionsResponse
+	73, // 78: leat.v1.Admin.CommitPositions:output_type -> leat.v1.CommitPositionsResponse
+	74, // 79: leat.v1.Admin.LeaveConsumer:output_type -> leat.v1.LeaveConsumerResponse
+	75, // 80: leat.v1.Admin.ListConsumers:output_type -> leat.v1.ListConsumersResponse
+	76, // 81: leat.v1.Admin.ResetConsumer:output_type -> leat.v1.ResetConsumerResponse
+	77, // 82: leat.v1.Admin.DeleteConsumer:output_type -> leat.v1.DeleteConsumerResponse
+	39, // 83: leat.v1.Admin.CreateToken:output_type -> leat.v1.CreateTokenResponse
+	41, // 84: leat.v1.Admin.RevokeToken:output_type -> leat.v1.RevokeTokenResponse
+	43, // 85: leat.v1.Admin.ListTokens:output_type -> leat.v1.ListTokensResponse
+	78, // 86: leat.v1.Admin.CreateTask:output_type -> leat.v1.CreateTaskResponse
+	79, // 87: leat.v1.Admin.UpdateTask:output_type -> leat.v1.UpdateTaskResponse
+	80, // 88: leat.v1.Admin.DescribeTask:output_type -> leat.v1.DescribeTaskResponse
+	81, // 89: leat.v1.Admin.ListTasks:output_type -> leat.v1.ListTasksResponse
+	82, // 90: leat.v1.Admin.ListTaskLines:output_type -> leat.v1.ListTaskLinesResponse
+	83, // 91: leat.v1.Admin.DeleteTask:output_type -> leat.v1.DeleteTaskResponse
+	84, // 92: leat.v1.Admin.SetSecret:output_type -> leat.v1.SetSecretResponse
+	85, // 93: leat.v1.Admin.ListSecrets:output_type -> leat.v1.ListSecretsResponse
+	86, // 94: leat.v1.Admin.DeleteSecret:output_type -> leat.v1.DeleteSecretResponse
+	57, // [57:95] is the sub-list for method output_type
+	19, // [19:57] is the sub-list for method input_type
 	19, // [19:19] is the sub-list for extension type_name
 	19, // [19:19] is the sub-list for extension extendee
 	0,  // [0:19] is the sub-list for field type_name
@@ -2629,6 +2677,7 @@ func file_leat_v1_admin_proto_init() {
 	}
 	file_leat_v1_consumers_proto_init()
 	file_leat_v1_resources_proto_init()
+	file_leat_v1_tasks_proto_init()
 	type x struct{}
 	out := protoimpl.TypeBuilder{
 		File: protoimpl.DescBuilder{

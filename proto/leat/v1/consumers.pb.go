@@ -24,7 +24,7 @@ const (
 // ConsumerRef names a consumer of one topic.
 type ConsumerRef struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
-	// Follows the rules for a topic's name.
+	// Follows the rules for a topic's name. A task's is KIND:NAME, with :ID if the cluster runs it.
 	Name          string `protobuf:"bytes,1,opt,name=name,proto3" json:"name,omitempty"`
 	Topic         string `protobuf:"bytes,2,opt,name=topic,proto3" json:"topic,omitempty"`
 	TopicId       uint64 `protobuf:"fixed64,3,opt,name=topic_id,json=topicId,proto3" json:"topic_id,omitempty"`
@@ -106,9 +106,11 @@ type JoinConsumerRequest struct {
 	// The process was a member, and has expired. It takes over from nobody
 	// (CONSUMER_FENCED), stores no starts, and does not bring back a consumer that was
 	// deleted (CONSUMER_NOT_FOUND).
-	Again         bool `protobuf:"varint,8,opt,name=again,proto3" json:"again,omitempty"`
-	unknownFields protoimpl.UnknownFields
-	sizeCache     protoimpl.SizeCache
+	Again bool `protobuf:"varint,8,opt,name=again,proto3" json:"again,omitempty"`
+	// The assignment of the task that joins, which must not be over (CONSUMER_FENCED).
+	TaskGeneration uint64 `protobuf:"varint,9,opt,name=task_generation,json=taskGeneration,proto3" json:"task_generation,omitempty"`
+	unknownFields  protoimpl.UnknownFields
+	sizeCache      protoimpl.SizeCache
 }
 
 func (x *JoinConsumerRequest) Reset() {
@@ -195,6 +197,13 @@ func (x *JoinConsumerRequest) GetAgain() bool {
 		return x.Again
 	}
 	return false
+}
+
+func (x *JoinConsumerRequest) GetTaskGeneration() uint64 {
+	if x != nil {
+		return x.TaskGeneration
+	}
+	return 0
 }
 
 type JoinConsumerResponse struct {
@@ -1471,7 +1480,7 @@ const file_leat_v1_consumers_proto_rawDesc = "" +
 	"\vConsumerRef\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x14\n" +
 	"\x05topic\x18\x02 \x01(\tR\x05topic\x12\x19\n" +
-	"\btopic_id\x18\x03 \x01(\x06R\atopicId\"\xec\x02\n" +
+	"\btopic_id\x18\x03 \x01(\x06R\atopicId\"\x95\x03\n" +
 	"\x13JoinConsumerRequest\x120\n" +
 	"\bconsumer\x18\x01 \x01(\v2\x14.leat.v1.ConsumerRefR\bconsumer\x12\x1b\n" +
 	"\tmember_id\x18\x02 \x01(\tR\bmemberId\x12\x14\n" +
@@ -1482,7 +1491,8 @@ const file_leat_v1_consumers_proto_rawDesc = "" +
 	"partitions\x12@\n" +
 	"\x06starts\x18\x06 \x03(\v2(.leat.v1.JoinConsumerRequest.StartsEntryR\x06starts\x12'\n" +
 	"\x0fpartition_count\x18\a \x01(\x05R\x0epartitionCount\x12\x14\n" +
-	"\x05again\x18\b \x01(\bR\x05again\x1a9\n" +
+	"\x05again\x18\b \x01(\bR\x05again\x12'\n" +
+	"\x0ftask_generation\x18\t \x01(\x04R\x0etaskGeneration\x1a9\n" +
 	"\vStartsEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\x05R\x03key\x12\x14\n" +
 	"\x05value\x18\x02 \x01(\x03R\x05value:\x028\x01\"<\n" +

@@ -79,10 +79,12 @@ type ProduceRequest struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	Route *Route                 `protobuf:"bytes,1,opt,name=route,proto3" json:"route,omitempty"`
 	// One for each batch in batches, in order.
-	Appends       []*Append `protobuf:"bytes,2,rep,name=appends,proto3" json:"appends,omitempty"`
-	Batches       []byte    `protobuf:"bytes,15,opt,name=batches,proto3" json:"batches,omitempty"`
-	unknownFields protoimpl.UnknownFields
-	sizeCache     protoimpl.SizeCache
+	Appends []*Append `protobuf:"bytes,2,rep,name=appends,proto3" json:"appends,omitempty"`
+	// If set, the batches are from a task, and are refused once this assignment is over.
+	TaskGeneration uint64 `protobuf:"varint,3,opt,name=task_generation,json=taskGeneration,proto3" json:"task_generation,omitempty"`
+	Batches        []byte `protobuf:"bytes,15,opt,name=batches,proto3" json:"batches,omitempty"`
+	unknownFields  protoimpl.UnknownFields
+	sizeCache      protoimpl.SizeCache
 }
 
 func (x *ProduceRequest) Reset() {
@@ -127,6 +129,13 @@ func (x *ProduceRequest) GetAppends() []*Append {
 		return x.Appends
 	}
 	return nil
+}
+
+func (x *ProduceRequest) GetTaskGeneration() uint64 {
+	if x != nil {
+		return x.TaskGeneration
+	}
+	return 0
 }
 
 func (x *ProduceRequest) GetBatches() []byte {
@@ -1160,9 +1169,11 @@ type ListOffsetsRequest struct {
 	Route      *Route                 `protobuf:"bytes,1,opt,name=route,proto3" json:"route,omitempty"`
 	Partitions []int32                `protobuf:"varint,2,rep,packed,name=partitions,proto3" json:"partitions,omitempty"`
 	// If set, also find the first record at or after this time.
-	UnixMs        *int64 `protobuf:"varint,3,opt,name=unix_ms,json=unixMs,proto3,oneof" json:"unix_ms,omitempty"`
-	unknownFields protoimpl.UnknownFields
-	sizeCache     protoimpl.SizeCache
+	UnixMs *int64 `protobuf:"varint,3,opt,name=unix_ms,json=unixMs,proto3,oneof" json:"unix_ms,omitempty"`
+	// If set, answer only when no earlier assignment of this task can write here.
+	TaskGeneration uint64 `protobuf:"varint,4,opt,name=task_generation,json=taskGeneration,proto3" json:"task_generation,omitempty"`
+	unknownFields  protoimpl.UnknownFields
+	sizeCache      protoimpl.SizeCache
 }
 
 func (x *ListOffsetsRequest) Reset() {
@@ -1212,6 +1223,13 @@ func (x *ListOffsetsRequest) GetPartitions() []int32 {
 func (x *ListOffsetsRequest) GetUnixMs() int64 {
 	if x != nil && x.UnixMs != nil {
 		return *x.UnixMs
+	}
+	return 0
+}
+
+func (x *ListOffsetsRequest) GetTaskGeneration() uint64 {
+	if x != nil {
+		return x.TaskGeneration
 	}
 	return 0
 }
@@ -1346,10 +1364,11 @@ const file_leat_v1_data_proto_rawDesc = "" +
 	"\x12leat/v1/data.proto\x12\aleat.v1\x1a\x13leat/v1/error.proto\">\n" +
 	"\x05Route\x12\x19\n" +
 	"\btopic_id\x18\x01 \x01(\x06R\atopicId\x12\x1a\n" +
-	"\brevision\x18\x02 \x01(\x04R\brevision\"{\n" +
+	"\brevision\x18\x02 \x01(\x04R\brevision\"\xa4\x01\n" +
 	"\x0eProduceRequest\x12$\n" +
 	"\x05route\x18\x01 \x01(\v2\x0e.leat.v1.RouteR\x05route\x12)\n" +
-	"\aappends\x18\x02 \x03(\v2\x0f.leat.v1.AppendR\aappends\x12\x18\n" +
+	"\aappends\x18\x02 \x03(\v2\x0f.leat.v1.AppendR\aappends\x12'\n" +
+	"\x0ftask_generation\x18\x03 \x01(\x04R\x0etaskGeneration\x12\x18\n" +
 	"\abatches\x18\x0f \x01(\fR\abatches\"\xad\x01\n" +
 	"\x06Append\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\x04R\x02id\x12\x1c\n" +
@@ -1438,13 +1457,14 @@ const file_leat_v1_data_proto_rawDesc = "" +
 	"\x06errors\x18\x01 \x03(\v2%.leat.v1.TruncateResponse.ErrorsEntryR\x06errors\x1aI\n" +
 	"\vErrorsEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\x05R\x03key\x12$\n" +
-	"\x05value\x18\x02 \x01(\v2\x0e.leat.v1.ErrorR\x05value:\x028\x01\"\x84\x01\n" +
+	"\x05value\x18\x02 \x01(\v2\x0e.leat.v1.ErrorR\x05value:\x028\x01\"\xad\x01\n" +
 	"\x12ListOffsetsRequest\x12$\n" +
 	"\x05route\x18\x01 \x01(\v2\x0e.leat.v1.RouteR\x05route\x12\x1e\n" +
 	"\n" +
 	"partitions\x18\x02 \x03(\x05R\n" +
 	"partitions\x12\x1c\n" +
-	"\aunix_ms\x18\x03 \x01(\x03H\x00R\x06unixMs\x88\x01\x01B\n" +
+	"\aunix_ms\x18\x03 \x01(\x03H\x00R\x06unixMs\x88\x01\x01\x12'\n" +
+	"\x0ftask_generation\x18\x04 \x01(\x04R\x0etaskGenerationB\n" +
 	"\n" +
 	"\b_unix_ms\"P\n" +
 	"\x13ListOffsetsResponse\x129\n" +

@@ -47,7 +47,7 @@ const (
 	Reason_REASON_SEQUENCE_GAP Reason = 13
 	// The partition has never seen the producer, or has forgotten it.
 	Reason_REASON_UNKNOWN_PRODUCER Reason = 14
-	// The producer's ID has been used with a higher epoch.
+	// The producer's ID has been used with a higher epoch, or its task's assignment is over.
 	Reason_REASON_PRODUCER_FENCED Reason = 15
 	Reason_REASON_DISK_FULL       Reason = 16
 	// Stored data is damaged.
@@ -73,7 +73,10 @@ const (
 	// The node is at a limit, which the message names. As with UNAVAILABLE, try again.
 	Reason_REASON_BUSY Reason = 29
 	// The request came too slowly, or the reply was not being read. Try again.
-	Reason_REASON_TOO_SLOW Reason = 30
+	Reason_REASON_TOO_SLOW         Reason = 30
+	Reason_REASON_TASK_NOT_FOUND   Reason = 31
+	Reason_REASON_TASK_EXISTS      Reason = 32
+	Reason_REASON_SECRET_NOT_FOUND Reason = 33
 )
 
 // Enum value maps for Reason.
@@ -110,6 +113,9 @@ var (
 		28: "REASON_TOKEN_EXISTS",
 		29: "REASON_BUSY",
 		30: "REASON_TOO_SLOW",
+		31: "REASON_TASK_NOT_FOUND",
+		32: "REASON_TASK_EXISTS",
+		33: "REASON_SECRET_NOT_FOUND",
 	}
 	Reason_value = map[string]int32{
 		"REASON_UNSPECIFIED":         0,
@@ -143,6 +149,9 @@ var (
 		"REASON_TOKEN_EXISTS":        28,
 		"REASON_BUSY":                29,
 		"REASON_TOO_SLOW":            30,
+		"REASON_TASK_NOT_FOUND":      31,
+		"REASON_TASK_EXISTS":         32,
+		"REASON_SECRET_NOT_FOUND":    33,
 	}
 )
 
@@ -235,7 +244,7 @@ const file_leat_v1_error_proto_rawDesc = "" +
 	"\x13leat/v1/error.proto\x12\aleat.v1\"J\n" +
 	"\x05Error\x12'\n" +
 	"\x06reason\x18\x01 \x01(\x0e2\x0f.leat.v1.ReasonR\x06reason\x12\x18\n" +
-	"\amessage\x18\x02 \x01(\tR\amessage*\x98\x06\n" +
+	"\amessage\x18\x02 \x01(\tR\amessage*\xe8\x06\n" +
 	"\x06Reason\x12\x16\n" +
 	"\x12REASON_UNSPECIFIED\x10\x00\x12\x12\n" +
 	"\x0eREASON_INVALID\x10\x01\x12\x11\n" +
@@ -268,7 +277,10 @@ const file_leat_v1_error_proto_rawDesc = "" +
 	"\x16REASON_TOKEN_NOT_FOUND\x10\x1b\x12\x17\n" +
 	"\x13REASON_TOKEN_EXISTS\x10\x1c\x12\x0f\n" +
 	"\vREASON_BUSY\x10\x1d\x12\x13\n" +
-	"\x0fREASON_TOO_SLOW\x10\x1eBK\n" +
+	"\x0fREASON_TOO_SLOW\x10\x1e\x12\x19\n" +
+	"\x15REASON_TASK_NOT_FOUND\x10\x1f\x12\x16\n" +
+	"\x12REASON_TASK_EXISTS\x10 \x12\x1b\n" +
+	"\x17REASON_SECRET_NOT_FOUND\x10!BK\n" +
 	"\n" +
 	"io.leat.v1B\n" +
 	"ErrorProtoP\x01Z/github.com/leatstream/leat/proto/leat/v1;leatv1b\x06proto3"

@@ -462,7 +462,9 @@ type WatchAssignmentsResponse struct {
 	// this word, never because a topic is absent.
 	DeletedTopicIds []uint64 `protobuf:"fixed64,4,rep,packed,name=deleted_topic_ids,json=deletedTopicIds,proto3" json:"deleted_topic_ids,omitempty"`
 	// Every node of the cluster, or none if no node has changed.
-	Nodes         []*Node `protobuf:"bytes,5,rep,name=nodes,proto3" json:"nodes,omitempty"`
+	Nodes []*Node `protobuf:"bytes,5,rep,name=nodes,proto3" json:"nodes,omitempty"`
+	// Absent if no task has changed.
+	Generations   *Generations `protobuf:"bytes,6,opt,name=generations,proto3" json:"generations,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -528,6 +530,13 @@ func (x *WatchAssignmentsResponse) GetDeletedTopicIds() []uint64 {
 func (x *WatchAssignmentsResponse) GetNodes() []*Node {
 	if x != nil {
 		return x.Nodes
+	}
+	return nil
+}
+
+func (x *WatchAssignmentsResponse) GetGenerations() *Generations {
+	if x != nil {
+		return x.Generations
 	}
 	return nil
 }
@@ -1144,7 +1153,7 @@ var File_leat_v1_peer_proto protoreflect.FileDescriptor
 
 const file_leat_v1_peer_proto_rawDesc = "" +
 	"\n" +
-	"\x12leat/v1/peer.proto\x12\aleat.v1\x1a\x13leat/v1/admin.proto\x1a\x17leat/v1/resources.proto\"\x0e\n" +
+	"\x12leat/v1/peer.proto\x12\aleat.v1\x1a\x13leat/v1/admin.proto\x1a\x17leat/v1/resources.proto\x1a\x13leat/v1/tasks.proto\"\x0e\n" +
 	"\fPulseRequest\"J\n" +
 	"\rPulseResponse\x129\n" +
 	"\fintroduction\x18\x01 \x01(\v2\x15.leat.v1.IntroductionR\fintroduction\"\x9f\x02\n" +
@@ -1169,7 +1178,7 @@ const file_leat_v1_peer_proto_rawDesc = "" +
 	"\x04node\x18\x02 \x01(\v2\r.leat.v1.NodeR\x04node\x12\x1a\n" +
 	"\brevision\x18\x03 \x01(\x04R\brevision\"2\n" +
 	"\x17WatchAssignmentsRequest\x12\x17\n" +
-	"\anode_id\x18\x01 \x01(\x05R\x06nodeId\"\xe3\x01\n" +
+	"\anode_id\x18\x01 \x01(\x05R\x06nodeId\"\x9b\x02\n" +
 	"\x18WatchAssignmentsResponse\x12\x1a\n" +
 	"\brevision\x18\x01 \x01(\x04R\brevision\x12&\n" +
 	"\x06topics\x18\x02 \x03(\v2\x0e.leat.v1.TopicR\x06topics\x122\n" +
@@ -1177,7 +1186,8 @@ const file_leat_v1_peer_proto_rawDesc = "" +
 	"partitions\x18\x03 \x03(\v2\x12.leat.v1.PartitionR\n" +
 	"partitions\x12*\n" +
 	"\x11deleted_topic_ids\x18\x04 \x03(\x06R\x0fdeletedTopicIds\x12#\n" +
-	"\x05nodes\x18\x05 \x03(\v2\r.leat.v1.NodeR\x05nodes\"\x88\x01\n" +
+	"\x05nodes\x18\x05 \x03(\v2\r.leat.v1.NodeR\x05nodes\x126\n" +
+	"\vgenerations\x18\x06 \x01(\v2\x14.leat.v1.GenerationsR\vgenerations\"\x88\x01\n" +
 	"\x17ChangePartitionsRequest\x12\x17\n" +
 	"\anode_id\x18\x01 \x01(\x05R\x06nodeId\x12 \n" +
 	"\vincarnation\x18\x02 \x01(\x03R\vincarnation\x122\n" +
@@ -1224,7 +1234,7 @@ const file_leat_v1_peer_proto_rawDesc = "" +
 	"\x14CHANGE_KIND_WITHDRAW\x10\x05\x12\x17\n" +
 	"\x13CHANGE_KIND_RELEASE\x10\x062D\n" +
 	"\bPresence\x128\n" +
-	"\x05Pulse\x12\x15.leat.v1.PulseRequest\x1a\x16.leat.v1.PulseResponse0\x012\x94\x04\n" +
+	"\x05Pulse\x12\x15.leat.v1.PulseRequest\x1a\x16.leat.v1.PulseResponse0\x012\xa2\x05\n" +
 	"\x04Peer\x12?\n" +
 	"\bRegister\x12\x18.leat.v1.RegisterRequest\x1a\x19.leat.v1.RegisterResponse\x12Y\n" +
 	"\x10WatchAssignments\x12 .leat.v1.WatchAssignmentsRequest\x1a!.leat.v1.WatchAssignmentsResponse0\x01\x12W\n" +
@@ -1233,7 +1243,9 @@ const file_leat_v1_peer_proto_rawDesc = "" +
 	"\x0fConfirmDeletion\x12\x1f.leat.v1.ConfirmDeletionRequest\x1a .leat.v1.ConfirmDeletionResponse\x12B\n" +
 	"\tGetModule\x12\x19.leat.v1.GetModuleRequest\x1a\x1a.leat.v1.GetModuleResponse\x12E\n" +
 	"\n" +
-	"SyncTokens\x12\x1a.leat.v1.SyncTokensRequest\x1a\x1b.leat.v1.SyncTokensResponseBJ\n" +
+	"SyncTokens\x12\x1a.leat.v1.SyncTokensRequest\x1a\x1b.leat.v1.SyncTokensResponse\x12B\n" +
+	"\tSyncTasks\x12\x19.leat.v1.SyncTasksRequest\x1a\x1a.leat.v1.SyncTasksResponse\x12H\n" +
+	"\vReportTasks\x12\x1b.leat.v1.ReportTasksRequest\x1a\x1c.leat.v1.ReportTasksResponseBJ\n" +
 	"\n" +
 	"io.leat.v1B\tPeerProtoP\x01Z/github.com/leatstream/leat/proto/leat/v1;leatv1b\x06proto3"
 
@@ -1275,8 +1287,13 @@ var file_leat_v1_peer_proto_goTypes = []any{
 	(*NodeStatus)(nil),               // 20: leat.v1.NodeStatus
 	(*Topic)(nil),                    // 21: leat.v1.Topic
 	(*Partition)(nil),                // 22: leat.v1.Partition
-	(*Module)(nil),                   // 23: leat.v1.Module
-	(*Token)(nil),                    // 24: leat.v1.Token
+	(*Generations)(nil),              // 23: leat.v1.Generations
+	(*Module)(nil),                   // 24: leat.v1.Module
+	(*Token)(nil),                    // 25: leat.v1.Token
+	(*SyncTasksRequest)(nil),         // 26: leat.v1.SyncTasksRequest
+	(*ReportTasksRequest)(nil),       // 27: leat.v1.ReportTasksRequest
+	(*SyncTasksResponse)(nil),        // 28: leat.v1.SyncTasksResponse
+	(*ReportTasksResponse)(nil),      // 29: leat.v1.ReportTasksResponse
 }
 var file_leat_v1_peer_proto_depIdxs = []int32{
 	3,  // 0: leat.v1.PulseResponse.introduction:type_name -> leat.v1.Introduction
@@ -1287,31 +1304,36 @@ var file_leat_v1_peer_proto_depIdxs = []int32{
 	21, // 5: leat.v1.WatchAssignmentsResponse.topics:type_name -> leat.v1.Topic
 	22, // 6: leat.v1.WatchAssignmentsResponse.partitions:type_name -> leat.v1.Partition
 	19, // 7: leat.v1.WatchAssignmentsResponse.nodes:type_name -> leat.v1.Node
-	9,  // 8: leat.v1.ChangePartitionsRequest.changes:type_name -> leat.v1.PartitionChange
-	0,  // 9: leat.v1.PartitionChange.kind:type_name -> leat.v1.ChangeKind
-	23, // 10: leat.v1.GetModuleResponse.module:type_name -> leat.v1.Module
-	24, // 11: leat.v1.SyncTokensResponse.tokens:type_name -> leat.v1.Token
-	1,  // 12: leat.v1.Presence.Pulse:input_type -> leat.v1.PulseRequest
-	4,  // 13: leat.v1.Peer.Register:input_type -> leat.v1.RegisterRequest
-	6,  // 14: leat.v1.Peer.WatchAssignments:input_type -> leat.v1.WatchAssignmentsRequest
-	8,  // 15: leat.v1.Peer.ChangePartitions:input_type -> leat.v1.ChangePartitionsRequest
-	11, // 16: leat.v1.Peer.Leave:input_type -> leat.v1.LeaveRequest
-	13, // 17: leat.v1.Peer.ConfirmDeletion:input_type -> leat.v1.ConfirmDeletionRequest
-	15, // 18: leat.v1.Peer.GetModule:input_type -> leat.v1.GetModuleRequest
-	17, // 19: leat.v1.Peer.SyncTokens:input_type -> leat.v1.SyncTokensRequest
-	2,  // 20: leat.v1.Presence.Pulse:output_type -> leat.v1.PulseResponse
-	5,  // 21: leat.v1.Peer.Register:output_type -> leat.v1.RegisterResponse
-	7,  // 22: leat.v1.Peer.WatchAssignments:output_type -> leat.v1.WatchAssignmentsResponse
-	10, // 23: leat.v1.Peer.ChangePartitions:output_type -> leat.v1.ChangePartitionsResponse
-	12, // 24: leat.v1.Peer.Leave:output_type -> leat.v1.LeaveResponse
-	14, // 25: leat.v1.Peer.ConfirmDeletion:output_type -> leat.v1.ConfirmDeletionResponse
-	16, // 26: leat.v1.Peer.GetModule:output_type -> leat.v1.GetModuleResponse
-	18, // 27: leat.v1.Peer.SyncTokens:output_type -> leat.v1.SyncTokensResponse
-	20, // [20:28] is the sub-list for method output_type
-	12, // [12:20] is the sub-list for method input_type
-	12, // [12:12] is the sub-list for extension type_name
-	12, // [12:12] is the sub-list for extension extendee
-	0,  // [0:12] is the sub-list for field type_name
+	23, // 8: leat.v1.WatchAssignmentsResponse.generations:type_name -> leat.v1.Generations
+	9,  // 9: leat.v1.ChangePartitionsRequest.changes:type_name -> leat.v1.PartitionChange
+	0,  // 10: leat.v1.PartitionChange.kind:type_name -> leat.v1.ChangeKind
+	24, // 11: leat.v1.GetModuleResponse.module:type_name -> leat.v1.Module
+	25, // 12: leat.v1.SyncTokensResponse.tokens:type_name -> leat.v1.Token
+	1,  // 13: leat.v1.Presence.Pulse:input_type -> leat.v1.PulseRequest
+	4,  // 14: leat.v1.Peer.Register:input_type -> leat.v1.RegisterRequest
+	6,  // 15: leat.v1.Peer.WatchAssignments:input_type -> leat.v1.WatchAssignmentsRequest
+	8,  // 16: leat.v1.Peer.ChangePartitions:input_type -> leat.v1.ChangePartitionsRequest
+	11, // 17: leat.v1.Peer.Leave:input_type -> leat.v1.LeaveRequest
+	13, // 18: leat.v1.Peer.ConfirmDeletion:input_type -> leat.v1.ConfirmDeletionRequest
+	15, // 19: leat.v1.Peer.GetModule:input_type -> leat.v1.GetModuleRequest
+	17, // 20: leat.v1.Peer.SyncTokens:input_type -> leat.v1.SyncTokensRequest
+	26, // 21: leat.v1.Peer.SyncTasks:input_type -> leat.v1.SyncTasksRequest
+	27, // 22: leat.v1.Peer.ReportTasks:input_type -> leat.v1.ReportTasksRequest
+	2,  // 23: leat.v1.Presence.Pulse:output_type -> leat.v1.PulseResponse
+	5,  // 24: leat.v1.Peer.Register:output_type -> leat.v1.RegisterResponse
+	7,  // 25: leat.v1.Peer.WatchAssignments:output_type -> leat.v1.WatchAssignmentsResponse
+	10, // 26: leat.v1.Peer.ChangePartitions:output_type -> leat.v1.ChangePartitionsResponse
+	12, // 27: leat.v1.Peer.Leave:output_type -> leat.v1.LeaveResponse
+	14, // 28: leat.v1.Peer.ConfirmDeletion:output_type -> leat.v1.ConfirmDeletionResponse
+	16, // 29: leat.v1.Peer.GetModule:output_type -> leat.v1.GetModuleResponse
+	18, // 30: leat.v1.Peer.SyncTokens:output_type -> leat.v1.SyncTokensResponse
+	28, // 31: leat.v1.Peer.SyncTasks:output_type -> leat.v1.SyncTasksResponse
+	29, // 32: leat.v1.Peer.ReportTasks:output_type -> leat.v1.ReportTasksResponse
+	23, // [23:33] is the sub-list for method output_type
+	13, // [13:23] is the sub-list for method input_type
+	13, // [13:13] is the sub-list for extension type_name
+	13, // [13:13] is the sub-list for extension extendee
+	0,  // [0:13] is the sub-list for field type_name
 }
 
 func init() { file_leat_v1_peer_proto_init() }
@@ -1321,6 +1343,7 @@ func file_leat_v1_peer_proto_init() {
 	}
 	file_leat_v1_admin_proto_init()
 	file_leat_v1_resources_proto_init()
+	file_leat_v1_tasks_proto_init()
 	type x struct{}
 	out := protoimpl.TypeBuilder{
 		File: protoimpl.DescBuilder{

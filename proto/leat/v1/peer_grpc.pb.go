@@ -139,6 +139,8 @@ const (
 	Peer_ConfirmDeletion_FullMethodName  = "/leat.v1.Peer/ConfirmDeletion"
 	Peer_GetModule_FullMethodName        = "/leat.v1.Peer/GetModule"
 	Peer_SyncTokens_FullMethodName       = "/leat.v1.Peer/SyncTokens"
+	Peer_SyncTasks_FullMethodName        = "/leat.v1.Peer/SyncTasks"
+	Peer_ReportTasks_FullMethodName      = "/leat.v1.Peer/ReportTasks"
 )
 
 // PeerClient is the client API for Peer service.
@@ -164,6 +166,10 @@ type PeerClient interface {
 	GetModule(ctx context.Context, in *GetModuleRequest, opts ...grpc.CallOption) (*GetModuleResponse, error)
 	// SyncTokens brings a node's copy of the tokens up to date.
 	SyncTokens(ctx context.Context, in *SyncTokensRequest, opts ...grpc.CallOption) (*SyncTokensResponse, error)
+	// SyncTasks waits up to ten seconds for tasks that a node is to start or stop.
+	SyncTasks(ctx context.Context, in *SyncTasksRequest, opts ...grpc.CallOption) (*SyncTasksResponse, error)
+	// ReportTasks tells how a node's tasks are doing, and what they have logged.
+	ReportTasks(ctx context.Context, in *ReportTasksRequest, opts ...grpc.CallOption) (*ReportTasksResponse, error)
 }
 
 type peerClient struct {
@@ -253,6 +259,26 @@ func (c *peerClient) SyncTokens(ctx context.Context, in *SyncTokensRequest, opts
 	return out, nil
 }
 
+func (c *peerClient) SyncTasks(ctx context.Context, in *SyncTasksRequest, opts ...grpc.CallOption) (*SyncTasksResponse, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(SyncTasksResponse)
+	err := c.cc.Invoke(ctx, Peer_SyncTasks_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
+func (c *peerClient) ReportTasks(ctx context.Context, in *ReportTasksRequest, opts ...grpc.CallOption) (*ReportTasksResponse, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(ReportTasksResponse)
+	err := c.cc.Invoke(ctx, Peer_ReportTasks_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
 // PeerServer is the server API for Peer service.
 // All implementations must embed UnimplementedPeerServer
 // for forward compatibility.
@@ -276,6 +302,10 @@ type PeerServer interface {
 	GetModule(context.Context, *GetModuleRequest) (*GetModuleResponse, error)
 	// SyncTokens brings a node's copy of the tokens up to date.
 	SyncTokens(context.Context, *SyncTokensRequest) (*SyncTokensResponse, error)
+	// SyncTasks waits up to ten seconds for tasks that a node is to start or stop.
+	SyncTasks(context.Context, *SyncTasksRequest) (*SyncTasksResponse, error)
+	// ReportTasks tells how a node's tasks are doing, and what they have logged.
+	ReportTasks(context.Context, *ReportTasksRequest) (*ReportTasksResponse, error)
 	mustEmbedUnimplementedPeerServer()
 }
 
@@ -306,6 +336,12 @@ func (UnimplementedPeerServer) GetModule(context.Context, *GetModuleRequest) (*G
 }
 func (UnimplementedPeerServer) SyncTokens(context.Context, *SyncTokensRequest) (*SyncTokensResponse, error) {
 	return nil, status.Error(codes.Unimplemented, "method SyncTokens not implemented")
+}
+func (UnimplementedPeerServer) SyncTasks(context.Context, *SyncTasksRequest) (*SyncTasksResponse, error) {
+	return nil, status.Error(codes.Unimplemented, "method SyncTasks not implemented")
+}
+func (UnimplementedPeerServer) ReportTasks(context.Context, *ReportTasksRequest) (*ReportTasksResponse, error) {
+	return nil, status.Error(codes.Unimplemented, "method ReportTasks not implemented")
 }
 func (UnimplementedPeerServer) mustEmbedUnimplementedPeerServer() {}
 func (UnimplementedPeerServer) testEmbeddedByValue()              {}
@@ -447,6 +483,42 @@ func _Peer_SyncTokens_Handler(srv interface{}, ctx context.Context, dec func(int
 	return interceptor(ctx, in, info, handler)
 }
 
+func _Peer_SyncTasks_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(SyncTasksRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(PeerServer).SyncTasks(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: Peer_SyncTasks_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(PeerServer).SyncTasks(ctx, req.(*SyncTasksRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
+func _Peer_ReportTasks_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(ReportTasksRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(PeerServer).ReportTasks(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: Peer_ReportTasks_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(PeerServer).ReportTasks(ctx, req.(*ReportTasksRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
 // Peer_ServiceDesc is the grpc.ServiceDesc for Peer service.
 // It's only intended for direct use with grpc.RegisterService,
 // and not to be introspected or modified (even as a copy)
@@ -477,6 +549,14 @@ var Peer_ServiceDesc = grpc.ServiceDesc{
 		{
 			MethodName: "SyncTokens",
 			Handler:    _Peer_SyncTokens_Handler,
+		},
+		{
+			MethodName: "SyncTasks",
+			Handler:    _Peer_SyncTasks_Handler,
+		},
+		{
+			MethodName: "ReportTasks",
+			Handler:    _Peer_ReportTasks_Handler,
 		},
 	},
 	Streams: []grpc.StreamDesc{

@@ -202,7 +202,10 @@ type Node struct {
 	StartId string    `protobuf:"bytes,7,opt,name=start_id,json=startId,proto3" json:"start_id,omitempty"`
 	State   NodeState `protobuf:"varint,8,opt,name=state,proto3,enum=leat.v1.NodeState" json:"state,omitempty"`
 	// It is given no replicas, and those that it has are being moved away.
-	Draining      bool `protobuf:"varint,9,opt,name=draining,proto3" json:"draining,omitempty"`
+	Draining bool `protobuf:"varint,9,opt,name=draining,proto3" json:"draining,omitempty"`
+	// The kinds of task that it runs, and what it has that a task may need.
+	TaskKinds     []string `protobuf:"bytes,10,rep,name=task_kinds,json=taskKinds,proto3" json:"task_kinds,omitempty"`
+	Abilities     []string `protobuf:"bytes,11,rep,name=abilities,proto3" json:"abilities,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -298,6 +301,20 @@ func (x *Node) GetDraining() bool {
 		return x.Draining
 	}
 	return false
+}
+
+func (x *Node) GetTaskKinds() []string {
+	if x != nil {
+		return x.TaskKinds
+	}
+	return nil
+}
+
+func (x *Node) GetAbilities() []string {
+	if x != nil {
+		return x.Abilities
+	}
+	return nil
 }
 
 // Topic is a named set of partitions.
@@ -775,6 +792,8 @@ type Token struct {
 	Sha256        string  `protobuf:"bytes,2,opt,name=sha256,proto3" json:"sha256,omitempty"`
 	Rights        *Rights `protobuf:"bytes,3,opt,name=rights,proto3" json:"rights,omitempty"`
 	CreatedUnixMs int64   `protobuf:"varint,4,opt,name=created_unix_ms,json=createdUnixMs,proto3" json:"created_unix_ms,omitempty"`
+	// It is that of a task's assignment. Only nodes are told of these.
+	OfTask        bool `protobuf:"varint,5,opt,name=of_task,json=ofTask,proto3" json:"of_task,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -835,6 +854,13 @@ func (x *Token) GetCreatedUnixMs() int64 {
 		return x.CreatedUnixMs
 	}
 	return 0
+}
+
+func (x *Token) GetOfTask() bool {
+	if x != nil {
+		return x.OfTask
+	}
+	return false
 }
 
 // Rights are what a token lets its holder do.
@@ -913,7 +939,7 @@ var File_leat_v1_resources_proto protoreflect.FileDescriptor
 
 const file_leat_v1_resources_proto_rawDesc = "" +
 	"\n" +
-	"\x17leat/v1/resources.proto\x12\aleat.v1\"\x98\x02\n" +
+	"\x17leat/v1/resources.proto\x12\aleat.v1\"\xd5\x02\n" +
 	"\x04Node\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\x05R\x02id\x12\x18\n" +
 	"\aaddress\x18\x02 \x01(\tR\aaddress\x12!\n" +
@@ -923,7 +949,11 @@ const file_leat_v1_resources_proto_rawDesc = "" +
 	"\vincarnation\x18\x06 \x01(\x03R\vincarnation\x12\x19\n" +
 	"\bstart_id\x18\a \x01(\tR\astartId\x12(\n" +
 	"\x05state\x18\b \x01(\x0e2\x12.leat.v1.NodeStateR\x05state\x12\x1a\n" +
-	"\bdraining\x18\t \x01(\bR\bdraining\"Y\n" +
+	"\bdraining\x18\t \x01(\bR\bdraining\x12\x1d\n" +
+	"\n" +
+	"task_kinds\x18\n" +
+	" \x03(\tR\ttaskKinds\x12\x1c\n" +
+	"\tabilities\x18\v \x03(\tR\tabilities\"Y\n" +
 	"\x05Topic\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x0e\n" +
 	"\x02id\x18\x02 \x01(\x06R\x02id\x12,\n" +
@@ -967,12 +997,13 @@ const file_leat_v1_resources_proto_rawDesc = "" +
 	"\tParameter\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12 \n" +
 	"\vdescription\x18\x02 \x01(\tR\vdescription\x12\x1a\n" +
-	"\boptional\x18\x03 \x01(\bR\boptional\"\x84\x01\n" +
+	"\boptional\x18\x03 \x01(\bR\boptional\"\x9d\x01\n" +
 	"\x05Token\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x16\n" +
 	"\x06sha256\x18\x02 \x01(\tR\x06sha256\x12'\n" +
 	"\x06rights\x18\x03 \x01(\v2\x0f.leat.v1.RightsR\x06rights\x12&\n" +
-	"\x0fcreated_unix_ms\x18\x04 \x01(\x03R\rcreatedUnixMs\"b\n" +
+	"\x0fcreated_unix_ms\x18\x04 \x01(\x03R\rcreatedUnixMs\x12\x17\n" +
+	"\aof_task\x18\x05 \x01(\bR\x06ofTask\"b\n" +
 	"\x06Rights\x12\x14\n" +
 	"\x05admin\x18\x01 \x01(\bR\x05admin\x12\x18\n" +
 	"\amonitor\x18\x02 \x01(\bR\amonitor\x12\x12\n" +

@@ -1,0 +1,54 @@
+package client
+
+import (
+	"context"
+	"errors"
+
+	"github.com/leatstream/leat/internal/wire"
+)
+
+// An assignment is that of the task which a client works for, or zero.
+type assignment struct{ id, generation uint64 }
+
+// AsTask is how a node makes the client of a task. Once that assignment is over, its
+// producers fail with ErrProducerFenced, and its consumers cannot join.
+func AsTask(id, generation uint64) Option {
+	return func(c *Client) { c.task = assignment{id, generation} }
+}
+
+// AwaitFence returns once every leader of these topics knows of the assignment that was
+// given to AsTask. From then on no earlier assignment of the task can write to them.
+func (c *Client) AwaitFence(ctx context.Context, topics ...string) error {
+	for _, topic := range topics {
+		l, err := c.layout(ctx, topic)
+		if err == nil {
+			partitions := make([]int, len(l.GetPartitions()))
+			for i := range partitions {
+				partitions[i] = i
+			}
+			_, _, err = c.allOffsets(ctx, l, partitions, nil)
+		}
+		if err != nil && !errors.Is(err, ErrTopicNotFound) { // a later topic's leaders will know
+			return err
+		}
+	}
+	return nil
+}
+
+// NamedFor is Named for a task of some kind, whether the cluster runs it or the caller does.
+// No name that Named takes is the same. Each task of the cluster's has a position of its
+// own, which is deleted with it.
+func NamedFor(kind, name string) ConsumerOption {
+	return func(s *consumerSettings) {
+		named(wire.TaskName(kind, name), false)(s)
+		s.forTask = true
+	}
+}
+
+// storedName is the name that the cluster knows a consumer by.
+func (c *Consumer) storedName() string {
+	if c.settings.forTask && c.client.task.id != 0 {
+		return wire.TaskConsumer(c.settings.name, c.client.task.id)
+	}
+	return c.settings.name
+}

@@ -1,0 +1,52 @@
+package task
+
+import (
+	"cmp"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/leatstream/leat/client"
+)
+
+// Progress is where a task says how it is doing. The zero value is ready to use.
+type Progress struct {
+	// In counts the records that it has taken, and the next three what became of them.
+	In, Out, Skipped, DeadLettered atomic.Int64
+	// Lag is how many records it has yet to read.
+	Lag atomic.Int64
+
+	mu     sync.Mutex
+	status client.TaskStatus // without the counts
+}
+
+// Running says that an attempt has got under way, or is past its trouble.
+func (p *Progress) Running() {
+	p.update(func(s *client.TaskStatus) { s.State = client.TaskRunning })
+}
+
+// Retrying records a passing failure. Keep does so for those that end an attempt.
+func (p *Progress) Retrying(err error) { p.fail(client.TaskRetrying, err) }
+
+// Status returns how the task is doing now.
+func (p *Progress) Status() client.TaskStatus {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	s := p.status
+	s.State = cmp.Or(s.State, client.TaskStarting)
+	s.In, s.Out, s.Skipped, s.DeadLettered, s.Lag = p.In.Load(), p.Out.Load(), p.Skipped.Load(), p.DeadLettered.Load(), p.Lag.Load()
+	return s
+}
+
+func (p *Progress) fail(state client.TaskState, err error) {
+	text := err.Error()
+	p.update(func(s *client.TaskStatus) { s.State, s.Error, s.ErrorTime = state, text, time.Now() })
+}
+
+func (p *Progress) update(change func(*client.TaskStatus)) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	change(&p.status)
+}
+
+func (p *Progress) settled() int64 { return p.Out.Load() + p.Skipped.Load() + p.DeadLettered.Load() }
