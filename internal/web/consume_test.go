@@ -131,7 +131,7 @@ func TestAStopFinishesProducesAndEndsStreams(t *testing.T) {
 	s.post("/topics/t/groups/g/records?wait=1ms", "").want(200)
 	followed, events := s.follow(records+"?follow=true"), s.follow(records, asEvents)
 	body, more := io.Pipe()
-	stopped := make(chan error)
+	stopped := make(chan struct{})
 	go func() {
 		defer close(stopped)
 		_, _ = io.WriteString(more, "a\nb")
@@ -158,7 +158,7 @@ func TestAStopTellsAnEndlessProduceWhatWasStored(t *testing.T) {
 	t.Parallel()
 	s := start(t, patient)
 	body, more := io.Pipe()
-	stopped := make(chan error)
+	stopped := make(chan struct{})
 	go func() {
 		defer close(stopped)
 		defer more.Close()
