@@ -12,6 +12,7 @@ import (
 // chunkSize is how much is read or written at once. It fits a core's cache.
 const chunkSize = 128 << 10
 
+// maxKeptSize keeps one long record from costing its memory for good.
 const maxKeptSize = 2 << 20
 
 // ErrTooLong means that a line or an input is over the limit that it was read with.
@@ -82,7 +83,7 @@ func (l *Lines) take(line []byte, next int) ([]byte, error) {
 func (l *Lines) fill() {
 	if l.start > 0 {
 		rest := l.buffer[l.start:]
-		if cap(l.buffer) > maxKeptSize { // one long line must not cost its memory for good
+		if cap(l.buffer) > maxKeptSize {
 			l.buffer = make([]byte, 0, len(rest)+chunkSize)
 		}
 		l.buffer = append(l.buffer[:0], rest...)

@@ -77,6 +77,8 @@ func (w *Writer) Flush() error {
 	if w.err == nil && len(w.buffer) > 0 {
 		_, w.err = w.out.Write(w.buffer)
 	}
-	w.buffer = w.buffer[:0]
+	if w.buffer = w.buffer[:0]; cap(w.buffer) > maxKeptSize {
+		w.buffer = nil
+	}
 	return w.err
 }
