@@ -138,6 +138,7 @@ func (c *Consumer) run(ctx context.Context) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	c.returnLoansLocked(nil)
+	c.loans.inHand.Release()
 }
 
 // endLocked ends the records after those that have been fetched.

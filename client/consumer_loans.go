@@ -7,6 +7,10 @@ import (
 	"github.com/leatstream/leat/internal/budget"
 )
 
+// The delivery that a loop has in hand cannot be taken from it. After so many stall times
+// it is no longer counted, or it could keep others waiting for good.
+const inHandStalls = 6
+
 // loans are a consumer's share of a node's memory, if it runs inside one. What it has
 // fetched it can fetch again, so when memory is short it lets go and loses nothing.
 type loans struct {
@@ -36,6 +40,18 @@ func (c *Consumer) borrowLocked(ctx context.Context, sub *subscription, bytes in
 	return lease, ok
 }
 
+// wants finds memory for a response before its batches are copied. If it says no, the
+// subscription is not on the stream.
+func (s *consumeStream) wants(id uint32, bytes int) bool {
+	s.owner.mu.Lock()
+	defer s.owner.mu.Unlock()
+	sub, ok := s.subscriptions[id]
+	if ok {
+		sub.spare, ok = s.owner.borrowLocked(s.life, sub, bytes)
+	}
+	return ok
+}
+
 func (c *Consumer) awaitMemory(ctx context.Context, sub *subscription, bytes int) {
 	const leeway = 512 << 10 // the same records may come with others
 	spare, err := c.loans.budget.Take(ctx, bytes+leeway, &c.loans.holder)
@@ -60,6 +76,9 @@ func (c *Consumer) wakeLocked(sub *subscription) {
 func (c *Consumer) shed() {
 	c.mu.Lock()
 	defer c.mu.Unlock()
+	if c.loans.holder.StillFor() > inHandStalls*c.loans.budget.StallTime() {
+		c.loans.inHand.Release()
+	}
 	if c.returnLoansLocked(nil); c.ended != nil {
 		return
 	}
@@ -91,7 +110,7 @@ func (c *Consumer) movedOnLocked() {
 	}
 }
 
-// returnLoansLocked stops counting what is held for a subscription, or for all if that is nil.
+// returnLoansLocked stops counting the read-ahead of a subscription, or for all if that is nil.
 func (c *Consumer) returnLoansLocked(only *subscription) {
 	if c.loans.budget == nil {
 		return
@@ -105,7 +124,6 @@ func (c *Consumer) returnLoansLocked(only *subscription) {
 		only.returnSpare()
 		return
 	}
-	c.loans.inHand.Release()
 	for _, sub := range c.partitions {
 		sub.returnSpare()
 	}

@@ -136,6 +136,9 @@ func (s *consumeStream) receive(stream grpc.ClientStream) error {
 	for {
 		response := &leatv1.ConsumeResponse{}
 		in := &wire.Incoming{Message: response}
+		if s.owner.loans.budget != nil {
+			in.Wanted = func(bytes int) bool { return s.wants(response.GetSubscription(), bytes) }
+		}
 		if err := stream.RecvMsg(in); err != nil {
 			return err
 		}

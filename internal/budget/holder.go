@@ -17,7 +17,11 @@ var epoch = time.Now()
 // Moved says that the reader has not stalled.
 func (h *Holder) Moved() { h.moved.Store(int64(time.Since(epoch))) }
 
-func (h *Holder) stillFor() time.Duration { return time.Since(epoch) - time.Duration(h.moved.Load()) }
+// StillFor is how long ago it last moved.
+func (h *Holder) StillFor() time.Duration { return time.Since(epoch) - time.Duration(h.moved.Load()) }
+
+// StallTime is how long a holder may be still.
+func (b *Budget) StallTime() time.Duration { return b.stallTime }
 
 func (b *Budget) waitingLocked() int { return len(b.small.waiting) + len(b.large.waiting) }
 
@@ -38,7 +42,7 @@ func (b *Budget) stalled() (holders []*Holder) {
 	b.review = nil
 	b.reviewLaterLocked()
 	for holder := range b.holders {
-		if b.review != nil && holder.stillFor() > b.stallTime {
+		if b.review != nil && holder.StillFor() > b.stallTime {
 			holders = append(holders, holder)
 		}
 	}

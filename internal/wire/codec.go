@@ -28,6 +28,9 @@ type Incoming struct {
 	Batches []byte
 	// Pool, if set, lends the memory behind Batches until Release is called.
 	Pool mem.BufferPool
+	// Wanted, if set, may be asked about large batches, with Message decoded. If it says
+	// no, they are not copied.
+	Wanted func(bytes int) bool
 
 	lent mem.Buffer
 }
@@ -111,6 +114,9 @@ func (codec) Unmarshal(data mem.BufferSlice, v any) error {
 		v.lent = data.MaterializeToBuffer(v.Pool)
 		return nil
 	case *Incoming:
+		if v.declines(data) {
+			return nil
+		}
 		if v.Pool == nil {
 			return v.split(join(data))
 		}
@@ -132,6 +138,29 @@ func join(data mem.BufferSlice) []byte {
 		pieces[i] = buffer.ReadOnlyData()
 	}
 	return bytes.Join(pieces, nil)
+}
+
+// declines asks Wanted about a large message whose other fields all come in its first piece.
+func (in *Incoming) declines(data mem.BufferSlice) bool {
+	const large = 64 << 10
+	if in.Wanted == nil || data.Len() < large {
+		return false
+	}
+	first := data[0].ReadOnlyData()
+	for at := 0; at < len(first); {
+		number, kind, tagSize := protowire.ConsumeTag(first[at:])
+		if number == batchesField && kind == protowire.BytesType {
+			size, sizeSize := protowire.ConsumeVarint(first[at+tagSize:])
+			last := sizeSize > 0 && size == uint64(data.Len()-at-tagSize-sizeSize)
+			return last && proto.Unmarshal(first[:at], in.Message) == nil && !in.Wanted(int(size))
+		}
+		_, _, fieldSize := protowire.ConsumeField(first[at:])
+		if fieldSize < 0 {
+			break
+		}
+		at += fieldSize
+	}
+	return false
 }
 
 // split points Batches at its field within data, and decodes the other fields.
