@@ -153,6 +153,7 @@ func (c *consumption) sendFor(ctx context.Context, period time.Duration) error {
 		if err == nil {
 			err = c.out.records.Write(&record)
 		}
+		record = client.Record{} // or it would keep its batch while the next is awaited
 		if err != nil {
 			return err
 		}
