@@ -11,7 +11,7 @@ import (
 )
 
 const (
-	// A lease of up to FreeBytes is not counted, so small messages never wait.
+	// FreeBytes is the largest lease that is not counted, so small messages never wait.
 	FreeBytes = 32 << 10
 	// Leases above largeBytes have half of a budget, so they never hold up ordinary batches.
 	largeBytes = 2 << 20

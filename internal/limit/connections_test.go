@@ -13,6 +13,7 @@ import (
 
 	"google.golang.org/grpc/connectivity"
 	"google.golang.org/grpc/health/grpc_health_v1"
+	"google.golang.org/grpc/metadata"
 
 	"github.com/leatstream/leat/client"
 	"github.com/leatstream/leat/internal/limit"
@@ -104,9 +105,24 @@ func TestAStrangerHasFewCallsUntilItShowsAToken(t *testing.T) {
 	s.Must(errors.Join(err, watch()))
 }
 
+func TestLittleIsReadFromAStranger(t *testing.T) {
+	s := startSecured(t, limit.Limits{StrangerTime: time.Hour})
+	health := grpc_health_v1.NewHealthClient(s.stranger())
+	padded := metadata.AppendToOutgoingContext(s.Ctx, "padding", strings.Repeat("~", 16<<10))
+	for range 256 / 16 {
+		ctx, cancel := context.WithTimeout(padded, time.Second)
+		_, err := health.Check(ctx, &grpc_health_v1.HealthCheckRequest{})
+		if cancel(); err != nil {
+			wantError(t, wire.FromStatus(s.Ctx, err), context.DeadlineExceeded)
+			return
+		}
+	}
+	t.Error("the node has read over 256 KiB")
+}
+
 func TestIdleConnectionsAreClosedButNotQuietStreams(t *testing.T) {
 	r := start(t, limit.Limits{IdleTime: brief})
-	quiet, idle := r.subscribe(r.Ctx, r.dial(), 1), r.dial()
+	quiet, idle := r.subscribe(r.Ctx, r.dial()), r.dial()
 	_, err := leatv1.NewAdminClient(idle).ListNodes(r.Ctx, &leatv1.ListNodesRequest{})
 	r.Must(err)
 	untilClosed(t, open(t, "127.0.0.1", r.Node.HTTPAddr(), healthRequest+"\r\n"))
@@ -125,11 +141,11 @@ func TestCallsAreLimited(t *testing.T) {
 	for i := range conns {
 		conn := r.dial()
 		for range 2 {
-			r.Until("earlier calls have ended", func() bool { return r.receive(r.subscribe(ctx, conn, 1)) == nil })
+			r.Until("earlier calls have ended", func() bool { return r.receive(r.subscribe(ctx, conn)) == nil })
 		}
 		conns[i] = leatv1.NewAdminClient(conn)
 	}
-	wantError(t, r.receive(r.subscribe(ctx, r.dial(), 1)), wire.Busy, "4 calls")
+	wantError(t, r.receive(r.subscribe(ctx, r.dial())), wire.Busy, "4 calls")
 	r.wantReply("GET", "", nil, http.StatusServiceUnavailable, `"busy"`)
 
 	waiting, stop := context.WithTimeout(r.Ctx, brief)
@@ -147,10 +163,10 @@ func TestSubscriptionsAreLimited(t *testing.T) {
 	ctx, cancel := context.WithCancel(r.Ctx)
 	defer cancel()
 	first, second := r.dial(), r.dial()
-	r.Must(errors.Join(r.receive(r.subscribe(ctx, first, 1)), r.receive(r.subscribe(ctx, first, 1))))
-	wantError(t, r.receive(r.subscribe(ctx, first, 1)), wire.Busy, "this connection has 2 subscriptions")
-	r.Must(r.receive(r.subscribe(ctx, second, 1)))
-	wantError(t, r.receive(r.subscribe(ctx, second, 1)), wire.Busy, "this node has 3 subscriptions")
+	r.Must(errors.Join(r.receive(r.subscribe(ctx, first)), r.receive(r.subscribe(ctx, first))))
+	wantError(t, r.receive(r.subscribe(ctx, first)), wire.Busy, "this connection has 2 subscriptions")
+	r.Must(r.receive(r.subscribe(ctx, second)))
+	wantError(t, r.receive(r.subscribe(ctx, second)), wire.Busy, "this node has 3 subscriptions")
 	_, err := r.Read(r.client, client.GiveUpAfter(brief))
 	wantError(t, err, client.ErrUnavailable, "3 subscriptions")
 	cancel()

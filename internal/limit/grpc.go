@@ -49,7 +49,7 @@ func (u Unread) RegisterService(desc *grpc.ServiceDesc, service any) {
 	unread := *desc
 	unread.Methods = slices.Clone(desc.Methods)
 	for i, method := range desc.Methods {
-		unread.Methods[i].Handler = func(service any, ctx context.Context, _ func(any) error, intercept grpc.UnaryServerInterceptor) (any, error) { //nolint:revive // gRPC's order
+		unread.Methods[i].Handler = func(service any, ctx context.Context, _ func(any) error, intercept grpc.UnaryServerInterceptor) (any, error) {
 			return method.Handler(service, ctx, func(any) error { return nil }, intercept)
 		}
 	}

@@ -58,7 +58,7 @@ func TestLongUploadsTakeTurns(t *testing.T) {
 // stall returns a connection with a stream that has been sent a reply, and does not read it.
 func (r rig) stall(ctx context.Context) *grpc.ClientConn {
 	conn := r.dial()
-	_, err := r.subscribe(ctx, conn, 1).Header()
+	_, err := r.subscribe(ctx, conn).Header()
 	r.Must(err)
 	return conn
 }
@@ -68,7 +68,7 @@ func TestAStalledReaderIsDroppedOnlyForTheSakeOfOthers(t *testing.T) {
 	sent := values(1, 4*valueSize)
 	r.Produce(r.client, sent...)
 
-	alone := r.subscribe(r.Ctx, r.dial(), 1)
+	alone := r.subscribe(r.Ctx, r.dial())
 	<-time.After(2 * brief)
 	r.Must(r.receive(alone))
 

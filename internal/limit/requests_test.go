@@ -56,7 +56,7 @@ func header(size int) []byte { return binary.BigEndian.AppendUint32([]byte{0}, u
 func (r rig) call(method string, body io.Reader) string {
 	transport := &http.Transport{Protocols: new(http.Protocols)}
 	transport.Protocols.SetUnencryptedHTTP2(true)
-	request, err := http.NewRequestWithContext(r.Ctx, "POST", "http://"+r.Node.Addr()+method, body)
+	request, err := http.NewRequestWithContext(r.Ctx, http.MethodPost, "http://"+r.Node.Addr()+method, body)
 	r.Must(err)
 	request.Header.Set("Content-Type", "application/grpc")
 	response, err := transport.RoundTrip(request)
@@ -104,7 +104,7 @@ func TestBadRequestsAreRefusedBeforeTheyEnd(t *testing.T) {
 func TestFairUploadsAndQuietStreamsOutlastPatience(t *testing.T) {
 	const patience, pieces = 2 * time.Second, 25
 	r := start(t, limit.Limits{Patience: patience})
-	quiet, follower := r.subscribe(r.Ctx, r.dial(), 1), r.request("GET", "follow=true&format=raw", nil) //nolint:bodyclose // at the end of the test
+	quiet, follower := r.subscribe(r.Ctx, r.dial()), r.request("GET", "follow=true&format=raw", nil) //nolint:bodyclose // at the end of the test
 	fair := func(data []byte) io.Reader {
 		return &drip{pieces: slices.Collect(slices.Chunk(data, len(data)/pieces)), pause: patience / 20, ends: true}
 	}

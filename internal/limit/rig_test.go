@@ -55,12 +55,9 @@ func (r rig) dial() *grpc.ClientConn {
 	return conn
 }
 
-// subscribe opens a stream with so many subscriptions to the start of partition 0.
-func (r rig) subscribe(ctx context.Context, conn *grpc.ClientConn, count int) leatv1.Data_ConsumeClient {
-	request := new(leatv1.ConsumeRequest)
-	for id := range uint32(count) {
-		request.Subscribe = append(request.Subscribe, &leatv1.Subscription{Id: id, Route: r.route, CreditBytes: 1 << 30})
-	}
+// subscribe opens a stream with a subscription to the start of partition 0.
+func (r rig) subscribe(ctx context.Context, conn *grpc.ClientConn) leatv1.Data_ConsumeClient {
+	request := &leatv1.ConsumeRequest{Subscribe: []*leatv1.Subscription{{Route: r.route, CreditBytes: 1 << 30}}}
 	stream, err := leatv1.NewDataClient(conn).Consume(ctx)
 	r.Must(err)
 	_ = stream.Send(request) // Recv says what went wrong
