@@ -37,6 +37,10 @@ type Outlet interface {
 	// unless that is nil. Such calls come in order, from one goroutine, and none after Read
 	// has returned. An error from stored fails the source.
 	Flush(ctx context.Context, stored func() error) error
+	// Refuse takes Send's place for something that can never be a record, with as much of it
+	// as a dead letter should keep. If the config skips such things or makes dead letters of
+	// them, it returns nil, and Flush waits for the letter too. Otherwise Read returns its error.
+	Refuse(ctx context.Context, record client.Record, reason error) error
 }
 
 // A Sink takes records out.
