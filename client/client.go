@@ -158,3 +158,6 @@ func (c *Client) redial(address string) {
 		_ = conn.Close() // it fails only if closed already
 	}
 }
+
+// ClusterID returns the text that tells this cluster from all others.
+func (c *Client) ClusterID() string { return c.cluster }

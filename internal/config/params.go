@@ -49,7 +49,7 @@ func (p place) text() (string, error) {
 // checkMarks refuses text that YAML has taken for a tag or an anchor, as it does Jolt's &1.
 func (p place) checkMarks() error {
 	switch node := p.node; {
-	case !slices.Contains([]string{"str", "int", "float", "bool", "null", "timestamp", "merge", "map", "seq"}, strings.TrimPrefix(node.ShortTag(), "!!")):
+	case !slices.Contains([]string{StandIn, "str", "int", "float", "bool", "null", "timestamp", "merge", "map", "seq"}, strings.TrimPrefix(node.ShortTag(), "!!")):
 		return p.blame(fmt.Errorf("YAML reads %s as a tag; put the text in quotes", node.ShortTag()))
 	case node.Anchor != "" && node.ShortTag() == "!!null" && node.Value == "":
 		return p.blame(fmt.Errorf("YAML reads &%s as an anchor; put the text in quotes", node.Anchor))

@@ -1,7 +1,6 @@
 package config
 
 import (
-	"errors"
 	"fmt"
 	"maps"
 	"os"
@@ -50,16 +49,11 @@ func ReadShaped(path string, shape Shape) error {
 
 // ParseShaped is ReadShaped for text that has been read.
 func ParseShaped(text []byte, shape Shape) error {
-	var document yaml.Node
-	if err := decodeYAML(respellJSON(text), &document); err != nil {
-		return errors.New(explain(err, text))
-	} else if document.IsZero() {
-		return nil
-	}
-	if err := checkExpansion(document.Content[0], len(text)); err != nil {
+	root, err := ParseTree(text)
+	if root == nil {
 		return err
 	}
-	return place{file: shape}.enter("", document.Content[0], shape)
+	return ReadTree("", root, shape)
 }
 
 // A place is a node of a file, and the keys that lead to it.
@@ -137,7 +131,7 @@ func (v Value) read(at place) error {
 	if at.node.Kind != yaml.ScalarNode || at.node.ShortTag() == "!!null" {
 		return at.needs("a single value")
 	}
-	return at.blame(v(at.node.Value))
+	return at.blameIfKnown(v(at.node.Value))
 }
 
 func (l List) read(at place) error {
@@ -161,7 +155,7 @@ func (c Checked) read(at place) error {
 	if err := c.Shape.read(at); err != nil {
 		return err
 	}
-	return at.blame(c.Check())
+	return at.blameIfKnown(c.Check())
 }
 
 // blame says that an error, if there is one, is about this place.

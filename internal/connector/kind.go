@@ -54,6 +54,7 @@ type Sink interface {
 // An Inlet gives a sink its records, and counts them from the start of Write.
 type Inlet interface {
 	// Next waits for records, and returns those that are ready, up to a bound in bytes.
+	// A tombstone is among them, with a nil Value.
 	// They last until the next call. It returns io.EOF when the connector is stopping, which
 	// leaves the sink a few seconds to confirm what it holds.
 	Next(ctx context.Context) ([]client.Record, error)
@@ -88,4 +89,35 @@ type Env struct {
 	Hide func(secret string)
 	// Working says that the other side has answered, which clears the last failure.
 	Working func()
+}
+
+// Kinds is a table of kinds by type, such as "http-source". Each makes a [Source] or a
+// [Sink], as its type says, that has its default settings.
+type Kinds map[string]func(Origin) Settings
+
+// These are the keys in Kinds for every type that has no key of its own.
+const (
+	CustomSource = "*-source"
+	CustomSink   = "*-sink"
+)
+
+// Origin is what a config says outside a kind's settings.
+type Origin struct {
+	// Type is as it was written.
+	Type string
+	// Flat marks the layout without `meta`.
+	Flat bool
+	// JSONL is set by `protocol: jsonl`, which only users' own connectors take.
+	JSONL bool
+	// Secrets are as in Env. A value that is not known yet has a stand-in.
+	Secrets map[string]string
+}
+
+// Needs are what a node must have to run a connector. Settings that have any say so with
+// a method `Needs() Needs`, which may be called when a value from a secret is still missing.
+type Needs struct {
+	// Files is for a --files-dir, and Executable for a --connector-dir.
+	Files, Executable bool
+	// Stays is for a connector that keeps data on its node, and so must never move.
+	Stays bool
 }
