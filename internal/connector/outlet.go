@@ -88,6 +88,16 @@ func (o *outlet) Send(ctx context.Context, record client.Record) error {
 	return o.check(o.send(&o.current))
 }
 
+func (o *outlet) Refuse(_ context.Context, record client.Record, reason error) error {
+	if err := o.check(o.drain()); err != nil { // an earlier record's failure comes first
+		return err
+	}
+	o.unflushed.Store(true)
+	record.Partition, record.Offset = client.NoPartition, o.taken
+	o.taken++
+	return o.check(o.note(o.refuse(o.life, "the source", record, reason)))
+}
+
 func (o *outlet) awaitEnd(ctx context.Context) error {
 	select {
 	case <-ctx.Done():
