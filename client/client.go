@@ -140,8 +140,8 @@ func (c *Client) conn(address string) (*grpc.ClientConn, error) {
 	if conn, ok := c.conns[address]; ok {
 		return conn, nil
 	}
-	conn, err := wire.Dial(address, c.dial, c.pool, grpc.WithUnaryInterceptor(c.nameCluster),
-		grpc.WithTransportCredentials(wire.Transport(c.tls)), grpc.WithPerRPCCredentials(c.token))
+	conn, err := wire.Dial(address, c.dial, c.pool,
+		append(wire.DialWith(c.tls), grpc.WithUnaryInterceptor(c.nameCluster), grpc.WithPerRPCCredentials(c.token))...)
 	if err == nil {
 		c.conns[address] = conn
 	}

@@ -3,6 +3,7 @@ package node
 import (
 	"errors"
 	"net"
+	"slices"
 	"sync"
 
 	"google.golang.org/grpc"
@@ -14,9 +15,8 @@ import (
 	leatv1 "github.com/leatstream/leat/proto/leat/v1"
 )
 
-func (n *Node) serveGRPC(port net.Listener) {
-	server := limit.Unread{Server: wire.NewServer(n.cfg.Pool, append(n.grpcLimits(),
-		grpc.Creds(wire.Transport(n.tls.grpc)),
+func (n *Node) serveGRPC(ports ...net.Listener) {
+	server := limit.Unread{Server: wire.NewServer(n.cfg.Pool, append(slices.Concat(n.grpcLimits(), wire.ServeWith(n.tls.grpc)),
 		grpc.ChainUnaryInterceptor(n.observer.watchCall, n.identifyCall, n.guard.InterceptCall, refuseRevoked, n.audit, n.gateway.Intercept),
 		grpc.ChainStreamInterceptor(n.observer.watchStream, n.identifyStream, n.guard.InterceptStream),
 		grpc.UnknownServiceHandler(n.late.handle))...)}
@@ -30,12 +30,14 @@ func (n *Node) serveGRPC(port net.Listener) {
 	reflection.Register(withLate{server, &n.late})
 
 	var serving sync.WaitGroup
-	serving.Go(func() {
-		if err := server.Serve(port); err != nil && !errors.Is(err, grpc.ErrServerStopped) {
-			n.setReady(false)
-			n.cfg.Logger.Error("the gRPC port has failed", "error", err)
-		}
-	})
+	for _, port := range ports {
+		serving.Go(func() {
+			if err := server.Serve(port); err != nil && !errors.Is(err, grpc.ErrServerStopped) {
+				n.setReady(false)
+				n.cfg.Logger.Error("the gRPC port has failed", "error", err)
+			}
+		})
+	}
 	// Streams never end by themselves, so there is nothing to wait for. Clients
 	// repeat what was cut short, and that is safe.
 	n.stopServing = func() {

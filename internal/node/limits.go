@@ -12,9 +12,6 @@ import (
 	"github.com/leatstream/leat/storage"
 )
 
-// tlsReadSize fits a TLS record, which is the most that one read returns.
-const tlsReadSize = 16 << 10
-
 func (n *Node) openGuard() error {
 	limits, err := n.cfg.Limits.Fit(storage.ProcessFileLimit())
 	n.guard = limit.NewGuard(limits, n.cfg.Pool, n.cfg.Logger)
@@ -24,17 +21,13 @@ func (n *Node) openGuard() error {
 
 // grpcLimits are the guard's options for the gRPC server.
 func (n *Node) grpcLimits() []grpc.ServerOption {
-	options := n.guard.ServerOptions(func(ctx context.Context, method string) {
+	return n.guard.ServerOptions(func(ctx context.Context, method string) {
 		over, cancel := context.WithCancel(ctx)
 		cancel() // so that nobody is asked about a token that the node does not know
 		if _, release, err := n.admitRPC(over, method); err == nil {
 			release()
 		}
 	})
-	if n.tls.grpc != nil {
-		options = append(options, grpc.ReadBufferSize(tlsReadSize))
-	}
-	return options
 }
 
 // admit is the way in to every RPC and route. It returns a context that has the caller,

@@ -18,6 +18,7 @@ import (
 	"github.com/leatstream/leat/internal/task"
 	"github.com/leatstream/leat/internal/transform"
 	"github.com/leatstream/leat/internal/transform/catalog"
+	"github.com/leatstream/leat/internal/wire"
 	leatv1 "github.com/leatstream/leat/proto/leat/v1"
 	"github.com/leatstream/leat/sc"
 	"github.com/leatstream/leat/sc/link"
@@ -67,6 +68,7 @@ type Node struct {
 	// background is the services' work between requests.
 	background sync.WaitGroup
 
+	inner       *wire.InnerPort // the services' way to this node
 	stopServing func()
 	stopHTTP    func()
 	closers     []func() error // run last to first
@@ -81,7 +83,7 @@ func Start(ctx context.Context, cfg Config) (*Node, error) {
 	if err := cfg.check(); err != nil {
 		return nil, err
 	}
-	n := &Node{cfg: cfg.withDefaults(), health: health.NewServer(), stopServing: func() {}, stopHTTP: func() {}}
+	n := &Node{cfg: cfg.withDefaults(), health: health.NewServer(), inner: wire.NewInnerPort(), stopServing: func() {}, stopHTTP: func() {}}
 	n.routes.admit = n.admit
 	n.setReady(false)
 	n.member, n.dismiss = context.WithCancelCause(context.Background())

@@ -2,6 +2,7 @@ package node
 
 import (
 	"context"
+	"net"
 	"net/http"
 
 	"github.com/leatstream/leat/client"
@@ -42,7 +43,14 @@ func (n *Node) connectAs(ctx context.Context, token string) (*client.Client, err
 	if !n.ready.Load() {
 		return nil, wire.Unavailable.Errorf("this node is starting or stopping; try again, or another node")
 	}
-	return client.Connect(ctx, client.Addresses(n.addr), client.Dialer(n.ear.Dialer), client.TLS(n.tls.asClient), client.Token(token))
+	return client.Connect(ctx, client.Addresses(n.addr), client.Dialer(n.dialForService), client.TLS(n.tls.asClient), client.Token(token))
+}
+
+func (n *Node) dialForService(ctx context.Context, address string) (net.Conn, error) {
+	if address == n.addr {
+		return n.inner.Dial(ctx)
+	}
+	return n.cfg.Dialer(ctx, address)
 }
 
 // handle adds a route whose handler knows its caller.

@@ -62,7 +62,7 @@ func (n *Node) start(ctx context.Context) (err error) {
 	if err != nil {
 		return err
 	}
-	n.serveGRPC(n.guard.GRPCPort(port))
+	n.serveGRPC(n.guard.GRPCPort(port), n.guard.GRPCPort(n.inner))
 	n.watchCredentials()
 	if err := n.enterCluster(ctx, remembered); err != nil {
 		return err

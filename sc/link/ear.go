@@ -28,7 +28,7 @@ type Ear struct {
 
 // Dial returns a connection from this node to another.
 func (e Ear) Dial(address string) (*grpc.ClientConn, error) {
-	return wire.Dial(address, e.Dialer, e.Pool, grpc.WithTransportCredentials(wire.Transport(e.TLS)))
+	return wire.Dial(address, e.Dialer, e.Pool, wire.DialWith(e.TLS)...)
 }
 
 // News is a pulse, or the lack of one.
