@@ -3,6 +3,7 @@ package kinds
 
 import (
 	"github.com/leatstream/leat/internal/connector"
+	"github.com/leatstream/leat/internal/connector/http"
 )
 
 // All returns every kind, by type.
@@ -10,6 +11,7 @@ func All() connector.Kinds {
 	all := connector.Kinds{}
 
 	// HTTP
+	all["http-source"], all["http-sink"] = http.NewSource, http.NewSink
 
 	// MQTT
 

@@ -1,0 +1,78 @@
+package http
+
+import (
+	"crypto/sha256"
+	"errors"
+	"fmt"
+	"io/fs"
+	"net/http"
+	"os"
+	"path/filepath"
+	"sync"
+	"time"
+
+	"github.com/google/renameio/v2"
+)
+
+// saveEvery spares the disk. An ID that is out of date only repeats events.
+const saveEvery = time.Second
+
+// An eventPlace is how far a stream of server-sent events has got.
+type eventPlace struct {
+	// retry is the server's wait before reconnecting, or zero.
+	retry time.Duration
+	// sent is the ID of the last event that was given to the outlet.
+	sent string
+
+	mu            sync.Mutex // is for the rest, which Flush's callbacks change
+	stored, saved string
+	savedAt       time.Time
+	path          string
+}
+
+// load goes on from an earlier run with the same URL.
+func (p *eventPlace) load(dir, url string) error {
+	p.path = filepath.Join(dir, fmt.Sprintf("last-event-id-%.8x", sha256.Sum256([]byte(url))))
+	id, err := os.ReadFile(p.path)
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil
+	}
+	p.stored, p.saved = string(id), string(id)
+	return err
+}
+
+// header starts a request, for which whatever was sent and not stored is still to come.
+func (p *eventPlace) header() http.Header {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if p.sent = p.stored; p.sent == "" {
+		return nil
+	}
+	return http.Header{"Last-Event-Id": {p.sent}}
+}
+
+// keep notes an ID that is stored.
+func (p *eventPlace) keep(id string) error {
+	p.mu.Lock()
+	p.stored = id
+	p.mu.Unlock()
+	return p.save(saveEvery)
+}
+
+// save writes the stored ID down, unless the last was written less than so long ago.
+func (p *eventPlace) save(unlessWithin time.Duration) error {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if p.stored == p.saved || time.Since(p.savedAt) < unlessWithin {
+		return nil
+	}
+	err := os.MkdirAll(filepath.Dir(p.path), 0o700)
+	if err == nil {
+		err = renameio.WriteFile(p.path, []byte(p.stored), 0o600)
+	}
+	if err != nil {
+		return fmt.Errorf("cannot save the last event's ID: %w", err)
+	}
+	p.saved, p.savedAt = p.stored, time.Now()
+	return nil
+}
