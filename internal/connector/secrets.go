@@ -16,8 +16,8 @@ import (
 // Secrets looks up the value of a secret.
 type Secrets func(name string) (value string, found bool)
 
-// standIn is a secret's value until that is known. It suits any part of a URL.
-const standIn = "0"
+// StandIn is a secret's value until that is known. It suits any part of a URL.
+const StandIn = "0"
 
 // A reference's braces mean something to YAML, so it is parsed as a name between two marks.
 const openMark, closeMark = "\uE000", "\uE001"
@@ -53,7 +53,7 @@ func (r *resolver) value(name string) (value string, known bool, err error) {
 		r.names = append(r.names, name)
 	}
 	if r.lookup == nil {
-		return standIn, false, nil
+		return StandIn, false, nil
 	}
 	value, found := r.lookup(name)
 	if !found {

@@ -4,6 +4,7 @@ package kinds
 import (
 	"github.com/leatstream/leat/internal/connector"
 	"github.com/leatstream/leat/internal/connector/http"
+	"github.com/leatstream/leat/internal/connector/sql"
 )
 
 // All returns every kind, by type.
@@ -16,6 +17,7 @@ func All() connector.Kinds {
 	// MQTT
 
 	// SQL
+	all["sql-sink"] = sql.NewSink
 
 	// Files, and users' own executables
 
