@@ -4,6 +4,7 @@ package kinds
 import (
 	"github.com/leatstream/leat/internal/connector"
 	"github.com/leatstream/leat/internal/connector/http"
+	"github.com/leatstream/leat/internal/connector/mqtt"
 	"github.com/leatstream/leat/internal/connector/sql"
 )
 
@@ -15,6 +16,7 @@ func All() connector.Kinds {
 	all["http-source"], all["http-sink"] = http.NewSource, http.NewSink
 
 	// MQTT
+	all["mqtt-source"] = mqtt.NewSource
 
 	// SQL
 	all["sql-sink"] = sql.NewSink
