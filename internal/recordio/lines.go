@@ -27,6 +27,7 @@ type Lines struct {
 	buffer   []byte
 	start    int   // of the next line in buffer
 	searched int   // buffer[start:searched] has no LF
+	skipping bool  // the line at start is not wanted
 	err      error // follows what is in buffer
 }
 
@@ -48,9 +49,15 @@ func (l *Lines) Next() ([]byte, error) {
 	for {
 		if n := bytes.IndexByte(l.buffer[l.searched:], '\n'); n >= 0 {
 			end := l.searched + n
+			if l.skipping {
+				l.start, l.searched, l.skipping = end+1, end+1, false
+				continue
+			}
 			return l.take(trimCR(l.buffer[l.start:end]), end+1)
 		}
-		l.searched = len(l.buffer)
+		if l.searched = len(l.buffer); l.skipping {
+			l.start = l.searched
+		}
 		switch rest := l.buffer[l.start:]; {
 		case len(trimCR(rest)) > l.limit:
 			return nil, ErrTooLong
@@ -62,6 +69,12 @@ func (l *Lines) Next() ([]byte, error) {
 			return nil, l.err
 		}
 	}
+}
+
+// Skip has Next pass over the line that was too long, and returns its beginning.
+func (l *Lines) Skip() []byte {
+	l.skipping = true
+	return l.buffer[l.start:][:l.limit]
 }
 
 func trimCR(line []byte) []byte {
