@@ -56,10 +56,10 @@ func TestRotation(t *testing.T) {
 		want     []string
 		onlyDown bool
 	}{
-		"growth":                       {"app.log", func(s *site) { s.add("app.log", "two\n") }, []string{"two"}, false},
-		"rename out of the pattern":    {"app.log", rename, []string{"two", "three"}, false},
-		"rename within the pattern":    {"app.log*", rename, []string{"two", "three"}, false},
-		"copytruncate":                 {"app.log", copyTruncate, []string{"two", "three"}, false},
+		"growth":                        {"app.log", func(s *site) { s.add("app.log", "two\n") }, []string{"two"}, false},
+		"rename out of the pattern":     {"app.log", rename, []string{"two", "three"}, false},
+		"rename within the pattern":     {"app.log*", rename, []string{"two", "three"}, false},
+		"copytruncate":                  {"app.log", copyTruncate, []string{"two", "three"}, false},
 		"copytruncate into the pattern": {"app.log*", copyTruncate, []string{"two", "three"}, true},
 		"rewritten to the same size": {"app.log", func(s *site) {
 			s.must(os.WriteFile(s.path("app.log"), []byte("two\n"), 0o600))
@@ -255,4 +255,3 @@ func TestMistakes(t *testing.T) {
 func (s *site) awaitLog(run *connectortest.Run, text string) {
 	run.Await(func(connector.Status) bool { return strings.Contains(run.Log(), text) })
 }
-

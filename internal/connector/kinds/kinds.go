@@ -3,6 +3,8 @@ package kinds
 
 import (
 	"github.com/leatstream/leat/internal/connector"
+	"github.com/leatstream/leat/internal/connector/custom"
+	"github.com/leatstream/leat/internal/connector/file"
 	"github.com/leatstream/leat/internal/connector/http"
 	"github.com/leatstream/leat/internal/connector/mqtt"
 	"github.com/leatstream/leat/internal/connector/sql"
@@ -22,6 +24,8 @@ func All() connector.Kinds {
 	all["sql-sink"] = sql.NewSink
 
 	// Files, and users' own executables
+	all["file-source"], all["file-sink"] = file.NewSource, file.NewSink
+	all[connector.CustomSource], all[connector.CustomSink] = custom.NewSource, custom.NewSink
 
 	return all
 }
