@@ -25,7 +25,7 @@ lint:
 	golangci-lint run
 	cd bench && go vet -tags interop ./... && golangci-lint run
 	for dir in $(PROTO_DIRS); do buf lint $$dir && buf format --diff --exit-code $$dir || exit; done
-	shellcheck .ci/run .ci/install-* examples/*.sh
+	shellcheck .ci/run .ci/install-* examples/*.sh examples/connectors/bin/*
 	cd examples/python && ruff check . ../testdata && ruff format --diff . ../testdata && mypy . ../testdata
 	checkstyle -c .ci/checkstyle.xml $$(find . -name '*.java' -not -path '*/target/*')
 	cd examples/smartmodules/rust && for manifest in Cargo.toml $(CURDIR)/internal/transform/wasm/testdata/rust/Cargo.toml; do \

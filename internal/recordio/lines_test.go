@@ -94,3 +94,20 @@ func TestReadWhole(t *testing.T) {
 		t.Errorf("got %v", err)
 	}
 }
+
+func TestSkipPassesOverALongLine(t *testing.T) {
+	for _, length := range []int{5, 1 << 20} {
+		long := strings.Repeat("x", length)
+		lines := recordio.NewLines(strings.NewReader(long+"\r\nnext\n"+long), 4)
+		var got []string
+		for line, err := lines.Next(); !errors.Is(err, io.EOF); line, err = lines.Next() {
+			if errors.Is(err, recordio.ErrTooLong) {
+				line = lines.Skip()
+			}
+			got = append(got, string(line))
+		}
+		if joined := strings.Join(got, " "); joined != "xxxx next xxxx" {
+			t.Errorf("with lines of %d bytes, got %q", length, joined)
+		}
+	}
+}

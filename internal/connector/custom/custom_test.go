@@ -177,7 +177,8 @@ func TestASourceOfJSONLines(t *testing.T) {
 }
 
 func TestALongLineFollowsOnError(t *testing.T) {
-	s := newSite(t, `echo one; head -c 20000000 /dev/zero; printf '\ntwo\n'`)
+	s := newSite(t, `echo one; head -c 500000 /dev/zero; printf '\n%2000s\ntwo\n' x`)
+	s.must(s.client.Admin().CreateTopic(t.Context(), "t", client.MaxRecordSize(1024)))
 	s.must(s.start("on-error: skip").Wait())
 	s.expect("one", "two")
 }
@@ -244,4 +245,13 @@ func TestASinkOfJSONLines(t *testing.T) {
 	run := s.sink("protocol: jsonl", "a\nb")
 	run.AwaitRecords(1)
 	expectError(t, s.written(), `"key":null,"value":"a\nb"`)
+}
+
+func TestTheExampleGoesOnFromItsPlace(t *testing.T) {
+	s := newSite(t, "")
+	s.ExecutableDir = "../../../examples/connectors/bin"
+	for limit := 2; limit <= 3; limit++ {
+		s.must(s.Start(t, s.client, fmt.Sprintf("{name: c, type: counter-source, topic: t, parameters: {limit: %d}}", limit)).Wait())
+	}
+	s.expect(`{"number":1}`, `{"number":2}`, `{"number":3}`)
 }

@@ -15,6 +15,8 @@ import (
 )
 
 const (
+	// startTime is how long a program must last to count as working, if it shows that in no other way.
+	startTime = time.Second
 	// termGrace is the time between SIGTERM and SIGKILL.
 	termGrace = 2 * time.Second
 	// strayGrace is how long to wait on a pipe after the exit, in case something that has
@@ -61,7 +63,9 @@ func (p *program) start(ctx context.Context, env *connector.Env) (*process, erro
 			defer runtime.UnlockOSThread()
 			untie, err := startTied(cmd)
 			if started <- err; err == nil {
+				working := time.AfterFunc(startTime, env.Working)
 				proc.err = cmd.Wait()
+				working.Stop()
 				untie()
 				proc.interruptPipes()
 				close(proc.exited)

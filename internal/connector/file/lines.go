@@ -30,6 +30,7 @@ func (r *reader) readLines(ctx context.Context, f *followed, file *os.File, sett
 			return r.restart(ctx, f)
 		} else if err == nil && f.Offset == 0 {
 			err = checkText(window.fresh())
+			f.done = err != nil
 		}
 		if err != nil {
 			r.warn(f.label, err.Error())
@@ -49,7 +50,7 @@ func (r *reader) readLines(ctx context.Context, f *followed, file *os.File, sett
 		case err != nil:
 			return err
 		case atEnd:
-			mayEndLater := used < len(fresh) && (r.sendsUnended || f.name != f.label)
+			mayEndLater := used < len(fresh) && (r.sendsUnended || f.name != f.label) || f.name == "" && hasWriter(file)
 			if f.done = settled && !mayEndLater; f.done && used < len(fresh) {
 				r.env.Log.Info(`a file's last line waits for its line break; "unended-line: send" would send it`, "file", f.name)
 			}

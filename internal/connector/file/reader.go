@@ -29,7 +29,7 @@ const (
 // A followed file is one that has been seen within the pattern.
 type followed struct {
 	place
-	// entry is how it was last listed, and since is when it began to be so.
+	// entry is how it was last listed, with no name if it has gone, and since is when it began to be so.
 	entry
 	since time.Time
 	// listedIn is the latest pass that found it.
@@ -136,14 +136,14 @@ func (r *reader) survey(entries []entry) (due []*followed) {
 		}
 	}
 	slices.SortFunc(due, func(a, b *followed) int {
-		return cmp.Or(cmp.Compare(a.modified, b.modified), cmp.Compare(r.rank(a), r.rank(b)), cmp.Compare(a.name, b.name))
+		return cmp.Or(cmp.Compare(a.modified, b.modified), cmp.Compare(a.rank(), b.rank()), cmp.Compare(a.name, b.name))
 	})
 	return due
 }
 
 // rank puts a rotated file before its successor, when their times are the same.
-func (r *reader) rank(f *followed) int {
-	if f.name == f.label {
+func (f *followed) rank() int {
+	if f.name == f.label && f.Offset == 0 {
 		return 1
 	}
 	return 0

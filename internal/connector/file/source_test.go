@@ -9,6 +9,7 @@ import (
 	"syscall"
 	"testing"
 
+	"github.com/leatstream/leat/client"
 	"github.com/leatstream/leat/internal/connector"
 	"github.com/leatstream/leat/internal/connector/connectortest"
 )
@@ -106,7 +107,7 @@ func TestADeletedFileIsReadToItsEnd(t *testing.T) {
 	s.must(err)
 	defer writer.Close()
 	fmt.Fprintln(writer, "one")
-	run := s.source("")
+	run := s.Start(t, s.client, s.config("file-source", "", "interval: 5ms, settle: 1m"))
 	run.AwaitRecords(1)
 	s.must(os.Remove(writer.Name()))
 	s.add("next.log", "two\n")
@@ -167,7 +168,10 @@ func TestWhatIsTooLongFollowsOnError(t *testing.T) {
 		t.Run(record, func(t *testing.T) {
 			s := newSite(t)
 			s.add("a", "before\n")
-			s.must(os.Truncate(s.path("a"), 20<<20))
+			s.must(os.Truncate(s.path("a"), 3<<20))
+			for _, topic := range []string{s.topic, "failed-" + s.topic} {
+				s.must(s.client.Admin().CreateTopic(t.Context(), topic, client.MaxRecordSize(1<<20)))
+			}
 			s.add("a", "\nafter\n")
 			s.add("b", "b\n")
 			settings := "settle: 10ms, interval: 5ms, record: " + record
