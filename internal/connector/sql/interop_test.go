@@ -193,7 +193,7 @@ func postgresTLS(b bed, server *pgtest.Server) {
 		must(err)
 		must(os.WriteFile(filepath.Join(b.options.FilesDir, name), []byte(authority.Trusted()), 0o600))
 		if name == "ours" {
-			must(authority.Issue(issued, []string{"127.0.0.1"}, time.Hour))
+			must(authority.Issue(issued, []string{"127.0.0.1"}, 48*time.Hour))
 		}
 	}
 	var folder syscall.Stat_t
