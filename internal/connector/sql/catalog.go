@@ -11,7 +11,7 @@ import (
 )
 
 // maxCatalogBytes bounds the names that are remembered, and with them the prepared statements.
-const maxCatalogBytes = 64 << 10
+const maxCatalogBytes = 1 << 20
 
 // A table is as the database describes it. Statements are made only of its names, never a record's.
 type table struct {
@@ -83,7 +83,7 @@ func (c *catalog) target(ctx context.Context, db database, o *sqlop.Operation) (
 }
 
 func (c *catalog) remember(bytes int) {
-	const overhead = 128
+	const overhead = 4 << 10 // of statements
 	c.bytes += overhead + bytes
 	c.stale = c.stale || c.bytes > maxCatalogBytes
 }

@@ -143,8 +143,8 @@ func blamePostgres(err error) error {
 	}
 	err = fmt.Errorf("PostgreSQL says: %.300s (SQLSTATE %s)", reply.Message, reply.Code)
 	switch {
-	case is("42501", "2200H"), strings.HasPrefix(reply.Routine, "GetNew"):
-		return err // no right to write, or a sequence or the transaction IDs have run out
+	case is("42501", "42P05", "2200H"), strings.HasPrefix(reply.Routine, "GetNew"):
+		return err // no right to write, a pooler's mix-up, or a sequence or the transaction IDs used up
 	case is("42"), reply.Routine == "ExecFindPartition":
 		return missing{err}
 	case is("21", "22", "23", "44", "54", "P0"): // a key twice, a value, a constraint, a view's check, a size, a trigger
