@@ -153,3 +153,6 @@ func (c *Consumer) abortLocked(cause error) {
 	c.deliveries, c.ended = nil, cause
 	c.arrived.Raise()
 }
+
+// Name returns the name that Admin.Consumers shows for the consumer, or "" if it has none.
+func (c *Consumer) Name() string { return c.storedName() }

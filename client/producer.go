@@ -34,6 +34,7 @@ type Producer struct {
 	bufferSize int
 	batchSize  int
 	linger     time.Duration
+	patient    bool
 	partition  *int // of every record, if set
 
 	buffer  budget.Buffer // of the bytes that unsettled batches hold

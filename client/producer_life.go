@@ -15,7 +15,9 @@ const lastWord = time.Second
 // run is the producer's life in the background.
 func (p *Producer) run(ctx context.Context) {
 	ctx, cancel := context.WithCancel(ctx)
-	p.streams.Go(func() { p.expireStalled(ctx) })
+	if !p.patient {
+		p.streams.Go(func() { p.expireStalled(ctx) })
+	}
 	p.end(p.router.run(ctx))
 	cancel()
 	p.streams.Wait()

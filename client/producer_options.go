@@ -21,6 +21,10 @@ func BufferSize(bytes int) ProducerOption {
 	return func(p *Producer) { p.bufferSize = bytes }
 }
 
+// KeepTrying has records wait for as long as their partition is out of reach, where by
+// default they fail after the client's Timeout.
+func KeepTrying() ProducerOption { return func(p *Producer) { p.patient = true } }
+
 // ToPartition sends every record to one partition. Otherwise a key picks its
 // partition as in Kafka, and records without one take turns.
 func ToPartition(partition int) ProducerOption {

@@ -23,6 +23,7 @@ import (
 	"github.com/leatstream/leat/internal/auth"
 	"github.com/leatstream/leat/internal/batch"
 	"github.com/leatstream/leat/internal/cli"
+	"github.com/leatstream/leat/internal/connector"
 	"github.com/leatstream/leat/internal/credentials"
 	"github.com/leatstream/leat/internal/node"
 	"github.com/leatstream/leat/internal/nodetest"
@@ -64,7 +65,7 @@ func newAccessSite(t *testing.T) *accessSite {
 	s.Must(err)
 	t.Cleanup(func() { s.Must(errors.Join(s.Close(), log.Close())) })
 	for _, m := range s.Members {
-		m.Config.DataDir, m.Config.Services = filepath.Join(s.dir, fmt.Sprint("data", m.Config.ID)), cli.Services()
+		m.Config.DataDir, m.Config.Services = filepath.Join(s.dir, fmt.Sprint("data", m.Config.ID)), cli.Services(connector.Folders{})
 		m.Config.Logger = slog.New(slog.NewTextHandler(log, &slog.HandlerOptions{Level: slog.LevelDebug}))
 	}
 	s.Must(s.Secure(s.dir))

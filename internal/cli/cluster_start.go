@@ -10,6 +10,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/leatstream/leat/internal/config"
+	"github.com/leatstream/leat/internal/connector"
 	"github.com/leatstream/leat/internal/localcluster"
 )
 
@@ -29,7 +30,10 @@ and whichever nodes are not running are brought back.`,
 	cmd.Flags().Var(parsed(&options.Nodes, between(1, localcluster.MaxNodes)), "spu", "run `N` nodes; the first three, or one if N is below 3, are controllers too (default as many as before, or 1)")
 	cmd.Flags().Var(optional(&options.Ports.GRPC, parsePort), "port", "serve clients on this `PORT`, and the next free ones; 0 picks any free ports (default 9003)")
 	cmd.Flags().Var(optional(&options.Ports.HTTP, parsePort), "http-port", "serve HTTP on this `PORT`, and the next free ones (default 9001)")
+	var folders connector.Folders
+	addFolderFlags(cmd, &folders)
 	cmd.RunE = withLocalCluster(func(ctx context.Context, local *localcluster.Cluster) error {
+		options.Folders = localcluster.Folders{Files: folders.Files, Connectors: folders.Executables}
 		if err := a.bringUp(ctx, local, options); err != nil {
 			return err
 		}

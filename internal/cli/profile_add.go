@@ -76,16 +76,25 @@ func (a *app) askForToken(ctx context.Context) (string, error) {
 	if !isTerminal(a.stdin) {
 		return readToken(in, "standard input")
 	}
+	line, err := a.askUnseen(in, "Token")
+	if err != nil {
+		return "", err
+	}
+	return readToken(strings.NewReader(line), "the answer")
+}
+
+// askUnseen reads a line from the terminal, which does not show it.
+func (a *app) askUnseen(in *input, what string) (string, error) {
 	former, err := term.MakeRaw(int(a.stdin.Fd()))
 	if err != nil {
 		return "", err
 	}
 	defer term.Restore(int(a.stdin.Fd()), former) //nolint:errcheck // nothing more can be done for the terminal
-	line, err := term.NewTerminal(console{in, a.stderr}, "").ReadPassword("Token: ")
+	line, err := term.NewTerminal(console{in, a.stderr}, "").ReadPassword(what + ": ")
 	if err != nil {
-		return "", fmt.Errorf("no token was given: %w", context.Canceled)
+		return "", fmt.Errorf("no %s was given: %w", strings.ToLower(what), context.Canceled)
 	}
-	return readToken(strings.NewReader(line), "the answer")
+	return line, nil
 }
 
 type console struct {

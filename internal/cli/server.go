@@ -15,6 +15,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/leatstream/leat/internal/config"
+	"github.com/leatstream/leat/internal/connector"
 	"github.com/leatstream/leat/internal/localcluster"
 	"github.com/leatstream/leat/internal/node"
 	leatv1 "github.com/leatstream/leat/proto/leat/v1"
@@ -35,6 +36,7 @@ type server struct {
 	*app
 	config    node.Config
 	logs      logSettings
+	folders   connector.Folders
 	ephemeral bool
 	fixture   bool
 	claim     string
@@ -71,6 +73,7 @@ Each flag is also a variable (LEAT_DATA_DIR) and a key of the config file
 	flags.Var(parsed(&s.config.Credentials, parseText), "credentials", "speak only TLS, and ask for tokens, with the ca.crt, tls.crt and tls.key in `DIR`")
 	flags.BoolVar(&s.config.Insecure, "insecure", false, "allow addresses other than loopback, where anyone can read and write")
 	flags.BoolVar(&s.config.AcceptJournalLoss, "accept-journal-loss", false, "start on a badly damaged journal, though the latest records may be lost")
+	addFolderFlags(cmd, &s.folders)
 	s.logs.addFlags(cmd)
 	flags.Var(parsed(&s.config.Limits.Connections, between(1, math.MaxInt32)), "max-connections", "take `N` connections of clients (default 10000, or what the limit on open files allows)")
 	flags.Var(parsed(&s.config.Limits.Memory, parseBudget), "memory-budget", "hold about `SIZE` of requests, as much of replies, and as much for each again in services (default 256MiB)")
@@ -151,7 +154,7 @@ func (s *server) serve(ctx context.Context) error {
 	log := s.logs.install(s.stderr)
 	s.config.Logger = log
 	s.config.Engine = newEngineIn(s.config.DataDir)
-	s.config.Services = services()
+	s.config.Services = services(s.folders)
 	n, err := node.Start(ctx, s.config)
 	switch {
 	case err != nil && errors.Is(context.Cause(ctx), errInputClosed):

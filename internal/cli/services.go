@@ -1,6 +1,8 @@
 package cli
 
 import (
+	"github.com/leatstream/leat/internal/connector"
+	"github.com/leatstream/leat/internal/connector/kinds"
 	"github.com/leatstream/leat/internal/profiling"
 	"github.com/leatstream/leat/internal/records"
 	"github.com/leatstream/leat/internal/service"
@@ -8,6 +10,6 @@ import (
 )
 
 // services are what `leat server` runs beside a node's core.
-func services() []service.Service {
-	return []service.Service{records.Serve, web.Serve, profiling.Serve}
+func services(folders connector.Folders) []service.Service {
+	return []service.Service{records.Serve, web.Serve, profiling.Serve, connector.Service(kinds.All(), folders)}
 }

@@ -98,6 +98,10 @@ func (spec *topicSpec) complete(cmd *cobra.Command, args []string) error {
 
 // readConfig reads a file in Fluvio's layout, in which leat's own settings have keys too.
 func (spec *topicSpec) readConfig() error {
+	return spec.read(func(shape config.Shape) error { return config.ReadShaped(spec.configFile, shape) })
+}
+
+func (spec *topicSpec) read(into func(config.Shape) error) error {
 	var assigned assignment
 	sections := map[string]config.Keys{
 		"meta": {"name": config.Value(func(text string) error { spec.name = text; return nil })},
@@ -116,7 +120,7 @@ func (spec *topicSpec) readConfig() error {
 	for name, keys := range sections {
 		file[name] = keys
 	}
-	switch err := config.ReadShaped(spec.configFile, file); {
+	switch err := into(file); {
 	case err != nil:
 		return err
 	case spec.name == "":

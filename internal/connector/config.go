@@ -32,10 +32,13 @@ type Config struct {
 	SecretNames []string
 	Settings    Settings
 
-	producer []client.ProducerOption
-	linger   time.Duration
-	consumer consumerConfig
-	custom   bool
+	text []byte
+	// chainUnknown is set if a step needs a secret that is not known.
+	chainUnknown bool
+	producer     []client.ProducerOption
+	linger       time.Duration
+	consumer     consumerConfig
+	custom       bool
 	// likelyType is the built-in type that a custom one may be a misspelling of.
 	likelyType string
 	hider      *hider
@@ -55,7 +58,7 @@ func Parse(text []byte, kinds Kinds, secrets Secrets) (*Config, error) {
 	} else if root == nil || root.ShortTag() == "!!null" {
 		return nil, errors.New(`the config is empty; it needs "name", "type" and "topic"`)
 	}
-	c := &Config{CreateTopic: true, hider: new(hider), consumer: consumerConfig{commitPeriod: time.Second}}
+	c := &Config{text: text, CreateTopic: true, hider: new(hider), consumer: consumerConfig{commitPeriod: time.Second}}
 	l := &layout{Config: c, kinds: kinds, root: root, resolver: resolver{lookup: secrets, hider: c.hider}}
 	if err := l.read(); err != nil {
 		return nil, c.hider.error(err)
@@ -81,11 +84,3 @@ func (c *Config) Direction() string {
 
 // Hide returns an error that says the same without the config's secrets.
 func (c *Config) Hide(err error) error { return c.hider.error(err) }
-
-// PositionName is the consumer's name under which a sink stores its position.
-func (c *Config) PositionName() string {
-	if c.consumer.id != "" {
-		return c.consumer.id
-	}
-	return "connector." + c.Name
-}

@@ -43,7 +43,7 @@ func (l *layout) read() error {
 	if err := l.readSecrets(child(head, "secrets"), strings.TrimPrefix(headKey+".secrets", ".")); err != nil {
 		return err
 	}
-	l.SecretNames = l.resolver.names
+	l.SecretNames, l.chainUnknown = l.resolver.names, l.resolver.chainUnknown
 	if err := config.ReadTree(headKey, head, config.Checked{Shape: l.headKeys(), Check: l.chooseKind}); err != nil {
 		return err
 	} else if l.Settings == nil {

@@ -27,6 +27,7 @@ func (l *layout) readSecrets(section *yaml.Node, key string) error {
 		*section = yaml.Node{Kind: yaml.MappingNode, Line: section.Line} // its values are not to be resolved twice
 	}
 	l.resolver.inline = l.inlineSecrets
+	defer l.hider.addFromConfig(l.root)
 	return l.resolver.resolve(l.root)
 }
 
@@ -38,6 +39,7 @@ func (l *layout) secretsShape() config.Shape {
 	inline := func(name string) config.Shape {
 		return config.Value(func(value string) error {
 			l.hider.add(value)
+			l.hider.addFromURL(value)
 			l.Secrets[name], l.inlineSecrets[name] = value, value
 			return nil
 		})

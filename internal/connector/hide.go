@@ -26,7 +26,7 @@ const (
 
 var (
 	urlUser       = regexp.MustCompile(`(?s)://(.*)@`)
-	sensitiveName = regexp.MustCompile(`(?i)pass|pwd|secret|token|api.?key|^key$|auth|sig|credential`)
+	sensitiveName = regexp.MustCompile(`(?i)pass(w|phrase|$)|pwd|secret|token|(api|access|private|^).?key$|auth($|oriz|[_-])|sig(nature)?$|credential`)
 	plainHeader   = regexp.MustCompile(`(?i)^(accept.*|content-.*|user-agent|cache-control|connection|host)$`)
 )
 

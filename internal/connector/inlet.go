@@ -17,6 +17,9 @@ type inlet struct {
 }
 
 func (in *inlet) Next(ctx context.Context) ([]client.Record, error) {
+	if in.meter.failures.Load() == 0 { // some sinks hear from their target only with a record
+		in.working()
+	}
 	for in.failure == nil {
 		// A sink that confirms only at the end needs a place to be stored then.
 		stopping := in.stop.Done()
@@ -32,6 +35,7 @@ func (in *inlet) Next(ctx context.Context) ([]client.Record, error) {
 		case next, more := <-in.chunks:
 			if more {
 				in.ledger.add(next)
+				in.meter.In.Add(int64(len(next.records)))
 			} else if in.stop.Err() != nil {
 				return nil, io.EOF
 			} else {
@@ -47,7 +51,7 @@ func (in *inlet) Next(ctx context.Context) ([]client.Record, error) {
 
 func (in *inlet) Confirm(count int) {
 	if confirmed := in.ledger.settle(count); confirmed > 0 {
-		in.meter.records.Add(int64(confirmed))
+		in.meter.Out.Add(int64(confirmed))
 		in.working()
 	}
 }

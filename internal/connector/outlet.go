@@ -6,6 +6,7 @@ import (
 	"sync/atomic"
 
 	"github.com/leatstream/leat/client"
+	"github.com/leatstream/leat/internal/task"
 	"github.com/leatstream/leat/internal/wire"
 )
 
@@ -152,7 +153,7 @@ func (o *outlet) confirm() {
 		for range len(o.flushes) {
 			due = append(due, <-o.flushes)
 		}
-		if o.check(o.await(due[len(due)-1].sent)) != nil || o.check(o.call(due)) != nil {
+		if o.check(o.await(due[len(due)-1].sent)) != nil || o.check(task.Guard(o.env.Log, func() error { return o.call(due) })) != nil {
 			return
 		}
 		o.awaited.Add(-int64(len(due)))

@@ -6,6 +6,8 @@ import (
 	"fmt"
 
 	"github.com/leatstream/leat/client"
+	"github.com/leatstream/leat/internal/chains"
+	"github.com/leatstream/leat/internal/transform"
 )
 
 // CreateTopics creates those of the connector's topics that are missing, if its config
@@ -17,6 +19,18 @@ func (c *Config) CreateTopics(ctx context.Context, admin *client.Admin, options 
 // CheckTopics returns the error that CreateTopics would, and creates nothing.
 func (c *Config) CheckTopics(ctx context.Context, admin *client.Admin, options ...client.TopicOption) error {
 	return c.forMissingTopics(ctx, admin, admin.CheckTopic, options)
+}
+
+// CheckChain starts the chain's modules here, unless they need a secret that is not known.
+func (c *Config) CheckChain(ctx context.Context, cluster *client.Client, engine transform.Engine) error {
+	if len(c.Steps) == 0 || c.chainUnknown {
+		return nil
+	}
+	runner, err := chains.Open(ctx, c.Steps, chains.Options{Engine: engine, Client: cluster})
+	if err != nil {
+		return c.Hide(err)
+	}
+	return runner.Close(ctx)
 }
 
 func (c *Config) forMissingTopics(ctx context.Context, admin *client.Admin, create func(context.Context, string, ...client.TopicOption) error, options []client.TopicOption) error {

@@ -69,3 +69,10 @@ func (r refusals) close(ctx context.Context) error {
 	}
 	return r.letters.Close(ctx)
 }
+
+func refusal(e *client.RecordError) error {
+	if e.Partition == client.NoPartition {
+		return fmt.Errorf("%s refused the record at offset %d of this run's input: %s", e.Module, e.Offset, e.Reason)
+	}
+	return fmt.Errorf("%s refused the record at offset %d of partition %d: %s", e.Module, e.Offset, e.Partition, e.Reason)
+}

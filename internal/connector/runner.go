@@ -1,18 +1,18 @@
 package connector
 
 import (
+	"cmp"
 	"context"
 	"crypto/sha256"
 	"encoding/hex"
-	"errors"
 	"fmt"
 	"log/slog"
 	"os"
 	"path/filepath"
-	"slices"
 	"time"
 
 	"github.com/leatstream/leat/client"
+	"github.com/leatstream/leat/internal/task"
 	"github.com/leatstream/leat/internal/transform"
 	"github.com/leatstream/leat/internal/transform/catalog"
 	"github.com/leatstream/leat/internal/wire"
@@ -23,13 +23,12 @@ const stopGrace = 5 * time.Second
 
 // A Host is the place where a connector runs. Client, Engine and Log are required.
 type Host struct {
-	Client *client.Client
-	// ProducerOptions are for a source's topic.
-	ProducerOptions []client.ProducerOption
-	Engine          transform.Engine
-	Meters          *catalog.Meters
-	Cores           *transform.Cores
-	Log             *slog.Logger
+	Client   *client.Client
+	Engine   transform.Engine
+	Meters   *catalog.Meters
+	Cores    *transform.Cores
+	Log      *slog.Logger
+	Progress *task.Progress
 
 	// These are as in Env.
 	Files                   Files
@@ -47,6 +46,7 @@ type Runner struct {
 // NewRunner returns a runner for a config that was parsed with its secrets.
 func NewRunner(c *Config, host Host) *Runner {
 	r := &Runner{config: c, host: host}
+	r.meter.Progress = cmp.Or(host.Progress, new(task.Progress))
 	r.env = &Env{
 		Name: c.Name, Identity: Identity(host.Client, c.Name), Secrets: c.Secrets,
 		Files: host.Files, StateDir: host.StateDir, ExecutableDir: host.ExecutableDir,
@@ -75,43 +75,23 @@ func (r *Runner) Run(ctx context.Context) error {
 	if r.config.Sink {
 		m = &sink{Runner: r}
 	}
-	err := r.checkExecutable()
-	if err == nil {
-		err = r.retry(ctx, m)
-	}
-	if closing := m.close(); closing != nil {
-		r.env.Log.Warn("stopped with records unconfirmed", "error", closing)
-	}
-	err = r.config.Hide(err)
-	r.meter.end(err)
-	return err
-}
-
-func (r *Runner) retry(ctx context.Context, m mover) error {
-	var backoff wire.Backoff
-	for {
-		err := m.attempt(ctx)
-		if err == nil || ctx.Err() != nil {
-			return nil
-		} else if isLasting(err) {
-			return err
+	defer r.meter.ended.Store(true)
+	defer func() {
+		if err := m.close(); err != nil {
+			r.env.Log.Warn("stopped before the cluster had confirmed everything", "error", err)
 		}
-		r.failing(err)
-		if delayed, ok := errors.AsType[delayedError](err); ok {
-			wire.Pause(ctx, delayed.wait)
+	}()
+	return task.Keep(ctx, r.env.Log, r.meter.Progress, func(ctx context.Context) (err error) {
+		if err = Lasting(r.checkExecutable()); err == nil {
+			err = task.Guard(r.env.Log, func() error { return judged(m.attempt(ctx)) })
 		}
-		if !backoff.Wait(ctx) {
+		if ctx.Err() != nil || err == nil {
 			return nil
 		}
-	}
-}
-
-func isLasting(err error) bool {
-	return errors.As(err, new(lastingError)) || slices.ContainsFunc([]error{
-		client.ErrTopicNotFound, client.ErrModuleNotFound, client.ErrInvalidModule, client.ErrTransformFailed,
-		client.ErrInvalid, client.ErrDenied, client.ErrUnauthenticated, client.ErrConsumerFenced, client.ErrTooLarge,
-		client.ErrOffsetOutOfRange, client.ErrDiverged, client.ErrOvertaken,
-	}, func(lasting error) bool { return errors.Is(err, lasting) })
+		r.meter.running.Store(false)
+		r.meter.failures.Add(1)
+		return r.config.Hide(err)
+	})
 }
 
 // checkExecutable is here so that a misspelt type gets its suggestion.

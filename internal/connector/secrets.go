@@ -16,8 +16,19 @@ import (
 // Secrets looks up the value of a secret.
 type Secrets func(name string) (value string, found bool)
 
+// SecretsOf looks secrets up in a map.
+func SecretsOf(values map[string]string) Secrets {
+	return func(name string) (string, bool) {
+		value, found := values[name]
+		return value, found
+	}
+}
+
+// IsSecretName reports whether text has only letters, digits and _, with no digit first.
+func IsSecretName(text string) bool { return secretName.MatchString(text) }
+
 // StandIn is a secret's value until that is known. It suits any part of a URL.
-const StandIn = "0"
+const StandIn = "65535"
 
 // A reference's braces mean something to YAML, so it is parsed as a name between two marks.
 const openMark, closeMark = "\uE000", "\uE001"
@@ -40,6 +51,8 @@ type resolver struct {
 	hider  *hider
 	inline map[string]string
 	names  []string // of those that were looked up
+	// chainUnknown is set if a step has a stand-in.
+	chainUnknown bool
 }
 
 func (r *resolver) value(name string) (value string, known bool, err error) {
@@ -78,7 +91,6 @@ func (r *resolver) resolve(node *yaml.Node, keys ...string) error {
 		if err := r.resolveText(node, keys); err != nil {
 			return fmt.Errorf("line %d: %s: %w", node.Line, strings.Join(keys, "."), err)
 		}
-		r.noteSecrets(node.Value, keys)
 	}
 	for i, below := range node.Content {
 		var err error
@@ -121,6 +133,7 @@ func (r *resolver) resolveText(node *yaml.Node, keys []string) error {
 		end, node.Style = at[1], yaml.DoubleQuotedStyle
 		if !known {
 			node.Tag = config.StandIn
+			r.chainUnknown = r.chainUnknown || slices.Index(keys, "transforms") == 0
 		} else if node.Tag != config.StandIn {
 			node.Tag = "!!str"
 		}
@@ -131,23 +144,6 @@ func (r *resolver) resolveText(node *yaml.Node, keys []string) error {
 
 // escapeInURL makes text mean only itself, in any part of a URL.
 func escapeInURL(text string) string { return strings.ReplaceAll(url.QueryEscape(text), "+", "%20") }
-
-// noteSecrets hides what is written straight into a URL, a header or a password.
-func (r *resolver) noteSecrets(text string, keys []string) {
-	r.hider.addFromURL(text)
-	if len(keys) < 2 || keys[0] == "transforms" || keys[0] == "meta" {
-		return
-	}
-	switch key := keys[len(keys)-1]; {
-	case strings.HasPrefix(key, "header"):
-		name, value, _ := strings.Cut(text, ":")
-		r.hider.addFromHeader(name, value)
-	case strings.HasPrefix(keys[len(keys)-2], "header"):
-		r.hider.addFromHeader(key, text)
-	case sensitiveName.MatchString(key) && text != "true" && text != "false":
-		r.hider.add(text)
-	}
-}
 
 // child returns the value of a key in a map, or nil.
 func child(node *yaml.Node, key string) (value *yaml.Node) {

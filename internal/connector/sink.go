@@ -94,7 +94,7 @@ func (r *Runner) openFeed(ctx context.Context) (_ *feed, err error) {
 		return nil, err
 	}
 	options := slices.Concat(c.consumer.options(), c.OnError.ConsumerOptions(r.skipped), []client.ConsumerOption{
-		client.Named(c.PositionName()), client.ManualCommit(), client.Chain(c.Steps...),
+		c.positionOwner(), client.ManualCommit(), client.Chain(c.Steps...),
 		client.OnIdle(f.handOver), client.OnModuleLog(r.moduleLog),
 	})
 	if c.OnError != (chains.OnError{}) {
@@ -110,8 +110,15 @@ func (r *Runner) openFeed(ctx context.Context) (_ *feed, err error) {
 	return f, nil
 }
 
+func (c *Config) positionOwner() client.ConsumerOption {
+	if c.consumer.id != "" {
+		return client.Named(c.consumer.id)
+	}
+	return client.NamedFor(TaskKind, c.Name)
+}
+
 func (f *feed) removed(partition int, from, to int64) {
-	f.meter.skipped.Add(to - from)
+	f.meter.Skipped.Add(to - from)
 	f.env.Log.Warn("records were removed before the sink had them", "partition", partition, "from", from, "to", to)
 }
 
@@ -123,7 +130,7 @@ func (f *feed) fetch() {
 		ended = f.fetchAWhile()
 	}
 	if errors.Is(ended, client.ErrOffsetOutOfRange) {
-		ended = fmt.Errorf("%w; to go on, set on-error to skip, or run `leat consumer reset %s`", ended, f.config.PositionName())
+		ended = fmt.Errorf("%w; to go on, set on-error to skip, or run `leat consumer reset %s`", ended, f.consumer.Name())
 	}
 	f.send(true)
 	f.cancel(f.explainRefusal(ended))
@@ -210,11 +217,11 @@ func (f *feed) measureLag(ctx context.Context) error {
 		}
 		var lag int64
 		for _, p := range positions {
-			if p.Name == f.config.PositionName() && p.Topic == f.config.Topic {
+			if p.Name == f.consumer.Name() && p.Topic == f.config.Topic {
 				lag += p.Lag
 			}
 		}
-		f.meter.lag.Store(lag)
+		f.meter.Lag.Store(lag)
 		return nil
 	})
 }

@@ -58,15 +58,15 @@ type pipe struct {
 	life context.Context
 
 	taken, sent int64
-	// counted is how many of those sent are in the status.
-	counted int64
-	broken  error
+	// shown and counted are how many of each are in the status.
+	shown, counted int64
+	broken         error
 }
 
 func (r *Runner) openPipe(ctx context.Context) (p *pipe, err error) {
 	c := r.config
 	p = new(pipe)
-	options := slices.Concat(c.producer, r.host.ProducerOptions, []client.ProducerOption{client.Linger(c.linger)})
+	options := append(slices.Clone(c.producer), client.Linger(c.linger), client.KeepTrying())
 	if p.producer, err = r.host.Client.Producer(ctx, c.Topic, options...); err != nil {
 		return nil, err
 	}
@@ -119,6 +119,8 @@ func (p *pipe) produce(record *client.Record) error {
 
 // drain has the producer take all that the chain holds.
 func (p *pipe) drain() error {
+	p.meter.In.Add(p.taken - p.shown)
+	p.shown = p.taken
 	if p.feed == nil || p.broken != nil {
 		return p.broken
 	}
@@ -134,7 +136,7 @@ func (p *pipe) note(err error) error {
 
 // await returns once the first sent records, and the dead letters among them, are stored.
 func (p *pipe) await(sent int64) error {
-	p.meter.lag.Store(sent - p.counted)
+	p.meter.Lag.Store(sent - p.counted)
 	err := p.awaitCluster(func() error {
 		if err := cmp.Or(p.producer.Flush(p.life), p.refusals.flush(p.life)); err != nil || p.feed == nil {
 			return err
@@ -142,8 +144,8 @@ func (p *pipe) await(sent int64) error {
 		return p.feed.Runner.Flush(p.life)
 	})
 	if err == nil {
-		p.meter.records.Add(sent - p.counted)
-		p.meter.lag.Store(0)
+		p.meter.Out.Add(sent - p.counted)
+		p.meter.Lag.Store(0)
 		p.counted = sent
 	}
 	return err

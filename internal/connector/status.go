@@ -1,18 +1,18 @@
 package connector
 
 import (
-	"cmp"
 	"fmt"
 	"sync"
 	"sync/atomic"
 	"time"
 
 	"github.com/leatstream/leat/client"
+	"github.com/leatstream/leat/internal/task"
 )
 
 // The states of a connector.
 const (
-	// Starting lasts until the other side has answered.
+	// Starting lasts until the other side has answered, or a sink asks for records.
 	Starting = "starting"
 	Running  = "running"
 	Retrying = "retrying"
@@ -35,29 +35,29 @@ type Status struct {
 	LastError string
 }
 
-// A meter keeps a Status.
+// A meter keeps a task's progress up to date.
 type meter struct {
-	records, skipped, lag atomic.Int64
-	// running saves Working a lock.
-	running atomic.Bool
+	*task.Progress
+	failures atomic.Int64
+	// running is whether the other side has answered since the last failure.
+	running, ended atomic.Bool
 
-	mu               sync.Mutex
-	state, lastError string
-	failures         int64
-	// stall is why the cluster holds the connector up, while it does.
-	stall string
+	mu sync.Mutex
+	// stalls is how many calls the cluster has been slow to answer.
+	stalls int
 	// quietUntil keeps skipped records from flooding the log.
 	quietUntil time.Time
 }
 
 // Status may be called on any goroutine.
 func (r *Runner) Status() Status {
-	m := &r.meter
-	m.mu.Lock()
-	defer m.mu.Unlock()
-	status := Status{cmp.Or(m.state, Starting), m.records.Load(), m.skipped.Load(), m.failures, m.lag.Load(), m.lastError}
-	if m.stall != "" && status.LastError == "" {
-		status.State, status.LastError = Retrying, m.stall
+	ended, s := r.meter.ended.Load(), r.meter.Status()
+	status := Status{State: s.State.String(), Records: s.Out, Skipped: s.Skipped + s.DeadLettered, Failures: r.meter.failures.Load(), Lag: s.Lag}
+	switch {
+	case s.State == client.TaskFailed, s.State == client.TaskRetrying && !ended:
+		status.LastError = s.Error
+	case s.State == client.TaskFinished, ended:
+		status.State = Stopped
 	}
 	return status
 }
@@ -69,74 +69,56 @@ func (r *Runner) working() {
 	}
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	if m.state != Failed && m.state != Stopped && !m.running.Swap(true) {
-		m.state, m.lastError = Running, ""
+	if !m.running.Swap(true) && m.stalls == 0 {
+		m.Running()
 		r.env.Log.Info("running")
 	}
-}
-
-func (r *Runner) failing(err error) {
-	r.env.Log.Warn("retrying", "error", err)
-	m := &r.meter
-	m.mu.Lock()
-	defer m.mu.Unlock()
-	m.running.Store(false)
-	m.state, m.lastError = Retrying, r.config.Hide(err).Error()
-	m.failures++
 }
 
 // stallPatience is how long the cluster may take to answer before that is shown.
 const stallPatience = 2 * time.Second
 
+var errStalled = fmt.Errorf("the cluster has not answered for %s", stallPatience)
+
 // awaitCluster makes a call that retries by itself, and shows when that takes long.
 func (r *Runner) awaitCluster(call func() error) error {
-	const why = "the cluster has not answered for some seconds"
 	m, shown := &r.meter, make(chan struct{})
-	show := func(stall string) {
-		m.mu.Lock()
-		defer m.mu.Unlock()
-		m.stall = stall
-	}
 	timer := time.AfterFunc(stallPatience, func() {
 		defer close(shown)
-		show(why)
-		r.env.Log.Warn("retrying", "error", why)
+		m.mu.Lock()
+		defer m.mu.Unlock()
+		if m.stalls++; m.stalls == 1 {
+			m.Retrying(errStalled)
+			r.env.Log.Warn("retrying", "error", errStalled)
+		}
 	})
 	err := call()
 	if !timer.Stop() {
 		<-shown
-		if show(""); err == nil {
-			r.env.Log.Info("the cluster answers again")
+		m.mu.Lock()
+		defer m.mu.Unlock()
+		if m.stalls--; m.stalls == 0 && m.running.Load() && m.Status().State == client.TaskRetrying {
+			m.Running()
+			r.env.Log.Info("running")
 		}
 	}
 	return err
 }
 
-func (m *meter) end(err error) {
-	m.mu.Lock()
-	defer m.mu.Unlock()
-	if m.state, m.lastError, m.stall = Stopped, "", ""; err != nil {
-		m.state, m.lastError = Failed, err.Error()
-	}
-}
-
 // skipped notes a record that on-error goes past.
 func (r *Runner) skipped(e *client.RecordError) {
 	m := &r.meter
-	count := m.skipped.Add(1)
+	counter, message := &m.Skipped, "skipped a record"
+	if r.config.OnError.DeadLetter != "" {
+		counter, message = &m.DeadLettered, "made a dead letter of a record"
+	}
+	count := counter.Add(1)
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	if now := time.Now(); count <= 10 || now.After(m.quietUntil) {
 		m.quietUntil = now.Add(time.Second)
-		r.env.Log.Warn("skipped a record", "error", refusal(e), "skipped", count)
+		r.env.Log.Warn(message, "error", refusal(e), "count", count)
 	}
-}
-
-func refusal(e *client.RecordError) error {
-	if e.Partition == client.NoPartition {
-		return fmt.Errorf("%s refused the record at offset %d of this run's input: %s", e.Module, e.Offset, e.Reason)
-	}
-	return fmt.Errorf("%s refused the record at offset %d of partition %d: %s", e.Module, e.Offset, e.Partition, e.Reason)
 }
 
 func (r *Runner) moduleLog(module, line string) { r.env.Log.Info(line, "smartmodule", module) }

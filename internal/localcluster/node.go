@@ -32,6 +32,7 @@ type node struct {
 	HTTPPort int `json:"http_port"`
 	// Addresses are where it last listened.
 	Addresses
+	Folders
 	// New is set until the cluster is seen to have taken the node in.
 	New     bool `json:"new,omitempty"`
 	Removed bool `json:"removed,omitempty"`

@@ -17,6 +17,8 @@ type Options struct {
 	// Nodes is how many there should be. Zero is as many as before, or else one.
 	Nodes int
 	Ports Ports
+	// Folders take the place of the earlier ones where they are set.
+	Folders Folders
 	// Timeout bounds the wait for the nodes to come online.
 	Timeout time.Duration
 }
@@ -41,6 +43,9 @@ func (c *Cluster) Start(ctx context.Context, options Options) (Report, error) {
 		return Report{}, err
 	}
 	if err := c.setPorts(options.Ports, len(s.stopped) < len(c.members())); err != nil {
+		return Report{}, err
+	}
+	if err := c.setFolders(options.Folders, len(s.stopped) < len(c.members())); err != nil {
 		return Report{}, err
 	}
 	if err := c.chooseAddresses(s.stopped); err != nil {

@@ -42,10 +42,7 @@ func (o Options) Parse(text string) (*connector.Config, error) {
 	if o.Kinds == nil {
 		o.Kinds = kinds.All()
 	}
-	return connector.Parse([]byte(text), o.Kinds, func(name string) (string, bool) {
-		value, found := o.Secrets[name]
-		return value, found
-	})
+	return connector.Parse([]byte(text), o.Kinds, connector.SecretsOf(o.Secrets))
 }
 
 // Parse is Options.Parse with no options.
