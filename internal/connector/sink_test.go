@@ -144,3 +144,32 @@ func TestSinkReadsPartitionsThatAreAddedAndGetsTombstones(t *testing.T) {
 	slices.Sort(got)
 	expect(t, got, append([]string{""}, numbers(0, 9)...))
 }
+
+func TestSinkStoresNoPositionInsideAnArrayMapsOutputs(t *testing.T) {
+	t.Parallel()
+	cluster := leattest.Start(t)
+	connectortest.Produce(t, cluster.Client(), "t", "[0,1]", "[2,3,4]", "no array", "[5]")
+	const chain = "transforms: [uses: array-map-json]\n"
+	var got []string
+	expectError(t, start(t, cluster, oneByOne(&got, refusing("3")), chain).Wait(), "offset 1 of partition 0")
+	expectError(t, start(t, cluster, oneByOne(&got, takeAll), chain).Wait(), "array-map-json refused the record at offset 2 of partition 0")
+	run := start(t, cluster, oneByOne(&got, takeAll), chain+"on-error: skip")
+	stopAfter(t, run, 1)
+	expect(t, got, []string{"0", "1", "2", "2", "3", "4", "5"})
+	if skipped := run.Status().Skipped; skipped != 1 {
+		t.Errorf("%d were skipped", skipped)
+	}
+}
+
+func TestSinkShowsItsLagAndFollowsItsConsumerSection(t *testing.T) {
+	t.Parallel()
+	cluster := leattest.Start(t)
+	connectortest.Produce(t, cluster.Client(), "t", numbers(0, 10)...)
+	run := start(t, cluster, oneByOne(new([]string), func(string) error { return errors.New("it is down") }),
+		"consumer: {id: mine, partition: 0, offset: {start: {absolute: 3}}}")
+	run.Await(func(s connector.Status) bool { return s.Lag == 7 && s.LastError == "it is down" })
+	positions, err := cluster.Client().Admin().Consumers(t.Context())
+	if err != nil || len(positions) != 1 || positions[0].Name != "mine" || positions[0].Offset != 3 {
+		t.Errorf("got %v and %+v", err, positions)
+	}
+}
