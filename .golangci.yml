@@ -298,6 +298,21 @@ linters:
             - github.com/leatstream/leat/internal/chains
             - github.com/leatstream/leat/internal/service
             - github.com/leatstream/leat/internal/wire
+        connector:
+          files: ["${base-path}/internal/connector/*.go", "!$test"]
+          list-mode: lax
+          deny: *the-rest
+          allow:
+            - github.com/leatstream/leat/proto
+            - github.com/leatstream/leat/internal/config
+            - github.com/leatstream/leat/client
+            - github.com/leatstream/leat/internal/batch
+            - github.com/leatstream/leat/internal/chains
+            - github.com/leatstream/leat/internal/service
+            - github.com/leatstream/leat/internal/task
+            - github.com/leatstream/leat/internal/transform$
+            - github.com/leatstream/leat/internal/transform/catalog
+            - github.com/leatstream/leat/internal/wire
         leattest-services:
           files: ["${base-path}/leattest/services/*.go", "!$test"]
           list-mode: lax
