@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"go.etcd.io/bbolt"
+	bolterrors "go.etcd.io/bbolt/errors"
 
 	"github.com/leatstream/leat/internal/connector"
 )
@@ -47,7 +48,7 @@ func openLedger(dir, scope string) (*ledger, map[identity]place, error) {
 	}
 	path := filepath.Join(dir, "places.db")
 	db, err := bbolt.Open(path, 0o600, &bbolt.Options{Timeout: time.Second})
-	if errors.Is(err, bbolt.ErrTimeout) {
+	if errors.Is(err, bolterrors.ErrTimeout) {
 		return nil, nil, errors.New("a connector of this name is already reading here; stop it, or rename this one")
 	} else if err != nil {
 		return nil, nil, fmt.Errorf("cannot open %s, without which all files are read again: %w", path, err)

@@ -29,6 +29,9 @@ func (r *reader) readLines(ctx context.Context, f *followed, file *os.File, sett
 		if errors.Is(err, errRewritten) {
 			return r.restart(ctx, f)
 		} else if err == nil && f.Offset == 0 {
+			if !settled && r.looksLikeCopy(f, window.fresh()) {
+				return nil
+			}
 			err = checkText(window.fresh())
 			f.done = err != nil
 		}

@@ -75,6 +75,25 @@ func (r *reader) restart(ctx context.Context, f *followed) error {
 	return r.visit(ctx, heir)
 }
 
+// looksLikeCopy reports whether a new file has the name and the start of another, which is then
+// likely about to be truncated and hand over its place.
+func (r *reader) looksLikeCopy(f *followed, start []byte) bool {
+	if r.byName == nil {
+		r.byName = make(map[string]*followed, len(r.files))
+		for _, other := range r.files {
+			r.byName[other.name] = other
+		}
+	}
+	for i := 1; i < len(f.name); i++ {
+		if original := r.byName[f.name[:i]]; original != nil && original.Offset > 0 && f.size <= original.size {
+			if checksum(start[:min(original.Offset, markSize, int64(len(start)))]) == original.Head {
+				return true
+			}
+		}
+	}
+	return false
+}
+
 // findCopy gives f's place to the oldest unread file that has a name like f's and what was read of f.
 func (r *reader) findCopy(f *followed) (*followed, error) {
 	stem, _, _ := strings.Cut(f.name, ".")

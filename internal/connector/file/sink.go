@@ -126,11 +126,13 @@ func filling(records []client.Record, room int64) []client.Record {
 
 func (w *writer) open() (*os.File, fs.FileInfo, error) {
 	info, err := w.root.Stat(w.name)
-	if errors.Is(err, fs.ErrNotExist) {
+	switch {
+	case errors.Is(err, fs.ErrNotExist):
 		err = w.makeFolder(filepath.Dir(w.name))
-	} else if err == nil && !info.Mode().IsRegular() {
+	case err != nil:
+	case !info.Mode().IsRegular():
 		return nil, nil, connector.Lasting(fmt.Errorf("%q is not a regular file", w.path))
-	} else if err == nil && info.Mode()&0o100 != 0 && info.Size() > 0 && w.isScript() {
+	case info.Mode()&0o111 != 0 && w.isScript():
 		return nil, nil, connector.Lasting(fmt.Errorf("%q is an executable script, which records must not become part of", w.path))
 	}
 	if err != nil {

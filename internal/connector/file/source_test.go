@@ -2,12 +2,14 @@ package file_test
 
 import (
 	"fmt"
+	"math/rand/v2"
 	"os"
 	"path/filepath"
 	"slices"
 	"strings"
 	"syscall"
 	"testing"
+	"time"
 
 	"github.com/leatstream/leat/client"
 	"github.com/leatstream/leat/internal/connector"
@@ -50,6 +52,7 @@ func TestRotation(t *testing.T) {
 		s.add("app.log.1", "one\ntwo\n")
 		s.must(os.Truncate(s.path("app.log"), 0))
 		s.add("app.log", "three\n")
+		s.must(os.Chtimes(s.path("app.log"), time.Time{}, time.Now().Add(time.Second))) // so that the copy is older
 	}
 	for name, c := range map[string]struct {
 		pattern  string
@@ -99,6 +102,18 @@ func TestRotation(t *testing.T) {
 			})
 		}
 	}
+}
+
+func TestACopyWaitsForItsOriginalToBeTruncated(t *testing.T) {
+	s := newSite(t)
+	s.add("app.log", "one\n")
+	run := s.Start(t, s.client, s.config("file-source", "", "interval: 5ms, settle: 1m"))
+	run.AwaitRecords(1)
+	s.add("app.log.1", "one\n")
+	s.add("other", "two\n")
+	run.AwaitRecords(2)
+	s.must(os.WriteFile(s.path("app.log"), []byte("three\n"), 0o600))
+	s.expect(run, "one", "two", "three")
 }
 
 func TestADeletedFileIsReadToItsEnd(t *testing.T) {
@@ -258,4 +273,37 @@ func TestMistakes(t *testing.T) {
 
 func (s *site) awaitLog(run *connectortest.Run, text string) {
 	run.Await(func(connector.Status) bool { return strings.Contains(run.Log(), text) })
+}
+
+func TestRandomWritesRotationsAndRestarts(t *testing.T) {
+	for seed := range uint64(3) {
+		t.Run(fmt.Sprint(seed), func(t *testing.T) {
+			s, random := newSite(t), rand.New(rand.NewPCG(seed, 0))
+			const settings = "pattern: app.log*"
+			run := s.source(settings)
+			var want []string
+			for step := range 300 {
+				line := fmt.Sprintf("%03d%s", step, strings.Repeat("-", random.IntN(700)))
+				cut := random.IntN(len(line))
+				s.add("app.log", line[:cut])
+				s.add("app.log", line[cut:]+"\n")
+				want = append(want, line)
+				switch random.IntN(30) {
+				case 0, 1:
+					s.must(os.Rename(s.path("app.log"), s.path(fmt.Sprint("app.log.", step))))
+				case 2:
+					s.must(run.Stop())
+					run = s.source(settings)
+				case 3, 4:
+					connectortest.Values(t, s.client, s.topic, len(want))
+				}
+			}
+			connectortest.Values(t, s.client, s.topic, len(want))
+			s.must(run.Stop())
+			got := connectortest.Values(t, s.client, s.topic, connectortest.All)
+			if slices.Sort(got); !slices.Equal(got, want) {
+				t.Errorf("the topic's %d lines are not the %d that were written", len(got), len(want))
+			}
+		})
+	}
 }
