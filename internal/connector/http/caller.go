@@ -17,13 +17,11 @@ import (
 	"time"
 	"unicode/utf8"
 
-	"github.com/leatstream/leat/internal/config"
 	"github.com/leatstream/leat/internal/connector"
 )
 
 const (
 	maxHeaderBytes = 256 << 10
-	maxCABytes     = 4 << 20
 	readBytes      = 64 << 10
 )
 
@@ -48,10 +46,11 @@ func (t *target) open(env *connector.Env, rule redirects) (*caller, error) {
 		transport.Proxy = http.ProxyFromEnvironment
 	}
 	if t.caFile != "" {
-		var err error
-		if transport.TLSClientConfig, err = trust(env.Files, t.caFile); err != nil {
-			return nil, connector.Lasting(fmt.Errorf("ca_file %q: %w", t.caFile, err))
+		authorities, err := env.Files.ReadCA(t.caFile)
+		if err != nil {
+			return nil, connector.Lasting(err)
 		}
+		transport.TLSClientConfig = &tls.Config{RootCAs: authorities}
 	}
 
 	header := http.Header{"User-Agent": {t.userAgent}}
@@ -68,25 +67,6 @@ func (t *target) open(env *connector.Env, rule redirects) (*caller, error) {
 	rule.private = header
 	client := &http.Client{Transport: transport, CheckRedirect: rule.check}
 	return &caller{client, t.method, endpoint.String(), header.Get("Host"), header}, nil
-}
-
-func trust(files connector.Files, path string) (*tls.Config, error) {
-	root, name, err := files.Open(path)
-	if err != nil {
-		return nil, err
-	}
-	defer root.Close()
-	if info, err := root.Stat(name); err != nil {
-		return nil, err
-	} else if !info.Mode().IsRegular() || info.Size() > maxCABytes {
-		return nil, errors.New("it is not a file of certificates")
-	}
-	text, err := root.ReadFile(name)
-	if err != nil {
-		return nil, err
-	}
-	certificates, err := config.ParseCertificates(text)
-	return &tls.Config{RootCAs: config.NewCertPool(certificates)}, err
 }
 
 // call returns a response of any status. The config's headers beat the extra ones. The body
