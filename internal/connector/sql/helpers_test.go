@@ -81,8 +81,8 @@ func (b bed) sift(good, bad []string, settings ...string) {
 	}
 }
 
-func awaitError(run *connectortest.Run, text string) connector.Status {
-	return run.Await(func(s connector.Status) bool {
+func awaitError(run *connectortest.Run, text string) {
+	run.Await(func(s connector.Status) bool {
 		return s.State == connector.Retrying && strings.Contains(s.LastError, text)
 	})
 }

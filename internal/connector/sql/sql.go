@@ -62,7 +62,7 @@ func (s *Sink) setURL(text string) (err error) {
 	case strings.HasPrefix(text, "sqlite:"):
 		s.sqlite, err = parseSQLiteURL(text)
 	default:
-		err = errors.New("it must begin with postgres://, postgresql:// or sqlite:")
+		err = errors.New("it must begin with sqlite:, postgres:// or postgresql://")
 	}
 	return err
 }

@@ -31,7 +31,7 @@ func affinity(declared string) string {
 		return asText
 	case has("blob"), declared == "":
 		return asGiven
-	case has("real"), has("floa"), has("doub"):
+	case has("real"), has("floa"), has("doub"): //nolint:misspell // as in the rules
 		return asReal
 	}
 	return asNumber

@@ -91,7 +91,7 @@ const fraction = ".999999999"
 // inUTC reads RFC 3339, with a space or a T, and takes a time with no zone to be in UTC.
 func inUTC(text string) (string, bool) {
 	const date = len(time.DateOnly)
-	if len(text) <= date || !strings.Contains("Tt ", text[date:date+1]) {
+	if len(text) <= date || !strings.ContainsAny(text[date:date+1], "Tt ") {
 		return "", false
 	}
 	clock := strings.ToUpper(text[date+1:])
