@@ -229,6 +229,7 @@ linters:
           list-mode: lax
           deny: *the-rest
           allow:
+            - github.com/leatstream/leat/internal/task
             - github.com/leatstream/leat/proto
             - github.com/leatstream/leat/sc
             - github.com/leatstream/leat/spu

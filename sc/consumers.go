@@ -120,12 +120,12 @@ func (a admin) DeleteConsumer(ctx context.Context, req *leatv1.DeleteConsumerReq
 	return new(leatv1.DeleteConsumerResponse), a.store.Update(ctx, func(txn *store.Txn) error { return policy.DeleteConsumer(txn, req) })
 }
 
-// keepSweeping deletes the consumers of deleted topics.
+// keepSweeping deletes the consumers of deleted topics and tasks.
 func (c *Controller) keepSweeping(spell context.Context) {
 	for change := range c.store.Watch(spell) {
-		if policy.TopicsChanged(change) {
+		if policy.TopicsChanged(change) || policy.TasksChanged(change) {
 			for _, orphan := range policy.Orphans(change.View) {
-				c.persist(spell, "delete the consumers of a deleted topic", func() error { return c.sweepConsumers(spell, orphan) })
+				c.persist(spell, "delete the consumers of a deleted topic or task", func() error { return c.sweepConsumers(spell, orphan) })
 			}
 		}
 	}

@@ -1,5 +1,5 @@
 // Package sc is the controller, which keeps a cluster's metadata: its nodes,
-// topics, partitions, consumers and modules.
+// topics, partitions, consumers, modules, tasks and secrets.
 //
 // Package store keeps resources and package policy decides how they change. This
 // one puts the two behind the Admin and Peer services, checks who is calling, and
@@ -58,6 +58,8 @@ type Controller struct {
 	spell atomic.Pointer[context.Context]
 	// coordinator is that of the latest spell.
 	coordinator atomic.Pointer[coordinator]
+	// board is that of the latest spell.
+	board atomic.Pointer[board]
 	// passTurn is held through each pass over the partitions, so that tending does not
 	// take a node that is half registered for one that is down.
 	passTurn turn

@@ -23,12 +23,13 @@ func (c *Controller) lead(begun func()) {
 		}
 		coordinator := newCoordinator(spell, c)
 		c.coordinator.Store(coordinator)
+		c.board.Store(newBoard())
 		c.spell.Store(&spell)
 		c.introduce()
 		begun()
 
 		var duties sync.WaitGroup
-		for _, duty := range []func(context.Context){c.keepLeases, c.keepTending, c.keepBalancing, c.keepMembers, c.keepSweeping} {
+		for _, duty := range []func(context.Context){c.keepLeases, c.keepTending, c.keepBalancing, c.keepMembers, c.keepSweeping, c.keepAssigning} {
 			duties.Go(func() { duty(spell) })
 		}
 		duties.Go(coordinator.run)

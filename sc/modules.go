@@ -41,7 +41,7 @@ func (a admin) CreateModule(ctx context.Context, req *leatv1.CreateModuleRequest
 
 func (a admin) DescribeModule(ctx context.Context, req *leatv1.DescribeModuleRequest) (*leatv1.DescribeModuleResponse, error) {
 	// A producer runs its chain itself, and a consumer's runs on the SPU.
-	if req.GetWithWasm() {
+	if caller, _ := auth.Caller(ctx); req.GetWithWasm() && !caller.Task {
 		if err := auth.AuthorizeAny(ctx, auth.Write); err != nil {
 			return nil, wire.Denied.Errorf("only a writer or an admin may download a module, and %v", err)
 		}

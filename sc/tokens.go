@@ -71,7 +71,7 @@ func (p peer) SyncTokens(ctx context.Context, req *leatv1.SyncTokensRequest) (*l
 	view = p.store.View()
 	resp := &leatv1.SyncTokensResponse{Version: policy.TokensVersion(view)}
 	if resp.GetVersion() != req.GetVersion() {
-		resp.Tokens = policy.Tokens(view)
+		resp.Tokens = append(policy.Tokens(view), policy.TaskTokens(view)...)
 	}
 	return resp, nil
 }

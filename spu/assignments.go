@@ -55,6 +55,9 @@ func (s *SPU) apply(ctx context.Context, update *leatv1.WatchAssignmentsResponse
 	if nodes := update.GetNodes(); len(nodes) > 0 {
 		dialers.follow(ctx, s, nodes)
 	}
+	if known := update.GetGenerations(); known != nil { // before this node leads anything by the same update
+		s.fence.known.Store(known)
+	}
 	if err := s.replicas.Apply(update); err != nil {
 		s.end(err)
 		close(s.superseded)

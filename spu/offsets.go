@@ -21,6 +21,9 @@ func (s *SPU) ListOffsets(ctx context.Context, request *leatv1.ListOffsetsReques
 	if err := s.catchUp(ctx, request.GetRoute()); err != nil {
 		return nil, err
 	}
+	if err := s.fence.settle(request.GetTaskGeneration()); err != nil {
+		return nil, err
+	}
 	ctx, cancel := context.WithTimeout(ctx, endTimeout)
 	defer cancel()
 	response := &leatv1.ListOffsetsResponse{}

@@ -86,7 +86,12 @@ func (s *SPU) appendAll(ctx context.Context, request *leatv1.ProduceRequest, in 
 		if len(b) < len(in.Batches)/4 {
 			share = nil // it would keep far more memory than its own
 		}
-		r.AppendShared(ctx, b, share, time.Duration(min(entry.GetResentAfterMs(), maxResentAfterMs))*time.Millisecond, answer)
+		err = s.fence.admit(request.GetTaskGeneration(), func() {
+			r.AppendShared(ctx, b, share, time.Duration(min(entry.GetResentAfterMs(), maxResentAfterMs))*time.Millisecond, answer)
+		})
+		if err != nil {
+			answer(0, err)
+		}
 	}
 	return nil
 }

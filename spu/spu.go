@@ -66,6 +66,7 @@ type SPU struct {
 	self     *leatv1.Greeting
 	replicas *replica.Set
 	revision revision
+	fence    fence
 
 	// life ends at Close, or when the node is superseded, and with it the workers.
 	life       context.Context

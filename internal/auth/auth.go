@@ -18,6 +18,8 @@ type Principal struct {
 	Admin bool
 	// Monitor may see all metrics.
 	Monitor bool
+	// Task marks a task, which runs its own chain and so may download modules.
+	Task bool
 	// Unchecked marks the caller on a node that asks for no credentials.
 	Unchecked bool
 	// Read and Write are glob patterns of topic names.

@@ -190,5 +190,5 @@ func (k *Keyring) learn(response *leatv1.SyncTokensResponse) {
 
 func principalOf(token *leatv1.Token) Principal {
 	rights := token.GetRights()
-	return Principal{Name: token.GetName(), Admin: rights.GetAdmin(), Monitor: rights.GetMonitor(), Read: rights.GetRead(), Write: rights.GetWrite()}
+	return Principal{Name: token.GetName(), Admin: rights.GetAdmin(), Monitor: rights.GetMonitor(), Task: token.GetOfTask(), Read: rights.GetRead(), Write: rights.GetWrite()}
 }

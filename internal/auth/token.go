@@ -2,8 +2,10 @@ package auth
 
 import (
 	"context"
+	"crypto/hmac"
 	"crypto/rand"
 	"crypto/sha256"
+	"encoding/binary"
 	"encoding/hex"
 	"errors"
 	"fmt"
@@ -31,6 +33,13 @@ func NewToken() string {
 	var secret [secretBytes]byte
 	_, _ = rand.Read(secret[:]) // it never fails
 	return tokenPrefix + hex.EncodeToString(secret[:])
+}
+
+// DeriveToken returns the nth token of a random key. None tells anything of the others.
+func DeriveToken(key []byte, n uint64) string {
+	mac := hmac.New(sha256.New, key)
+	mac.Write(binary.BigEndian.AppendUint64(nil, n))
+	return tokenPrefix + hex.EncodeToString(mac.Sum(nil))
 }
 
 // HashToken returns all that a cluster keeps of a token: its SHA-256, in hex.

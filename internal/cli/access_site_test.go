@@ -139,6 +139,10 @@ func (s *accessSite) fill(request string) string {
 			err = s.admin.CreateModule(s.Ctx, name, wasmtest.KeepAll())
 		case "token":
 			_, err = s.admin.CreateToken(s.Ctx, name, client.Rights{Monitor: true})
+		case "task":
+			err = s.admin.CreateTask(s.Ctx, client.TaskSpec{Kind: "idle", Name: name})
+		case "secret":
+			err = s.admin.SetSecret(s.Ctx, name, "value")
 		case "hash":
 			return auth.HashToken(auth.NewToken())
 		case "id":

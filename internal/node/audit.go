@@ -17,7 +17,7 @@ import (
 )
 
 // auditedFields are all of a request that is logged, so a new field stays out of the log.
-var auditedFields = []protoreflect.Name{"name", "topic", "partition", "node_id", "count", "cancel", "force", "replace"}
+var auditedFields = []protoreflect.Name{"kind", "name", "topic", "partition", "node_id", "count", "cancel", "force", "replace"}
 
 // audit logs each administrative change on the node that its caller reached.
 func (n *Node) audit(ctx context.Context, request any, info *grpc.UnaryServerInfo, handle grpc.UnaryHandler) (any, error) {
@@ -39,7 +39,7 @@ func changes(method string, request any) bool {
 	switch request := request.(type) {
 	case *leatv1.ResetConsumerRequest, *leatv1.DeleteConsumerRequest:
 		return true
-	case *leatv1.ListTokensRequest:
+	case *leatv1.ListTokensRequest, *leatv1.ListSecretsRequest, *leatv1.ListTasksRequest, *leatv1.DescribeTaskRequest, *leatv1.ListTaskLinesRequest:
 		return false
 	case interface{ GetDryRun() bool }:
 		return !request.GetDryRun()
@@ -52,6 +52,8 @@ func (n *Node) subject(request any) (attrs []any) {
 	switch request := request.(type) {
 	case interface{ GetConsumer() *leatv1.ConsumerRef }:
 		return n.subject(request.GetConsumer())
+	case interface{ GetSpec() *leatv1.TaskSpec }:
+		return n.subject(request.GetSpec())
 	case *leatv1.TruncateRequest:
 		return []any{"topic", n.unit.TopicName(request.GetRoute().GetTopicId()), "partitions", len(request.GetStarts())}
 	case *leatv1.AlterTopicRequest:

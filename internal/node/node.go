@@ -66,7 +66,8 @@ type Node struct {
 	halt     context.CancelFunc
 	watchers sync.WaitGroup
 	// background is the services' work between requests.
-	background sync.WaitGroup
+	background  sync.WaitGroup
+	supervising sync.WaitGroup
 
 	inner       *wire.InnerPort // the services' way to this node
 	stopServing func()
@@ -127,7 +128,8 @@ func (n *Node) stop(graceful bool) error {
 		n.setReady(false)
 		n.graceful = graceful
 		n.drain(errStopping)
-		n.stopHTTP() // first, as its requests need the rest
+		n.stopHTTP()         // first, as its requests need the rest
+		n.supervising.Wait() // as do tasks, which have been stopping meanwhile
 		if graceful {
 			n.handOver()
 		}

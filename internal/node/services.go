@@ -40,10 +40,17 @@ func (n *Node) openServices() error {
 
 // connectAs returns a client that has a token's rights, and none of the node's.
 func (n *Node) connectAs(ctx context.Context, token string) (*client.Client, error) {
+	return n.connectWith(ctx, token)
+}
+
+func (n *Node) connectWith(ctx context.Context, token string, options ...client.Option) (*client.Client, error) {
 	if !n.ready.Load() {
 		return nil, wire.Unavailable.Errorf("this node is starting or stopping; try again, or another node")
 	}
-	return client.Connect(ctx, client.Addresses(n.addr), client.Dialer(n.dialForService), client.TLS(n.tls.asClient), client.Token(token))
+	if n.keyring == nil {
+		token = "" // a client that has one speaks TLS
+	}
+	return client.Connect(ctx, append(options, client.Addresses(n.addr), client.Dialer(n.dialForService), client.TLS(n.tls.asClient), client.Token(token))...)
 }
 
 func (n *Node) dialForService(ctx context.Context, address string) (net.Conn, error) {

@@ -80,7 +80,7 @@ func (n *Node) start(ctx context.Context) (err error) {
 	if n.controller != nil {
 		n.when(n.controller.Done(), func() { n.setReady(false) })
 	}
-	return nil
+	return n.superviseTasks()
 }
 
 // standAlone is for a node that knows of no other.
@@ -113,6 +113,7 @@ func (n *Node) openPorts(ctx context.Context) (grpcPort net.Listener, err error)
 
 func (n *Node) openLink(bound string, remembered []string) {
 	f := n.folder
+	taskKinds, abilities := n.offers()
 	n.beacon = link.NewBeacon(&leatv1.Introduction{
 		ClusterId:   f.ClusterID,
 		Candidate:   f.ClusterID == "" && f.plays(roleSC) && len(n.cfg.Peers) > 0,
@@ -125,6 +126,8 @@ func (n *Node) openLink(bound string, remembered []string) {
 			FolderId:    f.FolderID,
 			Incarnation: f.Incarnation + 1,
 			StartId:     f.StartID,
+			TaskKinds:   taskKinds,
+			Abilities:   abilities,
 		},
 	})
 	n.ear = link.Ear{

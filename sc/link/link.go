@@ -35,10 +35,11 @@ type Link struct {
 
 // A source is an address that is being heard.
 type source struct {
-	stop  context.CancelFunc
-	tried bool
-	intro *leatv1.Introduction
-	conn  *grpc.ClientConn
+	stop    context.CancelFunc
+	tried   bool
+	refused bool
+	intro   *leatv1.Introduction
+	conn    *grpc.ClientConn
 	// claim is when it began to say that it leads. A deposed leader may not know
 	// yet, so the latest claim counts.
 	claim uint64
@@ -76,6 +77,8 @@ type Survey struct {
 	ClusterID string
 	// Heard has an entry for each address, which is nil if it does not answer.
 	Heard map[string]*leatv1.Introduction
+	// Refused has the addresses where it is known that nothing listens.
+	Refused []string
 	// Complete says that every address has answered or failed to.
 	Complete bool
 	// Leader is nil if no controller of the cluster is known to lead.
@@ -99,6 +102,9 @@ func (l *Link) Survey() Survey {
 	}
 	for address, s := range l.sources {
 		survey.Heard[address] = s.intro
+		if s.refused {
+			survey.Refused = append(survey.Refused, address)
+		}
 		survey.Complete = survey.Complete && s.tried
 		if l.oursLocked(s) && s.intro.GetRevision() > survey.Latest.GetRevision() {
 			survey.Latest = s.intro
@@ -111,6 +117,15 @@ func (l *Link) Survey() Survey {
 		}
 	}
 	return survey
+}
+
+// Leaderless reports whether no controller can be leading: too many are down, or say that
+// they hear no leader. One that is merely silent may be part of a quorum.
+func (s Survey) Leaderless() bool {
+	inDoubt := slices.DeleteFunc(slices.Clone(s.Controllers), func(address string) bool {
+		return s.Heard[address].GetAdrift() || slices.Contains(s.Refused, address)
+	})
+	return s.Leader == nil && 2*len(inDoubt) <= len(s.Controllers)
 }
 
 // ClusterID is what was given to Follow, or empty.
@@ -127,6 +142,7 @@ func (l *Link) oursLocked(s *source) bool {
 func (l *Link) note(s *source, news News) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
+	s.refused = news.Refused
 	if s.tried && s.intro == news.Introduction {
 		return
 	}

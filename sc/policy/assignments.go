@@ -30,10 +30,18 @@ func Assignments(change store.Change, node int32) *leatv1.WatchAssignmentsRespon
 	for _, id := range changed(tombstones, change, nodeName(node)) {
 		update.DeletedTopicIds = append(update.DeletedTopicIds, id.GetValue())
 	}
-	if change.Resync || slices.ContainsFunc(change.Keys, func(key store.Key) bool { return key.Kind == string(nodes) }) {
+	if touches(change, string(nodes)) {
 		update.Nodes = Nodes(view)
 	}
+	if TasksChanged(change) {
+		update.Generations = generations(view)
+	}
 	return update
+}
+
+// touches reports whether a change may have written a resource of one of the kinds.
+func touches(change store.Change, kinds ...string) bool {
+	return change.Resync || slices.ContainsFunc(change.Keys, func(key store.Key) bool { return slices.Contains(kinds, key.Kind) })
 }
 
 // changedPartitions counts in those of changed topics. A topic's are together.

@@ -34,6 +34,12 @@ const (
 	tokens    store.Kind[*leatv1.Token]  = "token"    // its name
 	adoptions store.Kind[*emptypb.Empty] = "adoption" // a hash from a node's credentials
 
+	tasks        store.Kind[*scv1.Task]             = "task"         // taskName
+	taskSpecs    store.Kind[*leatv1.TaskSpec]       = "task-spec"    // taskName; without the next two fields
+	taskTexts    store.Kind[*leatv1.TaskSpec]       = "task-text"    // taskName; its config and description
+	secrets      store.Kind[*scv1.Secret]           = "secret"       // its name
+	secretValues store.Kind[*wrapperspb.BytesValue] = "secret-value" // its name
+
 	// These three are written quietly.
 	consumers store.Kind[*scv1.Consumer] = "consumer" // consumerName
 	starts    store.Kind[*scv1.Starts]   = "starts"   // consumerName

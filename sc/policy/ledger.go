@@ -92,6 +92,9 @@ func PartitionCount(r store.Reader, ref *leatv1.ConsumerRef) (int32, error) {
 	if err == nil && topic.GetId() != ref.GetTopicId() {
 		err = wire.TopicNotFound.Errorf("topic %q has been deleted, and the one that now has its name is another", ref.GetTopic())
 	}
+	if err == nil && isAbandoned(r, ref.GetName()) {
+		err = wire.ConsumerFenced.Errorf("consumer %q has been deleted with its task", ref.GetName())
+	}
 	return topic.GetConfig().GetPartitions(), err
 }
 

@@ -28,7 +28,7 @@ func (l *Ledger) Join(req *leatv1.JoinConsumerRequest) error {
 	if err != nil {
 		return err
 	}
-	if err := a.checkJoin(req); err != nil {
+	if err := cmp.Or(a.checkJoin(req), checkAssignment(l.txn, req)); err != nil {
 		return err
 	}
 	id := req.GetMemberId()

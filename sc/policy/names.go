@@ -17,8 +17,8 @@ const MaxNameLength = 249
 var (
 	topicPattern  = regexp.MustCompile(`^[\w.-]+$`)
 	modulePattern = regexp.MustCompile(`^(\w[\w.-]*/)?\w[\w.-]*(@\w[\w.+-]*)?$`)
-	// taskConsumerPattern matches a wire.TaskName or a wire.TaskConsumer, whose ID it captures.
-	taskConsumerPattern = regexp.MustCompile(`^[a-z][a-z-]{0,31}:[\w.-]{1,249}(?::([0-9a-f]{16}))?$`)
+	// taskConsumerPattern matches a wire.TaskName or a wire.TaskConsumer.
+	taskConsumerPattern = regexp.MustCompile(`^[a-z][a-z-]{0,31}:[\w.-]{1,249}(:[0-9a-f]{16})?$`)
 )
 
 // CheckTopicName refuses a name that no topic may have.

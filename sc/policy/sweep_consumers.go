@@ -1,7 +1,6 @@
 package policy
 
 import (
-	"slices"
 	"strings"
 
 	"github.com/leatstream/leat/sc/store"
@@ -13,14 +12,19 @@ const sweepSize = 512
 
 // TopicsChanged reports whether a topic may have been created, changed or deleted.
 func TopicsChanged(change store.Change) bool {
-	return change.Resync || slices.ContainsFunc(change.Keys, func(key store.Key) bool { return key.Kind == string(topics) })
+	return touches(change, string(topics))
 }
 
-// Orphans names the deleted topics that still have consumers. No call can reach those.
+// Orphans names the deleted topics that still have consumers, and the consumers of
+// deleted tasks. No call can reach those.
 func Orphans(view store.View) (orphans []string) {
 	last := ""
 	for _, key := range consumers.Names(view, "", -1) {
-		if id, _, _ := strings.Cut(key, "/"); id != last {
+		id, name, _ := strings.Cut(key, "/")
+		if isAbandoned(view, name) {
+			orphans = append(orphans, key)
+		}
+		if id != last {
 			last = id
 			if _, exists := topicNames.Get(view, id); !exists {
 				orphans = append(orphans, id)

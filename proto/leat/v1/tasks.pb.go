@@ -1702,6 +1702,7 @@ type TaskReport struct {
 	Status     *TaskStatus            `protobuf:"bytes,4,opt,name=status,proto3" json:"status,omitempty"`
 	// Those that this listener has not been told.
 	Lines         []*TaskLine `protobuf:"bytes,5,rep,name=lines,proto3" json:"lines,omitempty"`
+	Id            uint64      `protobuf:"fixed64,6,opt,name=id,proto3" json:"id,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1769,6 +1770,13 @@ func (x *TaskReport) GetLines() []*TaskLine {
 		return x.Lines
 	}
 	return nil
+}
+
+func (x *TaskReport) GetId() uint64 {
+	if x != nil {
+		return x.Id
+	}
+	return 0
 }
 
 type ReportTasksResponse struct {
@@ -1999,7 +2007,7 @@ const file_leat_v1_tasks_proto_rawDesc = "" +
 	"\x12ReportTasksRequest\x12\x17\n" +
 	"\anode_id\x18\x01 \x01(\x05R\x06nodeId\x12\x1a\n" +
 	"\blistener\x18\x02 \x01(\x06R\blistener\x12-\n" +
-	"\areports\x18\x03 \x03(\v2\x13.leat.v1.TaskReportR\areports\"\xaa\x01\n" +
+	"\areports\x18\x03 \x03(\v2\x13.leat.v1.TaskReportR\areports\"\xba\x01\n" +
 	"\n" +
 	"TaskReport\x12\x12\n" +
 	"\x04kind\x18\x01 \x01(\tR\x04kind\x12\x12\n" +
@@ -2008,7 +2016,8 @@ const file_leat_v1_tasks_proto_rawDesc = "" +
 	"generation\x18\x03 \x01(\x04R\n" +
 	"generation\x12+\n" +
 	"\x06status\x18\x04 \x01(\v2\x13.leat.v1.TaskStatusR\x06status\x12'\n" +
-	"\x05lines\x18\x05 \x03(\v2\x11.leat.v1.TaskLineR\x05lines\"1\n" +
+	"\x05lines\x18\x05 \x03(\v2\x11.leat.v1.TaskLineR\x05lines\x12\x0e\n" +
+	"\x02id\x18\x06 \x01(\x06R\x02id\"1\n" +
 	"\x13ReportTasksResponse\x12\x1a\n" +
 	"\blistener\x18\x01 \x01(\x06R\blistener\"9\n" +
 	"\vGenerations\x12\x16\n" +

@@ -1,0 +1,37 @@
+package node
+
+import (
+	"slices"
+
+	"github.com/leatstream/leat/internal/task"
+	leatv1 "github.com/leatstream/leat/proto/leat/v1"
+)
+
+// tasksDir is where a data folder has its tasks' state folders.
+const tasksDir = "tasks"
+
+// offers returns the kinds of task that the node's services run, and their abilities.
+func (n *Node) offers() (kinds, abilities []string) {
+	for _, kind := range n.taskKinds {
+		kinds, abilities = append(kinds, kind.Name), append(abilities, kind.Abilities...)
+	}
+	return kinds, slices.Compact(slices.Sorted(slices.Values(abilities)))
+}
+
+// superviseTasks does nothing on a node whose services run none.
+func (n *Node) superviseTasks() error {
+	if len(n.taskKinds) == 0 {
+		return nil
+	}
+	supervisor := task.NewSupervisor(task.Config{
+		Node:       n.registered.GetNode(),
+		Kinds:      n.taskKinds,
+		Controller: leatv1.NewPeerClient(n.link),
+		Leaderless: func() bool { return n.link.Survey().Leaderless() },
+		Connect:    n.connectWith,
+		Dir:        n.folder.path(tasksDir),
+		Logger:     n.cfg.Logger,
+	})
+	n.supervising.Go(func() { supervisor.Run(n.draining, n.running) })
+	return n.observer.WatchTasks(supervisor)
+}
