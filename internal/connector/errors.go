@@ -13,7 +13,7 @@ import (
 // allowed. It stops the connector. Any other failure is retried, with backoff.
 func Lasting(err error) error { return task.Lasting(err) }
 
-// RetryAfter marks a failure that should not be retried before wait has passed.
+// RetryAfter marks a failure with a wait of its own, which takes the place of the usual backoff.
 func RetryAfter(wait time.Duration, err error) error { return task.RetryAfter(wait, err) }
 
 // judged marks those of the cluster's errors that are lasting.

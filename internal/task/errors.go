@@ -24,7 +24,7 @@ type lastingError struct{ error }
 
 func (e lastingError) Unwrap() error { return e.error }
 
-// RetryAfter marks a failure that should not be retried before wait has passed.
+// RetryAfter marks a failure with a wait of its own, which takes the place of the usual backoff.
 func RetryAfter(wait time.Duration, err error) error { return delayedError{err, wait} }
 
 // Delay returns the wait that RetryAfter has marked a failure with, or zero.

@@ -1,6 +1,7 @@
 package task
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"log/slog"
@@ -43,7 +44,7 @@ func Keep(ctx context.Context, logger *slog.Logger, progress *Progress, attempt 
 		if progress.settled() > settled || time.Since(began) > steadyTime {
 			pauses.Reset()
 		}
-		pause := max(pauses.NextBackOff(), min(Delay(err), longestDelay))
+		pause := cmp.Or(min(Delay(err), longestDelay), pauses.NextBackOff())
 		progress.Retrying(err)
 		logger.Warn("trying again", "after", pause.Round(time.Millisecond), "error", err)
 		if !wire.Pause(ctx, pause) {
