@@ -2,12 +2,17 @@ package task_test
 
 import (
 	"errors"
+	"io"
 	"maps"
+	"net/http"
+	"strconv"
 	"strings"
 	"testing"
 
 	"github.com/leatstream/leat/client"
 	"github.com/leatstream/leat/internal/task"
+	"github.com/leatstream/leat/internal/wire"
+	leatv1 "github.com/leatstream/leat/proto/leat/v1"
 )
 
 func TestTasksSpreadAndLeaveANodeThatDiesStopsOrDrains(t *testing.T) {
@@ -34,7 +39,7 @@ func TestTasksSpreadAndLeaveANodeThatDiesStopsOrDrains(t *testing.T) {
 	}
 	r.awaitRemoval(on[home].StateDir)
 
-	r.Must(r.admin.CreateTopic(r.Ctx, "t"))
+	r.Must(r.admin.CreateTopic(r.Ctx, "t", client.Replicas(2)))
 	r.Must(r.admin.UpdateTask(r.Ctx, client.TaskSpec{Kind: kind, Name: moved.Name, Write: []string{"t"}}))
 	for _, leave := range []func(id int){r.Stop, func(id int) { r.Must(r.admin.DrainNode(r.Ctx, id)) }} {
 		one, parted := r.next(moved.Name), make(chan error, 1)
@@ -246,4 +251,80 @@ func TestATaskEndsOrWaitsWithAReason(t *testing.T) {
 	}
 	wantError(t, "a large secret", r.admin.SetSecret(r.Ctx, "KEY", strings.Repeat("x", 16<<10+1)), client.ErrTooLarge)
 	r.wantNoMoreRuns()
+}
+
+func TestAStickyTaskWaitsForAnUpdateOnceItsNodeIsRemoved(t *testing.T) {
+	r := startRig(t, 2)
+	spec := client.TaskSpec{Kind: kind, Name: "a", Sticky: true, Needs: []string{"folder 2"}}
+	r.create(spec)
+	r.Stop(2)
+	r.Must(r.admin.RemoveNode(r.Ctx, 2))
+	r.await("a", client.TaskWaiting, "node 2, which has been removed")
+	spec.Needs = nil
+	r.Must(r.admin.UpdateTask(r.Ctx, spec))
+	if again := r.next("a"); again.node != 1 {
+		t.Errorf("it runs on node %d", again.node)
+	}
+}
+
+func TestARetriedRequestTakesEffectOnce(t *testing.T) {
+	r := startRig(t, 1)
+	conn, err := wire.Dial(r.Addrs()[0], r.Dial, new(wire.Pool))
+	r.Must(err)
+	defer conn.Close()
+	admin, spec := leatv1.NewAdminClient(conn), &leatv1.TaskSpec{Kind: kind, Name: "a"}
+	twice := func(call func() error) {
+		r.Must(call())
+		r.next("a")
+		generation := r.await("a", client.TaskRunning, "").Generation
+		r.Must(call())
+		if now, err := r.admin.Task(r.Ctx, kind, "a"); err != nil || now.Generation != generation {
+			t.Errorf("a retry has led to %+v, %v", now, err)
+		}
+	}
+	twice(func() error {
+		_, err := admin.CreateTask(r.Ctx, &leatv1.CreateTaskRequest{RequestId: "1", Spec: spec})
+		return err
+	})
+	twice(func() error {
+		_, err := admin.UpdateTask(r.Ctx, &leatv1.UpdateTaskRequest{RequestId: "2", Spec: spec})
+		return err
+	})
+	for range 2 { // the retry must spare the namesake
+		_, err := admin.DeleteTask(r.Ctx, &leatv1.DeleteTaskRequest{RequestId: "3", Kind: kind, Name: "a"})
+		r.Must(err)
+		err = r.admin.CreateTask(r.Ctx, client.TaskSpec{Kind: kind, Name: "a"})
+		if errors.Is(err, client.ErrTaskExists) {
+			return
+		}
+		r.Must(err)
+	}
+	t.Error("a retry has deleted a namesake")
+}
+
+func TestManyLargeTasksStartAndShowInMetrics(t *testing.T) {
+	r := startRig(t, 1)
+	const count = 70 // more than one transaction or one answer holds
+	r.Must(r.admin.SetSecret(r.Ctx, "KEY", "first"))
+	for i := range count {
+		r.Must(r.admin.CreateTask(r.Ctx, client.TaskSpec{Kind: kind, Name: strconv.Itoa(i), Config: make([]byte, 20<<10), Secrets: []string{"KEY"}}))
+	}
+	for i := range count {
+		r.next(strconv.Itoa(i))
+	}
+	r.Must(r.admin.SetSecret(r.Ctx, "KEY", "second"))
+	for i := range count {
+		r.next(strconv.Itoa(i)).Progress.Lag.Store(int64(i))
+	}
+	web := http.Client{Transport: &http.Transport{DisableKeepAlives: true}}
+	response, err := web.Get("http://" + r.Member(1).Node().HTTPAddr() + "/metrics")
+	r.Must(err)
+	defer response.Body.Close()
+	page, err := io.ReadAll(response.Body)
+	r.Must(err)
+	for _, want := range []string{`leat_task_lag_records{kind="puppet",name="7"} 7`, `leat_task_state{kind="puppet",name="69",state="running"} 1`} {
+		if !strings.Contains(string(page), want) {
+			t.Errorf("the metrics lack %s", want)
+		}
+	}
 }
