@@ -54,3 +54,5 @@ func TestInteropBrokerRows(t *testing.T) {
 		}
 	}
 }
+
+func TestInteropHTTPConnectorRows(t *testing.T) { measureTiny(t, `^connector/http`, "") }

@@ -52,12 +52,17 @@ func (l *lab) startServer(ctx context.Context, dir string, t tool, ready string,
 	if err != nil {
 		return nil, "", err
 	}
-	log, err := os.Create(filepath.Join(dir, t.name+".out"))
+	return startCommand(command(ctx, path, args...), dir, t.name, ready)
+}
+
+// startCommand is startServer for a command that is made already.
+func startCommand(cmd *exec.Cmd, dir, name, ready string) (s *server, line string, err error) {
+	log, err := os.Create(filepath.Join(dir, name+".out"))
 	if err != nil {
 		return nil, "", err
 	}
 	defer log.Close()
-	s = &server{cmd: command(ctx, path, args...), exited: make(chan struct{})}
+	s = &server{cmd: cmd, exited: make(chan struct{})}
 	s.cmd.Dir, s.cmd.Stdout, s.cmd.Stderr = dir, log, log
 	if err := s.cmd.Start(); err != nil {
 		return nil, "", err
@@ -68,7 +73,7 @@ func (l *lab) startServer(ctx context.Context, dir string, t tool, ready string,
 	}()
 	if line, err = s.awaitLine(log.Name(), ready); err != nil {
 		s.kill()
-		return nil, "", fmt.Errorf("%s did not start: %w", t.name, err)
+		return nil, "", fmt.Errorf("%s did not start: %w", name, err)
 	}
 	return s, line, nil
 }

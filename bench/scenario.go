@@ -79,7 +79,7 @@ func (l *lab) scenarios() []scenario {
 		l.fullNode(),
 		l.compaction(smallSynced),
 	)
-	return slices.Concat(all, l.waysIn(), l.sqlSinks(), l.transforms())
+	return slices.Concat(all, l.waysIn(), l.httpConnectors(smallSynced), l.sqlSinks(), l.transforms())
 }
 
 // measure runs the chosen rows, and reports each as soon as it is done.
