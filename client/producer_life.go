@@ -15,9 +15,7 @@ const lastWord = time.Second
 // run is the producer's life in the background.
 func (p *Producer) run(ctx context.Context) {
 	ctx, cancel := context.WithCancel(ctx)
-	if !p.patient {
-		p.streams.Go(func() { p.expireStalled(ctx) })
-	}
+	p.streams.Go(func() { p.expireStalled(ctx) })
 	p.end(p.router.run(ctx))
 	cancel()
 	p.streams.Wait()
@@ -55,7 +53,7 @@ func (p *Producer) expireStalled(ctx context.Context) {
 
 // timeLeft is how long a queue may yet get nowhere.
 func (q *queue) timeLeft() time.Duration {
-	if q.batches[0].linger != nil {
+	if q.owner.patient || q.batches[0].linger != nil {
 		return q.owner.client.timeout
 	}
 	left := q.owner.client.timeout - time.Since(q.movedAt)

@@ -75,7 +75,7 @@ func (d *deployment) create(ctx context.Context) error {
 	if err := d.store(ctx, d.admin.CreateTask); err != nil || d.dryRun {
 		return err
 	}
-	started, err := d.awaitStart(ctx, 0)
+	started, err := d.awaitStart(ctx)
 	if err != nil {
 		return fmt.Errorf("connector %q was created, but its start was not seen: %w", d.Name, err)
 	}
@@ -86,14 +86,13 @@ func (d *deployment) create(ctx context.Context) error {
 }
 
 func (d *deployment) update(ctx context.Context) error {
-	before, err := d.admin.Task(ctx, connector.TaskKind, d.Name)
-	if err != nil {
+	if _, err := d.admin.Task(ctx, connector.TaskKind, d.Name); err != nil {
 		return err
 	}
 	if err := d.store(ctx, d.admin.UpdateTask); err != nil || d.dryRun {
 		return err
 	}
-	started, err := d.awaitStart(ctx, before.Generation)
+	started, err := d.awaitStart(ctx)
 	if err != nil {
 		return fmt.Errorf("connector %q was updated, but its start was not seen: %w", d.Name, err)
 	}
@@ -132,19 +131,22 @@ func (d *deployment) checkSecrets(ctx context.Context) error {
 	return err
 }
 
-// awaitStart returns the task once an assignment after the given one has something to tell.
-func (d *deployment) awaitStart(ctx context.Context, after uint64) (client.Task, error) {
+// awaitStart returns the task once its start has something to tell.
+func (d *deployment) awaitStart(ctx context.Context) (client.Task, error) {
 	for deadline := time.Now().Add(startPatience); ; wire.Pause(ctx, startPoll) {
 		t, err := d.admin.Task(ctx, connector.TaskKind, d.Name)
-		pending := t.State == client.TaskStarting || t.State == client.TaskWaiting && t.Error == "" || t.Generation == after && after != 0
-		if err != nil || !pending || time.Now().After(deadline) {
+		if t.State == client.TaskWaiting {
+			t.Error += d.TypeAdvice()
+		}
+		if err != nil || t.State != client.TaskStarting || time.Now().After(deadline) {
 			return t, err
 		}
 	}
 }
 
+// cannotRun is false for a task that only waits for its own node to come back.
 func cannotRun(t client.Task) bool {
-	return t.State == client.TaskFailed || t.State == client.TaskWaiting && strings.HasPrefix(t.Error, "no node has")
+	return t.State == client.TaskFailed || t.State == client.TaskWaiting && !strings.Contains(t.Error, "is not online")
 }
 
 func (d *deployment) tell(done string, t client.Task) error {

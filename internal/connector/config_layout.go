@@ -130,7 +130,7 @@ func (l *layout) chooseKind() error {
 		other := map[bool]string{true: "source", false: "sink"}[l.Sink]
 		return fmt.Errorf(`type %q has no %s; did you mean "%s-%s"?`, l.Type, l.Direction(), l.Type, other)
 	case kind == nil:
-		return fmt.Errorf("there is no type %q%s", l.Type, l.typeAdvice())
+		return fmt.Errorf("there is no type %q%s", l.Type, l.TypeAdvice())
 	case !l.custom && l.protocol != "":
 		return fmt.Errorf(`key "protocol" is for your own connectors, not for type %q`, l.Type)
 	case l.OnError.DeadLetter == l.Topic:
@@ -140,7 +140,8 @@ func (l *layout) chooseKind() error {
 	return nil
 }
 
-func (c *Config) typeAdvice() string {
+// TypeAdvice is the end of a message about a type that may be misspelt, or else empty.
+func (c *Config) TypeAdvice() string {
 	if c.likelyType == "" {
 		return ""
 	}
@@ -182,7 +183,7 @@ func (l *layout) readBody(head *yaml.Node) error {
 	}
 	if err := config.ReadTree("", l.root, keys); err != nil {
 		if strings.Contains(err.Error(), "unknown key") && l.likelyType != "" {
-			return fmt.Errorf("line %d: type %q is not built in%s", child(head, "type").Line, l.Type, l.typeAdvice())
+			return fmt.Errorf("line %d: type %q is not built in%s", child(head, "type").Line, l.Type, l.TypeAdvice())
 		}
 		return err
 	}

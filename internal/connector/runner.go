@@ -18,8 +18,9 @@ import (
 	"github.com/leatstream/leat/internal/wire"
 )
 
-// stopGrace is how long a connector that is stopping has to finish what it holds.
-const stopGrace = 5 * time.Second
+// stopGrace is how long a connector that is stopping has to finish what it holds. It leaves
+// time to store its position before a node cuts it off.
+const stopGrace = 4 * time.Second
 
 // A Host is the place where a connector runs. Client, Engine and Log are required.
 type Host struct {
@@ -64,7 +65,7 @@ func Identity(c *client.Client, name string) string {
 // A mover is a source or a sink, with what it keeps from one attempt to the next.
 type mover interface {
 	attempt(ctx context.Context) error
-	// close finishes what is on its way.
+	// close stores what can still be stored. It is safe to repeat.
 	close() error
 }
 
@@ -76,14 +77,13 @@ func (r *Runner) Run(ctx context.Context) error {
 		m = &sink{Runner: r}
 	}
 	defer r.meter.ended.Store(true)
-	defer func() {
-		if err := m.close(); err != nil {
-			r.env.Log.Warn("stopped before the cluster had confirmed everything", "error", err)
-		}
-	}()
+	defer r.close(m)
 	return task.Keep(ctx, r.env.Log, r.meter.Progress, func(ctx context.Context) (err error) {
 		if err = Lasting(r.checkExecutable()); err == nil {
 			err = task.Guard(r.env.Log, func() error { return judged(m.attempt(ctx)) })
+		}
+		if err == nil || task.IsLasting(err) {
+			r.close(m) // once its end is known, a task may store nothing more
 		}
 		if ctx.Err() != nil || err == nil {
 			return nil
@@ -92,6 +92,12 @@ func (r *Runner) Run(ctx context.Context) error {
 		r.meter.failures.Add(1)
 		return r.config.Hide(err)
 	})
+}
+
+func (r *Runner) close(m mover) {
+	if err := m.close(); err != nil {
+		r.env.Log.Warn("stopped before the cluster had confirmed everything", "error", err)
+	}
 }
 
 // checkExecutable is here so that a misspelt type gets its suggestion.
@@ -103,7 +109,7 @@ func (r *Runner) checkExecutable() error {
 	if _, err := os.Stat(filepath.Join(r.env.ExecutableDir, c.Type)); err == nil && r.env.ExecutableDir != "" {
 		return nil
 	}
-	return fmt.Errorf("type %q is neither built in nor an executable in the --connector-dir%s", c.Type, c.typeAdvice())
+	return fmt.Errorf("type %q is neither built in nor an executable in the --connector-dir%s", c.Type, c.TypeAdvice())
 }
 
 // withGrace returns a context that ends stopGrace after ctx.

@@ -44,9 +44,7 @@ func (s *sink) attempt(ctx context.Context) (err error) {
 		err = errors.New("the sink ended before its records did")
 	}
 	if in.failure != nil || !s.feed.ledger.rewind() {
-		if closing := s.close(); closing != nil {
-			s.env.Log.Warn("the position was not stored", "error", closing)
-		}
+		s.Runner.close(s)
 	}
 	return err
 }

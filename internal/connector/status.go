@@ -97,7 +97,7 @@ func (r *Runner) awaitCluster(call func() error) error {
 		<-shown
 		m.mu.Lock()
 		defer m.mu.Unlock()
-		if m.stalls--; m.stalls == 0 && m.running.Load() && m.Status().State == client.TaskRetrying {
+		if m.stalls--; m.stalls == 0 && err == nil && m.running.Load() && m.Status().State == client.TaskRetrying {
 			m.Running()
 			r.env.Log.Info("running")
 		}
