@@ -32,7 +32,7 @@ func (f sinkFunc) Write(ctx context.Context, env *connector.Env, in connector.In
 }
 
 // start runs a scripted kind on the topic "t", with further lines of config.
-func start(t *testing.T, c *leattest.Cluster, settings connector.Settings, more string) *connectortest.Run {
+func start(t testing.TB, c *leattest.Cluster, settings connector.Settings, more string) *connectortest.Run {
 	t.Helper()
 	kind := "fake-source"
 	if _, ok := settings.(sinkFunc); ok {

@@ -99,3 +99,20 @@ func TestSourceFollowsOnError(t *testing.T) {
 		t.Errorf("got the dead letters %.50q", dead)
 	}
 }
+
+func BenchmarkSource(b *testing.B) {
+	cluster, value := leattest.Start(b), make([]byte, 128)
+	b.ReportAllocs()
+	b.ResetTimer()
+	err := start(b, cluster, sourceFunc(func(ctx context.Context, _ *connector.Env, out connector.Outlet) (err error) {
+		for n := 1; n <= b.N && err == nil; n++ {
+			if err = out.Send(ctx, client.Record{Value: value}); err == nil && n%8192 == 0 {
+				err = out.Flush(ctx, nil)
+			}
+		}
+		return err
+	}), "").Wait()
+	if err != nil {
+		b.Fatal(err)
+	}
+}
