@@ -69,7 +69,7 @@ func TestConnectorCreateReportsMistakesAtOnce(t *testing.T) {
 		{"file-sink", "parameters:\n  pth: out", `line 5: unknown key "parameters.pth"; did you mean "path"\?`},
 		{"file-sink", path + "create_topic: false", `topic "t" does not exist`},
 		{"file-sink", path + "secrets: [name: PW]", `secret "PW" is not set; run .leat secret set PW`},
-		{"file-sink", path + "transforms: [uses: absent]", `"absent" not found`},
+		{"file-sink", path + "transforms: [uses: absent]", `"absent" does not exist`},
 		{"file-sink", path + "transforms: [{uses: regex-filter, with: {regex: '('}}]", `regex`},
 		{"file-sink", "parameters: {path: ../out}", `outside the node's --files-dir`},
 		{"mine", "", `no online node has a --connector-dir`},
