@@ -10,6 +10,8 @@ import (
 	"time"
 
 	"github.com/spf13/cobra"
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
 
 	"github.com/leatstream/leat/client"
 	"github.com/leatstream/leat/internal/config"
@@ -95,7 +97,7 @@ func (f *connectorFile) read(secrets connector.Secrets) error {
 	if f.path == "" {
 		return usageErrorf("the config is missing; pass -c FILE")
 	}
-	text, err := readAtMost(f.path, connector.MaxConfigBytes+1)
+	text, err := readText(f.path, connector.MaxConfigBytes+1)
 	if err != nil {
 		return err
 	}
@@ -113,11 +115,12 @@ func (f *connectorFile) read(secrets connector.Secrets) error {
 	}))
 }
 
-func readAtMost(path string, limit int64) ([]byte, error) {
+// readText returns the start of a file, in UTF-8 even if a byte order mark says UTF-16.
+func readText(path string, limit int64) ([]byte, error) {
 	file, err := os.Open(path)
 	if err != nil {
 		return nil, cannotRead(err)
 	}
-	text, err := io.ReadAll(io.LimitReader(file, limit))
+	text, err := io.ReadAll(io.LimitReader(transform.NewReader(file, unicode.BOMOverride(transform.Nop)), limit))
 	return text, cannotRead(errors.Join(err, file.Close()))
 }

@@ -112,6 +112,9 @@ func (d *deployment) store(ctx context.Context, store func(context.Context, clie
 	}
 	if d.dryRun {
 		d.say("connector %q is valid as far as can be seen without running it", d.Name)
+		if advice := d.TypeAdvice(); advice != "" {
+			d.say("warning: type %q is not built in, so it needs an executable of that name%s", d.Type, advice)
+		}
 		_, err := fmt.Fprint(d.stdout, d.TaskSpec().Description)
 		return err
 	}

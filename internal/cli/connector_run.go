@@ -17,6 +17,8 @@ import (
 	"github.com/leatstream/leat/internal/connector"
 )
 
+const maxSecretsFile = 1 << 20
+
 // A foreground is one run of a connector in this process.
 type foreground struct {
 	*app
@@ -66,18 +68,20 @@ func (f *foreground) readWithSecrets() (err error) {
 
 // readSecretsFile quotes nothing of the file in its errors.
 func readSecretsFile(path string) (connector.Secrets, error) {
-	text, err := os.ReadFile(path)
+	text, err := readText(path, maxSecretsFile+1)
 	if err != nil {
-		return nil, cannotRead(err)
+		return nil, err
+	} else if len(text) > maxSecretsFile {
+		return nil, fmt.Errorf("%s: a file of secrets may have %s at most", path, size(maxSecretsFile))
 	}
 	values := map[string]string{}
-	for i, line := range strings.Split(strings.TrimPrefix(string(text), "\ufeff"), "\n") {
+	for i, line := range strings.Split(string(text), "\n") {
 		name, value, found := strings.Cut(line, "=")
 		name = strings.TrimSpace(name)
 		switch _, repeated := values[name]; {
 		case name == "" && !found, strings.HasPrefix(name, "#"):
 		case !found || !connector.IsSecretName(name):
-			return nil, fmt.Errorf("%s: line %d: expected NAME=value, in UTF-8, with letters, digits and _ in the name", path, i+1)
+			return nil, fmt.Errorf("%s: line %d: expected NAME=value, with letters, digits and _ in the name", path, i+1)
 		case repeated:
 			return nil, fmt.Errorf("%s: line %d: this secret is already set on an earlier line", path, i+1)
 		default:

@@ -20,7 +20,7 @@ const hushed = "hush/hush@1"
 
 type connectorStatus struct {
 	Status    string
-	Node      int
+	Node, Lag int
 	Out       int    `json:"records_out"`
 	LastError string `json:"last_error"`
 }
@@ -171,4 +171,22 @@ func TestAForegroundConnectorEndsOnALastingFailure(t *testing.T) {
 	s.produce("[1]\nno array\n")
 	config := s.connectorFile("file-sink", "transforms: [uses: array-map-json]\nparameters: {path: "+filepath.Join(dir, "out")+"}")
 	s.expect("connector run -c "+config, 1, "refused the record at offset 1 of partition 0")
+}
+
+func TestASecuredClustersConnectorHasTheRightsThatItNeeds(t *testing.T) {
+	t.Parallel()
+	s, dir, files := newShell(t), t.TempDir(), t.TempDir()
+	s.run("cluster", "init", "--hosts", "node.test", "--out", dir)
+	_, node := s.server("--ephemeral", "--credentials", filepath.Join(dir, "node.test"), "--files-dir", files)
+	s.run("profile", "add", "admin", node.Addr, "--from", filepath.Join(dir, "admin.yaml"))
+	s.setenv("LEAT_CLUSTER", "")
+	check(t, os.WriteFile(filepath.Join(files, "in.txt"), []byte("[1,2]\nno array\n[3]\n"), 0o600))
+	s.run("connector", "create", "-c", s.connectorFile("file-source", "parameters: {path: ., pattern: in.txt}\ntransforms: [uses: array-map-json]\non-error: dead-letter:dead"))
+	wantText(t, s.run("consume", "t", "-B", "-n", "3"), "1\n2\n3\n")
+	wantText(t, s.run("consume", "dead", "-B", "-n", "1"), "no array\n")
+
+	down := s.file("{name: down, type: http-sink, topic: t, parameters: {endpoint: 'http://" + refusingAddress(t) + "'}}")
+	s.expect("connector create -c "+down, 0, `connector "down" created`)
+	s.awaitConnector("down", func(c connectorStatus) bool { return c.Status == "retrying" && c.Lag == 3 })
+	s.expect("connector list --token-file "+s.file(s.run("token", "create", "app", "--read", "*", "--write", "*")), 1, "may not manage")
 }

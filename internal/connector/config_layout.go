@@ -113,6 +113,9 @@ func (l *layout) chooseKind() error {
 			return fmt.Errorf("key %q is missing", required[0])
 		}
 	}
+	if lower := strings.ToLower(l.Type); slices.Contains(l.builtInNames(), baseName(lower)) {
+		l.Type = lower
+	}
 	base := baseName(l.Type)
 	suffix := strings.TrimPrefix(l.Type[len(base):], "-")
 	l.Sink, l.JSONL = cmp.Or(suffix, l.direction) == "sink", l.protocol == "jsonl"

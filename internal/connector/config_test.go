@@ -81,7 +81,7 @@ meta:
   node: 2
   producer: {batch_size: 1 MB, linger: {secs: 0, nanos: 0}}
   consumer: {partition: [0, 1], max_bytes: 1 MB, id: x, offset: {strategy: auto, start: {from-end: 3}, flush-period: {secs: 2, nanos: 0}}}
-  type: webby-source
+  type: Webby-Source
   name: c
 `, "\n", "\r\n")} {
 		c, w := parseWebby(t, text)
@@ -134,6 +134,10 @@ func TestASecretStaysData(t *testing.T) {
 	expect(t, []string{password, w.endpoint.Host, w.endpoint.Path, w.endpoint.Query().Get("q"), w.body, w.headers.Get("Authorization"), c.Name},
 		[]string{awkward, "a.test:81", "/" + awkward, awkward, "<" + awkward + ">", "Bearer tok-123456", "c"})
 
+	if shown := c.TaskSpec().Description; !strings.Contains(shown, "Bearer ${{ secrets.TOKEN }}") {
+		t.Errorf("the reference is not shown in\n%s", shown)
+	}
+
 	text = meta + "webby: {endpoint: {secret: {name: URL}}, interval: '${{ secrets.LATER }}'}"
 	c, err := connector.Parse([]byte(text), webbyOptions(nil).Kinds, nil)
 	if err != nil || !slices.Equal(c.SecretNames, []string{"URL", "LATER"}) || string(c.TaskSpec().Config) != text {
@@ -148,11 +152,11 @@ func TestNoSecretIsShown(t *testing.T) {
 	t.Parallel()
 	const text = flat + `secrets: {INLINE: &inline 'it''s-inline'} # was older-one
 parameters:
-  endpoint: http://me:url%20password@host/path?key=in-query
+  endpoint: http://me:url%20password@host/hooks/in-path-0123456789abcdef?key=in-query
   headers: {X-Key: "Bearer in-h\x65ader", Accept: text/xml, Other: *inline}
   body: ${{ secrets.PW }}`
 	basic := base64.StdEncoding.EncodeToString([]byte("me:url password"))
-	secrets := []string{"it's-inline", "url password", "url%20password", "in-query", "in-header", basic, awkward, url.QueryEscape(awkward), "learnt-later"}
+	secrets := []string{"it's-inline", "url password", "url%20password", "in-query", "in-header", basic, awkward, url.QueryEscape(awkward), "in-path-0123456789abcdef", "learnt-later"}
 	options := webbyOptions(func(_ context.Context, env *connector.Env, _ connector.Outlet) error {
 		env.Hide("learnt-later")
 		err := fmt.Errorf("text/xml %s %q", secrets, secrets)
@@ -162,7 +166,7 @@ parameters:
 	run := options.Start(t, leattest.Start(t).Client(), text)
 	c, _ := parseWebby(t, text)
 	for _, shown := range []string{run.Wait().Error(), run.Log(), run.Status().LastError, c.TaskSpec().Description} {
-		for _, part := range []string{"s-inline", "password", "in-query", "in-h", basic[:10], "w:rd", "w%3Ard", "learnt", "older-one"} {
+		for _, part := range []string{"s-inline", "password", "in-query", "in-h", "in-path", basic[:10], "w:rd", "w%3Ard", "learnt", "older-one"} {
 			if strings.Contains(shown, part) || !strings.Contains(shown, "text/xml") {
 				t.Fatalf("%q is shown, or the rest is not, in\n%s", part, shown)
 			}

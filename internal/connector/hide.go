@@ -27,7 +27,10 @@ const (
 var (
 	urlUser       = regexp.MustCompile(`(?s)://(.*)@`)
 	sensitiveName = regexp.MustCompile(`(?i)pass(w|phrase|$)|pwd|secret|token|(api|access|private|^).?key$|auth($|oriz|[_-])|sig(nature)?$|credential`)
-	plainHeader   = regexp.MustCompile(`(?i)^(accept.*|content-.*|user-agent|cache-control|connection|host)$`)
+	onlyReference = regexp.MustCompile(`^(?i:bearer |basic |token |\w+=)?` + markedReference.String() + `$`)
+	// A webhook's token is a long part of its path.
+	tokenInPath = regexp.MustCompile(`^[\w:-]{20,}$`)
+	plainHeader = regexp.MustCompile(`(?i)^(accept.*|content-.*|user-agent|cache-control|connection|host)$`)
 )
 
 // A hider takes secrets out of text. It is safe to share, and its zero value is ready.
@@ -39,7 +42,7 @@ type hider struct {
 
 // add hides a secret, in each way that programs write it.
 func (h *hider) add(secret string) {
-	if secret = strings.TrimSpace(secret); secret == "" {
+	if secret = strings.TrimSpace(secret); secret == "" || onlyReference.MatchString(secret) {
 		return
 	}
 	inJSON, _ := json.Marshal(secret) // any string can be encoded
@@ -79,7 +82,12 @@ func (h *hider) addFromURL(text string) {
 		h.addEscaped(password)
 		h.add(base64.StdEncoding.EncodeToString([]byte(unescaped(user) + ":" + unescaped(match[1][min(len(user)+1, len(match[1])):]))))
 	}
-	_, query, _ := strings.Cut(text, "?")
+	address, query, _ := strings.Cut(text, "?")
+	for i, part := range strings.Split(address, "/") {
+		if i > 2 && tokenInPath.MatchString(part) && strings.ContainsAny(part, "0123456789") {
+			h.add(part)
+		}
+	}
 	for item := range strings.SplitSeq(query, "&") {
 		h.addEscaped(item)
 		if name, value, _ := strings.Cut(item, "="); len(value) >= longValue || sensitiveName.MatchString(name) {
