@@ -132,3 +132,10 @@ groups:
         labels: {severity: warning}
         annotations:
           summary: The node's certificate, or its CA's, expires within 30 days. Renew it.
+
+      - alert: LeatConnectorNotDelivering
+        expr: max without (state) (leat_task_state{kind="connector", state=~"retrying|failed"}) == 1
+        for: 10m
+        labels: {severity: warning}
+        annotations:
+          summary: A connector has failed, or keeps retrying. See leat connector describe.

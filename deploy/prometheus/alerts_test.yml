@@ -235,3 +235,16 @@ tests:
           - exp_labels: {severity: warning}
             exp_annotations:
               summary: The node's certificate, or its CA's, expires within 30 days. Renew it.
+
+  - interval: 1m
+    input_series:
+      - {series: 'leat_task_state{kind="connector", name="out", state="retrying"}', values: 1x22}
+      - {series: 'leat_task_state{kind="connector", name="in", state="running"}', values: 1x22}
+    alert_rule_test:
+      - {alertname: LeatConnectorNotDelivering, eval_time: 1m}
+      - alertname: LeatConnectorNotDelivering
+        eval_time: 20m
+        exp_alerts:
+          - exp_labels: {severity: warning, kind: connector, name: out}
+            exp_annotations:
+              summary: A connector has failed, or keeps retrying. See leat connector describe.
