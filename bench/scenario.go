@@ -69,6 +69,7 @@ func (l *lab) scenarios() []scenario {
 		l.manyPartitions(smallSynced, 0),
 		l.produceCommand(smallSynced),
 		l.consumeCommand(smallSynced),
+		l.fileSource(smallSynced),
 		l.filter(smallSynced),
 		l.groupConsume(smallSynced),
 		l.rebalance(smallReplicated),
