@@ -24,6 +24,15 @@ max_inflight_messages 10000
 set_tcp_nodelay true
 `
 
+// Without the first line, a server that root starts becomes a user who cannot enter its folder.
+const commonSettings = `user root
+log_type error
+log_type warning
+log_type notice
+log_type information
+log_type subscribe
+`
+
 const startTimeout = time.Minute
 
 // A Server keeps its port and its files when it is stopped and started.
@@ -53,8 +62,7 @@ func New(ctx context.Context, dir string, settings ...string) (*Server, error) {
 	}
 	s := &Server{dir: dir}
 	_, s.port, _ = net.SplitHostPort(listener.Addr().String())
-	// Without the first line, one that root starts becomes a user who cannot enter dir.
-	conf := fmt.Sprintf("user root\nlistener %s 127.0.0.1\n%s\n", s.port, strings.Join(settings, "\n"))
+	conf := fmt.Sprintf("%slistener %s 127.0.0.1\n%s\n", commonSettings, s.port, strings.Join(settings, "\n"))
 	if err := errors.Join(listener.Close(), os.WriteFile(filepath.Join(dir, "mosquitto.conf"), []byte(conf), 0o600)); err != nil {
 		return nil, err
 	}
@@ -97,15 +105,19 @@ func (s *Server) Restart(ctx context.Context) error {
 		_ = cmd.Wait() // its log says more
 		close(exited)
 	}()
-	if err := s.AwaitLog(ctx, " running\n"); err != nil {
+	if err := s.awaitLog(ctx, " running\n"); err != nil {
 		s.Kill()
 		return err
 	}
 	return nil
 }
 
-// AwaitLog returns once the server has printed a phrase.
-func (s *Server) AwaitLog(ctx context.Context, phrase string) error {
+// AwaitSubscriber returns once a client has subscribed to a filter, since the last start.
+func (s *Server) AwaitSubscriber(ctx context.Context, filter string) error {
+	return s.awaitLog(ctx, " "+filter+"\n")
+}
+
+func (s *Server) awaitLog(ctx context.Context, phrase string) error {
 	ctx, cancel := context.WithTimeout(ctx, startTimeout)
 	defer cancel()
 	for !bytes.Contains(s.Log(), []byte(phrase)) {

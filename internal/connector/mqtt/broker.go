@@ -44,9 +44,6 @@ func parseBroker(text string) (b broker, err error) {
 // broker joins the URL with the settings beside it. The URL's parts win.
 func (s *settings) broker() (broker, error) {
 	b, err := parseBroker(cmp.Or(s.url, s.origin.Secrets[urlSecret]))
-	if err == nil && !b.secure && s.tls != (tlsSettings{}) {
-		err = errors.New("tls is set, but the URL does not ask for TLS; begin it with mqtts://")
-	}
 	b.user, b.password, b.clientID = cmp.Or(b.user, s.user), cmp.Or(b.password, s.password), cmp.Or(b.clientID, s.clientID)
-	return b, err
+	return b, cmp.Or(err, s.tls.check(b.secure))
 }

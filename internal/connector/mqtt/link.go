@@ -39,7 +39,7 @@ func dial(ctx context.Context, address string, tlsConfig *tls.Config, timeout ti
 	}
 	conn, err := open(ctx, "tcp", address)
 	if _, untrusted := errors.AsType[*tls.CertificateVerificationError](err); untrusted {
-		return nil, fmt.Errorf("cannot trust the MQTT broker: %w; check the URL's host, and tls.ca or tls.ca_file", err)
+		return nil, fmt.Errorf("cannot trust the MQTT broker: %w; check the URL's host, and ca or ca_file", err)
 	} else if err != nil {
 		return nil, fmt.Errorf("cannot reach the MQTT broker: %w", err)
 	}

@@ -45,19 +45,18 @@ func (s *settings) Shape() config.Shape {
 		s.filter, err = parseFilter(text)
 		return err
 	})
-	return config.Checked{Check: s.check, Shape: config.Keys{
+	return config.Checked{Check: s.check, Shape: s.tls.addTo(config.Keys{
 		"url": url, "mqtt-url": url,
 		"topic": topic, "mqtt-topic": topic,
 		"username":            mqttString(&s.user),
 		"password":            mqttString(&s.password),
 		"client-id":           mqttString(&s.clientID),
-		"tls":                 s.tls.shape(),
 		"timeout":             config.Checked{Shape: connector.Duration(&s.keepAlive), Check: s.checkKeepAlive},
 		"qos":                 connector.Int(&s.qos, 0, 1),
 		"clean-session":       connector.Bool(&s.cleanSession),
 		"retained":            connector.Bool(&s.retained),
 		"payload-output-type": connector.Choice(&s.format, binaryFormat, jsonFormat, rawFormat),
-	}}
+	})}
 }
 
 // mqttString refuses what Paho would cut short.

@@ -26,9 +26,9 @@ func TestMistakes(t *testing.T) {
 		sourceConfig(url, "a", "timeout: 500ms"):                                   "whole number of seconds",
 		sourceConfig(url, "a", "timeout: 65536"):                                   "from 1 to 65535",
 		sourceConfig(url, "a", "payload_output_type: text"):                        "binary, json, raw",
-		sourceConfig(url, "a", "tls: {ca_file: ca.crt}"):                           "mqtts://",
-		sourceConfig(url, "a", "tls: {cert_file: tls.crt}"):                        "needs both",
-		sourceConfig(url, "a", "tls: {ca_file: ca.crt, ca: text}"):                 "not both",
+		sourceConfig(url, "a", "ca_file: ca.crt"):                                  "mqtts://",
+		sourceConfig(url, "a", "cert_file: tls.crt"):                               "needs both",
+		sourceConfig(url, "a", "ca_file: ca.crt", "ca: text"):                      "not both",
 	} {
 		_, err := connectortest.Parse(config)
 		wantPhrases(t, err, want)
@@ -44,7 +44,7 @@ func TestTLSFilesStayInTheirFolder(t *testing.T) {
 	outside := filepath.Join(t.TempDir(), "ca.crt")
 	b.Must(os.WriteFile(outside, nil, 0o600))
 	for path, want := range map[string]string{outside: "outside the node's --files-dir", ".": "not a PEM file"} {
-		text := sourceConfig(strings.Replace(b.url(), "mqtt", "mqtts", 1), "a", fmt.Sprintf("tls: {ca_file: %q}", path))
+		text := sourceConfig(strings.Replace(b.url(), "mqtt", "mqtts", 1), "a", fmt.Sprintf("ca_file: %q", path))
 		if config, err := connectortest.Parse(text); err != nil || !config.Needs().Files {
 			t.Errorf("it does not ask for a node with files (%v)", err)
 		}

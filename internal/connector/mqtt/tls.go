@@ -4,32 +4,31 @@ import (
 	"crypto/tls"
 	"errors"
 	"fmt"
-	"io"
-	"os"
-	"syscall"
 
 	"github.com/leatstream/leat/internal/config"
 	"github.com/leatstream/leat/internal/connector"
 )
-
-const maxPEMBytes = 1 << 20
 
 type tlsSettings struct{ ca, cert, key pem }
 
 // A pem is given as text, usually from a secret, or as a file.
 type pem struct{ text, path string }
 
-func (t *tlsSettings) shape() config.Shape {
-	keys := config.Keys{}
+func (t *tlsSettings) addTo(keys config.Keys) config.Keys {
 	for name, p := range map[string]*pem{"ca": &t.ca, "cert": &t.cert, "key": &t.key} {
 		keys[name], keys[name+"-file"] = p.from(&p.text), p.from(&p.path)
 	}
-	return config.Checked{Shape: keys, Check: func() error {
-		if t.cert.given() != t.key.given() {
-			return errors.New("a client certificate needs both cert (or cert_file) and key (or key_file)")
-		}
-		return nil
-	}}
+	return keys
+}
+
+func (t *tlsSettings) check(secure bool) error {
+	switch {
+	case t.cert.given() != t.key.given():
+		return errors.New("a client certificate needs both cert (or cert_file) and key (or key_file)")
+	case !secure && *t != tlsSettings{}:
+		return errors.New("a CA or a certificate is set, but the URL does not ask for TLS; begin it with mqtts://")
+	}
+	return nil
 }
 
 func (p *pem) from(field *string) config.Value {
@@ -84,20 +83,5 @@ func (p *pem) read(files connector.Files) ([]byte, error) {
 	if p.path == "" {
 		return []byte(p.text), nil
 	}
-	root, name, err := files.Open(p.path)
-	if err != nil {
-		return nil, err
-	}
-	defer root.Close()
-	file, err := root.OpenFile(name, os.O_RDONLY|syscall.O_NONBLOCK, 0) // a pipe would block
-	if err != nil {
-		return nil, err
-	}
-	defer file.Close()
-	if info, err := file.Stat(); err != nil {
-		return nil, err
-	} else if !info.Mode().IsRegular() || info.Size() > maxPEMBytes {
-		return nil, connector.Lasting(fmt.Errorf("%q is not a PEM file of at most 1 MiB", p.path))
-	}
-	return io.ReadAll(io.LimitReader(file, maxPEMBytes))
+	return files.ReadPEM(p.path)
 }
