@@ -19,6 +19,10 @@ import (
 	"github.com/leatstream/leat/internal/mosquittotest"
 )
 
+func (l *lab) mqttSources() []scenario {
+	return []scenario{l.mqttSource(smallSynced, 1), l.mqttSource(smallSynced, 0)}
+}
+
 // mqttSource times the MQTT source and mosquitto_sub, each behind a publisher that never waits.
 func (l *lab) mqttSource(s shape, qos byte) scenario {
 	w := workloadOf(l.runBytes/128, s.size)
@@ -79,7 +83,14 @@ func (r *mqttRun) timeSource(ctx context.Context, node *leatNode) (float64, erro
 	}
 	cmd := node.command(ctx, "connector", "run", "-c", config)
 	cmd.Env = append(os.Environ(), "LEAT_HOME="+filepath.Join(r.packets.dir, "home"))
-	rate, err := r.time(ctx, cmd, func(ctx context.Context) error { return awaitStored(ctx, node, r.manifest.Count()) })
+	rate, err := r.time(ctx, cmd, func(ctx context.Context) (err error) {
+		for stored := int64(0); err == nil && stored < r.manifest.Count(); {
+			if err = pause(ctx, 5*time.Millisecond); err == nil {
+				stored, err = node.Stored(ctx)
+			}
+		}
+		return err
+	})
 	if err == nil {
 		_, err = load.Consume(ctx, node, r.manifest)
 	}

@@ -60,7 +60,7 @@ func (s *Source) Read(ctx context.Context, env *connector.Env, out connector.Out
 
 // logIn reports whether the broker had kept a session for the client.
 func (s *Source) logIn(link *link, broker broker, clientID string) (resumed bool, err error) {
-	if err := link.send(&packets.ConnectPacket{
+	err = link.send(&packets.ConnectPacket{
 		FixedHeader:  packets.FixedHeader{MessageType: packets.Connect},
 		ProtocolName: "MQTT", ProtocolVersion: 4,
 		ClientIdentifier: clientID,
@@ -68,10 +68,11 @@ func (s *Source) logIn(link *link, broker broker, clientID string) (resumed bool
 		Keepalive:        uint16(s.keepAlive.Seconds()),
 		UsernameFlag:     broker.user != "" || broker.password != "", Username: broker.user,
 		PasswordFlag: broker.password != "", Password: []byte(broker.password),
-	}); err != nil {
-		return false, err
+	})
+	var packet packets.ControlPacket
+	if err == nil {
+		packet, _, err = link.receive(0)
 	}
-	packet, _, err := link.receive(0)
 	if err != nil {
 		return false, fmt.Errorf("%w, before it answered the login; check its port, and whether it needs mqtts:// or a client certificate", err)
 	}
