@@ -58,10 +58,13 @@ func (p peer) SyncTasks(ctx context.Context, req *leatv1.SyncTasksRequest) (*lea
 }
 
 func (p peer) ReportTasks(ctx context.Context, req *leatv1.ReportTasksRequest) (*leatv1.ReportTasksResponse, error) {
-	_, board, err := p.readTasks(ctx, auth.Peer)
-	if err != nil {
+	if err := auth.Authorize(ctx, auth.Peer, ""); err != nil {
 		return nil, err
 	}
+	if _, err := p.leading(); err != nil { // a read would put a barrier in the log for each report
+		return nil, err
+	}
+	board := p.board.Load()
 	resp := &leatv1.ReportTasksResponse{Listener: board.listener}
 	if req.GetListener() != board.listener {
 		return resp, nil

@@ -31,8 +31,8 @@ func (a admin) DeleteTask(ctx context.Context, req *leatv1.DeleteTaskRequest) (*
 }
 
 // readTasks is read, with what nodes have reported.
-func (c *Controller) readTasks(ctx context.Context, action auth.Action) (store.View, *board, error) {
-	view, err := c.read(ctx, action)
+func (c *Controller) readTasks(ctx context.Context) (store.View, *board, error) {
+	view, err := c.read(ctx, auth.Manage)
 	if err == nil {
 		_, err = c.leading()
 	}
@@ -40,7 +40,7 @@ func (c *Controller) readTasks(ctx context.Context, action auth.Action) (store.V
 }
 
 func (a admin) DescribeTask(ctx context.Context, req *leatv1.DescribeTaskRequest) (*leatv1.DescribeTaskResponse, error) {
-	view, board, err := a.readTasks(ctx, auth.Manage)
+	view, board, err := a.readTasks(ctx)
 	if err != nil {
 		return nil, err
 	}
@@ -49,7 +49,7 @@ func (a admin) DescribeTask(ctx context.Context, req *leatv1.DescribeTaskRequest
 }
 
 func (a admin) ListTasks(ctx context.Context, req *leatv1.ListTasksRequest) (*leatv1.ListTasksResponse, error) {
-	view, board, err := a.readTasks(ctx, auth.Manage)
+	view, board, err := a.readTasks(ctx)
 	if err != nil {
 		return nil, err
 	}
@@ -57,7 +57,7 @@ func (a admin) ListTasks(ctx context.Context, req *leatv1.ListTasksRequest) (*le
 }
 
 func (a admin) ListTaskLines(ctx context.Context, req *leatv1.ListTaskLinesRequest) (*leatv1.ListTaskLinesResponse, error) {
-	view, board, err := a.readTasks(ctx, auth.Manage)
+	view, board, err := a.readTasks(ctx)
 	if err != nil {
 		return nil, err
 	}

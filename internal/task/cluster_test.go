@@ -72,7 +72,8 @@ func TestAnIsolatedNodeStopsItsTaskWhichCanNoLongerWrite(t *testing.T) {
 
 	successor, err := second.Client.Consumer(r.Ctx, "t", client.NamedFor(kind, "a"))
 	r.Must(err)
-	for _, err = range reader.Records(r.Ctx) {
+	for _, last := range reader.Records(r.Ctx) {
+		err = last
 	}
 	wantError(t, "an open consumer", err, client.ErrConsumerFenced)
 	_, err = paused.Consumer(r.Ctx, "t", client.NamedFor(kind, "a"))

@@ -16,9 +16,9 @@ import (
 )
 
 const (
-	// MaxTasks bounds a cluster's tasks, and MaxTaskConfigBytes the config of one.
+	// MaxTasks bounds a cluster's tasks.
 	MaxTasks           = 1000
-	MaxTaskConfigBytes = 64 << 10
+	maxTaskConfigBytes = 64 << 10
 	// maxTaskSpecBytes is for the rest of a spec, so that a list of all fits in a reply.
 	maxTaskSpecBytes = 2 << 10
 	maxTaskSecrets   = 32
@@ -115,8 +115,8 @@ func checkTaskSpec(r store.Reader, spec *leatv1.TaskSpec) error {
 		return err
 	}
 	switch kind := spec.GetKind(); {
-	case len(spec.GetConfig()) > MaxTaskConfigBytes || len(spec.GetDescription()) > 2*MaxTaskConfigBytes:
-		return wire.TooLarge.Errorf("a %s's config may have %s: make it shorter", kind, humanize.IBytes(MaxTaskConfigBytes))
+	case len(spec.GetConfig()) > maxTaskConfigBytes || len(spec.GetDescription()) > 2*maxTaskConfigBytes:
+		return wire.TooLarge.Errorf("a %s's config may have %s: make it shorter", kind, humanize.IBytes(maxTaskConfigBytes))
 	case len(spec.GetSecrets()) > maxTaskSecrets:
 		return wire.Invalid.Errorf("a %s may use %d secrets, not %d", kind, maxTaskSecrets, len(spec.GetSecrets()))
 	case proto.Size(outline(spec)) > maxTaskSpecBytes:
