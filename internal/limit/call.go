@@ -2,6 +2,7 @@ package limit
 
 import (
 	"context"
+	"errors"
 	"sync"
 	"time"
 
@@ -61,6 +62,8 @@ func (g *Guard) begin(ctx context.Context, name string) (*call, error) {
 
 func (c *call) Context() context.Context { return c.ctx }
 
+func (c *call) refuse(refusal error) error { return c.conn.guard.noted(c.conn, refusal) }
+
 func (c *call) finish() {
 	c.mu.Lock()
 	c.finished = true
@@ -74,7 +77,9 @@ func (c *call) finish() {
 // hold takes bytes for a request, until the handler asks for the next or returns.
 func (c *call) hold(from *budget.Budget, bytes int) error {
 	lease, err := from.Take(c.ctx, bytes, nil)
-	if lease == nil {
+	if errors.Is(err, wire.Busy) {
+		return c.refuse(err)
+	} else if lease == nil {
 		return err
 	}
 	c.mu.Lock()

@@ -147,6 +147,7 @@ func TestCallsAreLimited(t *testing.T) {
 	}
 	wantError(t, r.receive(r.subscribe(ctx, r.dial())), wire.Busy, "4 calls")
 	r.wantReply("GET", "", nil, http.StatusServiceUnavailable, `"busy"`)
+	r.wantRefusals(2, 0, 0)
 
 	waiting, stop := context.WithTimeout(r.Ctx, brief)
 	defer stop()

@@ -35,7 +35,7 @@ func (g *Guard) ServerOptions(identify func(ctx context.Context, method string))
 			if identify(metadata.NewIncomingContext(ctx, info.Header), info.FullMethodName); c.is() != stranger {
 				return ctx, nil
 			}
-			return ctx, wire.Busy.Errorf("a connection may have %d calls open until the node has accepted one: try again", strangerCalls)
+			return ctx, g.noted(c, wire.Busy.Errorf("a connection may have %d calls open until the node has accepted one: try again", strangerCalls))
 		}),
 	}
 }

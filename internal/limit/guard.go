@@ -19,6 +19,7 @@ type Guard struct {
 	pool    mem.BufferPool
 	log     *slog.Logger
 	warning rate.Sometimes
+	count   func(refusal error)
 
 	// A service's request waits on calls to the core, so they cannot share a budget.
 	core, services intake
@@ -36,15 +37,15 @@ type Guard struct {
 // An intake has the budgets of requests. Each takes from them in this order.
 type intake struct{ bytes, entries *budget.Budget }
 
-// NewGuard takes limits that have been through Fit.
-func NewGuard(limits Limits, pool mem.BufferPool, log *slog.Logger) *Guard {
+// NewGuard takes limits that have been through Fit. It calls count with each refusal.
+func NewGuard(limits Limits, pool mem.BufferPool, log *slog.Logger, count func(refusal error)) *Guard {
 	newIntake := func() intake {
 		// gRPC keeps a window's worth for each stream that waits, so those have a bound too.
 		maxWaiting := max(int(limits.Memory>>20), 32)
 		return intake{budget.New(limits.Memory, limits.StallTime, maxWaiting), budget.New(limits.Memory/2, limits.StallTime, 0)}
 	}
 	return &Guard{
-		Limits: limits, pool: pool, log: log, warning: rate.Sometimes{Interval: limits.Patience},
+		Limits: limits, pool: pool, log: log, warning: rate.Sometimes{Interval: limits.Patience}, count: count,
 		core: newIntake(), services: newIntake(), sending: budget.New(limits.Memory, limits.StallTime, 0),
 		strangers: map[string][]*conn{},
 	}
@@ -53,8 +54,14 @@ func NewGuard(limits Limits, pool mem.BufferPool, log *slog.Logger) *Guard {
 // ServiceRequests is the budget for the requests to services, on either port.
 func (g *Guard) ServiceRequests() *budget.Budget { return g.services.bytes }
 
-// noted logs a refusal, unless one has just been, and returns it.
+// Refuse notes that the call that has ctx is refused for a limit, and returns the refusal.
+func (g *Guard) Refuse(ctx context.Context, refusal error) error {
+	return g.noted(connOf(ctx), refusal)
+}
+
+// noted counts a refusal, logs it unless one has just been, and returns it.
 func (g *Guard) noted(c *conn, refusal error) error {
+	g.count(refusal)
 	g.warning.Do(func() { g.log.Warn("a caller has met a limit", "caller", c.RemoteAddr().String(), "error", refusal) })
 	return refusal
 }

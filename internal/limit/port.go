@@ -71,7 +71,7 @@ func (g *Guard) enter(c *conn) (ousted *conn) {
 }
 
 // Welcome says that the call that has ctx comes from a node, or else from a caller whom
-// the node accepts. It fails if there is no place for one more of those.
+// the node accepts. It fails if there is no place for one more of those, but counts no refusal.
 func (g *Guard) Welcome(ctx context.Context, isNode bool) error {
 	c, to := connOf(ctx), member
 	if isNode {
@@ -80,7 +80,7 @@ func (g *Guard) Welcome(ctx context.Context, isNode bool) error {
 	if c.is() >= to || g.move(c, to) {
 		return nil
 	}
-	return g.noted(c, wire.Busy.Errorf("this node has %d connections, which is its limit (--max-connections): try again, or another node", g.Connections))
+	return wire.Busy.Errorf("this node has %d connections, which is its limit (--max-connections): try again, or another node", g.Connections)
 }
 
 func (g *Guard) move(c *conn, to standing) (ok bool) {

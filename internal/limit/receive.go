@@ -39,7 +39,7 @@ func (c *call) RecvMsg(message any) error {
 	defer data.Free()
 	entries := c.method.request.count(data.ReadOnlyData())
 	if entries > c.method.entries {
-		return wire.TooLarge.Errorf("a request to %s may have %d entries, and this has %d: send fewer at a time", c.method.name, c.method.entries, entries)
+		return c.refuse(wire.TooLarge.Errorf("a request to %s may have %d entries, and this has %d: send fewer at a time", c.method.name, c.method.entries, entries))
 	}
 	if err := c.hold(in.entries, entries*entryBytes); err != nil {
 		return err
@@ -72,7 +72,7 @@ func (c *call) readSize() (int, error) {
 	case c.header[0] != 0:
 		return 0, wire.Invalid.Errorf("a node takes no compressed gRPC messages: turn that off in the client")
 	case size > uint32(c.method.bytes):
-		return 0, wire.TooLarge.Errorf("a request to %s may have %s, and this has %d bytes", c.method.name, humanize.IBytes(uint64(c.method.bytes)), size)
+		return 0, c.refuse(wire.TooLarge.Errorf("a request to %s may have %s, and this has %d bytes", c.method.name, humanize.IBytes(uint64(c.method.bytes)), size))
 	default:
 		return int(size), nil
 	}

@@ -99,6 +99,8 @@ func TestBadRequestsAreRefusedBeforeTheyEnd(t *testing.T) {
 	untilClosed(t, open(t, "127.0.0.1", r.Node.HTTPAddr(), healthRequest))
 	untilClosed(t, open(t, "127.0.0.1", r.Node.HTTPAddr(), "POST /topics/none/records HTTP/1.1\r\nHost: localhost\r\nContent-Length: 9\r\n\r\n"))
 	r.Want()(r.Read(r.client))
+	calls.Wait()
+	r.wantRefusals(0, 3, 4)
 }
 
 func TestFairUploadsAndQuietStreamsOutlastPatience(t *testing.T) {
@@ -132,6 +134,7 @@ func TestEntriesAreCountedBeforeTheyAreDecoded(t *testing.T) {
 	nested := &leatv1.Subscription{Route: &leatv1.Route{}}
 	r.Must(stream.Send(&leatv1.ConsumeRequest{Subscribe: slices.Repeat([]*leatv1.Subscription{nested}, 1<<17+1)}))
 	wantError(t, r.receive(stream), wire.TooLarge, "may have 262144 entries, and this has 262146")
+	r.wantRefusals(0, 1, 0)
 }
 
 func TestHeadersAreLimited(t *testing.T) {

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"io"
+	"maps"
 	"net"
 	"net/http"
 	"os"
@@ -11,6 +12,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/prometheus/client_golang/prometheus"
 	"go.uber.org/goleak"
 	"google.golang.org/grpc"
 	"google.golang.org/grpc/metadata"
@@ -40,7 +42,9 @@ type rig struct {
 
 func start(t *testing.T, limits limit.Limits, options ...client.TopicOption) rig {
 	t.Parallel()
-	r := nodetest.Start(t, func(r *nodetest.Rig) { r.Config.Limits, r.Config.Services = limits, []service.Service{web.Serve} })
+	r := nodetest.Start(t, func(r *nodetest.Rig) {
+		r.Config.Limits, r.Config.Services, r.Config.Metrics = limits, []service.Service{web.Serve}, prometheus.NewRegistry()
+	})
 	c, conn := r.CreateTopic(options...), r.Conn()
 	topic, err := leatv1.NewAdminClient(conn).DescribeTopic(r.Ctx, &leatv1.DescribeTopicRequest{Name: nodetest.Topic})
 	r.Must(err)
@@ -85,6 +89,24 @@ func (r rig) wantReply(method, query string, body io.Reader, status int, phrase 
 	text, _ := io.ReadAll(response.Body)       // a refusal may be followed by a reset
 	if response.StatusCode != status || !strings.Contains(string(text), phrase) {
 		r.t.Errorf("got %s %.200q, want %d with %.200q", response.Status, text, status, phrase)
+	}
+}
+
+func (r rig) wantRefusals(busy, tooLarge, tooSlow int) {
+	r.t.Helper()
+	const name = "leat_refusals_total"
+	families, err := r.Config.Metrics.Gather()
+	r.Must(err)
+	got := map[string]int{}
+	for _, family := range families {
+		for _, series := range family.GetMetric() {
+			if family.GetName() == name {
+				got[series.GetLabel()[0].GetValue()] = int(series.GetCounter().GetValue())
+			}
+		}
+	}
+	if want := (map[string]int{"busy": busy, "too_large": tooLarge, "too_slow": tooSlow, "denied": 0, "unauthenticated": 0}); !maps.Equal(got, want) {
+		r.t.Errorf("%s is %v, want %v", name, got, want)
 	}
 }
 

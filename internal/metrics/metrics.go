@@ -48,11 +48,11 @@ func New(registry *prometheus.Registry) (*Set, error) {
 		produceErrors: newCounters("leat_produce_errors_total", "Batches that were answered with an error.", "reason"),
 		rpcs:          newCounters("leat_grpc_requests_total", "gRPC calls that have ended.", "method", "code"),
 		routes:        newCounters("leat_http_requests_total", "HTTP requests that have ended.", "route", "code"),
-		refusals:      newCounters("leat_refusals_total", "Calls refused for a missing, wrong or revoked token, or too few rights.", "reason"),
+		refusals:      newCounters("leat_refusals_total", "Calls refused for a missing, wrong or revoked token, for too few rights, or at a limit.", "reason"),
 	}
 	s.life, s.end = context.WithCancel(context.Background())
 	// A rate misses the first event of a series that does not start at zero.
-	for _, reason := range []wire.Reason{wire.Unauthenticated, wire.Denied} {
+	for _, reason := range []wire.Reason{wire.Unauthenticated, wire.Denied, wire.Busy, wire.TooLarge, wire.TooSlow} {
 		s.refusals.WithLabelValues(reasonOf(reason))
 	}
 	for _, reason := range []wire.Reason{wire.DiskFull, wire.Unavailable} {

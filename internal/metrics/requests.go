@@ -32,7 +32,7 @@ func (s *Set) Called(fullName string, err error) {
 	s.rpcs.WithLabelValues(Method(fullName), result.Code().String()).Inc()
 }
 
-// Refused notes a wire.Unauthenticated or wire.Denied error.
+// Refused notes an error that is for a token, its rights or a limit.
 func (s *Set) Refused(err error) { s.refusals.WithLabelValues(reasonOf(err)).Inc() }
 
 func reasonOf(err error) string {

@@ -14,7 +14,7 @@ import (
 
 func (n *Node) openGuard() error {
 	limits, err := n.cfg.Limits.Fit(storage.ProcessFileLimit())
-	n.guard = limit.NewGuard(limits, n.cfg.Pool, n.cfg.Logger)
+	n.guard = limit.NewGuard(limits, n.cfg.Pool, n.cfg.Logger, func(refusal error) { n.observer.Set.Refused(refusal) })
 	n.cores = transform.NewCores(runtime.GOMAXPROCS(0))
 	return err
 }
@@ -45,7 +45,7 @@ func (n *Node) admit(ctx context.Context, operation, token string) (_ context.Co
 	isNode := caller.Node && (!caller.Unchecked || needs == auth.Peer)
 	if err := n.guard.Welcome(ctx, isNode); err != nil && needs != auth.Probe {
 		release()
-		return nil, nil, err
+		return nil, nil, n.guard.Refuse(ctx, err)
 	}
 	return ctx, release, nil
 }
