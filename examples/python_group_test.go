@@ -31,6 +31,31 @@ func TestInteropPythonWorksThroughAnyOneNode(t *testing.T) {
 	}
 }
 
+func TestInteropThePythonConsumerOutlivesItsNode(t *testing.T) {
+	t.Parallel()
+	cluster := leattest.Start(t, leattest.Nodes(3), services.All())
+	check(t, cluster.Client().Admin().CreateTopic(t.Context(), "orders"))
+	addresses := cluster.Addrs()
+	w := newPython(t).with(t, "LEAT_CLUSTER="+addresses[0]+","+addresses[1])
+
+	cluster.Stop(2) // which leaves the consumer only node 1
+	consumer := w.start("python3", "consumer.py", "orders", "packers")
+	deliver := func(order string) {
+		w.run(order, "python3", "producer.py", "orders")
+		for line := range consumer.lines {
+			if line == order {
+				return
+			}
+		}
+		t.Fatalf("the consumer ended before %q", order)
+	}
+	deliver("ann tea")
+	cluster.Restart(2)
+	cluster.AwaitHealthy()
+	cluster.Kill(1)
+	deliver("ann milk")
+}
+
 // The orders come to several times the 4 MiB that Python takes in one message.
 const customers, orderCount, orderBytes = 30, 12_000, 1000
 
