@@ -33,7 +33,13 @@ func TestANamedConsumerMovesOnlyWhenItIsTold(t *testing.T) {
 	s.get(asBilling).wantValues("d")
 	s.post(billing+"?from=1", "").want(204)
 	s.get(asBilling).wantValues("b", "c", "d")
+
+	// A GET stores no start, so each would begin at a later end and miss what came between.
+	s.get(records+"?consumer=new&from=end").want(400, "POST")
+	s.get(records+"?consumer=new&count=1", asEvents).wantValues("a")
+	s.get(records + "?consumer=new&count=1&follow=true").wantValues("a")
 	s.post("/topics/t/consumers/new?from=end", "").want(204)
+	s.get(records + "?consumer=new").wantValues()
 	s.rig.Produce(s.client, "e")
 	s.get(records + "?consumer=new").wantValues("e")
 

@@ -48,6 +48,7 @@ func TestTheOtherRoutesAgreeWithTheOpenAPIFile(t *testing.T) {
 		s.get(target, "Origin: http://other.test").want(403)
 	}
 	s.get("/debug/pprof/absent").want(404)
+	s.get("/debug/pprof/heap?seconds=0").want(400)
 }
 
 func TestOtherSitesAreRefused(t *testing.T) {
