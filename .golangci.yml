@@ -265,6 +265,7 @@ linters:
             - github.com/leatstream/leat/client
             - github.com/leatstream/leat/internal/auth
             - github.com/leatstream/leat/internal/transform$
+            - github.com/leatstream/leat/internal/transform/catalog$
             - github.com/leatstream/leat/internal/wire
         task:
           files: ["${base-path}/internal/task/*.go", "!$test"]

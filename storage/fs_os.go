@@ -57,7 +57,6 @@ func (osFS) Space(dir string) (free, total int64, err error) {
 	return int64(stat.Bavail * block), int64(stat.Blocks * block), nil
 }
 
-// processFileLimit is how many files the process may have open.
 // ProcessFileLimit is how many files the process may have open. A store keeps a quarter at most.
 func ProcessFileLimit() int {
 	limit := unix.Rlimit{Cur: 1024}

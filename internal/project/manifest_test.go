@@ -109,7 +109,7 @@ func TestMistakesInAManifestAreLocated(t *testing.T) {
 		start + "version = 1.0":             "line 3: package.version: ",
 		start + "version = 0.1.0":           "line 3: ",
 		start + "description = 3":           "line 3: package.description: expected text in quotes",
-		start + "versoin = '1.0.0'":         `line 3: package.versoin: unknown key; did you mean "version"?`,
+		start + "versoin = '1.0.0'":         `line 3: package.versoin: unknown key; did you mean "version"?`, //nolint:misspell // on purpose
 		start + "[[param]]\nname = 'p'":     `line 3: param: unknown key; did you mean "params"?`,
 		start + "[[params]]":                "params.name is missing",
 		start + "[[params]]\noptional='no'": "line 4: params.optional: expected true or false",
