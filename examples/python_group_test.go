@@ -39,7 +39,7 @@ func TestInteropThePythonConsumerOutlivesItsNode(t *testing.T) {
 	w := newPython(t).with(t, "LEAT_CLUSTER="+addresses[0]+","+addresses[1])
 
 	cluster.Stop(2) // which leaves the consumer only node 1
-	consumer := w.start("python3", "consumer.py", "orders", "packers")
+	consumer := w.startPython("consumer.py", "orders", "packers")
 	deliver := func(order string) {
 		w.run(order, "python3", "producer.py", "orders")
 		for line := range consumer.lines {
@@ -65,8 +65,8 @@ func order(n int) string { return fmt.Sprintf("customer-%d %0*d", n%customers, o
 func killAMember(w workspace, c *client.Client, topic string) {
 	t := w.t
 	check(t, c.Admin().CreateTopic(t.Context(), topic, client.Partitions(6)))
-	victim := w.start("python3", "consumer.py", topic, "packers")
-	survivor := w.start("python3", "consumer.py", topic, "packers")
+	victim := w.startPython("consumer.py", topic, "packers")
+	survivor := w.startPython("consumer.py", topic, "packers")
 	awaitSharing(t, c, topic, victim, survivor)
 
 	var input strings.Builder

@@ -55,7 +55,7 @@ func TestInteropPytestHasANodeOfItsOwn(t *testing.T) {
 		w := python.with(t, "TMPDIR="+temporary)
 		const stuck = "import signal\ndef test(topic):\n    print('ready', flush=True)\n    signal.pause()\n"
 		check(t, os.WriteFile(filepath.Join(w.dir, "stuck.py"), []byte(stuck), 0o644))
-		pytest := w.start("python3", "-m", "pytest", "-qs", "stuck.py")
+		pytest := w.startPython("-m", "pytest", "-qs", "stuck.py")
 		if line := <-pytest.lines; line != "ready" || len(dataFolders(t, temporary)) != 1 {
 			t.Fatalf("pytest said %q, and the data folders are %v", line, dataFolders(t, temporary))
 		}

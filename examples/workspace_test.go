@@ -77,9 +77,9 @@ type program struct {
 	lines chan string
 }
 
-func (w workspace) start(name string, args ...string) program {
+func (w workspace) startPython(args ...string) program {
 	w.t.Helper()
-	cmd := w.command(name, args...)
+	cmd := w.command("python3", args...)
 	output, err := cmd.StdoutPipe()
 	check(w.t, err)
 	check(w.t, cmd.Start())
