@@ -31,6 +31,8 @@ linters:
   settings:
     errorlint:
       errorf: false # %v is how an error's cause is kept out of errors.Is
+    misspell:
+      ignore-rules: [mosquitto]
     nolintlint:
       require-explanation: true
       require-specific: true

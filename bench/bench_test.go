@@ -56,3 +56,5 @@ func TestInteropBrokerRows(t *testing.T) {
 }
 
 func TestInteropHTTPConnectorRows(t *testing.T) { measureTiny(t, `^connector/http`, "") }
+
+func TestInteropMQTTSourceRows(t *testing.T) { measureTiny(t, `^connector/mqtt`, "") }

@@ -3,13 +3,13 @@ package main
 import (
 	"bytes"
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"math"
 	"net"
 	"os"
-	"os/exec"
-	"path/filepath"
+	"sync"
 	"time"
 
 	"github.com/eclipse/paho.mqtt.golang/packets"
@@ -40,9 +40,7 @@ func (l *lab) mqttSource(s shape, qos byte) scenario {
 			return nil, err
 		}
 		defer run.Kill()
-		// It exits after the count, and its output goes nowhere.
-		cmd := run.Client(ctx, "mosquitto_sub", "-t", topicName, "-q", fmt.Sprint(qos), "-c", "-i", "bench", "-C", fmt.Sprint(w.Count))
-		rate, err := run.time(ctx, cmd, nil)
+		rate, err := run.timeSub(ctx)
 		return []float64{rate}, err
 	}
 	return scenario{
@@ -75,74 +73,56 @@ func newMQTTRun(ctx context.Context, dir string, qos byte, w load.Workload) (r *
 }
 
 func (r *mqttRun) timeSource(ctx context.Context, node *leatNode) (float64, error) {
-	config := filepath.Join(r.packets.dir, "connector.yml")
-	text := fmt.Appendf(nil, "{name: bench, type: mqtt-source, topic: %s, parameters: {url: 'mqtt://%s', topic: %[1]s, qos: %[3]d, payload_output_type: raw}}",
-		topicName, r.Addr(), r.qos)
-	if err := os.WriteFile(config, text, 0o600); err != nil {
+	parameters := fmt.Sprintf("url: 'mqtt://%s', topic: %s, qos: %d, payload_output_type: raw", r.Addr(), topicName, r.qos)
+	source, err := node.startConnector(ctx, r.packets.dir, "mqtt-source", parameters)
+	if err != nil {
 		return 0, err
 	}
-	cmd := node.command(ctx, "connector", "run", "-c", config)
-	cmd.Env = append(os.Environ(), "LEAT_HOME="+filepath.Join(r.packets.dir, "home"))
-	rate, err := r.time(ctx, cmd, func(ctx context.Context) (err error) {
-		for stored := int64(0); err == nil && stored < r.manifest.Count(); {
-			if err = pause(ctx, 5*time.Millisecond); err == nil {
-				stored, err = node.Stored(ctx)
-			}
-		}
-		return err
-	})
+	defer source.kill()
+	rate, err := r.time(ctx, func() error { return source.awaitRecords(ctx, node, r.manifest.Count()) })
 	if err == nil {
 		_, err = load.Consume(ctx, node, r.manifest)
 	}
 	return rate, err
 }
 
-// time runs from the first publication until done returns or, without that, the subscriber exits.
-func (r *mqttRun) time(ctx context.Context, subscriber *exec.Cmd, done func(context.Context) error) (float64, error) {
-	var complaints bytes.Buffer
-	subscriber.Stderr = &complaints
-	if err := subscriber.Start(); err != nil {
-		return 0, err
-	}
-	running, stop := context.WithCancel(ctx)
-	defer stop()
-	var helpers errgroup.Group
-	helpers.Go(func() error { defer stop(); return subscriber.Wait() })
-
-	err := r.AwaitSubscriber(running, topicName)
-	start := time.Now()
-	if err == nil {
-		err = r.publish(running, &helpers)
-	}
-	if err == nil && done != nil {
-		err = done(running)
-	} else if err == nil {
-		err = helpers.Wait()
-	}
-	rate := float64(r.manifest.Count()) / time.Since(start).Seconds()
-	_ = subscriber.Process.Kill() // fails only if it has exited already
-	if _ = helpers.Wait(); err != nil {
-		return 0, fmt.Errorf("%s: %w\n%s", subscriber, err, &complaints)
-	}
-	return rate, nil
+// timeSub's subscriber prints to nowhere, and exits after the last message.
+func (r *mqttRun) timeSub(ctx context.Context) (float64, error) {
+	var running errgroup.Group
+	ctx, stop := context.WithCancel(ctx)
+	sub := r.Client(ctx, "mosquitto_sub", "-t", topicName, "-q", fmt.Sprint(r.qos), "-c", "-i", "bench", "-C", fmt.Sprint(r.manifest.Count()))
+	running.Go(func() error { defer stop(); return runCommand(sub) })
+	rate, err := r.time(ctx, running.Wait)
+	stop()
+	return rate, errors.Join(err, running.Wait())
 }
 
-// publish sends every packet. The connection lasts until ctx ends, so that none is cut off.
-func (r *mqttRun) publish(ctx context.Context, helpers *errgroup.Group) error {
+// time runs from the first publication until received returns.
+func (r *mqttRun) time(ctx context.Context, received func() error) (float64, error) {
+	if err := r.AwaitSubscriber(ctx, topicName); err != nil {
+		return 0, err
+	}
 	file, err := os.Open(r.packets.path())
 	if err != nil {
-		return err
+		return 0, err
 	}
 	defer file.Close()
 	conn, err := new(net.Dialer).DialContext(ctx, "tcp", r.Addr())
 	if err != nil {
-		return err
+		return 0, err
 	}
-	context.AfterFunc(ctx, func() { conn.Close() })
-	helpers.Go(func() error { _, _ = io.Copy(io.Discard, conn); return nil })
+	var answers sync.WaitGroup
+	defer answers.Wait()
+	defer conn.Close()
+	answers.Go(func() { _, _ = io.Copy(io.Discard, conn) })
+
+	start := time.Now()
 	login := packets.ConnectPacket{FixedHeader: packets.FixedHeader{MessageType: packets.Connect}, ProtocolName: "MQTT", ProtocolVersion: 4, CleanSession: true}
 	if err = login.Write(conn); err == nil {
 		_, err = io.Copy(conn, file)
 	}
-	return err
+	if err == nil {
+		err = received()
+	}
+	return float64(r.manifest.Count()) / time.Since(start).Seconds(), err
 }
