@@ -3,6 +3,7 @@
 package cli_test
 
 import (
+	"fmt"
 	"net/http"
 	"net/http/httptest"
 	"os"
@@ -23,7 +24,7 @@ func TestInteropBikePointsFromItsConnectorConfig(t *testing.T) {
 		if r.Method != http.MethodGet || r.Header.Get("Accept") != "text/xml" || r.URL.Path != "/Occupancy/BikePoints/BikePoints_1,BikePoints_2,BikePoints_3" {
 			t.Errorf("the request was %s %s, with %v", r.Method, r.URL, r.Header)
 		}
-		w.Write([]byte(xml))
+		fmt.Fprint(w, xml)
 	}))
 	t.Cleanup(server.Close)
 	before, after, found := strings.Cut(read("bikepoints.yml"), "https://api.tfl.gov.uk")

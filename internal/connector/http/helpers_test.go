@@ -156,7 +156,7 @@ func answer(status int, body string, headers ...string) http.HandlerFunc {
 			w.Header().Add(header[0], header[1])
 		}
 		w.WriteHeader(status)
-		io.WriteString(w, body)
+		fmt.Fprint(w, body)
 	}
 }
 

@@ -40,14 +40,14 @@ func (o *output) value(body []byte) []byte {
 	if o.head == 0 {
 		return body
 	}
-	switch head := o.buffer[:o.head]; {
+	switch o.buffer = o.buffer[:o.head]; {
 	case !o.json:
-		o.buffer = append(head, body...)
+		o.buffer = append(o.buffer, body...)
 	case utf8.Valid(body):
-		quoted, _ := jsontext.AppendQuote(append(head, `"body":`...), body) // fails only for what is not UTF-8
-		o.buffer = append(quoted, '}')
+		o.buffer, _ = jsontext.AppendQuote(append(o.buffer, `"body":`...), body) // fails only for what is not UTF-8
+		o.buffer = append(o.buffer, '}')
 	default:
-		o.buffer = append(base64.StdEncoding.AppendEncode(append(head, `"body_base64":"`...), body), `"}`...)
+		o.buffer = append(base64.StdEncoding.AppendEncode(append(o.buffer, `"body_base64":"`...), body), `"}`...)
 	}
 	return o.buffer
 }

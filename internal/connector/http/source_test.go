@@ -86,7 +86,7 @@ func (j *job) withSmallTopic() *job {
 func gzipped(text string) http.HandlerFunc {
 	var packed bytes.Buffer
 	w := gzip.NewWriter(&packed)
-	w.Write([]byte(text))
+	fmt.Fprint(w, text)
 	w.Close()
 	return ok(packed.String(), "Content-Encoding", "gzip")
 }

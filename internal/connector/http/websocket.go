@@ -28,7 +28,7 @@ func (r *reading) listen(ctx context.Context) error {
 	if err != nil {
 		return dog.explain(err)
 	}
-	defer socket.CloseNow()
+	defer func() { _ = socket.CloseNow() }()
 	r.working()
 
 	var pinging sync.WaitGroup

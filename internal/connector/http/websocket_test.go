@@ -18,7 +18,7 @@ func socket(steps ...step) http.HandlerFunc { return socketWith(nil, steps...) }
 func socketWith(options *websocket.AcceptOptions, steps ...step) http.HandlerFunc {
 	return func(w http.ResponseWriter, r *http.Request) {
 		if conn, err := websocket.Accept(w, r, options); err == nil {
-			defer conn.CloseNow()
+			defer func() { _ = conn.CloseNow() }()
 			for _, step := range steps {
 				step(r.Context(), conn)
 			}
