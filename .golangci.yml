@@ -312,6 +312,7 @@ linters:
             - github.com/leatstream/leat/client
             - github.com/leatstream/leat/internal/batch
             - github.com/leatstream/leat/internal/chains
+            - github.com/leatstream/leat/internal/recordio
             - github.com/leatstream/leat/internal/service
             - github.com/leatstream/leat/internal/task
             - github.com/leatstream/leat/internal/transform$

@@ -31,7 +31,7 @@ func newSecretSetCommand(a *app) *cobra.Command {
 without its last line break or, on a terminal, what you type unseen. It cannot be shown again.`,
 		Example: `  leat secret set API_TOKEN
   leat secret set API_TOKEN < token.txt`,
-		Args: func(cmd *cobra.Command, args []string) error { // a mistake here may be the value, so none is quoted
+		Args: func(_ *cobra.Command, args []string) error { // a mistake here may be the value, so none is quoted
 			if len(args) != 1 || !connector.IsSecretName(args[0]) {
 				return usageErrorf("give one NAME, of letters, digits and _; the value comes from standard input, so that no history keeps it")
 			}

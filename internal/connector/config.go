@@ -14,7 +14,7 @@ import (
 )
 
 // MaxConfigBytes is the size of the largest config.
-const MaxConfigBytes = 128 << 10
+const MaxConfigBytes = 64 << 10
 
 // A Config is a connector's file, in either of Fluvio's layouts. It serves one Runner.
 type Config struct {

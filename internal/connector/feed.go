@@ -57,7 +57,7 @@ func (r *Runner) openFeed(ctx context.Context) (_ *feed, err error) {
 		options = append(options, client.SkipRemoved(f.removed))
 	}
 	if f.consumer, err = r.host.Client.Consumer(ctx, c.Topic, options...); err != nil {
-		return nil, cmp.Or(err, f.refusals.close(ctx))
+		return nil, cmp.Or(err, f.closeLetters(ctx))
 	}
 	f.life, f.cancel = context.WithCancelCause(ctx)
 	f.helpers.Go(f.fetch)
@@ -86,7 +86,7 @@ func (f *feed) fetch() {
 		ended = f.fetchAWhile()
 	}
 	if errors.Is(ended, client.ErrOffsetOutOfRange) {
-		ended = fmt.Errorf("%w; to go on, set on-error to skip, or run `leat consumer reset %s`", ended, f.consumer.Name())
+		ended = fmt.Errorf("%w; to go past records that are gone, set on-error to skip", ended)
 	}
 	f.send(true)
 	f.cancel(f.explainRefusal(ended))
@@ -152,7 +152,7 @@ func (f *feed) commit(ctx context.Context) error {
 		return nil
 	}
 	return f.awaitCluster(func() error {
-		if err := f.refusals.flush(ctx); err != nil {
+		if err := f.flushLetters(ctx); err != nil {
 			return err
 		}
 		// A consumer that has lost a partition gets it again, or ends.
@@ -169,7 +169,7 @@ func (f *feed) measureLag(ctx context.Context) error {
 	return f.awaitCluster(func() error {
 		positions, err := f.host.Client.Admin().Consumers(ctx)
 		if err != nil {
-			return nil //nolint:nilerr // the lag stays as it was, and the consumer says what is wrong
+			return nil // the lag stays as it was, and the consumer says what is wrong
 		}
 		var lag int64
 		for _, p := range positions {

@@ -33,12 +33,13 @@ func (in *inlet) Next(ctx context.Context) ([]client.Record, error) {
 		}
 		select {
 		case next, more := <-in.chunks:
-			if more {
+			switch {
+			case more:
 				in.ledger.add(next)
 				in.meter.In.Add(int64(len(next.records)))
-			} else if in.stop.Err() != nil {
+			case in.stop.Err() != nil:
 				return nil, io.EOF
-			} else {
+			default:
 				in.failure = context.Cause(in.life)
 			}
 		case <-stopping:

@@ -23,7 +23,7 @@ func (r *Runner) openRefusals(ctx context.Context) (_ refusals, err error) {
 	return opened, err
 }
 
-// refuse returns nil if the connector may go past the record, once flush has returned.
+// refuse returns nil if the connector may go past the record, once flushLetters has returned.
 func (r refusals) refuse(ctx context.Context, by string, record client.Record, reason error) error {
 	e := &client.RecordError{
 		Module: by, Topic: r.config.Topic, Partition: record.Partition, Offset: record.Offset,
@@ -56,14 +56,14 @@ func (r *Runner) explainRefusal(err error) error {
 	return Lasting(refusal(e))
 }
 
-func (r refusals) flush(ctx context.Context) error {
+func (r refusals) flushLetters(ctx context.Context) error {
 	if r.letters == nil {
 		return nil
 	}
 	return r.letters.Flush(ctx)
 }
 
-func (r refusals) close(ctx context.Context) error {
+func (r refusals) closeLetters(ctx context.Context) error {
 	if r.letters == nil {
 		return nil
 	}

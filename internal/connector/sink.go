@@ -40,10 +40,10 @@ func (s *sink) close() error {
 	}
 	s.feed = nil
 	f.cancel(io.EOF)
-	for range f.chunks { //nolint:revive // this lets fetch end
+	for range f.chunks { // this lets fetch end
 	}
 	f.helpers.Wait()
 	ctx, cancel := context.WithTimeout(context.Background(), stopGrace)
 	defer cancel()
-	return cmp.Or(f.commit(ctx), f.refusals.close(ctx), f.consumer.Close())
+	return cmp.Or(f.commit(ctx), f.closeLetters(ctx), f.consumer.Close())
 }

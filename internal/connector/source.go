@@ -42,7 +42,7 @@ func (s *source) close() error {
 	s.pipe = nil
 	ctx, cancel := context.WithCancel(context.Background())
 	cancel() // each attempt ends with a flush
-	err := cmp.Or(p.producer.Close(ctx), p.refusals.close(ctx))
+	err := cmp.Or(p.producer.Close(ctx), p.closeLetters(ctx))
 	if p.feed != nil {
 		err = cmp.Or(err, p.feed.Runner.Close(ctx))
 	}
@@ -74,7 +74,7 @@ func (r *Runner) openPipe(ctx context.Context) (p *pipe, err error) {
 		err = p.openChain(ctx)
 	}
 	if err != nil {
-		return nil, cmp.Or(err, p.producer.Close(ctx), p.refusals.close(ctx))
+		return nil, cmp.Or(err, p.producer.Close(ctx), p.closeLetters(ctx))
 	}
 	return p, nil
 }
@@ -138,7 +138,7 @@ func (p *pipe) note(err error) error {
 func (p *pipe) await(sent int64) error {
 	p.meter.Lag.Store(sent - p.counted)
 	err := p.awaitCluster(func() error {
-		if err := cmp.Or(p.producer.Flush(p.life), p.refusals.flush(p.life)); err != nil || p.feed == nil {
+		if err := cmp.Or(p.producer.Flush(p.life), p.flushLetters(p.life)); err != nil || p.feed == nil {
 			return err
 		}
 		return p.feed.Runner.Flush(p.life)
