@@ -1,6 +1,7 @@
 package metrics_test
 
 import (
+	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -21,6 +22,7 @@ import (
 	"github.com/leatstream/leat/internal/nodetest"
 	"github.com/leatstream/leat/internal/profiling"
 	"github.com/leatstream/leat/internal/service"
+	"github.com/leatstream/leat/internal/task"
 	"github.com/leatstream/leat/internal/testcluster"
 	"github.com/leatstream/leat/internal/wire"
 )
@@ -45,12 +47,17 @@ func newSite(t *testing.T, nodes int) *site {
 	logger := slog.New(slog.NewJSONHandler(log, &slog.HandlerOptions{Level: slog.LevelDebug}))
 	for _, m := range s.Members {
 		m.Config.DataDir, m.Config.Logger = filepath.Join(dir, fmt.Sprint("data", m.Config.ID)), logger
-		m.Config.Services = []service.Service{profiling.Serve}
+		m.Config.Services = []service.Service{profiling.Serve, runFailingTasks}
 	}
 	s.Must(s.Secure(dir))
 	s.Must(s.Start(s.Ctx, s.Members...))
 	s.admin = s.client(s.AdminToken)
 	return s
+}
+
+func runFailingTasks(host *service.Host) error {
+	host.RunTasks(task.Kind{Name: "failing", Run: func(context.Context, *task.Assignment) error { return errors.New("it is down") }})
+	return nil
 }
 
 func (s *site) client(token string) *client.Client {

@@ -63,6 +63,8 @@ func TestInteropPromtoolAcceptsABusyClusterThatHasEveryMetricNamed(t *testing.T)
 	catchUp(s.Guard, s.admin, "t", client.Group("g"), client.Transform("regex-filter", map[string]string{"regex": "7"}))
 	s.get("/metrics", "")
 	s.Until("lag is known", func() bool { return len(sum(s.Guard, s.Cluster).with("leat_consumer_lag_records")) == 3 })
+	s.Must(s.admin.Admin().CreateTask(s.Ctx, client.TaskSpec{Kind: "failing", Name: "f"}))
+	s.Until("the task has failed", func() bool { return len(sum(s.Guard, s.Cluster).with("leat_task_last_error_timestamp_seconds")) == 1 })
 
 	var pages string
 	for id := 1; id <= 3; id++ {
