@@ -26,7 +26,7 @@ func (n *Node) openServices() error {
 		Metrics:  n.observer.Set,
 		Draining: n.draining,
 		Go:       n.background.Go,
-		Callers:  service.NewCallers(n.connectAs, budget.NewClients(n.guard.Memory, n.guard.StallTime)),
+		Callers:  service.NewCallers(n.connectAs, budget.NewClients(n.guard.Memory, n.guard.StallTime), n.guard.CallsPerConnection),
 	}
 	n.onClose(func() error { host.Close(); n.background.Wait(); return nil })
 	n.handle("GET /metrics", n.observer.Set)

@@ -5,6 +5,7 @@ package service
 
 import (
 	"context"
+	"errors"
 	"log/slog"
 	"net/http"
 
@@ -71,9 +72,13 @@ type sharedProducer struct {
 	releaseClient func()
 }
 
+// callsPerUser is about the most calls that one borrower of a client has open to a node.
+const callsPerUser = 8
+
 // NewCallers is given a way to connect that carries no credentials but the token. All its
-// clients keep their records in memory that they share.
-func NewCallers(connect func(ctx context.Context, token string) (*client.Client, error), memory *budget.Clients) *Callers {
+// clients keep their records in memory that they share. A caller gets further clients
+// before its requests could use up the calls of one's connection.
+func NewCallers(connect func(ctx context.Context, token string) (*client.Client, error), memory *budget.Clients, callsPerConnection int) *Callers {
 	c := new(Callers)
 	c.clients = &shelf[string, *client.Client]{
 		open: func(ctx context.Context, token string) (*client.Client, error) {
@@ -81,6 +86,8 @@ func NewCallers(connect func(ctx context.Context, token string) (*client.Client,
 		},
 		usable: func(*client.Client) bool { return true },
 		close:  func(c *client.Client) { _ = c.Close() }, // nobody is left to tell
+
+		maxUsers: max(callsPerConnection/callsPerUser, 1),
 	}
 	c.producers = &shelf[producerKey, sharedProducer]{
 		open:   c.openProducer,
@@ -113,6 +120,10 @@ func (c *Callers) ProducerUnder(ctx context.Context, topic, id string) (_ *clien
 	p, release, err := c.producers.borrow(ctx, producerKey{auth.Token(ctx), topic, AnyPartition, id})
 	return p.Producer, release, err
 }
+
+// OutlivedTopic reports whether a producer's topic has been deleted. One that is lent may
+// learn that only after the name has passed to a new topic. It is not lent again.
+func OutlivedTopic(p *client.Producer) bool { return errors.Is(p.Err(), client.ErrTopicNotFound) }
 
 // Close is for when no handler is running.
 func (c *Callers) Close() {

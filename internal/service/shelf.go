@@ -4,6 +4,8 @@ import (
 	"context"
 	"sync"
 	"time"
+
+	"github.com/leatstream/leat/internal/wire"
 )
 
 const (
@@ -18,9 +20,12 @@ type shelf[K comparable, V any] struct {
 	open   func(context.Context, K) (V, error)
 	usable func(V) bool
 	close  func(V)
+	// maxUsers, unless zero, is how many may share a thing. Those who come later get another.
+	maxUsers int
 
 	mu       sync.Mutex
 	items    map[K]*item[V]
+	openings map[K]*opening
 	expiring sync.WaitGroup
 }
 
@@ -30,22 +35,80 @@ type item[V any] struct {
 	expiry *time.Timer // while it has no users
 }
 
+// An opening is one borrower's, and others who want the same wait for it.
+type opening struct {
+	done   chan struct{}
+	outage error // which they would only meet again, one after another
+}
+
 func (s *shelf[K, V]) borrow(ctx context.Context, key K) (value V, release func(), err error) {
 	it := s.find(key)
-	if it == nil {
-		if value, err = s.open(ctx, key); err != nil {
+	for it == nil {
+		if it, err = s.openOrAwait(ctx, key); err != nil {
 			return value, nil, err
 		}
-		it = &item[V]{value: value, users: 1}
-		s.keep(key, it)
 	}
 	return it.value, func() { s.giveBack(key, it) }, nil
+}
+
+// openOrAwait returns no item if another borrower's opening has left none to share.
+func (s *shelf[K, V]) openOrAwait(ctx context.Context, key K) (*item[V], error) {
+	o, own := s.beginOpening(key)
+	if !own {
+		select {
+		case <-o.done:
+		case <-ctx.Done():
+			return nil, context.Cause(ctx)
+		}
+		if o.outage != nil {
+			return nil, o.outage
+		}
+		return s.find(key), nil
+	}
+	defer s.endOpening(key, o)
+	if it := s.find(key); it != nil { // an opening may have ended just now
+		return it, nil
+	}
+	value, err := s.open(ctx, key)
+	if err != nil {
+		if wire.Passing(err) && ctx.Err() == nil {
+			o.outage = err
+		}
+		return nil, err
+	}
+	it := &item[V]{value: value, users: 1}
+	s.keep(key, it)
+	return it, nil
+}
+
+func (s *shelf[K, V]) beginOpening(key K) (o *opening, own bool) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if o := s.openings[key]; o != nil {
+		return o, false
+	}
+	if s.openings == nil {
+		s.openings = map[K]*opening{}
+	}
+	s.openings[key] = &opening{done: make(chan struct{})}
+	return s.openings[key], true
+}
+
+func (s *shelf[K, V]) endOpening(key K, o *opening) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	delete(s.openings, key)
+	close(o.done)
 }
 
 // find counts the caller among the users of the item that it returns, if any.
 func (s *shelf[K, V]) find(key K) *item[V] {
 	s.mu.Lock()
 	it := s.items[key]
+	if it != nil && it.users > 0 && it.users == s.maxUsers {
+		delete(s.items, key) // its last user closes it
+		it = nil
+	}
 	if it != nil {
 		it.users++
 		s.stopExpiryLocked(it)

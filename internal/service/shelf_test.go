@@ -2,6 +2,7 @@ package service
 
 import (
 	"context"
+	"sync"
 	"sync/atomic"
 	"testing"
 	"testing/synctest"
@@ -64,6 +65,36 @@ func TestABrokenThingIsReplacedAndClosedByItsLastUser(t *testing.T) {
 	if !second.closed.Load() {
 		t.Fatal("clear left it open")
 	}
+}
+
+func TestBorrowersWhoComeTogetherOpenOneThing(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		s, borrow := newShelf(t)
+		defer s.clear()
+		var opened atomic.Int64
+		s.open = func(ctx context.Context, _ int) (*thing, error) {
+			time.Sleep(time.Second)
+			if ctx.Err() != nil {
+				return nil, ctx.Err()
+			}
+			opened.Add(1)
+			return new(thing), nil
+		}
+		gone, cancel := context.WithCancel(t.Context())
+		var borrowers sync.WaitGroup
+		borrowers.Go(func() { _, _, _ = s.borrow(gone, 1) }) // whose failure is its own
+		synctest.Wait()
+		cancel()
+		for range 10 {
+			borrowers.Go(func() {
+				_, release := borrow(1)
+				release()
+			})
+		}
+		if borrowers.Wait(); opened.Load() != 1 {
+			t.Fatalf("%d were opened", opened.Load())
+		}
+	})
 }
 
 func TestAFullShelfKeepsNoMore(t *testing.T) {
