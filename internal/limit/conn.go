@@ -12,6 +12,8 @@ import (
 
 	"google.golang.org/grpc/mem"
 	"google.golang.org/grpc/peer"
+
+	"github.com/leatstream/leat/internal/wire"
 )
 
 const (
@@ -19,6 +21,8 @@ const (
 	// a window's worth for each call whose token is being checked.
 	strangerBytes = 256 << 10
 	unmetered     = -1
+	// partingTime lets the refusals of a stranger's last calls reach it.
+	partingTime = 250 * time.Millisecond
 )
 
 // A conn is an accepted connection, beneath any TLS.
@@ -35,12 +39,13 @@ type conn struct {
 	expiry    *time.Timer   // of a stranger
 	known     chan struct{} // closed when it stops being one
 	allowance int           // what may yet be read before that
+	putOff    wire.Signal   // one of its calls has been told to try again
 
 	strangeCalls, subscriptions counter
 }
 
 func newConn(socket net.Conn, p port) *conn {
-	c := &conn{Conn: socket, guard: p.guard, open: p.open, origin: originOf(socket.RemoteAddr()), since: time.Now(), known: make(chan struct{}), allowance: p.allowance}
+	c := &conn{Conn: socket, guard: p.guard, open: p.open, origin: originOf(socket.RemoteAddr()), since: time.Now(), known: make(chan struct{}), allowance: p.allowance, putOff: wire.NewSignal()}
 	c.life, c.end = context.WithCancel(context.Background())
 	return c
 }
@@ -91,7 +96,7 @@ func (c *conn) Read(p []byte) (int, error) {
 // allowed waits until the connection may be read, and says how far.
 func (c *conn) allowed(wanted int) int {
 	if c.allowance == 0 {
-		<-c.known
+		c.awaitKnown()
 		c.allowance = unmetered
 	}
 	if c.allowance == unmetered {
@@ -99,6 +104,19 @@ func (c *conn) allowed(wanted int) int {
 	}
 	return min(wanted, c.allowance)
 }
+
+// awaitKnown closes a connection that has been put off, as its next try could not be read.
+func (c *conn) awaitKnown() {
+	select {
+	case <-c.known:
+	case <-c.putOff:
+		defer time.AfterFunc(partingTime, func() { _ = c.Close() }).Stop()
+		<-c.known
+	}
+}
+
+// PutOff says that the call that has ctx is not admitted, and has been told to try again.
+func PutOff(ctx context.Context) { connOf(ctx).putOff.Raise() }
 
 func (c *conn) spend(n int) {
 	if c.allowance != unmetered {

@@ -1,6 +1,7 @@
 package limit_test
 
 import (
+	"bufio"
 	"context"
 	"errors"
 	"io"
@@ -172,4 +173,38 @@ func TestSubscriptionsAreLimited(t *testing.T) {
 	wantError(t, err, client.ErrUnavailable, "3 subscriptions")
 	cancel()
 	r.Want("one")(r.Read(r.client))
+}
+
+func TestOneCallersReadersDoNotUseUpAServicesCalls(t *testing.T) {
+	r := start(t, limit.Limits{CallsPerConnection: 16})
+	r.Produce(r.client, "one")
+	for range 20 {
+		response := r.request("GET", "follow=true&from=beginning", nil) //nolint:bodyclose // at the end of the test
+		line, err := bufio.NewReader(response.Body).ReadString('\n')
+		if r.Must(err); !strings.Contains(line, `"one"`) {
+			t.Fatalf("a reader got %q", line)
+		}
+	}
+	r.wantReply("POST", "", strings.NewReader("two"), http.StatusOK, `"stored":1`)
+}
+
+func TestACallerThatIsToldToTryAgainCan(t *testing.T) {
+	s := startSecured(t, limit.Limits{Connections: 1, StrangerTime: time.Hour})
+	first, err := s.connect()
+	s.Must(err)
+	admin := leatv1.NewAdminClient(s.stranger())
+	padded := metadata.AppendToOutgoingContext(s.withToken(), "padding", strings.Repeat("~", 16<<10))
+	ask := func() error {
+		ctx, cancel := context.WithTimeout(padded, 15*time.Second) // before a ping gives up on the connection
+		defer cancel()
+		_, err := admin.ListNodes(ctx, &leatv1.ListNodesRequest{})
+		return wire.FromStatus(ctx, err)
+	}
+	for range 20 { // which is more than is read from a stranger
+		if err := ask(); !wire.Passing(err) {
+			t.Fatalf("a caller with no place got %v", err)
+		}
+	}
+	s.Must(first.Close())
+	s.Until("the place is free", func() bool { return ask() == nil })
 }

@@ -9,6 +9,7 @@ import (
 	"github.com/leatstream/leat/internal/auth"
 	"github.com/leatstream/leat/internal/limit"
 	"github.com/leatstream/leat/internal/transform"
+	"github.com/leatstream/leat/internal/wire"
 	"github.com/leatstream/leat/storage"
 )
 
@@ -33,6 +34,11 @@ func (n *Node) grpcLimits() []grpc.ServerOption {
 // admit is the way in to every RPC and route. It returns a context that has the caller,
 // and that ends if the caller's token is revoked before release.
 func (n *Node) admit(ctx context.Context, operation, token string) (_ context.Context, release func(), err error) {
+	defer func(call context.Context) {
+		if wire.Passing(err) {
+			limit.PutOff(call)
+		}
+	}(ctx)
 	if ctx, release, err = n.identify(ctx, operation, token); err != nil {
 		return nil, nil, err
 	}

@@ -6,6 +6,7 @@ import (
 
 	"github.com/leatstream/leat/client"
 	"github.com/leatstream/leat/internal/auth"
+	"github.com/leatstream/leat/internal/service"
 	"github.com/leatstream/leat/internal/wire"
 	leatv1 "github.com/leatstream/leat/proto/leat/v1"
 )
@@ -52,20 +53,30 @@ func (s *server) send(ctx context.Context, receive func(any) error) (any, error)
 	if err != nil {
 		return nil, nothingStored(err)
 	}
-	producer, release, err := s.ProducerUnder(ctx, request.GetTopic(), request.GetProducerId())
-	if err != nil {
-		return nil, nothingStored(err)
+	sent, stale, err := s.attempt(ctx, request)
+	if stale { // the topic's name may be a new one's by now
+		sent, _, err = s.attempt(ctx, request)
 	}
-	defer release()
-	sent, err := s.submit(ctx, producer, request)
-	if err != nil {
-		return nil, nothingStored(err)
-	}
-	raw.Release()
-	if err := sent.wait(ctx); err != nil && !sent.allowPartial {
+	if err != nil && (sent == nil || !sent.allowPartial) {
 		return nil, err
 	}
 	return sent.reply, nil
+}
+
+// attempt returns a submission if any record was queued. Stale says that it has failed with
+// a producer whose topic is deleted.
+func (s *server) attempt(ctx context.Context, request *sendRequest) (sent *submission, stale bool, err error) {
+	producer, release, err := s.ProducerUnder(ctx, request.GetTopic(), request.GetProducerId())
+	if err != nil {
+		return nil, false, nothingStored(err)
+	}
+	defer release()
+	if sent, err = s.submit(ctx, producer, request); err != nil {
+		err = nothingStored(err)
+	} else {
+		err = sent.wait(ctx)
+	}
+	return sent, err != nil && service.OutlivedTopic(producer), err
 }
 
 func nothingStored(err error) error { return fmt.Errorf("%w; this request stored nothing", err) }

@@ -140,3 +140,12 @@ func TestAStreamAnswersWhatCameBeforeABadRequest(t *testing.T) {
 	s.wantError(err, wire.Invalid, "a stream for each topic")
 	equal(t, len(s.stored(topic)), 50)
 }
+
+func TestATopicThatIsMadeAnewTakesRecordsAtOnce(t *testing.T) {
+	s := newSite(t, 3)
+	for range 10 {
+		same(t, s.send(withValues("a")...).GetOffsets(), 0)
+		s.Must(s.admin.DeleteTopic(s.Ctx, topic))
+		s.Must(s.admin.CreateTopic(s.Ctx, topic))
+	}
+}

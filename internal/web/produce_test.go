@@ -168,3 +168,13 @@ func TestTheAnswerWaitsForTheDisk(t *testing.T) {
 		t.Error("the answer came before the sync")
 	}
 }
+
+func TestATopicThatIsMadeAnewTakesRecordsAtOnce(t *testing.T) {
+	t.Parallel()
+	s := start(t, patient)
+	for range 30 {
+		s.post(records, "a").want(200, `"first_offset":0`)
+		s.Must(s.client.Admin().DeleteTopic(s.Ctx, "t"))
+		s.Must(s.client.Admin().CreateTopic(s.Ctx, "t"))
+	}
+}
