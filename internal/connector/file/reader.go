@@ -35,7 +35,9 @@ type reader struct {
 	passes int
 	files  map[identity]*followed
 	// byName has the files of this pass, once it has been needed.
-	byName   map[string]*followed
+	byName map[string]*followed
+	// unseen has, by the name that they had, the files of this pass that were rotated away unread.
+	unseen   map[string][]entry
 	held     int
 	buffer   []byte
 	warnings map[string]int // the latest pass that had cause for each
@@ -80,7 +82,9 @@ func (r *reader) pass(ctx context.Context) (pause time.Duration, err error) {
 			r.warn(name, "it is not a regular file within the folder")
 		}
 	}
-	for _, f := range r.survey(entries) {
+	due := r.survey(entries)
+	r.findUnseen(entries)
+	for _, f := range due {
 		if err := cmp.Or(ctx.Err(), r.visit(ctx, f)); err != nil {
 			return 0, err
 		}
@@ -96,6 +100,11 @@ func (r *reader) visit(ctx context.Context, f *followed) (err error) {
 	settled := time.Since(f.since) >= r.settle
 	if r.whole && !settled {
 		return nil
+	}
+	if f.name == f.label && f.Offset == 0 {
+		if err := r.catchUp(ctx, f.label); err != nil {
+			return err
+		}
 	}
 	file := f.held
 	if file == nil {
@@ -116,7 +125,12 @@ func (r *reader) visit(ctx context.Context, f *followed) (err error) {
 			r.forget(f)
 			return nil
 		}
-		f.progress = progress{Born: born}
+		if f.Offset > 0 && f.name == f.label { // its forerunner with this inode may not have been the last
+			if err := r.catchUp(ctx, f.label); err != nil {
+				return err
+			}
+		}
+		f.progress = progress{Born: born, Modified: f.modified}
 		r.unsaved[f.id] = f.place
 	}
 	if r.whole {

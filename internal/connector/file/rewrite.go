@@ -65,7 +65,7 @@ func (r *reader) restart(ctx context.Context, f *followed) error {
 	if err != nil {
 		return err
 	}
-	f.progress = progress{Born: f.Born, InHole: true}
+	f.progress = progress{Born: f.Born, Modified: f.Modified, InHole: true}
 	r.unsaved[f.id] = f.place
 	if heir == nil {
 		r.env.Log.Info("a file was truncated or rewritten, and is read from its beginning", "file", f.name)

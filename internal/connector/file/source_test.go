@@ -104,6 +104,48 @@ func TestRotation(t *testing.T) {
 	}
 }
 
+func TestALogThatRotatesTwiceUnseen(t *testing.T) {
+	rename := func(s *site, to string) { s.must(os.Rename(s.path("app.log"), s.path(to))) }
+	for name, rotate := range map[string]func(s *site, to string){
+		"rename": rename,
+		"copytruncate": func(s *site, to string) {
+			text, err := os.ReadFile(s.path("app.log"))
+			s.must(err)
+			s.add(to, string(text))
+			s.must(os.Truncate(s.path("app.log"), 0))
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			s, now := newSite(t), time.Now()
+			date := func(name string, hours time.Duration) {
+				s.must(os.Chtimes(s.path(name), time.Time{}, now.Add(hours*time.Hour)))
+			}
+			s.add("app.log.9", "from before the source\n")
+			date("app.log.9", -1)
+			s.add("app.log", "one\n")
+			s.expect(s.source("pattern: app.log"), "one")
+			for i, to := range []string{"app.log.3", "app.log-2027-01-02", "app.log.2.gz", "app.log.1"} {
+				s.add("app.log", fmt.Sprintln("in", to))
+				rotate(s, to)
+				date(to, time.Duration(i+1))
+			}
+			s.add("app.log.bak", "no rotation\n")
+			date("app.log.bak", 5)
+			s.add("app.log", "two\n")
+			date("app.log", 6)
+			run, want := s.source("pattern: app.log"), []string{"one", "in app.log.3", "in app.log-2027-01-02", "in app.log.1", "two"}
+			run.Await(func(connector.Status) bool {
+				return slices.Contains(connectortest.Values(t, s.client, s.topic, connectortest.All), "two")
+			})
+			if s.expect(run, want...); !strings.Contains(run.Log(), "file=app.log.2.gz") {
+				t.Error("the compressed file is passed over in silence")
+			}
+			s.add("app.log", "end\n")
+			s.expect(s.source("pattern: app.log"), append(want, "end")...)
+		})
+	}
+}
+
 func TestACopyWaitsForItsOriginalToBeTruncated(t *testing.T) {
 	s := newSite(t)
 	s.add("app.log", "one\n")
