@@ -2,6 +2,7 @@ package sc
 
 import (
 	"context"
+	"slices"
 	"time"
 
 	"google.golang.org/protobuf/proto"
@@ -69,6 +70,11 @@ func (p peer) ReportTasks(ctx context.Context, req *leatv1.ReportTasksRequest) (
 	if req.GetListener() != board.listener {
 		return resp, nil
 	}
+	if slices.ContainsFunc(req.GetReports(), hasPlace) {
+		if err := p.commit(ctx, func(txn *store.Txn) { policy.KeepPlaces(txn, req.GetReports()) }); err != nil {
+			return nil, err
+		}
+	}
 	for _, report := range req.GetReports() {
 		// An end is stored before it is shown, so one that has been seen outlasts a failover.
 		if state := report.GetStatus().GetState(); state == leatv1.TaskState_TASK_STATE_FAILED || state == leatv1.TaskState_TASK_STATE_FINISHED {
@@ -83,3 +89,5 @@ func (p peer) ReportTasks(ctx context.Context, req *leatv1.ReportTasksRequest) (
 	}
 	return resp, nil
 }
+
+func hasPlace(report *leatv1.TaskReport) bool { return len(report.GetPlace()) > 0 }

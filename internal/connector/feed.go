@@ -60,9 +60,9 @@ func (r *Runner) openFeed(ctx context.Context) (_ *feed, err error) {
 		return nil, cmp.Or(err, f.closeLetters(ctx))
 	}
 	f.life, f.cancel = context.WithCancelCause(ctx)
-	f.helpers.Go(f.fetch)
-	f.helpers.Go(func() { f.every(c.consumer.commitPeriod, f.commit) })
-	f.helpers.Go(func() { f.every(lagPeriod, f.measureLag) })
+	f.helpers.Go(r.guarded(f.fetch))
+	f.helpers.Go(r.guarded(func() { f.every(c.consumer.commitPeriod, f.commit) }))
+	f.helpers.Go(r.guarded(func() { f.every(lagPeriod, f.measureLag) }))
 	return f, nil
 }
 

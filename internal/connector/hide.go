@@ -14,6 +14,8 @@ import (
 	"strconv"
 	"strings"
 	"sync"
+
+	"github.com/leatstream/leat/internal/recordio"
 )
 
 const (
@@ -54,7 +56,7 @@ func (h *hider) add(secret string) {
 	}
 	for line := range strings.Lines(secret) {
 		if line = strings.TrimSpace(line); len(line) >= shortSecret {
-			forms = append(forms, line)
+			forms = append(forms, line, string(recordio.AppendEscaped(nil, []byte(line))))
 		}
 	}
 	h.mu.Lock()

@@ -89,6 +89,12 @@ type Env struct {
 	Hide func(secret string)
 	// Working says that the other side has answered, which clears the last failure.
 	Working func()
+	// Guarded wraps what a new goroutine is to do, so that a panic fails the connector and not its node.
+	Guarded func(work func()) func()
+	// KeepPlace hands up to 8 KiB to the cluster, and Place returns that on whichever node the
+	// connector runs next. After a crash it may be an earlier one. Only StateDir outlasts `connector run`.
+	KeepPlace func(place string)
+	Place     func() string
 }
 
 // Kinds is a table of kinds by type, such as "http-source". Each makes a [Source] or a

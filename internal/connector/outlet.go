@@ -47,8 +47,8 @@ func newOutlet(p *pipe) *outlet {
 // so that it need not send that again.
 func (o *outlet) serve(ctx context.Context, source Source) error {
 	var helpers sync.WaitGroup
-	helpers.Go(o.confirm)
-	helpers.Go(func() { o.stopAfter(ctx) })
+	helpers.Go(o.guarded(o.confirm))
+	helpers.Go(o.guarded(func() { o.stopAfter(ctx) }))
 	err := source.Read(o.reading, o.env, o)
 	o.calling.Lock()
 	o.returned = true

@@ -42,6 +42,8 @@ type Runner struct {
 	host   Host
 	env    *Env
 	meter  meter
+	// fault ends the run, after a panic outside its own goroutine.
+	fault context.CancelCauseFunc
 }
 
 // NewRunner returns a runner for a config that was parsed with its secrets.
@@ -52,6 +54,7 @@ func NewRunner(c *Config, host Host) *Runner {
 		Name: c.Name, Identity: Identity(host.Client, c.Name), Secrets: c.Secrets,
 		Files: host.Files, StateDir: host.StateDir, ExecutableDir: host.ExecutableDir,
 		Log: slog.New(hidingHandler{host.Log.Handler(), c.hider}), Hide: c.hider.add, Working: r.working,
+		Guarded: r.guarded, Place: r.meter.Place, KeepPlace: r.meter.KeepPlace,
 	}
 	return r
 }
@@ -78,10 +81,14 @@ func (r *Runner) Run(ctx context.Context) error {
 	}
 	defer r.meter.ended.Store(true)
 	defer r.close(m)
-	return task.Keep(ctx, r.env.Log, r.meter.Progress, func(ctx context.Context) (err error) {
+	sound, fault := context.WithCancelCause(ctx)
+	defer fault(nil)
+	r.fault = fault
+	err := task.Keep(ctx, r.env.Log, r.meter.Progress, func(ctx context.Context) (err error) {
 		if err = Lasting(r.checkExecutable()); err == nil {
-			err = task.Guard(r.env.Log, func() error { return judged(m.attempt(ctx)) })
+			err = task.Guard(r.env.Log, func() error { return judged(m.attempt(sound)) })
 		}
+		err = cmp.Or(context.Cause(sound), err)
 		if err == nil || task.IsLasting(err) {
 			r.close(m) // once its end is known, a task may store nothing more
 		}
@@ -92,6 +99,19 @@ func (r *Runner) Run(ctx context.Context) error {
 		r.meter.failures.Add(1)
 		return r.config.Hide(err)
 	})
+	if !task.IsLasting(err) { // the stop came just after a failure that may pass
+		return nil
+	}
+	return err
+}
+
+// guarded is as in Env.
+func (r *Runner) guarded(work func()) func() {
+	return func() {
+		if err := task.Guard(r.env.Log, func() error { work(); return nil }); err != nil {
+			r.fault(err)
+		}
+	}
 }
 
 func (r *Runner) close(m mover) {

@@ -41,6 +41,7 @@ func newJob(ctx context.Context, s *Supervisor, assignment *leatv1.TaskAssignmen
 	j := &job{TaskAssignment: assignment, supervisor: s, exited: make(chan struct{}), previous: previous, log: newLog(s.cfg.Node.GetId(), assignment)}
 	j.wanted, j.stop = context.WithCancel(ctx)
 	j.logger = j.log.logger()
+	j.progress.KeepPlace(string(assignment.GetPlace()))
 	return j
 }
 

@@ -18,6 +18,22 @@ type Progress struct {
 
 	mu     sync.Mutex
 	status client.TaskStatus // without the counts
+	place  string
+}
+
+// KeepPlace has the controller store up to 8 KiB for the task's later assignments. It does not wait,
+// so after a crash they may get an earlier place. Each change is a write to the raft log.
+func (p *Progress) KeepPlace(place string) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.place = place
+}
+
+// Place returns what KeepPlace was last given, here or on another node.
+func (p *Progress) Place() string {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	return p.place
 }
 
 // Running says that an attempt has got under way, or is past its trouble.

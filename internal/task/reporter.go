@@ -36,6 +36,7 @@ type told struct {
 	listener uint64
 	status   client.TaskStatus
 	lines    uint64
+	place    string
 }
 
 func (r *reporter) touched() { r.silentTicks.Store(0) }
@@ -86,7 +87,7 @@ func (r *reporter) tell(ctx context.Context) (again bool) {
 
 // news returns what a listener has yet to be told, or nil, and what it knows after that.
 func (j *job) news(listener uint64) (*leatv1.TaskReport, told) {
-	now := told{listener: listener, status: j.status()}
+	now := told{listener: listener, status: j.status(), place: j.progress.Place()}
 	if j.told.listener == listener {
 		now.lines = j.told.lines
 	}
@@ -104,7 +105,11 @@ func (j *job) news(listener uint64) (*leatv1.TaskReport, told) {
 	if !s.ErrorTime.IsZero() {
 		status.ErrorUnixMs = s.ErrorTime.UnixMilli()
 	}
-	return &leatv1.TaskReport{Kind: j.GetSpec().GetKind(), Name: j.GetSpec().GetName(), Id: j.GetId(), Generation: j.GetGeneration(), Status: status, Lines: lines}, now
+	report := &leatv1.TaskReport{Kind: j.GetSpec().GetKind(), Name: j.GetSpec().GetName(), Id: j.GetId(), Generation: j.GetGeneration(), Status: status, Lines: lines}
+	if now.place != j.told.place || listener != j.told.listener { // a listener that was replaced took nothing in
+		report.Place = []byte(now.place)
+	}
+	return report, now
 }
 
 // watchTouch stops the tasks of a node that hears from no controller while one may lead,

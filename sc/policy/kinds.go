@@ -37,6 +37,7 @@ const (
 	tasks        store.Kind[*scv1.Task]             = "task"         // taskName
 	taskSpecs    store.Kind[*leatv1.TaskSpec]       = "task-spec"    // taskName; without the next two fields
 	taskTexts    store.Kind[*leatv1.TaskSpec]       = "task-text"    // taskName; its config and description
+	taskPlaces   store.Kind[*wrapperspb.BytesValue] = "task-place"   // taskName
 	secrets      store.Kind[*scv1.Secret]           = "secret"       // its name
 	secretValues store.Kind[*wrapperspb.BytesValue] = "secret-value" // its name
 

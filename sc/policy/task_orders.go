@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"google.golang.org/protobuf/proto"
+	"google.golang.org/protobuf/types/known/wrapperspb"
 
 	"github.com/leatstream/leat/internal/auth"
 	leatv1 "github.com/leatstream/leat/proto/leat/v1"
@@ -11,8 +12,11 @@ import (
 	"github.com/leatstream/leat/sc/store"
 )
 
-// maxOrderBytes is about how much one answer to a node holds.
-const maxOrderBytes = 1 << 20
+const (
+	// maxOrderBytes is about how much one answer to a node holds.
+	maxOrderBytes = 1 << 20
+	maxPlaceBytes = 8 << 10
+)
 
 // TaskOrders returns what a node has to do to hold just the tasks that are its own. Nothing
 // else gives out configs, secrets or tasks' tokens.
@@ -44,6 +48,8 @@ func assignmentOf(r store.Reader, task *scv1.Task, spec *leatv1.TaskSpec) *leatv
 	texts, _ := taskTexts.Get(r, taskName(task))
 	spec.Config = texts.GetConfig()
 	a := &leatv1.TaskAssignment{Id: task.GetId(), Generation: task.GetAssignment().GetGeneration(), Spec: spec, Secrets: map[string][]byte{}, Token: tokenOf(task)}
+	place, _ := taskPlaces.Get(r, taskName(task))
+	a.Place = place.GetValue()
 	for _, name := range spec.GetSecrets() {
 		value, _ := secretValues.Get(r, name)
 		a.Secrets[name] = value.GetValue()
@@ -89,10 +95,26 @@ func Released(r store.Reader, req *leatv1.SyncTasksRequest) []*scv1.Task {
 	return released[:min(len(released), tasksPerTxn)]
 }
 
+// reporting returns the task that a report is about, if that is from its live assignment.
+func reporting(r store.Reader, report *leatv1.TaskReport) (_ *scv1.Task, live bool) {
+	task, _ := tasks.Get(r, taskName(report))
+	return task, isLive(task) && task.GetAssignment().GetGeneration() == report.GetGeneration()
+}
+
+// KeepPlaces stores the places that live assignments report.
+func KeepPlaces(txn *store.Txn, reports []*leatv1.TaskReport) {
+	for _, report := range reports {
+		place := report.GetPlace()
+		if task, live := reporting(txn, report); live && len(place) > 0 && len(place) <= maxPlaceBytes {
+			taskPlaces.Put(txn, taskName(task), wrapperspb.Bytes(place))
+		}
+	}
+}
+
 // EndTask records that a task's live assignment has failed for good, or finished.
 func EndTask(txn *store.Txn, report *leatv1.TaskReport) {
-	task, _ := tasks.Get(txn, taskName(report))
-	if !isLive(task) || task.GetAssignment().GetGeneration() != report.GetGeneration() {
+	task, live := reporting(txn, report)
+	if !live {
 		return
 	}
 	task.Assignment.Stopping = false // it is kept, for its status

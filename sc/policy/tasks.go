@@ -73,6 +73,7 @@ func DeleteTask(txn *store.Txn, req *leatv1.DeleteTaskRequest) error {
 		tasks.Delete(txn, name)
 		taskSpecs.Delete(txn, name)
 		taskTexts.Delete(txn, name)
+		taskPlaces.Delete(txn, name)
 		raiseTokensVersion(txn)
 		return nil
 	})

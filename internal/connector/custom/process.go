@@ -78,7 +78,7 @@ func (p *program) start(ctx context.Context, env *connector.Env) (*process, erro
 		return nil, fmt.Errorf("cannot start %s; if it is a script, check its #! line and that its lines end in LF: %w", p.name, err)
 	}
 	proc.pid = cmd.Process.Pid
-	proc.logging.Go(func() { proc.log.readLines(proc.untilExit(proc.stderr), proc.log.print) })
+	proc.logging.Go(env.Guarded(func() { proc.log.readLines(proc.untilExit(proc.stderr), proc.log.print) }))
 	proc.stop = proc.terminateWith(ctx)
 	return proc, nil
 }

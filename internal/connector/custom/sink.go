@@ -76,7 +76,7 @@ func (r *sinkRun) run(outer context.Context) (err error) {
 	feeding, stopFeeding := context.WithCancel(ctx)
 	defer stopFeeding()
 	var listening sync.WaitGroup
-	listening.Go(func() { r.listen(fail) })
+	listening.Go(r.env.Guarded(func() { r.listen(fail) }))
 	listening.Go(func() { <-r.proc.exited; stopFeeding() })
 
 	reason := r.feed(feeding)

@@ -27,7 +27,7 @@ func (s *Source) Read(ctx context.Context, env *connector.Env, out connector.Out
 	}
 	r := &sourceRun{Source: s, env: env, out: out, proc: proc, stored: make(chan int, 1)}
 	var telling sync.WaitGroup
-	telling.Go(r.tell)
+	telling.Go(env.Guarded(r.tell))
 	defer telling.Wait()
 	defer proc.stop()
 

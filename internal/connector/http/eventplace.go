@@ -8,13 +8,16 @@ import (
 	"net/http"
 	"os"
 	"path/filepath"
+	"strings"
 	"sync"
 	"time"
 
 	"github.com/google/renameio/v2"
+
+	"github.com/leatstream/leat/internal/connector"
 )
 
-// saveEvery spares the disk. An ID that is out of date only repeats events.
+// saveEvery spares the disk and the controllers. An ID that is out of date only repeats events.
 const saveEvery = time.Second
 
 // An eventPlace is how far a stream of server-sent events has got.
@@ -28,13 +31,18 @@ type eventPlace struct {
 	stored, saved string
 	savedAt       time.Time
 	path          string
+	handOn        func(id string) // to a successor on another node
 }
 
 // load goes on from an earlier run with the same URL.
-func (p *eventPlace) load(dir, url string) error {
-	p.path = filepath.Join(dir, fmt.Sprintf("last-event-id-%.8x", sha256.Sum256([]byte(url))))
+func (p *eventPlace) load(env *connector.Env, url string) error {
+	name := fmt.Sprintf("last-event-id-%.8x", sha256.Sum256([]byte(url)))
+	p.path, p.handOn = filepath.Join(env.StateDir, name), func(id string) { env.KeepPlace(name + id) }
 	id, err := os.ReadFile(p.path)
 	if errors.Is(err, fs.ErrNotExist) {
+		if inherited, ok := strings.CutPrefix(env.Place(), name); ok {
+			p.stored, p.saved = inherited, inherited
+		}
 		return nil
 	}
 	p.stored, p.saved = string(id), string(id)
@@ -66,6 +74,7 @@ func (p *eventPlace) save(unlessWithin time.Duration) error {
 	if p.stored == p.saved || time.Since(p.savedAt) < unlessWithin {
 		return nil
 	}
+	p.handOn(p.stored)
 	err := os.MkdirAll(filepath.Dir(p.path), 0o700)
 	if err == nil {
 		err = renameio.WriteFile(p.path, []byte(p.stored), 0o600)

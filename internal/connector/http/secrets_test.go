@@ -98,7 +98,7 @@ func TestNoFailureShowsMoreOfAURLThanItsHost(t *testing.T) {
 			}
 			run := c.job.start(endpoint, settings...)
 			wantFailures(t, run, s.Listener.Addr().String())
-			if shown := fmt.Sprint(run.Status().LastError, run.Stop(), run.Log()); strings.Contains(shown, "private") || strings.Contains(shown, "hooks") {
+			if shown := run.Status().LastError + run.Log(); run.Stop() != nil || strings.Contains(shown, "private") || strings.Contains(shown, "hooks") {
 				t.Errorf("it showed %s", shown)
 			}
 		}

@@ -32,7 +32,7 @@ func (r *reading) listen(ctx context.Context) error {
 	r.working()
 
 	var pinging sync.WaitGroup
-	pinging.Go(func() { ping(dog.ctx, socket, pingEvery) })
+	pinging.Go(r.env.Guarded(func() { ping(dog.ctx, socket, pingEvery) }))
 	defer pinging.Wait()
 	defer dog.close()
 

@@ -53,7 +53,7 @@ func (s *Source) Read(ctx context.Context, env *connector.Env, out connector.Out
 	if err != nil {
 		return err
 	}
-	pinging.Go(func() { link.keepAlive(ctx) })
+	pinging.Go(env.Guarded(func() { link.keepAlive(ctx) }))
 	s.subscribed = s.subscribed && resumed
 	return (&session{Source: s, env: env, out: out, link: link, resumed: resumed}).run(ctx)
 }

@@ -1558,12 +1558,14 @@ func (x *SyncTasksResponse) GetRemove() []uint64 {
 }
 
 type TaskAssignment struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
-	Id            uint64                 `protobuf:"fixed64,1,opt,name=id,proto3" json:"id,omitempty"`
-	Generation    uint64                 `protobuf:"varint,2,opt,name=generation,proto3" json:"generation,omitempty"`
-	Spec          *TaskSpec              `protobuf:"bytes,3,opt,name=spec,proto3" json:"spec,omitempty"`
-	Secrets       map[string][]byte      `protobuf:"bytes,4,rep,name=secrets,proto3" json:"secrets,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
-	Token         string                 `protobuf:"bytes,5,opt,name=token,proto3" json:"token,omitempty"`
+	state      protoimpl.MessageState `protogen:"open.v1"`
+	Id         uint64                 `protobuf:"fixed64,1,opt,name=id,proto3" json:"id,omitempty"`
+	Generation uint64                 `protobuf:"varint,2,opt,name=generation,proto3" json:"generation,omitempty"`
+	Spec       *TaskSpec              `protobuf:"bytes,3,opt,name=spec,proto3" json:"spec,omitempty"`
+	Secrets    map[string][]byte      `protobuf:"bytes,4,rep,name=secrets,proto3" json:"secrets,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
+	Token      string                 `protobuf:"bytes,5,opt,name=token,proto3" json:"token,omitempty"`
+	// The last that an earlier assignment reported.
+	Place         []byte `protobuf:"bytes,6,opt,name=place,proto3" json:"place,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1631,6 +1633,13 @@ func (x *TaskAssignment) GetToken() string {
 		return x.Token
 	}
 	return ""
+}
+
+func (x *TaskAssignment) GetPlace() []byte {
+	if x != nil {
+		return x.Place
+	}
+	return nil
 }
 
 type ReportTasksRequest struct {
@@ -1701,8 +1710,10 @@ type TaskReport struct {
 	Generation uint64                 `protobuf:"varint,3,opt,name=generation,proto3" json:"generation,omitempty"`
 	Status     *TaskStatus            `protobuf:"bytes,4,opt,name=status,proto3" json:"status,omitempty"`
 	// Those that this listener has not been told.
-	Lines         []*TaskLine `protobuf:"bytes,5,rep,name=lines,proto3" json:"lines,omitempty"`
-	Id            uint64      `protobuf:"fixed64,6,opt,name=id,proto3" json:"id,omitempty"`
+	Lines []*TaskLine `protobuf:"bytes,5,rep,name=lines,proto3" json:"lines,omitempty"`
+	Id    uint64      `protobuf:"fixed64,6,opt,name=id,proto3" json:"id,omitempty"`
+	// Where a successor is to go on. Empty if that has not changed.
+	Place         []byte `protobuf:"bytes,7,opt,name=place,proto3" json:"place,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1777,6 +1788,13 @@ func (x *TaskReport) GetId() uint64 {
 		return x.Id
 	}
 	return 0
+}
+
+func (x *TaskReport) GetPlace() []byte {
+	if x != nil {
+		return x.Place
+	}
+	return nil
 }
 
 type ReportTasksResponse struct {
@@ -1992,7 +2010,7 @@ const file_leat_v1_tasks_proto_rawDesc = "" +
 	"\x11SyncTasksResponse\x12-\n" +
 	"\x05start\x18\x01 \x03(\v2\x17.leat.v1.TaskAssignmentR\x05start\x12\x12\n" +
 	"\x04stop\x18\x02 \x03(\x04R\x04stop\x12\x16\n" +
-	"\x06remove\x18\x03 \x03(\x06R\x06remove\"\xf9\x01\n" +
+	"\x06remove\x18\x03 \x03(\x06R\x06remove\"\x8f\x02\n" +
 	"\x0eTaskAssignment\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\x06R\x02id\x12\x1e\n" +
 	"\n" +
@@ -2000,14 +2018,15 @@ const file_leat_v1_tasks_proto_rawDesc = "" +
 	"generation\x12%\n" +
 	"\x04spec\x18\x03 \x01(\v2\x11.leat.v1.TaskSpecR\x04spec\x12>\n" +
 	"\asecrets\x18\x04 \x03(\v2$.leat.v1.TaskAssignment.SecretsEntryR\asecrets\x12\x14\n" +
-	"\x05token\x18\x05 \x01(\tR\x05token\x1a:\n" +
+	"\x05token\x18\x05 \x01(\tR\x05token\x12\x14\n" +
+	"\x05place\x18\x06 \x01(\fR\x05place\x1a:\n" +
 	"\fSecretsEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
 	"\x05value\x18\x02 \x01(\fR\x05value:\x028\x01\"x\n" +
 	"\x12ReportTasksRequest\x12\x17\n" +
 	"\anode_id\x18\x01 \x01(\x05R\x06nodeId\x12\x1a\n" +
 	"\blistener\x18\x02 \x01(\x06R\blistener\x12-\n" +
-	"\areports\x18\x03 \x03(\v2\x13.leat.v1.TaskReportR\areports\"\xba\x01\n" +
+	"\areports\x18\x03 \x03(\v2\x13.leat.v1.TaskReportR\areports\"\xd0\x01\n" +
 	"\n" +
 	"TaskReport\x12\x12\n" +
 	"\x04kind\x18\x01 \x01(\tR\x04kind\x12\x12\n" +
@@ -2017,7 +2036,8 @@ const file_leat_v1_tasks_proto_rawDesc = "" +
 	"generation\x12+\n" +
 	"\x06status\x18\x04 \x01(\v2\x13.leat.v1.TaskStatusR\x06status\x12'\n" +
 	"\x05lines\x18\x05 \x03(\v2\x11.leat.v1.TaskLineR\x05lines\x12\x0e\n" +
-	"\x02id\x18\x06 \x01(\x06R\x02id\"1\n" +
+	"\x02id\x18\x06 \x01(\x06R\x02id\x12\x14\n" +
+	"\x05place\x18\a \x01(\fR\x05place\"1\n" +
 	"\x13ReportTasksResponse\x12\x1a\n" +
 	"\blistener\x18\x01 \x01(\x06R\blistener\"9\n" +
 	"\vGenerations\x12\x16\n" +
