@@ -144,6 +144,9 @@ func (s *server) run(ctx context.Context) (err error) {
 		}
 		defer func() { err = errors.Join(err, os.RemoveAll(s.config.DataDir)) }()
 	}
+	if err := s.folders.Check(s.config.DataDir, s.config.Credentials); err != nil {
+		return err
+	}
 	if s.fixture {
 		ctx = untilClosed(ctx, s.stdin)
 	}

@@ -21,9 +21,6 @@ const (
 	TopicLabel     = "topic"
 )
 
-// Folders are a node's --files-dir and --connector-dir. Either may be empty.
-type Folders struct{ Files, Executables string }
-
 func (n Needs) abilities() (abilities []string) {
 	if n.Files {
 		abilities = append(abilities, "a --files-dir")
