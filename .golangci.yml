@@ -318,6 +318,23 @@ linters:
             - github.com/leatstream/leat/internal/transform$
             - github.com/leatstream/leat/internal/transform/catalog
             - github.com/leatstream/leat/internal/wire
+        connector-kind:
+          files: ["${base-path}/internal/connector/*/*.go", "!**/kinds/*.go", "!**/connectortest/*.go", "!$test"]
+          list-mode: lax
+          deny: *the-rest
+          allow:
+            - github.com/leatstream/leat/internal/config
+            - github.com/leatstream/leat/client
+            - github.com/leatstream/leat/internal/connector$
+            - github.com/leatstream/leat/internal/recordio
+            - github.com/leatstream/leat/internal/transform/builtin/sqlop
+            - github.com/leatstream/leat/internal/wire
+        connector-kinds:
+          files: ["${base-path}/internal/connector/kinds/*.go", "!$test"]
+          list-mode: lax
+          deny: *the-rest
+          allow:
+            - github.com/leatstream/leat/internal/connector
         leattest-services:
           files: ["${base-path}/leattest/services/*.go", "!$test"]
           list-mode: lax
