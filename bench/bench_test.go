@@ -58,3 +58,7 @@ func TestInteropBrokerRows(t *testing.T) {
 func TestInteropHTTPConnectorRows(t *testing.T) { measureTiny(t, `^connector/http`, "") }
 
 func TestInteropMQTTSourceRows(t *testing.T) { measureTiny(t, `^connector/mqtt`, "") }
+
+func TestInteropFileAndSQLiteConnectorRows(t *testing.T) {
+	measureTiny(t, `^connector/(file-source|sql/sqlite)`, "")
+}

@@ -5,7 +5,6 @@ import (
 	"database/sql"
 	"errors"
 	"fmt"
-	"os"
 	"path/filepath"
 	"time"
 
@@ -149,13 +148,11 @@ func (l *lab) withSQLSink(ctx context.Context, dir, url string, job sqlJob, figu
 		return 0, err
 	}
 	defer node.close()
-	folder := filepath.Join(dir, "sink")
-	config := fmt.Appendf(nil, "meta: {name: bench, type: sql-sink, topic: %s}\nsql: {url: %q, backoff-max: 100ms}", topicName, url)
-	if err := errors.Join(job.produce(ctx, node), os.Mkdir(folder, 0o700), os.WriteFile(filepath.Join(folder, "sink.yml"), config, 0o600), l.settle()); err != nil {
+	if err := errors.Join(job.produce(ctx, node), l.settle()); err != nil {
 		return 0, err
 	}
 	start := time.Now()
-	sink, _, err := l.startServer(ctx, folder, leatTool, "", "connector", "run", "-c", "sink.yml", "--cluster", node.address)
+	sink, err := node.startConnector(ctx, dir, "sql-sink", fmt.Sprintf("url: %q, backoff-max: 100ms", url))
 	if err != nil {
 		return 0, err
 	}

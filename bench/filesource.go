@@ -2,8 +2,6 @@ package main
 
 import (
 	"context"
-	"fmt"
-	"os"
 	"path/filepath"
 	"time"
 
@@ -30,33 +28,19 @@ func (l *lab) timeFileSource(ctx context.Context, node *leatNode, file inputFile
 	if err != nil {
 		return 0, err
 	}
-	config := filepath.Join(file.dir, "connector.yml")
-	text := fmt.Appendf(nil, "{name: bench, type: file-source, topic: %s, parameters: {path: %q, pattern: %s}}", topicName, file.dir, filepath.Base(file.path()))
-	if err := os.WriteFile(config, text, 0o600); err != nil {
-		return 0, err
-	}
 	if err := l.prepareToWrite(manifest.Bytes()); err != nil {
 		return 0, err
 	}
-
-	running, stop := context.WithCancelCause(ctx)
-	cmd := node.command(running, "connector", "run", "-c", config)
-	cmd.Env = append(os.Environ(), "LEAT_HOME="+filepath.Join(file.dir, "home"))
-	start, ended := time.Now(), make(chan struct{})
-	go func() {
-		defer close(ended)
-		stop(runCommand(cmd))
-	}()
-	for stored := int64(0); err == nil && stored < manifest.Count(); {
-		if err = pause(running, 5*time.Millisecond); err == nil {
-			stored, err = node.Stored(running)
-		}
+	start := time.Now()
+	source, err := node.startConnector(ctx, file.dir, "file-source", "path: ., pattern: "+filepath.Base(file.path()))
+	if err != nil {
+		return 0, err
+	}
+	defer source.kill()
+	if err := source.awaitRecords(ctx, node, manifest.Count()); err != nil {
+		return 0, err
 	}
 	rate := float64(manifest.Count()) / time.Since(start).Seconds()
-	stop(err)
-	if <-ended; err != nil {
-		return 0, context.Cause(running)
-	}
 	_, err = load.Consume(ctx, node, manifest)
 	return rate, err
 }
