@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"syscall"
 )
 
 // Files resolves the paths in a config. The zero value refuses them all.
@@ -37,6 +38,16 @@ func (f Files) Open(path string) (root *os.Root, name string, err error) {
 	}
 	root, err = os.OpenRoot(dir)
 	return root, name, err
+}
+
+// ExplainPath words an error from a root. One that is not the system's is a path that leads out.
+func ExplainPath(path string, err error) error {
+	if errno, ok := errors.AsType[syscall.Errno](err); ok {
+		return fmt.Errorf("cannot use %q: %w", path, errno)
+	} else if err != nil {
+		return Lasting(fmt.Errorf("%q has a symlink that is absolute or leads outside the node's --files-dir", path))
+	}
+	return nil
 }
 
 // followLinks resolves as much of a path as exists, since a root refuses absolute symlinks.

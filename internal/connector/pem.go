@@ -21,7 +21,7 @@ func (f Files) ReadPEM(path string) ([]byte, error) {
 	defer root.Close()
 	file, err := root.OpenFile(name, os.O_RDONLY|syscall.O_NONBLOCK, 0) // a pipe would block
 	if err != nil {
-		return nil, err
+		return nil, ExplainPath(path, err)
 	}
 	defer file.Close()
 	if info, err := file.Stat(); err != nil {

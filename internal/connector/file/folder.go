@@ -42,22 +42,12 @@ func openFolder(files connector.Files, path string) (folder, error) {
 	defer root.Close()
 	info, err := root.Stat(name)
 	if err != nil {
-		return folder{}, explain(path, err)
+		return folder{}, connector.ExplainPath(path, err)
 	} else if !info.IsDir() {
 		return folder{}, connector.Lasting(fmt.Errorf(`%q is not a folder; give a file's folder as "path" and its name as "pattern"`, path))
 	}
 	inner, err := root.OpenRoot(name)
-	return folder{inner, folder{}.identify(info).Device}, explain(path, err)
-}
-
-// explain words an error from a root. One that is not the system's is a path that leads out.
-func explain(path string, err error) error {
-	if errno, ok := errors.AsType[syscall.Errno](err); ok {
-		return fmt.Errorf("cannot use %q: %w", path, errno)
-	} else if err != nil {
-		return connector.Lasting(fmt.Errorf("%q has a symlink that is absolute or leads outside the node's --files-dir", path))
-	}
-	return nil
+	return folder{inner, folder{}.identify(info).Device}, connector.ExplainPath(path, err)
 }
 
 func (f folder) identify(info fs.FileInfo) identity {

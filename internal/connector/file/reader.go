@@ -75,7 +75,7 @@ func (r *reader) pass(ctx context.Context) (pause time.Duration, err error) {
 	r.passes, r.busy, r.byName = r.passes+1, false, nil
 	entries, others, err := r.folder.list(func(name string) bool { return !r.whole || r.matches(name) })
 	if err != nil {
-		return 0, explain(r.path, err)
+		return 0, connector.ExplainPath(r.path, err)
 	}
 	for _, name := range others {
 		if r.matches(name) {

@@ -10,6 +10,8 @@ import (
 	"slices"
 	"strings"
 	"time"
+
+	"github.com/leatstream/leat/internal/connector"
 )
 
 // markSize is how many bytes at each end of what was read must still be there.
@@ -118,5 +120,5 @@ func (r *reader) findCopy(f *followed) (*followed, error) {
 			return heir, nil
 		}
 	}
-	return nil, explain(r.path, err)
+	return nil, connector.ExplainPath(r.path, err)
 }

@@ -89,7 +89,7 @@ func (w *writer) append(records []client.Record) (count int, err error) {
 	if w.rotateSize > 0 && len(records) > 0 {
 		if info.Size() >= int64(w.rotateSize) {
 			if err := w.root.Rename(w.name, w.name+time.Now().UTC().Format(".20060102T150405.000000000Z")); err != nil {
-				return 0, explain(w.path, err)
+				return 0, connector.ExplainPath(w.path, err)
 			}
 			return w.append(records)
 		}
@@ -136,11 +136,11 @@ func (w *writer) open() (*os.File, fs.FileInfo, error) {
 		return nil, nil, connector.Lasting(fmt.Errorf("%q is an executable script, which records must not become part of", w.path))
 	}
 	if err != nil {
-		return nil, nil, explain(w.path, err)
+		return nil, nil, connector.ExplainPath(w.path, err)
 	}
 	file, err := w.root.OpenFile(w.name, os.O_RDWR|os.O_APPEND|os.O_CREATE|neverWait, 0o640)
 	if err != nil {
-		return nil, nil, explain(w.path, err)
+		return nil, nil, connector.ExplainPath(w.path, err)
 	}
 	if info, err = file.Stat(); err != nil {
 		file.Close()

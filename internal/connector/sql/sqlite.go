@@ -48,7 +48,7 @@ func openSQLite(ctx context.Context, files connector.Files, path string) (databa
 	if info, err := root.Stat(name); errors.Is(err, fs.ErrNotExist) {
 		return nil, fmt.Errorf("there is no database %q; create it and its tables", path)
 	} else if err != nil {
-		return nil, err
+		return nil, connector.ExplainPath(path, err)
 	} else if !info.Mode().IsRegular() {
 		return nil, connector.Lasting(fmt.Errorf("%q is not a file; name a SQLite database", path))
 	}

@@ -98,18 +98,16 @@ func sqlitePaths(b bed) {
 	if err := os.Symlink(outside, filepath.Join(b.options.FilesDir, "link.db")); err != nil {
 		b.Fatal(err)
 	}
-	for _, b.url = range []string{"sqlite://" + outside, "sqlite:../outside.db"} {
+	for _, b.url = range []string{"sqlite://" + outside, "sqlite:../outside.db", "sqlite:link.db"} {
 		if err := b.start("skip").Wait(); err == nil || !strings.Contains(err.Error(), "outside the node's --files-dir") {
 			b.Errorf("%s: the sink ended with %v", b.url, err)
 		}
 	}
-	for path, want := range map[string]string{"link.db": "escapes", "absent.db": "there is no database"} {
-		b.url = "sqlite:" + path
-		run := b.start("skip")
-		awaitError(run, want)
-		if err := run.Stop(); err != nil {
-			b.Error(err)
-		}
+	b.url = "sqlite:absent.db"
+	run := b.start("skip")
+	awaitError(run, "there is no database")
+	if err := run.Stop(); err != nil {
+		b.Error(err)
 	}
 }
 
