@@ -27,6 +27,9 @@ func SecretsOf(values map[string]string) Secrets {
 // IsSecretName reports whether text has only letters, digits and _, with no digit first.
 func IsSecretName(text string) bool { return secretName.MatchString(text) }
 
+// NamesCredential reports whether a key has a name such as password or token.
+func NamesCredential(key string) bool { return sensitiveName.MatchString(key) }
+
 // StandIn is a secret's value until that is known. It suits any part of a URL.
 const StandIn = "65535"
 

@@ -6,8 +6,10 @@ import (
 	"fmt"
 	"io/fs"
 	"net/http"
+	"net/url"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"sync"
 	"time"
@@ -34,9 +36,19 @@ type eventPlace struct {
 	handOn        func(id string) // to a successor on another node
 }
 
-// load goes on from an earlier run with the same URL.
-func (p *eventPlace) load(env *connector.Env, url string) error {
-	name := fmt.Sprintf("last-event-id-%.8x", sha256.Sum256([]byte(url)))
+// streamOf returns an endpoint without its credentials, which change while the stream stays the same.
+func streamOf(endpoint url.URL) string {
+	items := slices.DeleteFunc(strings.Split(endpoint.RawQuery, "&"), func(item string) bool {
+		name, _, _ := strings.Cut(item, "=")
+		return connector.NamesCredential(name)
+	})
+	endpoint.User, endpoint.RawQuery = nil, strings.Join(items, "&")
+	return endpoint.String()
+}
+
+// load goes on from an earlier run with the same stream.
+func (p *eventPlace) load(env *connector.Env, endpoint url.URL) error {
+	name := fmt.Sprintf("last-event-id-%.8x", sha256.Sum256([]byte(streamOf(endpoint))))
 	p.path, p.handOn = filepath.Join(env.StateDir, name), func(id string) { env.KeepPlace(name + id) }
 	id, err := os.ReadFile(p.path)
 	if errors.Is(err, fs.ErrNotExist) {

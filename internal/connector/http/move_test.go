@@ -38,3 +38,15 @@ func TestEventsGoOnAfterAMoveButNotAfterADelete(t *testing.T) {
 		return ids[len(ids)-1] == ""
 	})
 }
+
+func TestEventsGoOnWithANewTokenButNotFromAnotherStream(t *testing.T) {
+	t.Parallel()
+	s, j := serve(t, then(events("id: 7\ndata: a\n\n"), hang)), source(t)
+	j.StateDir = t.TempDir()
+	for _, query := range []string{"?stream=a&access_token=old", "?stream=a&access_token=new", "?stream=b&access_token=new"} {
+		run := j.start(s.URL + query)
+		run.AwaitRecords(1)
+		wantSame(t, run.Stop(), nil)
+	}
+	wantSame(t, s.headers("Last-Event-ID"), []string{"", "7", ""})
+}

@@ -99,7 +99,7 @@ func (s *Source) Read(ctx context.Context, env *connector.Env, out connector.Out
 	}
 	defer c.CloseIdleConnections()
 	if s.began.IsZero() {
-		if err := s.events.load(env, c.url); err != nil {
+		if err := s.events.load(env, s.endpoint); err != nil {
 			return err
 		}
 		s.began = time.Now()
