@@ -29,6 +29,7 @@ type host struct {
 	calls    *gate
 	clock    *clock
 	budget   *budget
+	litter   *litter
 }
 
 // newEngine has the settings that compiled code and the host that runs it must share.
@@ -61,6 +62,7 @@ func newHost(limits Limits, memory *budget) (*host, error) {
 		calls:    newGate(limits.Calls),
 		clock:    newClock(engine.IncrementEpoch),
 		budget:   memory,
+		litter:   newLitter(),
 	}, nil
 }
 

@@ -132,6 +132,7 @@ func (i *instance) invoke(ctx context.Context, inputBytes int, f *wasmtime.Func,
 		result, _ = value.(int32)
 		return err
 	})
+	i.module.host.litter.noteCall()
 	return result, err
 }
 
