@@ -28,6 +28,7 @@ const (
 // so that a partition never has a gap in the middle of what was sent to it.
 type Producer struct {
 	client     *Client
+	first      layout
 	router     *router
 	stop       func()
 	chosen     *Compression // by the caller, if set
@@ -40,24 +41,28 @@ type Producer struct {
 	buffer  budget.Buffer // of the bytes that unsettled batches hold
 	streams sync.WaitGroup
 
-	mu      sync.Mutex // also guards every queue and produceStream
-	rules   rules
-	queues  []*queue // by partition
-	leaders map[string]*produceStream
-	turn    int // the partition of the next record without a key
-	blocked int // how many senders wait for room in the buffer
-	failure *DeliveryError
-	ended   error // why no more records are taken
+	mu       sync.Mutex // also guards every queue and produceStream
+	rules    rules
+	queues   []*queue // by partition
+	leaders  map[string]*produceStream
+	turn     int // the partition of the next record without a key
+	blocked  int // how many senders wait for room in the buffer
+	failure  *DeliveryError
+	ended    error     // why no more records are taken
+	verified time.Time // the topic still had its name at some moment after this
 }
 
 // Producer returns a producer for an existing topic. Close it when done.
 func (c *Client) Producer(ctx context.Context, topic string, options ...ProducerOption) (*Producer, error) {
+	asked := time.Now()
 	l, err := c.layout(ctx, topic)
 	if err != nil {
 		return nil, err
 	}
 	p := &Producer{
 		client:     c,
+		first:      l,
+		verified:   asked,
 		bufferSize: min(len(l.GetPartitions()), maxDefaultBuffer/bufferPerPartition) * bufferPerPartition,
 		batchSize:  maxBatchSize,
 		leaders:    map[string]*produceStream{},

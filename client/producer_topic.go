@@ -1,6 +1,10 @@
 package client
 
 import (
+	"context"
+	"errors"
+	"time"
+
 	"google.golang.org/protobuf/proto"
 
 	"github.com/leatstream/leat/internal/batch"
@@ -68,4 +72,30 @@ func later(a, b *leatv1.Route) *leatv1.Route {
 		return a
 	}
 	return b
+}
+
+// Verify returns ErrTopicNotFound, and ends the producer, if its topic has been deleted.
+// A leader that is cut off does not know that, and goes on acknowledging records. So a
+// program that keeps a producer for others, who know the topic by name, calls this
+// before each of their writes. It asks the controllers about once a second.
+func (p *Producer) Verify(ctx context.Context) error {
+	p.mu.Lock()
+	leased := time.Since(p.verified) < wire.NameLease
+	p.mu.Unlock()
+	if leased {
+		return nil
+	}
+	asked := time.Now()
+	l, err := p.client.layout(ctx, p.first.GetTopic().GetName())
+	if err == nil {
+		err = l.checkSameTopic(p.first)
+	}
+	if errors.Is(err, ErrTopicNotFound) {
+		p.end(err)
+	} else if err == nil {
+		p.mu.Lock()
+		p.verified = asked
+		p.mu.Unlock()
+	}
+	return err
 }

@@ -21,6 +21,7 @@ func (a admin) CreateTopic(ctx context.Context, req *leatv1.CreateTopicRequest) 
 	id := 1 + rand.Uint64N(math.MaxUint64)
 	topic, err := a.writeTopic(ctx, req.GetDryRun(), func(txn *store.Txn) (*leatv1.Topic, error) { return policy.CreateTopic(txn, req, id) })
 	if err == nil && !req.GetDryRun() {
+		a.outwaitNamesake(ctx, topic.GetName())
 		err = a.awaitLeaders(ctx, topic, 0)
 	}
 	return &leatv1.CreateTopicResponse{Topic: topic}, err
@@ -52,6 +53,18 @@ func (c *Controller) writeTopic(ctx context.Context, dryRun bool, decide func(*s
 		return nil, err
 	}
 	return decide(view.Begin())
+}
+
+// outwaitNamesake returns once a write to this name cannot end up in a deleted topic:
+// no node still has one, or every wire.NameLease on it has run out.
+func (c *Controller) outwaitNamesake(ctx context.Context, name string) {
+	ctx, cancel := context.WithTimeout(ctx, wire.NameLease)
+	defer cancel()
+	for change := range c.store.Watch(ctx) {
+		if !policy.Haunted(change.View, name) {
+			return
+		}
+	}
 }
 
 // awaitLeaders waits for a leader of each of a topic's partitions from an index on.

@@ -2,6 +2,7 @@ package records_test
 
 import (
 	"bytes"
+	"context"
 	"slices"
 	"testing"
 	"time"
@@ -148,4 +149,22 @@ func TestATopicThatIsMadeAnewTakesRecordsAtOnce(t *testing.T) {
 		s.Must(s.admin.DeleteTopic(s.Ctx, topic))
 		s.Must(s.admin.CreateTopic(s.Ctx, topic))
 	}
+}
+
+func TestALeaderThatIsCutOffTakesNoRecordsForADeletedTopicsNamesake(t *testing.T) {
+	s := newSite(t, 4, client.ReplicaAssignment([][]int{{4}}))
+	s.send(withValues("a")...)
+	for controller := 1; controller <= 3; controller++ {
+		s.Split(4, controller)
+	}
+	s.Must(s.admin.DeleteTopic(s.Ctx, topic))
+	s.Must(s.admin.CreateTopic(s.Ctx, topic, client.ReplicaAssignment([][]int{{1}})))
+
+	brief, cancel := context.WithTimeout(s.Ctx, 300*time.Millisecond)
+	defer cancel()
+	if reply, err := s.stubs[3].Send(brief, &leatv1.SendRequest{Topic: topic, Records: withValues("b")}); err == nil {
+		t.Fatalf("it acknowledged offsets %v of the deleted topic", reply.GetOffsets())
+	}
+	s.Heal()
+	same(t, s.send(withValues("c")...).GetOffsets(), 0)
 }

@@ -105,8 +105,7 @@ func (c *Callers) Client(ctx context.Context) (_ *client.Client, release func(),
 // Producer lends a producer with the rights of ctx's caller, until release. That
 // caller's other requests share it, so wait on receipts, and do not close it.
 func (c *Callers) Producer(ctx context.Context, topic string, partition int) (_ *client.Producer, release func(), err error) {
-	p, release, err := c.producers.borrow(ctx, producerKey{token: auth.Token(ctx), topic: topic, partition: partition})
-	return p.Producer, release, err
+	return c.borrowProducer(ctx, producerKey{token: auth.Token(ctx), topic: topic, partition: partition})
 }
 
 // ProducerUnder is Producer for the bundles of one producer ID, or of none. An ID has a
@@ -117,8 +116,24 @@ func (c *Callers) ProducerUnder(ctx context.Context, topic, id string) (_ *clien
 			return nil, nil, err
 		}
 	}
-	p, release, err := c.producers.borrow(ctx, producerKey{auth.Token(ctx), topic, AnyPartition, id})
-	return p.Producer, release, err
+	return c.borrowProducer(ctx, producerKey{auth.Token(ctx), topic, AnyPartition, id})
+}
+
+// borrowProducer passes over one whose topic has been deleted, and may have a namesake.
+func (c *Callers) borrowProducer(ctx context.Context, key producerKey) (*client.Producer, func(), error) {
+	for {
+		p, release, err := c.producers.borrow(ctx, key)
+		if err != nil {
+			return nil, nil, err
+		}
+		if err = p.Verify(ctx); err == nil {
+			return p.Producer, release, nil
+		}
+		release()
+		if !errors.Is(err, client.ErrTopicNotFound) {
+			return nil, nil, err
+		}
+	}
 }
 
 // OutlivedTopic reports whether a producer's topic has been deleted. One that is lent may

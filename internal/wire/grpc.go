@@ -23,6 +23,10 @@ const (
 	// MaxStreams is how many calls one connection may have open.
 	MaxStreams = 4096
 
+	// NameLease is how long a client may take it that a name still stands for the topic
+	// that a controller said. Creating a namesake takes at least as long, if need be.
+	NameLease = time.Second
+
 	// ClusterKey is the metadata that says which cluster an admin call is meant for.
 	ClusterKey = "leat-cluster"
 

@@ -27,8 +27,8 @@ func Assignments(change store.Change, node int32) *leatv1.WatchAssignmentsRespon
 		}
 		update.Partitions = append(update.Partitions, p)
 	}
-	for _, id := range changed(tombstones, change, nodeName(node)) {
-		update.DeletedTopicIds = append(update.DeletedTopicIds, id.GetValue())
+	for _, tombstone := range changed(tombstones, change, nodeName(node)) {
+		update.DeletedTopicIds = append(update.DeletedTopicIds, tombstone.GetTopicId())
 	}
 	if touches(change, string(nodes)) {
 		update.Nodes = Nodes(view)

@@ -25,7 +25,7 @@ const (
 	topics     store.Kind[*leatv1.Topic]           = "topic"      // its name
 	topicNames store.Kind[*wrapperspb.StringValue] = "topic-name" // topicIDName
 	partitions store.Kind[*leatv1.Partition]       = "partition"  // partitionName
-	tombstones store.Kind[*wrapperspb.UInt64Value] = "tombstone"  // tombstoneName; the topic's ID
+	tombstones store.Kind[*scv1.Tombstone]         = "tombstone"  // tombstoneName
 
 	modules       store.Kind[*leatv1.Module]         = "module"        // its name
 	formerModules store.Kind[*leatv1.Module]         = "former-module" // formerModuleName; its hash, size and kind

@@ -1,10 +1,13 @@
 package policy
 
 import (
+	"slices"
+
 	"google.golang.org/protobuf/types/known/wrapperspb"
 
 	"github.com/leatstream/leat/internal/wire"
 	leatv1 "github.com/leatstream/leat/proto/leat/v1"
+	scv1 "github.com/leatstream/leat/sc/proto/leat/sc/v1"
 	"github.com/leatstream/leat/sc/store"
 )
 
@@ -105,12 +108,17 @@ func DeleteTopic(txn *store.Txn, req *leatv1.DeleteTopicRequest) error {
 		}
 		for _, id := range keep(e.ids, e.hasData) {
 			if holds[id] {
-				tombstones.Put(txn, tombstoneName(id, topic.GetId()), wrapperspb.UInt64(topic.GetId()))
+				tombstones.Put(txn, tombstoneName(id, topic.GetId()), &scv1.Tombstone{TopicId: topic.GetId(), Topic: topic.GetName()})
 			}
 		}
 		return topic, nil
 	})
 	return err
+}
+
+// Haunted reports whether a node may still hold a deleted topic of this name.
+func Haunted(r store.Reader, name string) bool {
+	return slices.ContainsFunc(tombstones.List(r, ""), func(t *scv1.Tombstone) bool { return t.GetTopic() == name })
 }
 
 // ConfirmDeletion drops a node's tombstones for up to MaxBatch topics. An ID that
@@ -126,11 +134,11 @@ func ConfirmDeletion(txn *store.Txn, node int32, topicIDs []uint64) {
 
 // dropTombstones drops as many of a node's tombstones as there is room for.
 func (e *editor) dropTombstones(node int32) {
-	for _, id := range tombstones.List(e.txn, nodeName(node)) {
+	for _, tombstone := range tombstones.List(e.txn, nodeName(node)) {
 		if e.full() {
 			return
 		}
-		tombstones.Delete(e.txn, tombstoneName(node, id.GetValue()))
+		tombstones.Delete(e.txn, tombstoneName(node, tombstone.GetTopicId()))
 		e.spent += nameBytes
 	}
 }

@@ -129,6 +129,59 @@ func (x *Renewal) GetEmpty() bool {
 	return false
 }
 
+// Tombstone is a deleted topic whose data a node has yet to remove.
+type Tombstone struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	TopicId       uint64                 `protobuf:"varint,1,opt,name=topic_id,json=topicId,proto3" json:"topic_id,omitempty"`
+	Topic         string                 `protobuf:"bytes,2,opt,name=topic,proto3" json:"topic,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Tombstone) Reset() {
+	*x = Tombstone{}
+	mi := &file_leat_sc_v1_policy_proto_msgTypes[2]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Tombstone) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Tombstone) ProtoMessage() {}
+
+func (x *Tombstone) ProtoReflect() protoreflect.Message {
+	mi := &file_leat_sc_v1_policy_proto_msgTypes[2]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Tombstone.ProtoReflect.Descriptor instead.
+func (*Tombstone) Descriptor() ([]byte, []int) {
+	return file_leat_sc_v1_policy_proto_rawDescGZIP(), []int{2}
+}
+
+func (x *Tombstone) GetTopicId() uint64 {
+	if x != nil {
+		return x.TopicId
+	}
+	return 0
+}
+
+func (x *Tombstone) GetTopic() string {
+	if x != nil {
+		return x.Topic
+	}
+	return ""
+}
+
 var File_leat_sc_v1_policy_proto protoreflect.FileDescriptor
 
 const file_leat_sc_v1_policy_proto_rawDesc = "" +
@@ -140,7 +193,10 @@ const file_leat_sc_v1_policy_proto_rawDesc = "" +
 	"\aleaders\x18\x02 \x01(\x03R\aleaders\"3\n" +
 	"\aRenewal\x12\x12\n" +
 	"\x04next\x18\x01 \x01(\tR\x04next\x12\x14\n" +
-	"\x05empty\x18\x02 \x01(\bR\x05emptyB5Z3github.com/leatstream/leat/sc/proto/leat/sc/v1;scv1b\x06proto3"
+	"\x05empty\x18\x02 \x01(\bR\x05empty\"<\n" +
+	"\tTombstone\x12\x19\n" +
+	"\btopic_id\x18\x01 \x01(\x04R\atopicId\x12\x14\n" +
+	"\x05topic\x18\x02 \x01(\tR\x05topicB5Z3github.com/leatstream/leat/sc/proto/leat/sc/v1;scv1b\x06proto3"
 
 var (
 	file_leat_sc_v1_policy_proto_rawDescOnce sync.Once
@@ -154,10 +210,11 @@ func file_leat_sc_v1_policy_proto_rawDescGZIP() []byte {
 	return file_leat_sc_v1_policy_proto_rawDescData
 }
 
-var file_leat_sc_v1_policy_proto_msgTypes = make([]protoimpl.MessageInfo, 2)
+var file_leat_sc_v1_policy_proto_msgTypes = make([]protoimpl.MessageInfo, 3)
 var file_leat_sc_v1_policy_proto_goTypes = []any{
-	(*Load)(nil),    // 0: leat.sc.v1.Load
-	(*Renewal)(nil), // 1: leat.sc.v1.Renewal
+	(*Load)(nil),      // 0: leat.sc.v1.Load
+	(*Renewal)(nil),   // 1: leat.sc.v1.Renewal
+	(*Tombstone)(nil), // 2: leat.sc.v1.Tombstone
 }
 var file_leat_sc_v1_policy_proto_depIdxs = []int32{
 	0, // [0:0] is the sub-list for method output_type
@@ -178,7 +235,7 @@ func file_leat_sc_v1_policy_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_leat_sc_v1_policy_proto_rawDesc), len(file_leat_sc_v1_policy_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   2,
+			NumMessages:   3,
 			NumExtensions: 0,
 			NumServices:   0,
 		},
