@@ -34,6 +34,11 @@ and whichever nodes are not running are brought back.`,
 	addFolderFlags(cmd, &folders)
 	cmd.RunE = withLocalCluster(func(ctx context.Context, local *localcluster.Cluster) error {
 		options.Folders = localcluster.Folders{Files: folders.Files, Connectors: folders.Executables}
+		// The nodes would refuse them too, but only once they are saved for every later start.
+		merged := local.FoldersWith(options.Folders)
+		if err := (connector.Folders{Files: merged.Files, Executables: merged.Connectors}).Check(local.Dir(), ""); err != nil {
+			return err
+		}
 		if err := a.bringUp(ctx, local, options); err != nil {
 			return err
 		}

@@ -60,9 +60,11 @@ func serveWithPassword(t *testing.T, serve http.HandlerFunc) string {
 func TestConnectorCreateReportsMistakesAtOnce(t *testing.T) {
 	t.Parallel()
 	s := newShell(t)
-	s.startCluster("--files-dir", t.TempDir())
+	files := t.TempDir()
+	s.startCluster("--files-dir", files)
 	s.expect("cluster start --files-dir "+t.TempDir(), 1, "running with other folders")
 	s.run("cluster", "shutdown")
+	s.expect("cluster start --connector-dir "+files, 1, "holds the --connector-dir")
 	s.run("cluster", "resume")
 	const path = "parameters: {path: out}\n"
 	for _, mistake := range [][3]string{

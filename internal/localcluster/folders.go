@@ -11,10 +11,21 @@ type Folders struct {
 	Connectors string `json:"connector_dir,omitempty"`
 }
 
-func (c *Cluster) setFolders(wanted Folders, running bool) error {
+// Dir holds the nodes' data.
+func (c *Cluster) Dir() string { return c.dir }
+
+// FoldersWith returns those that the nodes have after a start that asks for these.
+func (c *Cluster) FoldersWith(wanted Folders) Folders {
+	if len(c.nodes) == 0 {
+		return wanted
+	}
 	had := c.nodes[0].Folders
-	folders := Folders{cmp.Or(wanted.Files, had.Files), cmp.Or(wanted.Connectors, had.Connectors)}
-	if running && folders != had {
+	return Folders{cmp.Or(wanted.Files, had.Files), cmp.Or(wanted.Connectors, had.Connectors)}
+}
+
+func (c *Cluster) setFolders(wanted Folders, running bool) error {
+	folders := c.FoldersWith(wanted)
+	if running && folders != c.nodes[0].Folders {
 		return errors.New("the local cluster is running with other folders; run `leat cluster shutdown` first, which keeps its data")
 	}
 	for _, n := range c.nodes {
