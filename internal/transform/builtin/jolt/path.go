@@ -116,7 +116,10 @@ func (p path) write(r *Runner, value *node) {
 			slot = &container.Members()[at.index].Value
 		}
 	}
-	switch value = r.clone(value); (*slot).Kind() {
+	if r.copies {
+		value = r.clone(value)
+	}
+	switch (*slot).Kind() {
 	case jsontree.Null:
 		*slot = value
 	case jsontree.Array:

@@ -33,6 +33,7 @@ type Runner struct {
 	levels    []level // by depth
 	stepsLeft int
 	output    *node // of the shift under way
+	copies    bool  // it must leave its input as it is
 
 	longs    map[*node]bool // small integers that are nonetheless of Java's type long
 	splitter *splitter      // the latest whose pattern came from the document

@@ -3,6 +3,8 @@ package jolt
 import (
 	"errors"
 	"fmt"
+	"slices"
+	"strconv"
 
 	"github.com/leatstream/leat/internal/transform/builtin/jsontree"
 )
@@ -20,12 +22,31 @@ type shift struct {
 
 func (c *compiler) shift(spec *node) (operation, error) {
 	root, err := c.shiftBranch(spec, c.root())
+	if err != nil {
+		return nil, err
+	}
+	copies := root.rereads()
 	return func(r *Runner, doc *node) *node {
-		r.output = null
+		r.output, r.copies = null, copies
 		r.enterRoot(doc)
 		root.descend(r, doc)
 		return r.output
-	}, err
+	}, nil
+}
+
+// rereads reports whether a value that has been written might be read again. If not, it
+// can move to the output instead of being copied.
+func (s *shift) rereads() bool {
+	if len(s.extras) > 0 || len(s.paths) > 1 {
+		return true
+	}
+	if len(s.paths) == 1 && slices.ContainsFunc(s.paths[0], func(part segment) bool { return part.lookup != nil }) {
+		return true
+	}
+	return slices.ContainsFunc(slices.Concat(s.literals, s.computed), func(entry *rule[*shift]) bool {
+		respelt := entry.kind <= indexKey && entry.index >= 0 && entry.name != strconv.Itoa(entry.index) // "00" is "0" too
+		return respelt || entry.action.rereads()
+	})
 }
 
 func (c *compiler) shiftBranch(spec *node, s *scope) (*shift, error) {
