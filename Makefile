@@ -15,7 +15,7 @@ test: ## needs only Go and a C compiler; RACE=1 adds the race detector
 soak: ## the long fault tests: simulated, mutated and on real nodes
 	go test -tags soak -count 1 -p 1 -timeout 2h -v -run '^TestSoak' $$(grep -rl '^//go:build.*soak' --include='*_test.go' . | xargs dirname | sort -u)
 
-interop: ## the tests that need Rust, Python, Java, Redis or outside sample data
+interop: ## the tests that need other languages, real servers, a browser or outside sample data
 	go test -tags interop -run '^TestInterop' $$(grep -rl '^//go:build.*interop' --include='*_test.go' --exclude-dir=bench . | xargs dirname | sort -u)
 	cd bench && go test -tags interop ./...
 
