@@ -77,10 +77,13 @@ func (g *Guard) Welcome(ctx context.Context, isNode bool) error {
 	if isNode {
 		to = node
 	}
-	if c.is() >= to || g.move(c, to) {
-		return nil
+	if c.is() < to && !g.move(c, to) {
+		return wire.Busy.Errorf("this node has %d connections, which is its limit (--max-connections): try again, or another node", g.Connections)
 	}
-	return wire.Busy.Errorf("this node has %d connections, which is its limit (--max-connections): try again, or another node", g.Connections)
+	if c.is() == gone { // its socket may outlast its place by a moment
+		return wire.Unavailable.Errorf("the node is closing this connection: try again")
+	}
+	return nil
 }
 
 func (g *Guard) move(c *conn, to standing) (ok bool) {
