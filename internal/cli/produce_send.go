@@ -109,14 +109,7 @@ func (p *production) nextLine() ([]byte, error) {
 
 // take completes a record of the input, and passes it to the chain or else sends it.
 func (p *production) take(ctx context.Context, record client.Record) error {
-	if record.Time.IsZero() {
-		record.Time = p.in.readAt // which saves a look at the clock
-	}
-	if len(record.Headers) == 0 {
-		record.Headers = p.headers
-	} else {
-		record.Headers = append(record.Headers, p.headers...)
-	}
+	recordio.Complete(&record, p.in.readAt, p.headers)
 	if p.feed != nil {
 		return p.feed.add(ctx, record, p.line)
 	}

@@ -12,6 +12,7 @@ import (
 
 	"github.com/leatstream/leat/client"
 	"github.com/leatstream/leat/internal/chains"
+	"github.com/leatstream/leat/internal/recordio"
 	"github.com/leatstream/leat/internal/service"
 	"github.com/leatstream/leat/internal/wire"
 )
@@ -173,14 +174,7 @@ func (p *production) sendThroughChain(ctx context.Context, host *service.Host, t
 
 // take completes the record of a line, and passes it to the chain or else sends it.
 func (p *production) take(ctx context.Context, record *client.Record, line int) error {
-	if record.Time.IsZero() {
-		record.Time = p.body.readAt // which saves a look at the clock
-	}
-	if len(record.Headers) == 0 {
-		record.Headers = p.headers
-	} else {
-		record.Headers = append(record.Headers, p.headers...)
-	}
+	recordio.Complete(record, p.body.readAt, p.headers)
 	if p.feed != nil {
 		return p.feed.Add(ctx, *record, line)
 	}
