@@ -53,10 +53,10 @@ func New(registry *prometheus.Registry) (*Set, error) {
 	s.life, s.end = context.WithCancel(context.Background())
 	// A rate misses the first event of a series that does not start at zero.
 	for _, reason := range []wire.Reason{wire.Unauthenticated, wire.Denied, wire.Busy, wire.TooLarge, wire.TooSlow} {
-		s.refusals.WithLabelValues(reasonOf(reason))
+		s.refusals.WithLabelValues(wire.ReasonName(reason))
 	}
 	for _, reason := range []wire.Reason{wire.DiskFull, wire.Unavailable} {
-		s.produceErrors.WithLabelValues(reasonOf(reason))
+		s.produceErrors.WithLabelValues(wire.ReasonName(reason))
 	}
 	err := s.registerAll(s.produce, s.sync, s.commit, s.produceErrors, s.rpcs, s.routes, s.refusals,
 		buildInfo(), collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
@@ -93,7 +93,7 @@ func buildInfo() prometheus.Collector {
 // Produced notes a batch's result.
 func (s *Set) Produced(took time.Duration, err error) {
 	if err != nil {
-		s.produceErrors.WithLabelValues(reasonOf(err)).Inc()
+		s.produceErrors.WithLabelValues(wire.ReasonName(err)).Inc()
 		return
 	}
 	s.produce.Observe(took.Seconds())

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"net/http"
 	"strconv"
-	"strings"
 
 	"google.golang.org/grpc/status"
 
@@ -33,11 +32,7 @@ func (s *Set) Called(fullName string, err error) {
 }
 
 // Refused notes an error that is for a token, its rights or a limit.
-func (s *Set) Refused(err error) { s.refusals.WithLabelValues(reasonOf(err)).Inc() }
-
-func reasonOf(err error) string {
-	return strings.ReplaceAll(wire.Reason(wire.ToProto(err).GetReason()).Error(), " ", "_")
-}
+func (s *Set) Refused(err error) { s.refusals.WithLabelValues(wire.ReasonName(err)).Inc() }
 
 // Route has a mux serve a request, and notes its end.
 func (s *Set) Route(mux *http.ServeMux, w http.ResponseWriter, r *http.Request) {

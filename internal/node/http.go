@@ -20,14 +20,14 @@ var errStopping = wire.Unavailable.Errorf("this node is stopping; try again, or 
 
 func (n *Node) serveHTTP(port net.Listener) {
 	routes := &n.routes
-	routes.HandleFunc("GET /healthz", func(w http.ResponseWriter, _ *http.Request) { fmt.Fprintln(w, "ok") })
-	routes.HandleFunc("GET /readyz", func(w http.ResponseWriter, _ *http.Request) {
+	routes.Handle("GET /healthz", http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { fmt.Fprintln(w, "ok") }))
+	routes.Handle("GET /readyz", http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
 		if !n.ready.Load() {
 			http.Error(w, "not ready", http.StatusServiceUnavailable)
 			return
 		}
 		fmt.Fprintln(w, "ok")
-	})
+	}))
 	var handlers gate
 	requests, endRequests := context.WithCancelCause(context.Background())
 	server := &http.Server{

@@ -27,8 +27,8 @@ func (rs *routes) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	rs.observer.Route(&rs.mux, w, r)
 }
 
-// HandleFunc adds a route whose handler knows its caller.
-func (rs *routes) HandleFunc(pattern string, handle http.HandlerFunc) {
+// Handle adds a route whose handler knows its caller.
+func (rs *routes) Handle(pattern string, handler http.Handler) {
 	rs.patterns = append(rs.patterns, pattern)
 	rs.mux.HandleFunc(pattern, func(w http.ResponseWriter, r *http.Request) {
 		ctx, release, err := rs.admit(r.Context(), pattern, tokenOf(r))
@@ -45,7 +45,7 @@ func (rs *routes) HandleFunc(pattern string, handle http.HandlerFunc) {
 		}
 		defer release()
 		defer cutOffIfEnded(ctx, w)()
-		if err := rs.guard.Serve(w, r.WithContext(ctx), handle); err != nil {
+		if err := rs.guard.Serve(w, r.WithContext(ctx), handler.ServeHTTP); err != nil {
 			service.WriteError(w, err)
 		}
 	})

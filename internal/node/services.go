@@ -3,7 +3,6 @@ package node
 import (
 	"context"
 	"net"
-	"net/http"
 
 	"github.com/leatstream/leat/client"
 	"github.com/leatstream/leat/internal/budget"
@@ -16,7 +15,7 @@ import (
 func (n *Node) openServices() error {
 	host := &service.Host{
 		GRPC:     &n.late,
-		Handle:   n.handle,
+		Handle:   n.routes.Handle,
 		RunTasks: func(kind task.Kind) { n.taskKinds = append(n.taskKinds, kind) },
 		Engine:   n.cfg.Engine,
 		Cores:    n.cores,
@@ -29,7 +28,7 @@ func (n *Node) openServices() error {
 		Callers:  service.NewCallers(n.connectAs, budget.NewClients(n.guard.Memory, n.guard.StallTime), n.guard.CallsPerConnection),
 	}
 	n.onClose(func() error { host.Close(); n.background.Wait(); return nil })
-	n.handle("GET /metrics", n.observer.Set)
+	n.routes.Handle("GET /metrics", n.observer.Set)
 	for _, open := range n.cfg.Services {
 		if err := open(host); err != nil {
 			return err
@@ -39,11 +38,7 @@ func (n *Node) openServices() error {
 }
 
 // connectAs returns a client that has a token's rights, and none of the node's.
-func (n *Node) connectAs(ctx context.Context, token string) (*client.Client, error) {
-	return n.connectWith(ctx, token)
-}
-
-func (n *Node) connectWith(ctx context.Context, token string, options ...client.Option) (*client.Client, error) {
+func (n *Node) connectAs(ctx context.Context, token string, options ...client.Option) (*client.Client, error) {
 	if !n.ready.Load() {
 		return nil, wire.Unavailable.Errorf("this node is starting or stopping; try again, or another node")
 	}
@@ -58,9 +53,4 @@ func (n *Node) dialForService(ctx context.Context, address string) (net.Conn, er
 		return n.inner.Dial(ctx)
 	}
 	return n.cfg.Dialer(ctx, address)
-}
-
-// handle adds a route whose handler knows its caller.
-func (n *Node) handle(pattern string, handler http.Handler) {
-	n.routes.HandleFunc(pattern, handler.ServeHTTP)
 }

@@ -28,7 +28,7 @@ func (n *Node) superviseTasks() error {
 		Kinds:      n.taskKinds,
 		Controller: leatv1.NewPeerClient(n.link),
 		Leaderless: func() bool { return n.link.Survey().Leaderless() },
-		Connect:    n.connectWith,
+		Connect:    n.connectAs,
 		Dir:        n.folder.path(tasksDir),
 		Logger:     n.cfg.Logger,
 	})

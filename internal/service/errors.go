@@ -4,7 +4,6 @@ import (
 	"encoding/json"
 	"errors"
 	"net/http"
-	"strings"
 
 	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/status"
@@ -21,8 +20,7 @@ type Problem struct {
 
 // ProblemOf describes an error.
 func ProblemOf(err error) Problem {
-	e := wire.ToProto(err)
-	return Problem{strings.ReplaceAll(wire.Reason(e.GetReason()).Error(), " ", "_"), e.GetMessage()}
+	return Problem{wire.ReasonName(err), wire.ToProto(err).GetMessage()}
 }
 
 // WriteError answers a request with the status for err, and {"error": Problem}.

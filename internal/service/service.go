@@ -78,7 +78,7 @@ const callsPerUser = 8
 // NewCallers is given a way to connect that carries no credentials but the token. All its
 // clients keep their records in memory that they share. A caller gets further clients
 // before its requests could use up the calls of one's connection.
-func NewCallers(connect func(ctx context.Context, token string) (*client.Client, error), memory *budget.Clients, callsPerConnection int) *Callers {
+func NewCallers(connect func(ctx context.Context, token string, options ...client.Option) (*client.Client, error), memory *budget.Clients, callsPerConnection int) *Callers {
 	c := new(Callers)
 	c.clients = &shelf[string, *client.Client]{
 		open: func(ctx context.Context, token string) (*client.Client, error) {

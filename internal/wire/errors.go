@@ -62,6 +62,11 @@ func (r Reason) Is(target error) bool {
 	return (r == Busy || r == TooSlow) && target == error(Unavailable)
 }
 
+// ReasonName is an error's reason as one word, such as "topic_not_found".
+func ReasonName(err error) string {
+	return strings.ReplaceAll(Reason(ToProto(err).GetReason()).Error(), " ", "_")
+}
+
 // Errorf returns an error of this kind.
 func (r Reason) Errorf(format string, args ...any) error {
 	return &Error{Reason: r, Message: fmt.Sprintf(format, args...)}
