@@ -184,7 +184,11 @@ func (l *Lanes) trimLaterLocked() {
 func (l *Lanes) trim() {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	for len(l.idle) > 1 && time.Since(l.idle[0].idleSince) >= spareTime {
+	keep := 1
+	if inUse := len(l.places) - l.withheld; l.parallel && inUse > 0 {
+		keep = 0 // that one will be the last
+	}
+	for len(l.idle) > keep && time.Since(l.idle[0].idleSince) >= spareTime {
 		l.idle[0].chain.Close()
 		l.idle = slices.Delete(l.idle, 0, 1)
 	}
