@@ -49,6 +49,12 @@ linters:
           deny: &the-rest [{pkg: github.com/leatstream/leat/, desc: it is not among this package's imports in docs/architecture.md}]
           allow:
             - github.com/leatstream/leat/internal/cli
+        json:
+          files: ["${base-path}/internal/jsontree/*.go", "${base-path}/internal/dotpath/*.go", "!$test"]
+          list-mode: lax
+          deny: *the-rest
+          allow:
+            - github.com/leatstream/leat/internal/jsontree
         batch:
           files: ["${base-path}/internal/batch/*.go", "!$test"]
           list-mode: lax
@@ -145,6 +151,8 @@ linters:
             - github.com/leatstream/leat/proto
             - github.com/leatstream/leat/internal/config
             - github.com/leatstream/leat/internal/transform
+            - github.com/leatstream/leat/internal/dotpath
+            - github.com/leatstream/leat/internal/jsontree
             - github.com/leatstream/leat/smartmodule/abi
             - github.com/leatstream/leat/internal/batch
         catalog:

@@ -1,10 +1,12 @@
 .PHONY: build demo test soak interop lint fuzz bench proto clean
 
+# One setting for every build, so that they share what is compiled.
+export GOFLAGS += -trimpath
 FUZZTIME ?= 20s
 PROTO_DIRS = proto sc/proto
 
 build: ## bin/leat
-	go build -trimpath -ldflags='-s -w' -o bin/leat ./cmd/leat
+	go build -ldflags='-s -w' -o bin/leat ./cmd/leat
 
 demo: build ## the main job, on a cluster of its own
 	PATH="$(CURDIR)/bin:$$PATH" bash examples/demo.sh

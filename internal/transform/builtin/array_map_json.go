@@ -4,8 +4,8 @@ import (
 	"context"
 	"fmt"
 
+	"github.com/leatstream/leat/internal/jsontree"
 	"github.com/leatstream/leat/internal/transform"
-	"github.com/leatstream/leat/internal/transform/builtin/jsontree"
 )
 
 var arrayMapJSON = definition{

@@ -10,8 +10,8 @@ import (
 
 	"github.com/go-json-experiment/json/jsontext"
 
-	"github.com/leatstream/leat/internal/transform/builtin/dotpath"
-	"github.com/leatstream/leat/internal/transform/builtin/jsontree"
+	"github.com/leatstream/leat/internal/dotpath"
+	"github.com/leatstream/leat/internal/jsontree"
 	"github.com/leatstream/leat/internal/transform/builtin/sqlop"
 )
 

@@ -8,8 +8,8 @@ import (
 	"runtime/debug"
 	"sync"
 
+	"github.com/leatstream/leat/internal/jsontree"
 	"github.com/leatstream/leat/internal/transform"
-	"github.com/leatstream/leat/internal/transform/builtin/jsontree"
 )
 
 const (

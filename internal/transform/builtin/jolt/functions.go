@@ -3,7 +3,7 @@ package jolt
 import (
 	"math"
 
-	"github.com/leatstream/leat/internal/transform/builtin/jsontree"
+	"github.com/leatstream/leat/internal/jsontree"
 )
 
 // A function has at least one argument, and returns nil if they do not suit it.

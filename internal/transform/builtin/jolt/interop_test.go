@@ -11,8 +11,8 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/leatstream/leat/internal/jsontree"
 	"github.com/leatstream/leat/internal/transform/builtin/jolt"
-	"github.com/leatstream/leat/internal/transform/builtin/jsontree"
 )
 
 const samples = "../../../../../shared/data/jolt"

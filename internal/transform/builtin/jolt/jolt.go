@@ -7,7 +7,7 @@ import (
 	"errors"
 	"fmt"
 
-	"github.com/leatstream/leat/internal/transform/builtin/jsontree"
+	"github.com/leatstream/leat/internal/jsontree"
 )
 
 type (

@@ -4,7 +4,7 @@ import (
 	"encoding/binary"
 	"math"
 
-	"github.com/leatstream/leat/internal/transform/builtin/jsontree"
+	"github.com/leatstream/leat/internal/jsontree"
 )
 
 func toList(r *Runner, list []member) *node { return r.array(list...) }

@@ -4,7 +4,7 @@ import (
 	"errors"
 	"strings"
 
-	"github.com/leatstream/leat/internal/transform/builtin/jsontree"
+	"github.com/leatstream/leat/internal/jsontree"
 )
 
 // A mode says when a modify may write. Each is the prefix that picks it for one key.

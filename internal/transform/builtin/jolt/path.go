@@ -3,7 +3,7 @@ package jolt
 import (
 	"math"
 
-	"github.com/leatstream/leat/internal/transform/builtin/jsontree"
+	"github.com/leatstream/leat/internal/jsontree"
 )
 
 // A path leads into a document, to read a value or to write one.

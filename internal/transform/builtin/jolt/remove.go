@@ -4,7 +4,7 @@ import (
 	"errors"
 	"strings"
 
-	"github.com/leatstream/leat/internal/transform/builtin/jsontree"
+	"github.com/leatstream/leat/internal/jsontree"
 )
 
 // A removal deletes what its key matches, or else descends into it.

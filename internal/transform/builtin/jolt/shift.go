@@ -6,7 +6,7 @@ import (
 	"slices"
 	"strconv"
 
-	"github.com/leatstream/leat/internal/transform/builtin/jsontree"
+	"github.com/leatstream/leat/internal/jsontree"
 )
 
 // A shift is what happens to a matched value: it is written to paths, or descended into.

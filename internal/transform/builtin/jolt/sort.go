@@ -5,7 +5,7 @@ import (
 	"strings"
 	"unicode/utf16"
 
-	"github.com/leatstream/leat/internal/transform/builtin/jsontree"
+	"github.com/leatstream/leat/internal/jsontree"
 )
 
 // sortKeys orders the keys at every depth, with those that start with ~ first.

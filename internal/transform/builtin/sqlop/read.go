@@ -6,7 +6,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/leatstream/leat/internal/transform/builtin/jsontree"
+	"github.com/leatstream/leat/internal/jsontree"
 )
 
 var types = []Type{Text, Int, BigInt, DoublePrecision, Timestamp, Bool, Char, SmallInt, Float, Numeric, Bytes, Date, Time, UUID, JSON}

@@ -9,7 +9,7 @@ package sqlop
 import (
 	"strings"
 
-	"github.com/leatstream/leat/internal/transform/builtin/jsontree"
+	"github.com/leatstream/leat/internal/jsontree"
 )
 
 // Operation writes one row.

@@ -10,7 +10,7 @@ import (
 	"io"
 	"strings"
 
-	"github.com/leatstream/leat/internal/transform/builtin/jsontree"
+	"github.com/leatstream/leat/internal/jsontree"
 )
 
 // textKey and attributeMark cannot begin an element's name.
