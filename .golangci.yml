@@ -55,6 +55,12 @@ linters:
           deny: *the-rest
           allow:
             - github.com/leatstream/leat/internal/jsontree
+        avro:
+          files: ["${base-path}/internal/avro/*.go", "!$test"]
+          list-mode: lax
+          deny: *the-rest
+          allow:
+            - github.com/leatstream/leat/internal/jsontree
         batch:
           files: ["${base-path}/internal/batch/*.go", "!$test"]
           list-mode: lax
