@@ -1,7 +1,9 @@
 package config
 
 import (
+	"bytes"
 	"errors"
+	"io"
 	"slices"
 
 	"go.yaml.in/yaml/v3"
@@ -24,6 +26,23 @@ func ParseTree(text []byte) (*yaml.Node, error) {
 		return nil, err
 	}
 	return document.Content[0], nil
+}
+
+// ParseTrees is ParseTree for a file of several documents. It leaves out the empty ones.
+func ParseTrees(text []byte) ([]*yaml.Node, error) {
+	var file yaml.Node
+	decoder := yaml.NewDecoder(bytes.NewReader(respellJSON(text)))
+	for {
+		var document yaml.Node
+		switch err := decoder.Decode(&document); {
+		case errors.Is(err, io.EOF):
+			return file.Content, checkExpansion(&file, len(text))
+		case err != nil:
+			return nil, errors.New(explain(err, text))
+		case document.Content[0].ShortTag() != "!!null":
+			file.Content = append(file.Content, document.Content[0])
+		}
+	}
 }
 
 // ReadTree is the second half of ParseShaped, for the value of a key or, with "", a whole file.
