@@ -70,6 +70,25 @@ var (
 	ErrTaskExists error = wire.TaskExists
 	// ErrSecretNotFound means that no secret has the name.
 	ErrSecretNotFound error = wire.SecretNotFound
+	// ErrSchemaNotFound means that the registry has no such schema, subject or version.
+	ErrSchemaNotFound error = wire.SchemaNotFound
+	// ErrSubjectNotFound is the ErrSchemaNotFound of a subject that has no version at all.
+	ErrSubjectNotFound error = wire.SubjectNotFound
+	// ErrInvalidSchema means that a text is not an Avro schema, or that a reference leads nowhere.
+	ErrInvalidSchema error = wire.InvalidSchema
+	// ErrInvalidSubject means that no subject may have the name.
+	ErrInvalidSubject error = wire.InvalidSubject
+	// ErrIncompatibleSchema means that a schema breaks its subject's compatibility level.
+	ErrIncompatibleSchema error = wire.IncompatibleSchema
+	// ErrSchemaInUse means that another schema refers to a version, or that a topic is bound to its subject.
+	ErrSchemaInUse error = wire.SchemaInUse
+	// ErrRegistryRefused means that the registry's mode forbids a change, that the ID or
+	// version asked for is taken, or that the registry is full.
+	ErrRegistryRefused error = wire.RegistryRefused
+	// ErrAlreadyDeleted means that a subject or version has been deleted, though not purged.
+	ErrAlreadyDeleted error = wire.AlreadyDeleted
+	// ErrNotDeleted means that a subject or version is live, and so cannot be purged.
+	ErrNotDeleted error = wire.NotDeleted
 	// ErrProducerFenced means that a task's assignment is over, so that it can no longer write.
 	ErrProducerFenced error = wire.ProducerFenced
 	// ErrClosed means that the client, producer or consumer has been closed.

@@ -56,6 +56,15 @@ var rules = map[string]Action{
 	"/leat.v1.Admin/ListSecrets":         Manage,
 	"/leat.v1.Admin/DeleteSecret":        Manage,
 
+	"/leat.v1.Admin/RegisterSchema":         Write,
+	"/leat.v1.Admin/CheckSchema":            Inspect,
+	"/leat.v1.Admin/DescribeSchema":         Inspect,
+	"/leat.v1.Admin/DescribeRegistration":   Inspect,
+	"/leat.v1.Admin/ListSchemaVersions":     Inspect,
+	"/leat.v1.Admin/DeleteSchemaVersions":   Manage,
+	"/leat.v1.Admin/DescribeSchemaSettings": Inspect,
+	"/leat.v1.Admin/AlterSchemaSettings":    Manage,
+
 	// These two refuse each batch or subscription, so a producer knows that nothing was stored.
 	"/leat.v1.Data/Produce":     Describe,
 	"/leat.v1.Data/Consume":     Describe,

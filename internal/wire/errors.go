@@ -50,6 +50,17 @@ const (
 	TaskExists       = Reason(leatv1.Reason_REASON_TASK_EXISTS)
 	SecretNotFound   = Reason(leatv1.Reason_REASON_SECRET_NOT_FOUND)
 	TooSlow          = Reason(leatv1.Reason_REASON_TOO_SLOW)
+
+	SchemaNotFound     = Reason(leatv1.Reason_REASON_SCHEMA_NOT_FOUND)
+	SubjectNotFound    = Reason(leatv1.Reason_REASON_SUBJECT_NOT_FOUND)
+	VersionNotFound    = Reason(leatv1.Reason_REASON_VERSION_NOT_FOUND)
+	InvalidSchema      = Reason(leatv1.Reason_REASON_INVALID_SCHEMA)
+	InvalidSubject     = Reason(leatv1.Reason_REASON_INVALID_SUBJECT)
+	IncompatibleSchema = Reason(leatv1.Reason_REASON_INCOMPATIBLE_SCHEMA)
+	SchemaInUse        = Reason(leatv1.Reason_REASON_SCHEMA_IN_USE)
+	RegistryRefused    = Reason(leatv1.Reason_REASON_REGISTRY_REFUSED)
+	AlreadyDeleted     = Reason(leatv1.Reason_REASON_ALREADY_DELETED)
+	NotDeleted         = Reason(leatv1.Reason_REASON_NOT_DELETED)
 )
 
 func (r Reason) Error() string {
@@ -57,9 +68,11 @@ func (r Reason) Error() string {
 	return strings.ToLower(strings.ReplaceAll(name, "_", " "))
 }
 
-// Is makes Busy and TooSlow kinds of Unavailable.
+// Is makes Busy and TooSlow kinds of Unavailable, and a missing subject or version
+// kinds of SchemaNotFound.
 func (r Reason) Is(target error) bool {
-	return (r == Busy || r == TooSlow) && target == error(Unavailable)
+	return (r == Busy || r == TooSlow) && target == error(Unavailable) ||
+		(r == SubjectNotFound || r == VersionNotFound) && target == error(SchemaNotFound)
 }
 
 // ReasonName is an error's reason as one word, such as "topic_not_found".
@@ -74,7 +87,7 @@ func (r Reason) Errorf(format string, args ...any) error {
 
 func (r Reason) code() codes.Code {
 	switch r {
-	case Invalid, InvalidModule, MalformedBatch, TooLarge:
+	case Invalid, InvalidModule, MalformedBatch, TooLarge, InvalidSchema, InvalidSubject:
 		return codes.InvalidArgument
 	case Unauthenticated:
 		return codes.Unauthenticated
@@ -82,11 +95,13 @@ func (r Reason) code() codes.Code {
 		return codes.PermissionDenied
 	case Unavailable, NotLeader, OutcomeUnknown, Busy, TooSlow:
 		return codes.Unavailable
-	case TopicNotFound, ModuleNotFound, ConsumerNotFound, TokenNotFound, TaskNotFound, SecretNotFound:
+	case TopicNotFound, ModuleNotFound, ConsumerNotFound, TokenNotFound, TaskNotFound, SecretNotFound,
+		SchemaNotFound, SubjectNotFound, VersionNotFound, AlreadyDeleted:
 		return codes.NotFound
 	case TopicExists, ModuleExists, TokenExists, TaskExists:
 		return codes.AlreadyExists
-	case SequenceGap, UnknownProducer, ProducerFenced, Diverged, WrongIdentity, ConsumerFenced, ConsumerActive:
+	case SequenceGap, UnknownProducer, ProducerFenced, Diverged, WrongIdentity, ConsumerFenced, ConsumerActive,
+		IncompatibleSchema, SchemaInUse, RegistryRefused, NotDeleted:
 		return codes.FailedPrecondition
 	case DiskFull:
 		return codes.ResourceExhausted

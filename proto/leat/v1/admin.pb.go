@@ -2268,7 +2268,7 @@ var File_leat_v1_admin_proto protoreflect.FileDescriptor
 
 const file_leat_v1_admin_proto_rawDesc = "" +
 	"\n" +
-	"\x13leat/v1/admin.proto\x12\aleat.v1\x1a\x17leat/v1/consumers.proto\x1a\x17leat/v1/resources.proto\x1a\x13leat/v1/tasks.proto\"\x12\n" +
+	"\x13leat/v1/admin.proto\x12\aleat.v1\x1a\x17leat/v1/consumers.proto\x1a\x17leat/v1/resources.proto\x1a\x15leat/v1/schemas.proto\x1a\x13leat/v1/tasks.proto\"\x12\n" +
 	"\x10ListNodesRequest\"z\n" +
 	"\x11ListNodesResponse\x12)\n" +
 	"\x05nodes\x18\x01 \x03(\v2\x13.leat.v1.NodeStatusR\x05nodes\x12\x1b\n" +
@@ -2414,7 +2414,7 @@ const file_leat_v1_admin_proto_rawDesc = "" +
 	"\x13RevokeTokenResponse\"\x13\n" +
 	"\x11ListTokensRequest\"<\n" +
 	"\x12ListTokensResponse\x12&\n" +
-	"\x06tokens\x18\x01 \x03(\v2\x0e.leat.v1.TokenR\x06tokens2\xd1\x16\n" +
+	"\x06tokens\x18\x01 \x03(\v2\x0e.leat.v1.TokenR\x06tokens2\xb7\x1c\n" +
 	"\x05Admin\x12B\n" +
 	"\tListNodes\x12\x19.leat.v1.ListNodesRequest\x1a\x1a.leat.v1.ListNodesResponse\x12H\n" +
 	"\vCheckHealth\x12\x1b.leat.v1.CheckHealthRequest\x1a\x1c.leat.v1.CheckHealthResponse\x12B\n" +
@@ -2460,7 +2460,15 @@ const file_leat_v1_admin_proto_rawDesc = "" +
 	"DeleteTask\x12\x1a.leat.v1.DeleteTaskRequest\x1a\x1b.leat.v1.DeleteTaskResponse\x12B\n" +
 	"\tSetSecret\x12\x19.leat.v1.SetSecretRequest\x1a\x1a.leat.v1.SetSecretResponse\x12H\n" +
 	"\vListSecrets\x12\x1b.leat.v1.ListSecretsRequest\x1a\x1c.leat.v1.ListSecretsResponse\x12K\n" +
-	"\fDeleteSecret\x12\x1c.leat.v1.DeleteSecretRequest\x1a\x1d.leat.v1.DeleteSecretResponseBK\n" +
+	"\fDeleteSecret\x12\x1c.leat.v1.DeleteSecretRequest\x1a\x1d.leat.v1.DeleteSecretResponse\x12Q\n" +
+	"\x0eRegisterSchema\x12\x1e.leat.v1.RegisterSchemaRequest\x1a\x1f.leat.v1.RegisterSchemaResponse\x12H\n" +
+	"\vCheckSchema\x12\x1b.leat.v1.CheckSchemaRequest\x1a\x1c.leat.v1.CheckSchemaResponse\x12Q\n" +
+	"\x0eDescribeSchema\x12\x1e.leat.v1.DescribeSchemaRequest\x1a\x1f.leat.v1.DescribeSchemaResponse\x12c\n" +
+	"\x14DescribeRegistration\x12$.leat.v1.DescribeRegistrationRequest\x1a%.leat.v1.DescribeRegistrationResponse\x12]\n" +
+	"\x12ListSchemaVersions\x12\".leat.v1.ListSchemaVersionsRequest\x1a#.leat.v1.ListSchemaVersionsResponse\x12c\n" +
+	"\x14DeleteSchemaVersions\x12$.leat.v1.DeleteSchemaVersionsRequest\x1a%.leat.v1.DeleteSchemaVersionsResponse\x12i\n" +
+	"\x16DescribeSchemaSettings\x12&.leat.v1.DescribeSchemaSettingsRequest\x1a'.leat.v1.DescribeSchemaSettingsResponse\x12`\n" +
+	"\x13AlterSchemaSettings\x12#.leat.v1.AlterSchemaSettingsRequest\x1a$.leat.v1.AlterSchemaSettingsResponseBK\n" +
 	"\n" +
 	"io.leat.v1B\n" +
 	"AdminProtoP\x01Z/github.com/leatstream/leat/proto/leat/v1;leatv1b\x06proto3"
@@ -2479,195 +2487,227 @@ func file_leat_v1_admin_proto_rawDescGZIP() []byte {
 
 var file_leat_v1_admin_proto_msgTypes = make([]protoimpl.MessageInfo, 45)
 var file_leat_v1_admin_proto_goTypes = []any{
-	(*ListNodesRequest)(nil),            // 0: leat.v1.ListNodesRequest
-	(*ListNodesResponse)(nil),           // 1: leat.v1.ListNodesResponse
-	(*NodeStatus)(nil),                  // 2: leat.v1.NodeStatus
-	(*CheckHealthRequest)(nil),          // 3: leat.v1.CheckHealthRequest
-	(*CheckHealthResponse)(nil),         // 4: leat.v1.CheckHealthResponse
-	(*DrainNodeRequest)(nil),            // 5: leat.v1.DrainNodeRequest
-	(*DrainNodeResponse)(nil),           // 6: leat.v1.DrainNodeResponse
-	(*RemoveNodeRequest)(nil),           // 7: leat.v1.RemoveNodeRequest
-	(*RemoveNodeResponse)(nil),          // 8: leat.v1.RemoveNodeResponse
-	(*ReplaceNodeRequest)(nil),          // 9: leat.v1.ReplaceNodeRequest
-	(*ReplaceNodeResponse)(nil),         // 10: leat.v1.ReplaceNodeResponse
-	(*CreateTopicRequest)(nil),          // 11: leat.v1.CreateTopicRequest
-	(*Placement)(nil),                   // 12: leat.v1.Placement
-	(*CreateTopicResponse)(nil),         // 13: leat.v1.CreateTopicResponse
-	(*DescribeTopicRequest)(nil),        // 14: leat.v1.DescribeTopicRequest
-	(*DescribeTopicResponse)(nil),       // 15: leat.v1.DescribeTopicResponse
-	(*ListTopicsRequest)(nil),           // 16: leat.v1.ListTopicsRequest
-	(*ListTopicsResponse)(nil),          // 17: leat.v1.ListTopicsResponse
-	(*AlterTopicRequest)(nil),           // 18: leat.v1.AlterTopicRequest
-	(*AlterTopicResponse)(nil),          // 19: leat.v1.AlterTopicResponse
-	(*AddPartitionsRequest)(nil),        // 20: leat.v1.AddPartitionsRequest
-	(*AddPartitionsResponse)(nil),       // 21: leat.v1.AddPartitionsResponse
-	(*DeleteTopicRequest)(nil),          // 22: leat.v1.DeleteTopicRequest
-	(*DeleteTopicResponse)(nil),         // 23: leat.v1.DeleteTopicResponse
-	(*MovePartitionRequest)(nil),        // 24: leat.v1.MovePartitionRequest
-	(*MovePartitionResponse)(nil),       // 25: leat.v1.MovePartitionResponse
-	(*RebalancePartitionsRequest)(nil),  // 26: leat.v1.RebalancePartitionsRequest
-	(*RebalancePartitionsResponse)(nil), // 27: leat.v1.RebalancePartitionsResponse
-	(*ElectLeaderRequest)(nil),          // 28: leat.v1.ElectLeaderRequest
-	(*ElectLeaderResponse)(nil),         // 29: leat.v1.ElectLeaderResponse
-	(*CreateModuleRequest)(nil),         // 30: leat.v1.CreateModuleRequest
-	(*CreateModuleResponse)(nil),        // 31: leat.v1.CreateModuleResponse
-	(*DescribeModuleRequest)(nil),       // 32: leat.v1.DescribeModuleRequest
-	(*DescribeModuleResponse)(nil),      // 33: leat.v1.DescribeModuleResponse
-	(*ListModulesRequest)(nil),          // 34: leat.v1.ListModulesRequest
-	(*ListModulesResponse)(nil),         // 35: leat.v1.ListModulesResponse
-	(*DeleteModuleRequest)(nil),         // 36: leat.v1.DeleteModuleRequest
-	(*DeleteModuleResponse)(nil),        // 37: leat.v1.DeleteModuleResponse
-	(*CreateTokenRequest)(nil),          // 38: leat.v1.CreateTokenRequest
-	(*CreateTokenResponse)(nil),         // 39: leat.v1.CreateTokenResponse
-	(*RevokeTokenRequest)(nil),          // 40: leat.v1.RevokeTokenRequest
-	(*RevokeTokenResponse)(nil),         // 41: leat.v1.RevokeTokenResponse
-	(*ListTokensRequest)(nil),           // 42: leat.v1.ListTokensRequest
-	(*ListTokensResponse)(nil),          // 43: leat.v1.ListTokensResponse
-	nil,                                 // 44: leat.v1.DescribeTopicResponse.AddressesEntry
-	(*Node)(nil),                        // 45: leat.v1.Node
-	(*TopicConfig)(nil),                 // 46: leat.v1.TopicConfig
-	(*Topic)(nil),                       // 47: leat.v1.Topic
-	(*Partition)(nil),                   // 48: leat.v1.Partition
-	(*Parameter)(nil),                   // 49: leat.v1.Parameter
-	(*Module)(nil),                      // 50: leat.v1.Module
-	(*Rights)(nil),                      // 51: leat.v1.Rights
-	(*Token)(nil),                       // 52: leat.v1.Token
-	(*JoinConsumerRequest)(nil),         // 53: leat.v1.JoinConsumerRequest
-	(*HeartbeatRequest)(nil),            // 54: leat.v1.HeartbeatRequest
-	(*DescribePositionsRequest)(nil),    // 55: leat.v1.DescribePositionsRequest
-	(*CommitPositionsRequest)(nil),      // 56: leat.v1.CommitPositionsRequest
-	(*LeaveConsumerRequest)(nil),        // 57: leat.v1.LeaveConsumerRequest
-	(*ListConsumersRequest)(nil),        // 58: leat.v1.ListConsumersRequest
-	(*ResetConsumerRequest)(nil),        // 59: leat.v1.ResetConsumerRequest
-	(*DeleteConsumerRequest)(nil),       // 60: leat.v1.DeleteConsumerRequest
-	(*CreateTaskRequest)(nil),           // 61: leat.v1.CreateTaskRequest
-	(*UpdateTaskRequest)(nil),           // 62: leat.v1.UpdateTaskRequest
-	(*DescribeTaskRequest)(nil),         // 63: leat.v1.DescribeTaskRequest
-	(*ListTasksRequest)(nil),            // 64: leat.v1.ListTasksRequest
-	(*ListTaskLinesRequest)(nil),        // 65: leat.v1.ListTaskLinesRequest
-	(*DeleteTaskRequest)(nil),           // 66: leat.v1.DeleteTaskRequest
-	(*SetSecretRequest)(nil),            // 67: leat.v1.SetSecretRequest
-	(*ListSecretsRequest)(nil),          // 68: leat.v1.ListSecretsRequest
-	(*DeleteSecretRequest)(nil),         // 69: leat.v1.DeleteSecretRequest
-	(*JoinConsumerResponse)(nil),        // 70: leat.v1.JoinConsumerResponse
-	(*HeartbeatResponse)(nil),           // 71: leat.v1.HeartbeatResponse
-	(*DescribePositionsResponse)(nil),   // 72: leat.v1.DescribePositionsResponse
-	(*CommitPositionsResponse)(nil),     // 73: leat.v1.CommitPositionsResponse
-	(*LeaveConsumerResponse)(nil),       // 74: leat.v1.LeaveConsumerResponse
-	(*ListConsumersResponse)(nil),       // 75: leat.v1.ListConsumersResponse
-	(*ResetConsumerResponse)(nil),       // 76: leat.v1.ResetConsumerResponse
-	(*DeleteConsumerResponse)(nil),      // 77: leat.v1.DeleteConsumerResponse
-	(*CreateTaskResponse)(nil),          // 78: leat.v1.CreateTaskResponse
-	(*UpdateTaskResponse)(nil),          // 79: leat.v1.UpdateTaskResponse
-	(*DescribeTaskResponse)(nil),        // 80: leat.v1.DescribeTaskResponse
-	(*ListTasksResponse)(nil),           // 81: leat.v1.ListTasksResponse
-	(*ListTaskLinesResponse)(nil),       // 82: leat.v1.ListTaskLinesResponse
-	(*DeleteTaskResponse)(nil),          // 83: leat.v1.DeleteTaskResponse
-	(*SetSecretResponse)(nil),           // 84: leat.v1.SetSecretResponse
-	(*ListSecretsResponse)(nil),         // 85: leat.v1.ListSecretsResponse
-	(*DeleteSecretResponse)(nil),        // 86: leat.v1.DeleteSecretResponse
+	(*ListNodesRequest)(nil),               // 0: leat.v1.ListNodesRequest
+	(*ListNodesResponse)(nil),              // 1: leat.v1.ListNodesResponse
+	(*NodeStatus)(nil),                     // 2: leat.v1.NodeStatus
+	(*CheckHealthRequest)(nil),             // 3: leat.v1.CheckHealthRequest
+	(*CheckHealthResponse)(nil),            // 4: leat.v1.CheckHealthResponse
+	(*DrainNodeRequest)(nil),               // 5: leat.v1.DrainNodeRequest
+	(*DrainNodeResponse)(nil),              // 6: leat.v1.DrainNodeResponse
+	(*RemoveNodeRequest)(nil),              // 7: leat.v1.RemoveNodeRequest
+	(*RemoveNodeResponse)(nil),             // 8: leat.v1.RemoveNodeResponse
+	(*ReplaceNodeRequest)(nil),             // 9: leat.v1.ReplaceNodeRequest
+	(*ReplaceNodeResponse)(nil),            // 10: leat.v1.ReplaceNodeResponse
+	(*CreateTopicRequest)(nil),             // 11: leat.v1.CreateTopicRequest
+	(*Placement)(nil),                      // 12: leat.v1.Placement
+	(*CreateTopicResponse)(nil),            // 13: leat.v1.CreateTopicResponse
+	(*DescribeTopicRequest)(nil),           // 14: leat.v1.DescribeTopicRequest
+	(*DescribeTopicResponse)(nil),          // 15: leat.v1.DescribeTopicResponse
+	(*ListTopicsRequest)(nil),              // 16: leat.v1.ListTopicsRequest
+	(*ListTopicsResponse)(nil),             // 17: leat.v1.ListTopicsResponse
+	(*AlterTopicRequest)(nil),              // 18: leat.v1.AlterTopicRequest
+	(*AlterTopicResponse)(nil),             // 19: leat.v1.AlterTopicResponse
+	(*AddPartitionsRequest)(nil),           // 20: leat.v1.AddPartitionsRequest
+	(*AddPartitionsResponse)(nil),          // 21: leat.v1.AddPartitionsResponse
+	(*DeleteTopicRequest)(nil),             // 22: leat.v1.DeleteTopicRequest
+	(*DeleteTopicResponse)(nil),            // 23: leat.v1.DeleteTopicResponse
+	(*MovePartitionRequest)(nil),           // 24: leat.v1.MovePartitionRequest
+	(*MovePartitionResponse)(nil),          // 25: leat.v1.MovePartitionResponse
+	(*RebalancePartitionsRequest)(nil),     // 26: leat.v1.RebalancePartitionsRequest
+	(*RebalancePartitionsResponse)(nil),    // 27: leat.v1.RebalancePartitionsResponse
+	(*ElectLeaderRequest)(nil),             // 28: leat.v1.ElectLeaderRequest
+	(*ElectLeaderResponse)(nil),            // 29: leat.v1.ElectLeaderResponse
+	(*CreateModuleRequest)(nil),            // 30: leat.v1.CreateModuleRequest
+	(*CreateModuleResponse)(nil),           // 31: leat.v1.CreateModuleResponse
+	(*DescribeModuleRequest)(nil),          // 32: leat.v1.DescribeModuleRequest
+	(*DescribeModuleResponse)(nil),         // 33: leat.v1.DescribeModuleResponse
+	(*ListModulesRequest)(nil),             // 34: leat.v1.ListModulesRequest
+	(*ListModulesResponse)(nil),            // 35: leat.v1.ListModulesResponse
+	(*DeleteModuleRequest)(nil),            // 36: leat.v1.DeleteModuleRequest
+	(*DeleteModuleResponse)(nil),           // 37: leat.v1.DeleteModuleResponse
+	(*CreateTokenRequest)(nil),             // 38: leat.v1.CreateTokenRequest
+	(*CreateTokenResponse)(nil),            // 39: leat.v1.CreateTokenResponse
+	(*RevokeTokenRequest)(nil),             // 40: leat.v1.RevokeTokenRequest
+	(*RevokeTokenResponse)(nil),            // 41: leat.v1.RevokeTokenResponse
+	(*ListTokensRequest)(nil),              // 42: leat.v1.ListTokensRequest
+	(*ListTokensResponse)(nil),             // 43: leat.v1.ListTokensResponse
+	nil,                                    // 44: leat.v1.DescribeTopicResponse.AddressesEntry
+	(*Node)(nil),                           // 45: leat.v1.Node
+	(*TopicConfig)(nil),                    // 46: leat.v1.TopicConfig
+	(*Topic)(nil),                          // 47: leat.v1.Topic
+	(*Partition)(nil),                      // 48: leat.v1.Partition
+	(*Parameter)(nil),                      // 49: leat.v1.Parameter
+	(*Module)(nil),                         // 50: leat.v1.Module
+	(*Rights)(nil),                         // 51: leat.v1.Rights
+	(*Token)(nil),                          // 52: leat.v1.Token
+	(*JoinConsumerRequest)(nil),            // 53: leat.v1.JoinConsumerRequest
+	(*HeartbeatRequest)(nil),               // 54: leat.v1.HeartbeatRequest
+	(*DescribePositionsRequest)(nil),       // 55: leat.v1.DescribePositionsRequest
+	(*CommitPositionsRequest)(nil),         // 56: leat.v1.CommitPositionsRequest
+	(*LeaveConsumerRequest)(nil),           // 57: leat.v1.LeaveConsumerRequest
+	(*ListConsumersRequest)(nil),           // 58: leat.v1.ListConsumersRequest
+	(*ResetConsumerRequest)(nil),           // 59: leat.v1.ResetConsumerRequest
+	(*DeleteConsumerRequest)(nil),          // 60: leat.v1.DeleteConsumerRequest
+	(*CreateTaskRequest)(nil),              // 61: leat.v1.CreateTaskRequest
+	(*UpdateTaskRequest)(nil),              // 62: leat.v1.UpdateTaskRequest
+	(*DescribeTaskRequest)(nil),            // 63: leat.v1.DescribeTaskRequest
+	(*ListTasksRequest)(nil),               // 64: leat.v1.ListTasksRequest
+	(*ListTaskLinesRequest)(nil),           // 65: leat.v1.ListTaskLinesRequest
+	(*DeleteTaskRequest)(nil),              // 66: leat.v1.DeleteTaskRequest
+	(*SetSecretRequest)(nil),               // 67: leat.v1.SetSecretRequest
+	(*ListSecretsRequest)(nil),             // 68: leat.v1.ListSecretsRequest
+	(*DeleteSecretRequest)(nil),            // 69: leat.v1.DeleteSecretRequest
+	(*RegisterSchemaRequest)(nil),          // 70: leat.v1.RegisterSchemaRequest
+	(*CheckSchemaRequest)(nil),             // 71: leat.v1.CheckSchemaRequest
+	(*DescribeSchemaRequest)(nil),          // 72: leat.v1.DescribeSchemaRequest
+	(*DescribeRegistrationRequest)(nil),    // 73: leat.v1.DescribeRegistrationRequest
+	(*ListSchemaVersionsRequest)(nil),      // 74: leat.v1.ListSchemaVersionsRequest
+	(*DeleteSchemaVersionsRequest)(nil),    // 75: leat.v1.DeleteSchemaVersionsRequest
+	(*DescribeSchemaSettingsRequest)(nil),  // 76: leat.v1.DescribeSchemaSettingsRequest
+	(*AlterSchemaSettingsRequest)(nil),     // 77: leat.v1.AlterSchemaSettingsRequest
+	(*JoinConsumerResponse)(nil),           // 78: leat.v1.JoinConsumerResponse
+	(*HeartbeatResponse)(nil),              // 79: leat.v1.HeartbeatResponse
+	(*DescribePositionsResponse)(nil),      // 80: leat.v1.DescribePositionsResponse
+	(*CommitPositionsResponse)(nil),        // 81: leat.v1.CommitPositionsResponse
+	(*LeaveConsumerResponse)(nil),          // 82: leat.v1.LeaveConsumerResponse
+	(*ListConsumersResponse)(nil),          // 83: leat.v1.ListConsumersResponse
+	(*ResetConsumerResponse)(nil),          // 84: leat.v1.ResetConsumerResponse
+	(*DeleteConsumerResponse)(nil),         // 85: leat.v1.DeleteConsumerResponse
+	(*CreateTaskResponse)(nil),             // 86: leat.v1.CreateTaskResponse
+	(*UpdateTaskResponse)(nil),             // 87: leat.v1.UpdateTaskResponse
+	(*DescribeTaskResponse)(nil),           // 88: leat.v1.DescribeTaskResponse
+	(*ListTasksResponse)(nil),              // 89: leat.v1.ListTasksResponse
+	(*ListTaskLinesResponse)(nil),          // 90: leat.v1.ListTaskLinesResponse
+	(*DeleteTaskResponse)(nil),             // 91: leat.v1.DeleteTaskResponse
+	(*SetSecretResponse)(nil),              // 92: leat.v1.SetSecretResponse
+	(*ListSecretsResponse)(nil),            // 93: leat.v1.ListSecretsResponse
+	(*DeleteSecretResponse)(nil),           // 94: leat.v1.DeleteSecretResponse
+	(*RegisterSchemaResponse)(nil),         // 95: leat.v1.RegisterSchemaResponse
+	(*CheckSchemaResponse)(nil),            // 96: leat.v1.CheckSchemaResponse
+	(*DescribeSchemaResponse)(nil),         // 97: leat.v1.DescribeSchemaResponse
+	(*DescribeRegistrationResponse)(nil),   // 98: leat.v1.DescribeRegistrationResponse
+	(*ListSchemaVersionsResponse)(nil),     // 99: leat.v1.ListSchemaVersionsResponse
+	(*DeleteSchemaVersionsResponse)(nil),   // 100: leat.v1.DeleteSchemaVersionsResponse
+	(*DescribeSchemaSettingsResponse)(nil), // 101: leat.v1.DescribeSchemaSettingsResponse
+	(*AlterSchemaSettingsResponse)(nil),    // 102: leat.v1.AlterSchemaSettingsResponse
 }
 var file_leat_v1_admin_proto_depIdxs = []int32{
-	2,  // 0: leat.v1.ListNodesResponse.nodes:type_name -> leat.v1.NodeStatus
-	45, // 1: leat.v1.NodeStatus.node:type_name -> leat.v1.Node
-	46, // 2: leat.v1.CreateTopicRequest.config:type_name -> leat.v1.TopicConfig
-	12, // 3: leat.v1.CreateTopicRequest.placements:type_name -> leat.v1.Placement
-	47, // 4: leat.v1.CreateTopicResponse.topic:type_name -> leat.v1.Topic
-	47, // 5: leat.v1.DescribeTopicResponse.topic:type_name -> leat.v1.Topic
-	48, // 6: leat.v1.DescribeTopicResponse.partitions:type_name -> leat.v1.Partition
-	44, // 7: leat.v1.DescribeTopicResponse.addresses:type_name -> leat.v1.DescribeTopicResponse.AddressesEntry
-	47, // 8: leat.v1.ListTopicsResponse.topics:type_name -> leat.v1.Topic
-	46, // 9: leat.v1.AlterTopicRequest.config:type_name -> leat.v1.TopicConfig
-	47, // 10: leat.v1.AlterTopicResponse.topic:type_name -> leat.v1.Topic
-	47, // 11: leat.v1.AddPartitionsResponse.topic:type_name -> leat.v1.Topic
-	48, // 12: leat.v1.ElectLeaderResponse.partition:type_name -> leat.v1.Partition
-	49, // 13: leat.v1.CreateModuleRequest.params:type_name -> leat.v1.Parameter
-	50, // 14: leat.v1.CreateModuleResponse.module:type_name -> leat.v1.Module
-	50, // 15: leat.v1.DescribeModuleResponse.module:type_name -> leat.v1.Module
-	50, // 16: leat.v1.ListModulesResponse.modules:type_name -> leat.v1.Module
-	51, // 17: leat.v1.CreateTokenRequest.rights:type_name -> leat.v1.Rights
-	52, // 18: leat.v1.ListTokensResponse.tokens:type_name -> leat.v1.Token
-	0,  // 19: leat.v1.Admin.ListNodes:input_type -> leat.v1.ListNodesRequest
-	3,  // 20: leat.v1.Admin.CheckHealth:input_type -> leat.v1.CheckHealthRequest
-	5,  // 21: leat.v1.Admin.DrainNode:input_type -> leat.v1.DrainNodeRequest
-	7,  // 22: leat.v1.Admin.RemoveNode:input_type -> leat.v1.RemoveNodeRequest
-	9,  // 23: leat.v1.Admin.ReplaceNode:input_type -> leat.v1.ReplaceNodeRequest
-	11, // 24: leat.v1.Admin.CreateTopic:input_type -> leat.v1.CreateTopicRequest
-	14, // 25: leat.v1.Admin.DescribeTopic:input_type -> leat.v1.DescribeTopicRequest
-	16, // 26: leat.v1.Admin.ListTopics:input_type -> leat.v1.ListTopicsRequest
-	18, // 27: leat.v1.Admin.AlterTopic:input_type -> leat.v1.AlterTopicRequest
-	20, // 28: leat.v1.Admin.AddPartitions:input_type -> leat.v1.AddPartitionsRequest
-	22, // 29: leat.v1.Admin.DeleteTopic:input_type -> leat.v1.DeleteTopicRequest
-	24, // 30: leat.v1.Admin.MovePartition:input_type -> leat.v1.MovePartitionRequest
-	26, // 31: leat.v1.Admin.RebalancePartitions:input_type -> leat.v1.RebalancePartitionsRequest
-	28, // 32: leat.v1.Admin.ElectLeader:input_type -> leat.v1.ElectLeaderRequest
-	30, // 33: leat.v1.Admin.CreateModule:input_type -> leat.v1.CreateModuleRequest
-	32, // 34: leat.v1.Admin.DescribeModule:input_type -> leat.v1.DescribeModuleRequest
-	34, // 35: leat.v1.Admin.ListModules:input_type -> leat.v1.ListModulesRequest
-	36, // 36: leat.v1.Admin.DeleteModule:input_type -> leat.v1.DeleteModuleRequest
-	53, // 37: leat.v1.Admin.JoinConsumer:input_type -> leat.v1.JoinConsumerRequest
-	54, // 38: leat.v1.Admin.Heartbeat:input_type -> leat.v1.HeartbeatRequest
-	55, // 39: leat.v1.Admin.DescribePositions:input_type -> leat.v1.DescribePositionsRequest
-	56, // 40: leat.v1.Admin.CommitPositions:input_type -> leat.v1.CommitPositionsRequest
-	57, // 41: leat.v1.Admin.LeaveConsumer:input_type -> leat.v1.LeaveConsumerRequest
-	58, // 42: leat.v1.Admin.ListConsumers:input_type -> leat.v1.ListConsumersRequest
-	59, // 43: leat.v1.Admin.ResetConsumer:input_type -> leat.v1.ResetConsumerRequest
-	60, // 44: leat.v1.Admin.DeleteConsumer:input_type -> leat.v1.DeleteConsumerRequest
-	38, // 45: leat.v1.Admin.CreateToken:input_type -> leat.v1.CreateTokenRequest
-	40, // 46: leat.v1.Admin.RevokeToken:input_type -> leat.v1.RevokeTokenRequest
-	42, // 47: leat.v1.Admin.ListTokens:input_type -> leat.v1.ListTokensRequest
-	61, // 48: leat.v1.Admin.CreateTask:input_type -> leat.v1.CreateTaskRequest
-	62, // 49: leat.v1.Admin.UpdateTask:input_type -> leat.v1.UpdateTaskRequest
-	63, // 50: leat.v1.Admin.DescribeTask:input_type -> leat.v1.DescribeTaskRequest
-	64, // 51: leat.v1.Admin.ListTasks:input_type -> leat.v1.ListTasksRequest
-	65, // 52: leat.v1.Admin.ListTaskLines:input_type -> leat.v1.ListTaskLinesRequest
-	66, // 53: leat.v1.Admin.DeleteTask:input_type -> leat.v1.DeleteTaskRequest
-	67, // 54: leat.v1.Admin.SetSecret:input_type -> leat.v1.SetSecretRequest
-	68, // 55: leat.v1.Admin.ListSecrets:input_type -> leat.v1.ListSecretsRequest
-	69, // 56: leat.v1.Admin.DeleteSecret:input_type -> leat.v1.DeleteSecretRequest
-	1,  // 57: leat.v1.Admin.ListNodes:output_type -> leat.v1.ListNodesResponse
-	4,  // 58: leat.v1.Admin.CheckHealth:output_type -> leat.v1.CheckHealthResponse
-	6,  // 59: leat.v1.Admin.DrainNode:output_type -> leat.v1.DrainNodeResponse
-	8,  // 60: leat.v1.Admin.RemoveNode:output_type -> leat.v1.RemoveNodeResponse
-	10, // 61: leat.v1.Admin.ReplaceNode:output_type -> leat.v1.ReplaceNodeResponse
-	13, // 62: leat.v1.Admin.CreateTopic:output_type -> leat.v1.CreateTopicResponse
-	15, // 63: leat.v1.Admin.DescribeTopic:output_type -> leat.v1.DescribeTopicResponse
-	17, // 64: leat.v1.Admin.ListTopics:output_type -> leat.v1.ListTopicsResponse
-	19, // 65: leat.v1.Admin.AlterTopic:output_type -> leat.v1.AlterTopicResponse
-	21, // 66: leat.v1.Admin.AddPartitions:output_type -> leat.v1.AddPartitionsResponse
-	23, // 67: leat.v1.Admin.DeleteTopic:output_type -> leat.v1.DeleteTopicResponse
-	25, // 68: leat.v1.Admin.MovePartition:output_type -> leat.v1.MovePartitionResponse
-	27, // 69: leat.v1.Admin.RebalancePartitions:output_type -> leat.v1.RebalancePartitionsResponse
-	29, // 70: leat.v1.Admin.ElectLeader:output_type -> leat.v1.ElectLeaderResponse
-	31, // 71: leat.v1.Admin.CreateModule:output_type -> leat.v1.CreateModuleResponse
-	33, // 72: leat.v1.Admin.DescribeModule:output_type -> leat.v1.DescribeModuleResponse
-	35, // 73: leat.v1.Admin.ListModules:output_type -> leat.v1.ListModulesResponse
-	37, // 74: leat.v1.Admin.DeleteModule:output_type -> leat.v1.DeleteModuleResponse
-	70, // 75: leat.v1.Admin.JoinConsumer:output_type -> leat.v1.JoinConsumerResponse
-	71, // 76: leat.v1.Admin.Heartbeat:output_type -> leat.v1.HeartbeatResponse
-	72, // 77: leat.v1.Admin.DescribePositions:output_type -> leat.v1.DescribePositionsResponse
-	73, // 78: leat.v1.Admin.CommitPositions:output_type -> leat.v1.CommitPositionsResponse
-	74, // 79: leat.v1.Admin.LeaveConsumer:output_type -> leat.v1.LeaveConsumerResponse
-	75, // 80: leat.v1.Admin.ListConsumers:output_type -> leat.v1.ListConsumersResponse
-	76, // 81: leat.v1.Admin.ResetConsumer:output_type -> leat.v1.ResetConsumerResponse
-	77, // 82: leat.v1.Admin.DeleteConsumer:output_type -> leat.v1.DeleteConsumerResponse
-	39, // 83: leat.v1.Admin.CreateToken:output_type -> leat.v1.CreateTokenResponse
-	41, // 84: leat.v1.Admin.RevokeToken:output_type -> leat.v1.RevokeTokenResponse
-	43, // 85: leat.v1.Admin.ListTokens:output_type -> leat.v1.ListTokensResponse
-	78, // 86: leat.v1.Admin.CreateTask:output_type -> leat.v1.CreateTaskResponse
-	79, // 87: leat.v1.Admin.UpdateTask:output_type -> leat.v1.UpdateTaskResponse
-	80, // 88: leat.v1.Admin.DescribeTask:output_type -> leat.v1.DescribeTaskResponse
-	81, // 89: leat.v1.Admin.ListTasks:output_type -> leat.v1.ListTasksResponse
-	82, // 90: leat.v1.Admin.ListTaskLines:output_type -> leat.v1.ListTaskLinesResponse
-	83, // 91: leat.v1.Admin.DeleteTask:output_type -> leat.v1.DeleteTaskResponse
-	84, // 92: leat.v1.Admin.SetSecret:output_type -> leat.v1.SetSecretResponse
-	85, // 93: leat.v1.Admin.ListSecrets:output_type -> leat.v1.ListSecretsResponse
-	86, // 94: leat.v1.Admin.DeleteSecret:output_type -> leat.v1.DeleteSecretResponse
-	57, // [57:95] is the sub-list for method output_type
-	19, // [19:57] is the sub-list for method input_type
-	19, // [19:19] is the sub-list for extension type_name
-	19, // [19:19] is the sub-list for extension extendee
-	0,  // [0:19] is the sub-list for field type_name
+	2,   // 0: leat.v1.ListNodesResponse.nodes:type_name -> leat.v1.NodeStatus
+	45,  // 1: leat.v1.NodeStatus.node:type_name -> leat.v1.Node
+	46,  // 2: leat.v1.CreateTopicRequest.config:type_name -> leat.v1.TopicConfig
+	12,  // 3: leat.v1.CreateTopicRequest.placements:type_name -> leat.v1.Placement
+	47,  // 4: leat.v1.CreateTopicResponse.topic:type_name -> leat.v1.Topic
+	47,  // 5: leat.v1.DescribeTopicResponse.topic:type_name -> leat.v1.Topic
+	48,  // 6: leat.v1.DescribeTopicResponse.partitions:type_name -> leat.v1.Partition
+	44,  // 7: leat.v1.DescribeTopicResponse.addresses:type_name -> leat.v1.DescribeTopicResponse.AddressesEntry
+	47,  // 8: leat.v1.ListTopicsResponse.topics:type_name -> leat.v1.Topic
+	46,  // 9: leat.v1.AlterTopicRequest.config:type_name -> leat.v1.TopicConfig
+	47,  // 10: leat.v1.AlterTopicResponse.topic:type_name -> leat.v1.Topic
+	47,  // 11: leat.v1.AddPartitionsResponse.topic:type_name -> leat.v1.Topic
+	48,  // 12: leat.v1.ElectLeaderResponse.partition:type_name -> leat.v1.Partition
+	49,  // 13: leat.v1.CreateModuleRequest.params:type_name -> leat.v1.Parameter
+	50,  // 14: leat.v1.CreateModuleResponse.module:type_name -> leat.v1.Module
+	50,  // 15: leat.v1.DescribeModuleResponse.module:type_name -> leat.v1.Module
+	50,  // 16: leat.v1.ListModulesResponse.modules:type_name -> leat.v1.Module
+	51,  // 17: leat.v1.CreateTokenRequest.rights:type_name -> leat.v1.Rights
+	52,  // 18: leat.v1.ListTokensResponse.tokens:type_name -> leat.v1.Token
+	0,   // 19: leat.v1.Admin.ListNodes:input_type -> leat.v1.ListNodesRequest
+	3,   // 20: leat.v1.Admin.CheckHealth:input_type -> leat.v1.CheckHealthRequest
+	5,   // 21: leat.v1.Admin.DrainNode:input_type -> leat.v1.DrainNodeRequest
+	7,   // 22: leat.v1.Admin.RemoveNode:input_type -> leat.v1.RemoveNodeRequest
+	9,   // 23: leat.v1.Admin.ReplaceNode:input_type -> leat.v1.ReplaceNodeRequest
+	11,  // 24: leat.v1.Admin.CreateTopic:input_type -> leat.v1.CreateTopicRequest
+	14,  // 25: leat.v1.Admin.DescribeTopic:input_type -> leat.v1.DescribeTopicRequest
+	16,  // 26: leat.v1.Admin.ListTopics:input_type -> leat.v1.ListTopicsRequest
+	18,  // 27: leat.v1.Admin.AlterTopic:input_type -> leat.v1.AlterTopicRequest
+	20,  // 28: leat.v1.Admin.AddPartitions:input_type -> leat.v1.AddPartitionsRequest
+	22,  // 29: leat.v1.Admin.DeleteTopic:input_type -> leat.v1.DeleteTopicRequest
+	24,  // 30: leat.v1.Admin.MovePartition:input_type -> leat.v1.MovePartitionRequest
+	26,  // 31: leat.v1.Admin.RebalancePartitions:input_type -> leat.v1.RebalancePartitionsRequest
+	28,  // 32: leat.v1.Admin.ElectLeader:input_type -> leat.v1.ElectLeaderRequest
+	30,  // 33: leat.v1.Admin.CreateModule:input_type -> leat.v1.CreateModuleRequest
+	32,  // 34: leat.v1.Admin.DescribeModule:input_type -> leat.v1.DescribeModuleRequest
+	34,  // 35: leat.v1.Admin.ListModules:input_type -> leat.v1.ListModulesRequest
+	36,  // 36: leat.v1.Admin.DeleteModule:input_type -> leat.v1.DeleteModuleRequest
+	53,  // 37: leat.v1.Admin.JoinConsumer:input_type -> leat.v1.JoinConsumerRequest
+	54,  // 38: leat.v1.Admin.Heartbeat:input_type -> leat.v1.HeartbeatRequest
+	55,  // 39: leat.v1.Admin.DescribePositions:input_type -> leat.v1.DescribePositionsRequest
+	56,  // 40: leat.v1.Admin.CommitPositions:input_type -> leat.v1.CommitPositionsRequest
+	57,  // 41: leat.v1.Admin.LeaveConsumer:input_type -> leat.v1.LeaveConsumerRequest
+	58,  // 42: leat.v1.Admin.ListConsumers:input_type -> leat.v1.ListConsumersRequest
+	59,  // 43: leat.v1.Admin.ResetConsumer:input_type -> leat.v1.ResetConsumerRequest
+	60,  // 44: leat.v1.Admin.DeleteConsumer:input_type -> leat.v1.DeleteConsumerRequest
+	38,  // 45: leat.v1.Admin.CreateToken:input_type -> leat.v1.CreateTokenRequest
+	40,  // 46: leat.v1.Admin.RevokeToken:input_type -> leat.v1.RevokeTokenRequest
+	42,  // 47: leat.v1.Admin.ListTokens:input_type -> leat.v1.ListTokensRequest
+	61,  // 48: leat.v1.Admin.CreateTask:input_type -> leat.v1.CreateTaskRequest
+	62,  // 49: leat.v1.Admin.UpdateTask:input_type -> leat.v1.UpdateTaskRequest
+	63,  // 50: leat.v1.Admin.DescribeTask:input_type -> leat.v1.DescribeTaskRequest
+	64,  // 51: leat.v1.Admin.ListTasks:input_type -> leat.v1.ListTasksRequest
+	65,  // 52: leat.v1.Admin.ListTaskLines:input_type -> leat.v1.ListTaskLinesRequest
+	66,  // 53: leat.v1.Admin.DeleteTask:input_type -> leat.v1.DeleteTaskRequest
+	67,  // 54: leat.v1.Admin.SetSecret:input_type -> leat.v1.SetSecretRequest
+	68,  // 55: leat.v1.Admin.ListSecrets:input_type -> leat.v1.ListSecretsRequest
+	69,  // 56: leat.v1.Admin.DeleteSecret:input_type -> leat.v1.DeleteSecretRequest
+	70,  // 57: leat.v1.Admin.RegisterSchema:input_type -> leat.v1.RegisterSchemaRequest
+	71,  // 58: leat.v1.Admin.CheckSchema:input_type -> leat.v1.CheckSchemaRequest
+	72,  // 59: leat.v1.Admin.DescribeSchema:input_type -> leat.v1.DescribeSchemaRequest
+	73,  // 60: leat.v1.Admin.DescribeRegistration:input_type -> leat.v1.DescribeRegistrationRequest
+	74,  // 61: leat.v1.Admin.ListSchemaVersions:input_type -> leat.v1.ListSchemaVersionsRequest
+	75,  // 62: leat.v1.Admin.DeleteSchemaVersions:input_type -> leat.v1.DeleteSchemaVersionsRequest
+	76,  // 63: leat.v1.Admin.DescribeSchemaSettings:input_type -> leat.v1.DescribeSchemaSettingsRequest
+	77,  // 64: leat.v1.Admin.AlterSchemaSettings:input_type -> leat.v1.AlterSchemaSettingsRequest
+	1,   // 65: leat.v1.Admin.ListNodes:output_type -> leat.v1.ListNodesResponse
+	4,   // 66: leat.v1.Admin.CheckHealth:output_type -> leat.v1.CheckHealthResponse
+	6,   // 67: leat.v1.Admin.DrainNode:output_type -> leat.v1.DrainNodeResponse
+	8,   // 68: leat.v1.Admin.RemoveNode:output_type -> leat.v1.RemoveNodeResponse
+	10,  // 69: leat.v1.Admin.ReplaceNode:output_type -> leat.v1.ReplaceNodeResponse
+	13,  // 70: leat.v1.Admin.CreateTopic:output_type -> leat.v1.CreateTopicResponse
+	15,  // 71: leat.v1.Admin.DescribeTopic:output_type -> leat.v1.DescribeTopicResponse
+	17,  // 72: leat.v1.Admin.ListTopics:output_type -> leat.v1.ListTopicsResponse
+	19,  // 73: leat.v1.Admin.AlterTopic:output_type -> leat.v1.AlterTopicResponse
+	21,  // 74: leat.v1.Admin.AddPartitions:output_type -> leat.v1.AddPartitionsResponse
+	23,  // 75: leat.v1.Admin.DeleteTopic:output_type -> leat.v1.DeleteTopicResponse
+	25,  // 76: leat.v1.Admin.MovePartition:output_type -> leat.v1.MovePartitionResponse
+	27,  // 77: leat.v1.Admin.RebalancePartitions:output_type -> leat.v1.RebalancePartitionsResponse
+	29,  // 78: leat.v1.Admin.ElectLeader:output_type -> leat.v1.ElectLeaderResponse
+	31,  // 79: leat.v1.Admin.CreateModule:output_type -> leat.v1.CreateModuleResponse
+	33,  // 80: leat.v1.Admin.DescribeModule:output_type -> leat.v1.DescribeModuleResponse
+	35,  // 81: leat.v1.Admin.ListModules:output_type -> leat.v1.ListModulesResponse
+	37,  // 82: leat.v1.Admin.DeleteModule:output_type -> leat.v1.DeleteModuleResponse
+	78,  // 83: leat.v1.Admin.JoinConsumer:output_type -> leat.v1.JoinConsumerResponse
+	79,  // 84: leat.v1.Admin.Heartbeat:output_type -> leat.v1.HeartbeatResponse
+	80,  // 85: leat.v1.Admin.DescribePositions:output_type -> leat.v1.DescribePositionsResponse
+	81,  // 86: leat.v1.Admin.CommitPositions:output_type -> leat.v1.CommitPositionsResponse
+	82,  // 87: leat.v1.Admin.LeaveConsumer:output_type -> leat.v1.LeaveConsumerResponse
+	83,  // 88: leat.v1.Admin.ListConsumers:output_type -> leat.v1.ListConsumersResponse
+	84,  // 89: leat.v1.Admin.ResetConsumer:output_type -> leat.v1.ResetConsumerResponse
+	85,  // 90: leat.v1.Admin.DeleteConsumer:output_type -> leat.v1.DeleteConsumerResponse
+	39,  // 91: leat.v1.Admin.CreateToken:output_type -> leat.v1.CreateTokenResponse
+	41,  // 92: leat.v1.Admin.RevokeToken:output_type -> leat.v1.RevokeTokenResponse
+	43,  // 93: leat.v1.Admin.ListTokens:output_type -> leat.v1.ListTokensResponse
+	86,  // 94: leat.v1.Admin.CreateTask:output_type -> leat.v1.CreateTaskResponse
+	87,  // 95: leat.v1.Admin.UpdateTask:output_type -> leat.v1.UpdateTaskResponse
+	88,  // 96: leat.v1.Admin.DescribeTask:output_type -> leat.v1.DescribeTaskResponse
+	89,  // 97: leat.v1.Admin.ListTasks:output_type -> leat.v1.ListTasksResponse
+	90,  // 98: leat.v1.Admin.ListTaskLines:output_type -> leat.v1.ListTaskLinesResponse
+	91,  // 99: leat.v1.Admin.DeleteTask:output_type -> leat.v1.DeleteTaskResponse
+	92,  // 100: leat.v1.Admin.SetSecret:output_type -> leat.v1.SetSecretResponse
+	93,  // 101: leat.v1.Admin.ListSecrets:output_type -> leat.v1.ListSecretsResponse
+	94,  // 102: leat.v1.Admin.DeleteSecret:output_type -> leat.v1.DeleteSecretResponse
+	95,  // 103: leat.v1.Admin.RegisterSchema:output_type -> leat.v1.RegisterSchemaResponse
+	96,  // 104: leat.v1.Admin.CheckSchema:output_type -> leat.v1.CheckSchemaResponse
+	97,  // 105: leat.v1.Admin.DescribeSchema:output_type -> leat.v1.DescribeSchemaResponse
+	98,  // 106: leat.v1.Admin.DescribeRegistration:output_type -> leat.v1.DescribeRegistrationResponse
+	99,  // 107: leat.v1.Admin.ListSchemaVersions:output_type -> leat.v1.ListSchemaVersionsResponse
+	100, // 108: leat.v1.Admin.DeleteSchemaVersions:output_type -> leat.v1.DeleteSchemaVersionsResponse
+	101, // 109: leat.v1.Admin.DescribeSchemaSettings:output_type -> leat.v1.DescribeSchemaSettingsResponse
+	102, // 110: leat.v1.Admin.AlterSchemaSettings:output_type -> leat.v1.AlterSchemaSettingsResponse
+	65,  // [65:111] is the sub-list for method output_type
+	19,  // [19:65] is the sub-list for method input_type
+	19,  // [19:19] is the sub-list for extension type_name
+	19,  // [19:19] is the sub-list for extension extendee
+	0,   // [0:19] is the sub-list for field type_name
 }
 
 func init() { file_leat_v1_admin_proto_init() }
@@ -2677,6 +2717,7 @@ func file_leat_v1_admin_proto_init() {
 	}
 	file_leat_v1_consumers_proto_init()
 	file_leat_v1_resources_proto_init()
+	file_leat_v1_schemas_proto_init()
 	file_leat_v1_tasks_proto_init()
 	type x struct{}
 	out := protoimpl.TypeBuilder{

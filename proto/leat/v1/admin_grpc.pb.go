@@ -19,44 +19,52 @@ import (
 const _ = grpc.SupportPackageIsVersion9
 
 const (
-	Admin_ListNodes_FullMethodName           = "/leat.v1.Admin/ListNodes"
-	Admin_CheckHealth_FullMethodName         = "/leat.v1.Admin/CheckHealth"
-	Admin_DrainNode_FullMethodName           = "/leat.v1.Admin/DrainNode"
-	Admin_RemoveNode_FullMethodName          = "/leat.v1.Admin/RemoveNode"
-	Admin_ReplaceNode_FullMethodName         = "/leat.v1.Admin/ReplaceNode"
-	Admin_CreateTopic_FullMethodName         = "/leat.v1.Admin/CreateTopic"
-	Admin_DescribeTopic_FullMethodName       = "/leat.v1.Admin/DescribeTopic"
-	Admin_ListTopics_FullMethodName          = "/leat.v1.Admin/ListTopics"
-	Admin_AlterTopic_FullMethodName          = "/leat.v1.Admin/AlterTopic"
-	Admin_AddPartitions_FullMethodName       = "/leat.v1.Admin/AddPartitions"
-	Admin_DeleteTopic_FullMethodName         = "/leat.v1.Admin/DeleteTopic"
-	Admin_MovePartition_FullMethodName       = "/leat.v1.Admin/MovePartition"
-	Admin_RebalancePartitions_FullMethodName = "/leat.v1.Admin/RebalancePartitions"
-	Admin_ElectLeader_FullMethodName         = "/leat.v1.Admin/ElectLeader"
-	Admin_CreateModule_FullMethodName        = "/leat.v1.Admin/CreateModule"
-	Admin_DescribeModule_FullMethodName      = "/leat.v1.Admin/DescribeModule"
-	Admin_ListModules_FullMethodName         = "/leat.v1.Admin/ListModules"
-	Admin_DeleteModule_FullMethodName        = "/leat.v1.Admin/DeleteModule"
-	Admin_JoinConsumer_FullMethodName        = "/leat.v1.Admin/JoinConsumer"
-	Admin_Heartbeat_FullMethodName           = "/leat.v1.Admin/Heartbeat"
-	Admin_DescribePositions_FullMethodName   = "/leat.v1.Admin/DescribePositions"
-	Admin_CommitPositions_FullMethodName     = "/leat.v1.Admin/CommitPositions"
-	Admin_LeaveConsumer_FullMethodName       = "/leat.v1.Admin/LeaveConsumer"
-	Admin_ListConsumers_FullMethodName       = "/leat.v1.Admin/ListConsumers"
-	Admin_ResetConsumer_FullMethodName       = "/leat.v1.Admin/ResetConsumer"
-	Admin_DeleteConsumer_FullMethodName      = "/leat.v1.Admin/DeleteConsumer"
-	Admin_CreateToken_FullMethodName         = "/leat.v1.Admin/CreateToken"
-	Admin_RevokeToken_FullMethodName         = "/leat.v1.Admin/RevokeToken"
-	Admin_ListTokens_FullMethodName          = "/leat.v1.Admin/ListTokens"
-	Admin_CreateTask_FullMethodName          = "/leat.v1.Admin/CreateTask"
-	Admin_UpdateTask_FullMethodName          = "/leat.v1.Admin/UpdateTask"
-	Admin_DescribeTask_FullMethodName        = "/leat.v1.Admin/DescribeTask"
-	Admin_ListTasks_FullMethodName           = "/leat.v1.Admin/ListTasks"
-	Admin_ListTaskLines_FullMethodName       = "/leat.v1.Admin/ListTaskLines"
-	Admin_DeleteTask_FullMethodName          = "/leat.v1.Admin/DeleteTask"
-	Admin_SetSecret_FullMethodName           = "/leat.v1.Admin/SetSecret"
-	Admin_ListSecrets_FullMethodName         = "/leat.v1.Admin/ListSecrets"
-	Admin_DeleteSecret_FullMethodName        = "/leat.v1.Admin/DeleteSecret"
+	Admin_ListNodes_FullMethodName              = "/leat.v1.Admin/ListNodes"
+	Admin_CheckHealth_FullMethodName            = "/leat.v1.Admin/CheckHealth"
+	Admin_DrainNode_FullMethodName              = "/leat.v1.Admin/DrainNode"
+	Admin_RemoveNode_FullMethodName             = "/leat.v1.Admin/RemoveNode"
+	Admin_ReplaceNode_FullMethodName            = "/leat.v1.Admin/ReplaceNode"
+	Admin_CreateTopic_FullMethodName            = "/leat.v1.Admin/CreateTopic"
+	Admin_DescribeTopic_FullMethodName          = "/leat.v1.Admin/DescribeTopic"
+	Admin_ListTopics_FullMethodName             = "/leat.v1.Admin/ListTopics"
+	Admin_AlterTopic_FullMethodName             = "/leat.v1.Admin/AlterTopic"
+	Admin_AddPartitions_FullMethodName          = "/leat.v1.Admin/AddPartitions"
+	Admin_DeleteTopic_FullMethodName            = "/leat.v1.Admin/DeleteTopic"
+	Admin_MovePartition_FullMethodName          = "/leat.v1.Admin/MovePartition"
+	Admin_RebalancePartitions_FullMethodName    = "/leat.v1.Admin/RebalancePartitions"
+	Admin_ElectLeader_FullMethodName            = "/leat.v1.Admin/ElectLeader"
+	Admin_CreateModule_FullMethodName           = "/leat.v1.Admin/CreateModule"
+	Admin_DescribeModule_FullMethodName         = "/leat.v1.Admin/DescribeModule"
+	Admin_ListModules_FullMethodName            = "/leat.v1.Admin/ListModules"
+	Admin_DeleteModule_FullMethodName           = "/leat.v1.Admin/DeleteModule"
+	Admin_JoinConsumer_FullMethodName           = "/leat.v1.Admin/JoinConsumer"
+	Admin_Heartbeat_FullMethodName              = "/leat.v1.Admin/Heartbeat"
+	Admin_DescribePositions_FullMethodName      = "/leat.v1.Admin/DescribePositions"
+	Admin_CommitPositions_FullMethodName        = "/leat.v1.Admin/CommitPositions"
+	Admin_LeaveConsumer_FullMethodName          = "/leat.v1.Admin/LeaveConsumer"
+	Admin_ListConsumers_FullMethodName          = "/leat.v1.Admin/ListConsumers"
+	Admin_ResetConsumer_FullMethodName          = "/leat.v1.Admin/ResetConsumer"
+	Admin_DeleteConsumer_FullMethodName         = "/leat.v1.Admin/DeleteConsumer"
+	Admin_CreateToken_FullMethodName            = "/leat.v1.Admin/CreateToken"
+	Admin_RevokeToken_FullMethodName            = "/leat.v1.Admin/RevokeToken"
+	Admin_ListTokens_FullMethodName             = "/leat.v1.Admin/ListTokens"
+	Admin_CreateTask_FullMethodName             = "/leat.v1.Admin/CreateTask"
+	Admin_UpdateTask_FullMethodName             = "/leat.v1.Admin/UpdateTask"
+	Admin_DescribeTask_FullMethodName           = "/leat.v1.Admin/DescribeTask"
+	Admin_ListTasks_FullMethodName              = "/leat.v1.Admin/ListTasks"
+	Admin_ListTaskLines_FullMethodName          = "/leat.v1.Admin/ListTaskLines"
+	Admin_DeleteTask_FullMethodName             = "/leat.v1.Admin/DeleteTask"
+	Admin_SetSecret_FullMethodName              = "/leat.v1.Admin/SetSecret"
+	Admin_ListSecrets_FullMethodName            = "/leat.v1.Admin/ListSecrets"
+	Admin_DeleteSecret_FullMethodName           = "/leat.v1.Admin/DeleteSecret"
+	Admin_RegisterSchema_FullMethodName         = "/leat.v1.Admin/RegisterSchema"
+	Admin_CheckSchema_FullMethodName            = "/leat.v1.Admin/CheckSchema"
+	Admin_DescribeSchema_FullMethodName         = "/leat.v1.Admin/DescribeSchema"
+	Admin_DescribeRegistration_FullMethodName   = "/leat.v1.Admin/DescribeRegistration"
+	Admin_ListSchemaVersions_FullMethodName     = "/leat.v1.Admin/ListSchemaVersions"
+	Admin_DeleteSchemaVersions_FullMethodName   = "/leat.v1.Admin/DeleteSchemaVersions"
+	Admin_DescribeSchemaSettings_FullMethodName = "/leat.v1.Admin/DescribeSchemaSettings"
+	Admin_AlterSchemaSettings_FullMethodName    = "/leat.v1.Admin/AlterSchemaSettings"
 )
 
 // AdminClient is the client API for Admin service.
@@ -121,6 +129,19 @@ type AdminClient interface {
 	ListSecrets(ctx context.Context, in *ListSecretsRequest, opts ...grpc.CallOption) (*ListSecretsResponse, error)
 	// DeleteSecret refuses a secret that a task needs.
 	DeleteSecret(ctx context.Context, in *DeleteSecretRequest, opts ...grpc.CallOption) (*DeleteSecretResponse, error)
+	// RegisterSchema makes a schema a subject's next version, unless it is a live one.
+	RegisterSchema(ctx context.Context, in *RegisterSchemaRequest, opts ...grpc.CallOption) (*RegisterSchemaResponse, error)
+	// CheckSchema says what makes a schema incompatible with a subject's versions.
+	CheckSchema(ctx context.Context, in *CheckSchemaRequest, opts ...grpc.CallOption) (*CheckSchemaResponse, error)
+	// DescribeSchema returns a schema with all that it takes to parse it.
+	DescribeSchema(ctx context.Context, in *DescribeSchemaRequest, opts ...grpc.CallOption) (*DescribeSchemaResponse, error)
+	// DescribeRegistration finds the version of a subject that has a schema.
+	DescribeRegistration(ctx context.Context, in *DescribeRegistrationRequest, opts ...grpc.CallOption) (*DescribeRegistrationResponse, error)
+	ListSchemaVersions(ctx context.Context, in *ListSchemaVersionsRequest, opts ...grpc.CallOption) (*ListSchemaVersionsResponse, error)
+	// DeleteSchemaVersions refuses a version that another schema refers to.
+	DeleteSchemaVersions(ctx context.Context, in *DeleteSchemaVersionsRequest, opts ...grpc.CallOption) (*DeleteSchemaVersionsResponse, error)
+	DescribeSchemaSettings(ctx context.Context, in *DescribeSchemaSettingsRequest, opts ...grpc.CallOption) (*DescribeSchemaSettingsResponse, error)
+	AlterSchemaSettings(ctx context.Context, in *AlterSchemaSettingsRequest, opts ...grpc.CallOption) (*AlterSchemaSettingsResponse, error)
 }
 
 type adminClient struct {
@@ -511,6 +532,86 @@ func (c *adminClient) DeleteSecret(ctx context.Context, in *DeleteSecretRequest,
 	return out, nil
 }
 
+func (c *adminClient) RegisterSchema(ctx context.Context, in *RegisterSchemaRequest, opts ...grpc.CallOption) (*RegisterSchemaResponse, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(RegisterSchemaResponse)
+	err := c.cc.Invoke(ctx, Admin_RegisterSchema_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
+func (c *adminClient) CheckSchema(ctx context.Context, in *CheckSchemaRequest, opts ...grpc.CallOption) (*CheckSchemaResponse, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(CheckSchemaResponse)
+	err := c.cc.Invoke(ctx, Admin_CheckSchema_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
+func (c *adminClient) DescribeSchema(ctx context.Context, in *DescribeSchemaRequest, opts ...grpc.CallOption) (*DescribeSchemaResponse, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(DescribeSchemaResponse)
+	err := c.cc.Invoke(ctx, Admin_DescribeSchema_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
+func (c *adminClient) DescribeRegistration(ctx context.Context, in *DescribeRegistrationRequest, opts ...grpc.CallOption) (*DescribeRegistrationResponse, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(DescribeRegistrationResponse)
+	err := c.cc.Invoke(ctx, Admin_DescribeRegistration_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
+func (c *adminClient) ListSchemaVersions(ctx context.Context, in *ListSchemaVersionsRequest, opts ...grpc.CallOption) (*ListSchemaVersionsResponse, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(ListSchemaVersionsResponse)
+	err := c.cc.Invoke(ctx, Admin_ListSchemaVersions_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
+func (c *adminClient) DeleteSchemaVersions(ctx context.Context, in *DeleteSchemaVersionsRequest, opts ...grpc.CallOption) (*DeleteSchemaVersionsResponse, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(DeleteSchemaVersionsResponse)
+	err := c.cc.Invoke(ctx, Admin_DeleteSchemaVersions_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
+func (c *adminClient) DescribeSchemaSettings(ctx context.Context, in *DescribeSchemaSettingsRequest, opts ...grpc.CallOption) (*DescribeSchemaSettingsResponse, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(DescribeSchemaSettingsResponse)
+	err := c.cc.Invoke(ctx, Admin_DescribeSchemaSettings_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
+func (c *adminClient) AlterSchemaSettings(ctx context.Context, in *AlterSchemaSettingsRequest, opts ...grpc.CallOption) (*AlterSchemaSettingsResponse, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(AlterSchemaSettingsResponse)
+	err := c.cc.Invoke(ctx, Admin_AlterSchemaSettings_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
 // AdminServer is the server API for Admin service.
 // All implementations must embed UnimplementedAdminServer
 // for forward compatibility.
@@ -573,6 +674,19 @@ type AdminServer interface {
 	ListSecrets(context.Context, *ListSecretsRequest) (*ListSecretsResponse, error)
 	// DeleteSecret refuses a secret that a task needs.
 	DeleteSecret(context.Context, *DeleteSecretRequest) (*DeleteSecretResponse, error)
+	// RegisterSchema makes a schema a subject's next version, unless it is a live one.
+	RegisterSchema(context.Context, *RegisterSchemaRequest) (*RegisterSchemaResponse, error)
+	// CheckSchema says what makes a schema incompatible with a subject's versions.
+	CheckSchema(context.Context, *CheckSchemaRequest) (*CheckSchemaResponse, error)
+	// DescribeSchema returns a schema with all that it takes to parse it.
+	DescribeSchema(context.Context, *DescribeSchemaRequest) (*DescribeSchemaResponse, error)
+	// DescribeRegistration finds the version of a subject that has a schema.
+	DescribeRegistration(context.Context, *DescribeRegistrationRequest) (*DescribeRegistrationResponse, error)
+	ListSchemaVersions(context.Context, *ListSchemaVersionsRequest) (*ListSchemaVersionsResponse, error)
+	// DeleteSchemaVersions refuses a version that another schema refers to.
+	DeleteSchemaVersions(context.Context, *DeleteSchemaVersionsRequest) (*DeleteSchemaVersionsResponse, error)
+	DescribeSchemaSettings(context.Context, *DescribeSchemaSettingsRequest) (*DescribeSchemaSettingsResponse, error)
+	AlterSchemaSettings(context.Context, *AlterSchemaSettingsRequest) (*AlterSchemaSettingsResponse, error)
 	mustEmbedUnimplementedAdminServer()
 }
 
@@ -696,6 +810,30 @@ func (UnimplementedAdminServer) ListSecrets(context.Context, *ListSecretsRequest
 }
 func (UnimplementedAdminServer) DeleteSecret(context.Context, *DeleteSecretRequest) (*DeleteSecretResponse, error) {
 	return nil, status.Error(codes.Unimplemented, "method DeleteSecret not implemented")
+}
+func (UnimplementedAdminServer) RegisterSchema(context.Context, *RegisterSchemaRequest) (*RegisterSchemaResponse, error) {
+	return nil, status.Error(codes.Unimplemented, "method RegisterSchema not implemented")
+}
+func (UnimplementedAdminServer) CheckSchema(context.Context, *CheckSchemaRequest) (*CheckSchemaResponse, error) {
+	return nil, status.Error(codes.Unimplemented, "method CheckSchema not implemented")
+}
+func (UnimplementedAdminServer) DescribeSchema(context.Context, *DescribeSchemaRequest) (*DescribeSchemaResponse, error) {
+	return nil, status.Error(codes.Unimplemented, "method DescribeSchema not implemented")
+}
+func (UnimplementedAdminServer) DescribeRegistration(context.Context, *DescribeRegistrationRequest) (*DescribeRegistrationResponse, error) {
+	return nil, status.Error(codes.Unimplemented, "method DescribeRegistration not implemented")
+}
+func (UnimplementedAdminServer) ListSchemaVersions(context.Context, *ListSchemaVersionsRequest) (*ListSchemaVersionsResponse, error) {
+	return nil, status.Error(codes.Unimplemented, "method ListSchemaVersions not implemented")
+}
+func (UnimplementedAdminServer) DeleteSchemaVersions(context.Context, *DeleteSchemaVersionsRequest) (*DeleteSchemaVersionsResponse, error) {
+	return nil, status.Error(codes.Unimplemented, "method DeleteSchemaVersions not implemented")
+}
+func (UnimplementedAdminServer) DescribeSchemaSettings(context.Context, *DescribeSchemaSettingsRequest) (*DescribeSchemaSettingsResponse, error) {
+	return nil, status.Error(codes.Unimplemented, "method DescribeSchemaSettings not implemented")
+}
+func (UnimplementedAdminServer) AlterSchemaSettings(context.Context, *AlterSchemaSettingsRequest) (*AlterSchemaSettingsResponse, error) {
+	return nil, status.Error(codes.Unimplemented, "method AlterSchemaSettings not implemented")
 }
 func (UnimplementedAdminServer) mustEmbedUnimplementedAdminServer() {}
 func (UnimplementedAdminServer) testEmbeddedByValue()               {}
@@ -1402,6 +1540,150 @@ func _Admin_DeleteSecret_Handler(srv interface{}, ctx context.Context, dec func(
 	return interceptor(ctx, in, info, handler)
 }
 
+func _Admin_RegisterSchema_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(RegisterSchemaRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(AdminServer).RegisterSchema(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: Admin_RegisterSchema_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(AdminServer).RegisterSchema(ctx, req.(*RegisterSchemaRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
+func _Admin_CheckSchema_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(CheckSchemaRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(AdminServer).CheckSchema(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: Admin_CheckSchema_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(AdminServer).CheckSchema(ctx, req.(*CheckSchemaRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
+func _Admin_DescribeSchema_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(DescribeSchemaRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(AdminServer).DescribeSchema(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: Admin_DescribeSchema_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(AdminServer).DescribeSchema(ctx, req.(*DescribeSchemaRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
+func _Admin_DescribeRegistration_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(DescribeRegistrationRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(AdminServer).DescribeRegistration(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: Admin_DescribeRegistration_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(AdminServer).DescribeRegistration(ctx, req.(*DescribeRegistrationRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
+func _Admin_ListSchemaVersions_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(ListSchemaVersionsRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(AdminServer).ListSchemaVersions(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: Admin_ListSchemaVersions_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(AdminServer).ListSchemaVersions(ctx, req.(*ListSchemaVersionsRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
+func _Admin_DeleteSchemaVersions_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(DeleteSchemaVersionsRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(AdminServer).DeleteSchemaVersions(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: Admin_DeleteSchemaVersions_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(AdminServer).DeleteSchemaVersions(ctx, req.(*DeleteSchemaVersionsRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
+func _Admin_DescribeSchemaSettings_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(DescribeSchemaSettingsRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(AdminServer).DescribeSchemaSettings(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: Admin_DescribeSchemaSettings_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(AdminServer).DescribeSchemaSettings(ctx, req.(*DescribeSchemaSettingsRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
+func _Admin_AlterSchemaSettings_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(AlterSchemaSettingsRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(AdminServer).AlterSchemaSettings(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: Admin_AlterSchemaSettings_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(AdminServer).AlterSchemaSettings(ctx, req.(*AlterSchemaSettingsRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
 // Admin_ServiceDesc is the grpc.ServiceDesc for Admin service.
 // It's only intended for direct use with grpc.RegisterService,
 // and not to be introspected or modified (even as a copy)
@@ -1560,6 +1842,38 @@ var Admin_ServiceDesc = grpc.ServiceDesc{
 		{
 			MethodName: "DeleteSecret",
 			Handler:    _Admin_DeleteSecret_Handler,
+		},
+		{
+			MethodName: "RegisterSchema",
+			Handler:    _Admin_RegisterSchema_Handler,
+		},
+		{
+			MethodName: "CheckSchema",
+			Handler:    _Admin_CheckSchema_Handler,
+		},
+		{
+			MethodName: "DescribeSchema",
+			Handler:    _Admin_DescribeSchema_Handler,
+		},
+		{
+			MethodName: "DescribeRegistration",
+			Handler:    _Admin_DescribeRegistration_Handler,
+		},
+		{
+			MethodName: "ListSchemaVersions",
+			Handler:    _Admin_ListSchemaVersions_Handler,
+		},
+		{
+			MethodName: "DeleteSchemaVersions",
+			Handler:    _Admin_DeleteSchemaVersions_Handler,
+		},
+		{
+			MethodName: "DescribeSchemaSettings",
+			Handler:    _Admin_DescribeSchemaSettings_Handler,
+		},
+		{
+			MethodName: "AlterSchemaSettings",
+			Handler:    _Admin_AlterSchemaSettings_Handler,
 		},
 	},
 	Streams:  []grpc.StreamDesc{},

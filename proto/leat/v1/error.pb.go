@@ -73,10 +73,26 @@ const (
 	// The node is at a limit, which the message names. As with UNAVAILABLE, try again.
 	Reason_REASON_BUSY Reason = 29
 	// The request came too slowly, or the reply was not being read. Try again.
-	Reason_REASON_TOO_SLOW         Reason = 30
-	Reason_REASON_TASK_NOT_FOUND   Reason = 31
-	Reason_REASON_TASK_EXISTS      Reason = 32
-	Reason_REASON_SECRET_NOT_FOUND Reason = 33
+	Reason_REASON_TOO_SLOW          Reason = 30
+	Reason_REASON_TASK_NOT_FOUND    Reason = 31
+	Reason_REASON_TASK_EXISTS       Reason = 32
+	Reason_REASON_SECRET_NOT_FOUND  Reason = 33
+	Reason_REASON_SCHEMA_NOT_FOUND  Reason = 34
+	Reason_REASON_SUBJECT_NOT_FOUND Reason = 35
+	// The subject exists, and lacks the version.
+	Reason_REASON_VERSION_NOT_FOUND Reason = 36
+	// The text is not an Avro schema, or a reference leads nowhere.
+	Reason_REASON_INVALID_SCHEMA      Reason = 37
+	Reason_REASON_INVALID_SUBJECT     Reason = 38
+	Reason_REASON_INCOMPATIBLE_SCHEMA Reason = 39
+	// Another schema refers to the version, or a topic is bound to the subject.
+	Reason_REASON_SCHEMA_IN_USE Reason = 40
+	// The registry's mode forbids the change, the ID or version is taken, or there is no room.
+	Reason_REASON_REGISTRY_REFUSED Reason = 41
+	// The subject or version has been deleted, though not permanently.
+	Reason_REASON_ALREADY_DELETED Reason = 42
+	// Only what has been deleted can be deleted permanently.
+	Reason_REASON_NOT_DELETED Reason = 43
 )
 
 // Enum value maps for Reason.
@@ -116,6 +132,16 @@ var (
 		31: "REASON_TASK_NOT_FOUND",
 		32: "REASON_TASK_EXISTS",
 		33: "REASON_SECRET_NOT_FOUND",
+		34: "REASON_SCHEMA_NOT_FOUND",
+		35: "REASON_SUBJECT_NOT_FOUND",
+		36: "REASON_VERSION_NOT_FOUND",
+		37: "REASON_INVALID_SCHEMA",
+		38: "REASON_INVALID_SUBJECT",
+		39: "REASON_INCOMPATIBLE_SCHEMA",
+		40: "REASON_SCHEMA_IN_USE",
+		41: "REASON_REGISTRY_REFUSED",
+		42: "REASON_ALREADY_DELETED",
+		43: "REASON_NOT_DELETED",
 	}
 	Reason_value = map[string]int32{
 		"REASON_UNSPECIFIED":         0,
@@ -152,6 +178,16 @@ var (
 		"REASON_TASK_NOT_FOUND":      31,
 		"REASON_TASK_EXISTS":         32,
 		"REASON_SECRET_NOT_FOUND":    33,
+		"REASON_SCHEMA_NOT_FOUND":    34,
+		"REASON_SUBJECT_NOT_FOUND":   35,
+		"REASON_VERSION_NOT_FOUND":   36,
+		"REASON_INVALID_SCHEMA":      37,
+		"REASON_INVALID_SUBJECT":     38,
+		"REASON_INCOMPATIBLE_SCHEMA": 39,
+		"REASON_SCHEMA_IN_USE":       40,
+		"REASON_REGISTRY_REFUSED":    41,
+		"REASON_ALREADY_DELETED":     42,
+		"REASON_NOT_DELETED":         43,
 	}
 )
 
@@ -244,7 +280,7 @@ const file_leat_v1_error_proto_rawDesc = "" +
 	"\x13leat/v1/error.proto\x12\aleat.v1\"J\n" +
 	"\x05Error\x12'\n" +
 	"\x06reason\x18\x01 \x01(\x0e2\x0f.leat.v1.ReasonR\x06reason\x12\x18\n" +
-	"\amessage\x18\x02 \x01(\tR\amessage*\xe8\x06\n" +
+	"\amessage\x18\x02 \x01(\tR\amessage*\x83\t\n" +
 	"\x06Reason\x12\x16\n" +
 	"\x12REASON_UNSPECIFIED\x10\x00\x12\x12\n" +
 	"\x0eREASON_INVALID\x10\x01\x12\x11\n" +
@@ -280,7 +316,17 @@ const file_leat_v1_error_proto_rawDesc = "" +
 	"\x0fREASON_TOO_SLOW\x10\x1e\x12\x19\n" +
 	"\x15REASON_TASK_NOT_FOUND\x10\x1f\x12\x16\n" +
 	"\x12REASON_TASK_EXISTS\x10 \x12\x1b\n" +
-	"\x17REASON_SECRET_NOT_FOUND\x10!BK\n" +
+	"\x17REASON_SECRET_NOT_FOUND\x10!\x12\x1b\n" +
+	"\x17REASON_SCHEMA_NOT_FOUND\x10\"\x12\x1c\n" +
+	"\x18REASON_SUBJECT_NOT_FOUND\x10#\x12\x1c\n" +
+	"\x18REASON_VERSION_NOT_FOUND\x10$\x12\x19\n" +
+	"\x15REASON_INVALID_SCHEMA\x10%\x12\x1a\n" +
+	"\x16REASON_INVALID_SUBJECT\x10&\x12\x1e\n" +
+	"\x1aREASON_INCOMPATIBLE_SCHEMA\x10'\x12\x18\n" +
+	"\x14REASON_SCHEMA_IN_USE\x10(\x12\x1b\n" +
+	"\x17REASON_REGISTRY_REFUSED\x10)\x12\x1a\n" +
+	"\x16REASON_ALREADY_DELETED\x10*\x12\x16\n" +
+	"\x12REASON_NOT_DELETED\x10+BK\n" +
 	"\n" +
 	"io.leat.v1B\n" +
 	"ErrorProtoP\x01Z/github.com/leatstream/leat/proto/leat/v1;leatv1b\x06proto3"
