@@ -89,6 +89,12 @@ var (
 	ErrAlreadyDeleted error = wire.AlreadyDeleted
 	// ErrNotDeleted means that a subject or version is live, and so cannot be purged.
 	ErrNotDeleted error = wire.NotDeleted
+	// ErrDefinitionNotFound means that no definition of a kind has the name.
+	ErrDefinitionNotFound error = wire.DefinitionNotFound
+	// ErrDefinitionExists means that a new definition's name is taken.
+	ErrDefinitionExists error = wire.DefinitionExists
+	// ErrOutdated means that the definitions have changed since they were listed.
+	ErrOutdated error = wire.Outdated
 	// ErrProducerFenced means that a task's assignment is over, so that it can no longer write.
 	ErrProducerFenced error = wire.ProducerFenced
 	// ErrClosed means that the client, producer or consumer has been closed.

@@ -66,7 +66,8 @@ type Controller struct {
 	// moduleTurn is held through each change to modules. Any of them drops the
 	// pieces that no module uses, which would send an upload back to its start.
 	moduleTurn turn
-	keyrings   keyrings
+	keyrings   copies // of the tokens
+	catalogs   copies // of the definitions
 
 	open    context.Context // ends at Close
 	close   context.CancelFunc

@@ -2,8 +2,6 @@ package sc
 
 import (
 	"context"
-	"crypto/rand"
-	mathrand "math/rand/v2"
 	"time"
 
 	"github.com/leatstream/leat/internal/auth"
@@ -18,7 +16,8 @@ const linePollTime = 500 * time.Millisecond
 
 func (a admin) CreateTask(ctx context.Context, req *leatv1.CreateTaskRequest) (*leatv1.CreateTaskResponse, error) {
 	return new(leatv1.CreateTaskResponse), manage(ctx, a.Controller, func(txn *store.Txn, req *leatv1.CreateTaskRequest) error {
-		return policy.CreateTask(txn, req, mathrand.Uint64()|1, []byte(rand.Text()), time.Now().UnixMilli())
+		id, key := drawIdentity()
+		return policy.CreateTask(txn, req, id, key, time.Now().UnixMilli())
 	}, req)
 }
 

@@ -2,20 +2,14 @@ package sc
 
 import (
 	"context"
-	"slices"
-	"sync"
 	"time"
 
 	"github.com/leatstream/leat/internal/auth"
 	"github.com/leatstream/leat/internal/wire"
 	leatv1 "github.com/leatstream/leat/proto/leat/v1"
-	"github.com/leatstream/leat/sc/link"
 	"github.com/leatstream/leat/sc/policy"
 	"github.com/leatstream/leat/sc/store"
 )
-
-// tokenPollTime is how long SyncTokens waits for a change.
-const tokenPollTime = 10 * time.Second
 
 func (a admin) CreateToken(ctx context.Context, req *leatv1.CreateTokenRequest) (*leatv1.CreateTokenResponse, error) {
 	if caller, _ := auth.Caller(ctx); caller.Unchecked {
@@ -64,7 +58,7 @@ func (p peer) SyncTokens(ctx context.Context, req *leatv1.SyncTokensRequest) (*l
 		}
 	}
 	if req.GetWait() {
-		if err := p.awaitTokens(ctx, req.GetVersion()); err != nil {
+		if err := p.awaitVersion(ctx, policy.TokensVersion, req.GetVersion()); err != nil {
 			return nil, err
 		}
 	}
@@ -76,64 +70,11 @@ func (p peer) SyncTokens(ctx context.Context, req *leatv1.SyncTokensRequest) (*l
 	return resp, nil
 }
 
-// awaitTokens waits a while for the tokens to pass a version.
-func (c *Controller) awaitTokens(ctx context.Context, version uint64) error {
-	spell, err := c.leading()
-	if err != nil {
-		return err
-	}
-	ctx, release := link.Within(ctx, spell)
-	defer release()
-	ctx, cancel := context.WithTimeout(ctx, tokenPollTime)
-	defer cancel()
-	for change := range c.store.Watch(ctx) {
-		if policy.TokensVersion(change.View) > version {
-			break
-		}
-	}
-	return nil
-}
-
 // awaitKeyrings gives the nodes that are online a lease's time to learn of a change to
 // the tokens. One that misses it is out of touch, and learns when it is back.
 func (c *Controller) awaitKeyrings(ctx context.Context) {
 	if caller, _ := auth.Caller(ctx); caller.Unchecked {
 		return // an open cluster's nodes keep none
 	}
-	ctx, cancel := context.WithTimeout(ctx, leaseTime)
-	defer cancel()
-	for version := policy.TokensVersion(c.store.View()); ; {
-		behind, changed := c.keyrings.anyBehind(c.online(), version)
-		if !behind {
-			return
-		}
-		select {
-		case <-changed:
-		case <-ctx.Done():
-			return
-		}
-	}
-}
-
-// keyrings has the version of the tokens that each node last said it had.
-type keyrings struct {
-	mu       sync.Mutex
-	versions map[int32]uint64
-	changed  wire.Broadcast
-}
-
-func (k *keyrings) note(node int32, version uint64) {
-	k.mu.Lock()
-	defer k.mu.Unlock()
-	if k.versions == nil {
-		k.versions = map[int32]uint64{}
-	}
-	k.versions[node] = max(k.versions[node], version)
-	k.changed.Wake()
-}
-
-func (k *keyrings) anyBehind(nodes []life, version uint64) (behind bool, changed <-chan struct{}) {
-	k.mu.Lock()
-	defer k.mu.Unlock()
-	return slices.ContainsFunc(nodes, func(node life) bool { return k.versions[node.id] < version }), k.changed.Next()
+	c.keyrings.await(ctx, policy.TokensVersion(c.store.View()), c.online)
 }

@@ -36,7 +36,7 @@ func (s *SPU) Truncate(ctx context.Context, request *leatv1.TruncateRequest) (*l
 	for _, index := range slices.Sorted(maps.Keys(starts)) {
 		r, err := s.lookUp(ctx, auth.Describe, request.GetRoute(), index)
 		if err == nil {
-			err = r.Truncate(starts[index])
+			err = truncate(r, starts[index])
 		}
 		if err != nil {
 			response.Errors[index] = wire.ToProto(err)
@@ -50,6 +50,13 @@ func (s *SPU) Truncate(ctx context.Context, request *leatv1.TruncateRequest) (*l
 		}
 	}
 	return response, nil
+}
+
+func truncate(r *replica.Replica, start int64) error {
+	if topic := r.Topic(); topic.GetOwner() != "" {
+		return wire.Owned("topic", topic.GetName(), topic.GetOwner(), "be truncated")
+	}
+	return r.Truncate(start)
 }
 
 func awaitTrimmed(ctx context.Context, r *replica.Replica, start int64) error {

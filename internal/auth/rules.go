@@ -52,6 +52,9 @@ var rules = map[string]Action{
 	"/leat.v1.Admin/ListTasks":           Manage,
 	"/leat.v1.Admin/ListTaskLines":       Manage,
 	"/leat.v1.Admin/DeleteTask":          Manage,
+	"/leat.v1.Admin/CreateDefinitions":   Manage,
+	"/leat.v1.Admin/DeleteDefinition":    Manage,
+	"/leat.v1.Admin/ListDefinitions":     Inspect,
 	"/leat.v1.Admin/SetSecret":           Manage,
 	"/leat.v1.Admin/ListSecrets":         Manage,
 	"/leat.v1.Admin/DeleteSecret":        Manage,
@@ -88,6 +91,7 @@ var rules = map[string]Action{
 	"/leat.v1.Peer/SyncTokens":       Peer,
 	"/leat.v1.Peer/SyncTasks":        Peer,
 	"/leat.v1.Peer/ReportTasks":      Peer,
+	"/leat.v1.Peer/SyncDefinitions":  Peer,
 	"/leat.v1.Replication/Link":      Peer,
 	"/leat.sc.v1.RaftService/Call":   Peer,
 

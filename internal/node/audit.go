@@ -56,6 +56,12 @@ func (n *Node) subject(request any) (attrs []any) {
 		return n.subject(request.GetSpec())
 	case *leatv1.TruncateRequest:
 		return []any{"topic", n.unit.TopicName(request.GetRoute().GetTopicId()), "partitions", len(request.GetStarts())}
+	case *leatv1.CreateDefinitionsRequest:
+		var names []string
+		for _, created := range request.GetDefinitions() {
+			names = append(names, wire.TaskName(created.GetDefinition().GetKind(), created.GetDefinition().GetName()))
+		}
+		attrs = []any{"names", clip(names)}
 	case *leatv1.AlterTopicRequest:
 		attrs = []any{"settings", clip(request.GetFields())}
 	case *leatv1.MovePartitionRequest:

@@ -51,6 +51,10 @@ const (
 	SecretNotFound   = Reason(leatv1.Reason_REASON_SECRET_NOT_FOUND)
 	TooSlow          = Reason(leatv1.Reason_REASON_TOO_SLOW)
 
+	DefinitionNotFound = Reason(leatv1.Reason_REASON_DEFINITION_NOT_FOUND)
+	DefinitionExists   = Reason(leatv1.Reason_REASON_DEFINITION_EXISTS)
+	Outdated           = Reason(leatv1.Reason_REASON_OUTDATED)
+
 	SchemaNotFound     = Reason(leatv1.Reason_REASON_SCHEMA_NOT_FOUND)
 	SubjectNotFound    = Reason(leatv1.Reason_REASON_SUBJECT_NOT_FOUND)
 	VersionNotFound    = Reason(leatv1.Reason_REASON_VERSION_NOT_FOUND)
@@ -95,10 +99,10 @@ func (r Reason) code() codes.Code {
 		return codes.PermissionDenied
 	case Unavailable, NotLeader, OutcomeUnknown, Busy, TooSlow:
 		return codes.Unavailable
-	case TopicNotFound, ModuleNotFound, ConsumerNotFound, TokenNotFound, TaskNotFound, SecretNotFound,
+	case TopicNotFound, DefinitionNotFound, ModuleNotFound, ConsumerNotFound, TokenNotFound, TaskNotFound, SecretNotFound,
 		SchemaNotFound, SubjectNotFound, VersionNotFound, AlreadyDeleted:
 		return codes.NotFound
-	case TopicExists, ModuleExists, TokenExists, TaskExists:
+	case TopicExists, DefinitionExists, ModuleExists, TokenExists, TaskExists:
 		return codes.AlreadyExists
 	case SequenceGap, UnknownProducer, ProducerFenced, Diverged, WrongIdentity, ConsumerFenced, ConsumerActive,
 		IncompatibleSchema, SchemaInUse, RegistryRefused, NotDeleted:
@@ -109,7 +113,7 @@ func (r Reason) code() codes.Code {
 		return codes.DataLoss
 	case OffsetOutOfRange, Overtaken:
 		return codes.OutOfRange
-	case TransformFailed:
+	case TransformFailed, Outdated:
 		return codes.Aborted
 	default:
 		return codes.Internal

@@ -41,6 +41,8 @@ const (
 	secrets      store.Kind[*scv1.Secret]           = "secret"       // its name
 	secretValues store.Kind[*wrapperspb.BytesValue] = "secret-value" // its name
 
+	definitions store.Kind[*leatv1.Definition] = "definition" // taskName
+
 	// These three are written quietly.
 	consumers store.Kind[*scv1.Consumer] = "consumer" // consumerName
 	starts    store.Kind[*scv1.Starts]   = "starts"   // consumerName

@@ -30,25 +30,35 @@ var kindPattern = regexp.MustCompile(`^[a-z][a-z-]{0,31}$`)
 func CreateTask(txn *store.Txn, req *leatv1.CreateTaskRequest, id uint64, key []byte, nowMs int64) error {
 	spec := req.GetSpec()
 	return doOnce(txn, req, taskName(spec), func() error {
-		if err := checkTaskSpec(txn, spec); err != nil {
-			return err
-		}
-		if _, exists := tasks.Get(txn, taskName(spec)); exists {
-			return wire.TaskExists.Errorf("%s %q already exists: update it, or choose another name", spec.GetKind(), spec.GetName())
-		}
-		if len(tasks.Names(txn, "", MaxTasks)) >= MaxTasks {
-			return wire.Invalid.Errorf("a cluster may have %d connectors and other tasks: delete one first", MaxTasks)
-		}
-		putSpec(txn, &scv1.Task{Kind: spec.GetKind(), Name: spec.GetName(), Id: id, Key: key, CreatedUnixMs: nowMs}, spec)
-		return nil
+		return cmp.Or(createTask(txn, spec, &scv1.Task{Id: id, Key: key, CreatedUnixMs: nowMs}), checkRoomForTasks(txn, 1))
 	})
+}
+
+// createTask gives a task its spec, and stores it.
+func createTask(txn *store.Txn, spec *leatv1.TaskSpec, task *scv1.Task) error {
+	if err := checkTaskSpec(txn, spec); err != nil {
+		return err
+	}
+	if _, exists := tasks.Get(txn, taskName(spec)); exists {
+		return wire.TaskExists.Errorf("%s %q already exists: update it, or choose another name", spec.GetKind(), spec.GetName())
+	}
+	task.Kind, task.Name = spec.GetKind(), spec.GetName()
+	putSpec(txn, task, spec)
+	return nil
+}
+
+func checkRoomForTasks(r store.Reader, more int) error {
+	if len(tasks.Names(r, "", MaxTasks))+more > MaxTasks {
+		return wire.Invalid.Errorf("a cluster may have %d connectors and other tasks: delete one first", MaxTasks)
+	}
+	return nil
 }
 
 // UpdateTask gives a task a spec of a new version, so AssignTasks restarts it.
 func UpdateTask(txn *store.Txn, req *leatv1.UpdateTaskRequest) error {
 	spec := req.GetSpec()
 	return doOnce(txn, req, taskName(spec), func() error {
-		task, err := findTask(txn, spec)
+		task, err := findFreeTask(txn, spec, "be updated")
 		if err == nil {
 			err = checkTaskSpec(txn, spec)
 		}
@@ -67,16 +77,20 @@ func UpdateTask(txn *store.Txn, req *leatv1.UpdateTaskRequest) error {
 func DeleteTask(txn *store.Txn, req *leatv1.DeleteTaskRequest) error {
 	name := taskName(req)
 	return doOnce(txn, req, name, func() error {
-		if _, err := findTask(txn, req); err != nil {
+		if _, err := findFreeTask(txn, req, "be deleted"); err != nil {
 			return err
 		}
-		tasks.Delete(txn, name)
-		taskSpecs.Delete(txn, name)
-		taskTexts.Delete(txn, name)
-		taskPlaces.Delete(txn, name)
-		raiseTokensVersion(txn)
+		removeTask(txn, name)
 		return nil
 	})
+}
+
+func removeTask(txn *store.Txn, name string) {
+	tasks.Delete(txn, name)
+	taskSpecs.Delete(txn, name)
+	taskTexts.Delete(txn, name)
+	taskPlaces.Delete(txn, name)
+	raiseTokensVersion(txn)
 }
 
 // A TaskRef names a task.
@@ -103,6 +117,15 @@ func findTask(r store.Reader, ref TaskRef) (*scv1.Task, error) {
 		return nil, wire.TaskNotFound.Errorf("%s %q not found", ref.GetKind(), ref.GetName())
 	}
 	return task, nil
+}
+
+// findFreeTask refuses a task that belongs to a definition.
+func findFreeTask(r store.Reader, ref TaskRef, action string) (*scv1.Task, error) {
+	task, err := findTask(r, ref)
+	if task.GetOwner() != "" {
+		return nil, wire.Owned(ref.GetKind(), ref.GetName(), task.GetOwner(), action)
+	}
+	return task, err
 }
 
 // TaskID returns the ID of the task that has a name now.

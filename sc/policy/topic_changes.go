@@ -23,7 +23,7 @@ func AlterTopic(txn *store.Txn, req *leatv1.AlterTopicRequest) (*leatv1.Topic, e
 		if err != nil {
 			return nil, err
 		}
-		if err := checkChange(txn, topic, config); err != nil {
+		if err := cmp.Or(checkOwnerAllows(topic, config), checkChange(txn, topic, config)); err != nil {
 			return nil, err
 		}
 		if more := config.GetReplicas() - topic.GetConfig().GetReplicas(); more > 0 {

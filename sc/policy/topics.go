@@ -44,31 +44,36 @@ func CreateTopic(txn *store.Txn, req *leatv1.CreateTopicRequest, id uint64) (*le
 		return nil, err
 	}
 	return once(txn, req, name, func() (*leatv1.Topic, error) {
-		if _, exists := topics.Get(txn, name); exists {
-			return nil, wire.TopicExists.Errorf("topic %q already exists", name)
-		}
 		e := newEditor(txn)
 		defer e.close()
-		asked, err := e.withPlacements(req)
-		if err != nil {
-			return nil, err
-		}
-		topic := &leatv1.Topic{Name: name, Id: id, Config: withDefaults(asked, len(e.spus()))}
-		if err := checkConfig(name, topic.GetConfig()); err != nil {
-			return nil, err
-		}
-		if err := e.checkRoom(topic, "be created"); err != nil {
-			return nil, err
-		}
-		topics.Put(txn, name, topic)
-		topicNames.Put(txn, topicIDName(id), wrapperspb.String(name))
-		placed := placementsOf(req)
-		if placed == nil {
-			placed = e.place(topic.GetConfig(), nil)
-		}
-		e.createPartitions(topic, 0, placed)
-		return topic, nil
+		return e.createTopic(req, id, "")
 	})
+}
+
+func (e *editor) createTopic(req *leatv1.CreateTopicRequest, id uint64, owner string) (*leatv1.Topic, error) {
+	txn, name := e.txn, req.GetName()
+	if _, exists := topics.Get(txn, name); exists {
+		return nil, wire.TopicExists.Errorf("topic %q already exists", name)
+	}
+	asked, err := e.withPlacements(req)
+	if err != nil {
+		return nil, err
+	}
+	topic := &leatv1.Topic{Name: name, Id: id, Owner: owner, Config: withDefaults(asked, len(e.spus()))}
+	if err := checkConfig(name, topic.GetConfig()); err != nil {
+		return nil, err
+	}
+	if err := e.checkRoom(topic, "be created"); err != nil {
+		return nil, err
+	}
+	topics.Put(txn, name, topic)
+	topicNames.Put(txn, topicIDName(id), wrapperspb.String(name))
+	placed := placementsOf(req)
+	if placed == nil {
+		placed = e.place(topic.GetConfig(), nil)
+	}
+	e.createPartitions(topic, 0, placed)
+	return topic, nil
 }
 
 // createPartitions makes a topic's partitions from an index on.
@@ -95,25 +100,32 @@ func DeleteTopic(txn *store.Txn, req *leatv1.DeleteTopicRequest) error {
 		if err != nil {
 			return nil, err
 		}
-		topics.Delete(txn, topic.GetName())
-		topicNames.Delete(txn, topicIDName(topic.GetId()))
-		e := newEditor(txn)
-		defer e.close()
-		holds := map[int32]bool{}
-		for _, p := range all {
-			e.delete(p)
-			for _, id := range holders(p) {
-				holds[id] = true
-			}
+		if topic.GetOwner() != "" {
+			return nil, wire.Owned("topic", topic.GetName(), topic.GetOwner(), "be deleted")
 		}
-		for _, id := range keep(e.ids, e.hasData) {
-			if holds[id] {
-				tombstones.Put(txn, tombstoneName(id, topic.GetId()), &scv1.Tombstone{TopicId: topic.GetId(), Topic: topic.GetName()})
-			}
-		}
+		removeTopic(txn, topic, all)
 		return topic, nil
 	})
 	return err
+}
+
+func removeTopic(txn *store.Txn, topic *leatv1.Topic, all []*leatv1.Partition) {
+	topics.Delete(txn, topic.GetName())
+	topicNames.Delete(txn, topicIDName(topic.GetId()))
+	e := newEditor(txn)
+	defer e.close()
+	holds := map[int32]bool{}
+	for _, p := range all {
+		e.delete(p)
+		for _, id := range holders(p) {
+			holds[id] = true
+		}
+	}
+	for _, id := range keep(e.ids, e.hasData) {
+		if holds[id] {
+			tombstones.Put(txn, tombstoneName(id, topic.GetId()), &scv1.Tombstone{TopicId: topic.GetId(), Topic: topic.GetName()})
+		}
+	}
 }
 
 // Haunted reports whether a node may still hold a deleted topic of this name.

@@ -2268,7 +2268,7 @@ var File_leat_v1_admin_proto protoreflect.FileDescriptor
 
 const file_leat_v1_admin_proto_rawDesc = "" +
 	"\n" +
-	"\x13leat/v1/admin.proto\x12\aleat.v1\x1a\x17leat/v1/consumers.proto\x1a\x17leat/v1/resources.proto\x1a\x15leat/v1/schemas.proto\x1a\x13leat/v1/tasks.proto\"\x12\n" +
+	"\x13leat/v1/admin.proto\x12\aleat.v1\x1a\x17leat/v1/consumers.proto\x1a\x19leat/v1/definitions.proto\x1a\x17leat/v1/resources.proto\x1a\x15leat/v1/schemas.proto\x1a\x13leat/v1/tasks.proto\"\x12\n" +
 	"\x10ListNodesRequest\"z\n" +
 	"\x11ListNodesResponse\x12)\n" +
 	"\x05nodes\x18\x01 \x03(\v2\x13.leat.v1.NodeStatusR\x05nodes\x12\x1b\n" +
@@ -2414,7 +2414,7 @@ const file_leat_v1_admin_proto_rawDesc = "" +
 	"\x13RevokeTokenResponse\"\x13\n" +
 	"\x11ListTokensRequest\"<\n" +
 	"\x12ListTokensResponse\x12&\n" +
-	"\x06tokens\x18\x01 \x03(\v2\x0e.leat.v1.TokenR\x06tokens2\xb7\x1c\n" +
+	"\x06tokens\x18\x01 \x03(\v2\x0e.leat.v1.TokenR\x06tokens2\xc2\x1e\n" +
 	"\x05Admin\x12B\n" +
 	"\tListNodes\x12\x19.leat.v1.ListNodesRequest\x1a\x1a.leat.v1.ListNodesResponse\x12H\n" +
 	"\vCheckHealth\x12\x1b.leat.v1.CheckHealthRequest\x1a\x1c.leat.v1.CheckHealthResponse\x12B\n" +
@@ -2457,7 +2457,10 @@ const file_leat_v1_admin_proto_rawDesc = "" +
 	"\tListTasks\x12\x19.leat.v1.ListTasksRequest\x1a\x1a.leat.v1.ListTasksResponse\x12N\n" +
 	"\rListTaskLines\x12\x1d.leat.v1.ListTaskLinesRequest\x1a\x1e.leat.v1.ListTaskLinesResponse\x12E\n" +
 	"\n" +
-	"DeleteTask\x12\x1a.leat.v1.DeleteTaskRequest\x1a\x1b.leat.v1.DeleteTaskResponse\x12B\n" +
+	"DeleteTask\x12\x1a.leat.v1.DeleteTaskRequest\x1a\x1b.leat.v1.DeleteTaskResponse\x12Z\n" +
+	"\x11CreateDefinitions\x12!.leat.v1.CreateDefinitionsRequest\x1a\".leat.v1.CreateDefinitionsResponse\x12W\n" +
+	"\x10DeleteDefinition\x12 .leat.v1.DeleteDefinitionRequest\x1a!.leat.v1.DeleteDefinitionResponse\x12T\n" +
+	"\x0fListDefinitions\x12\x1f.leat.v1.ListDefinitionsRequest\x1a .leat.v1.ListDefinitionsResponse\x12B\n" +
 	"\tSetSecret\x12\x19.leat.v1.SetSecretRequest\x1a\x1a.leat.v1.SetSecretResponse\x12H\n" +
 	"\vListSecrets\x12\x1b.leat.v1.ListSecretsRequest\x1a\x1c.leat.v1.ListSecretsResponse\x12K\n" +
 	"\fDeleteSecret\x12\x1c.leat.v1.DeleteSecretRequest\x1a\x1d.leat.v1.DeleteSecretResponse\x12Q\n" +
@@ -2554,42 +2557,48 @@ var file_leat_v1_admin_proto_goTypes = []any{
 	(*ListTasksRequest)(nil),               // 64: leat.v1.ListTasksRequest
 	(*ListTaskLinesRequest)(nil),           // 65: leat.v1.ListTaskLinesRequest
 	(*DeleteTaskRequest)(nil),              // 66: leat.v1.DeleteTaskRequest
-	(*SetSecretRequest)(nil),               // 67: leat.v1.SetSecretRequest
-	(*ListSecretsRequest)(nil),             // 68: leat.v1.ListSecretsRequest
-	(*DeleteSecretRequest)(nil),            // 69: leat.v1.DeleteSecretRequest
-	(*RegisterSchemaRequest)(nil),          // 70: leat.v1.RegisterSchemaRequest
-	(*CheckSchemaRequest)(nil),             // 71: leat.v1.CheckSchemaRequest
-	(*DescribeSchemaRequest)(nil),          // 72: leat.v1.DescribeSchemaRequest
-	(*DescribeRegistrationRequest)(nil),    // 73: leat.v1.DescribeRegistrationRequest
-	(*ListSchemaVersionsRequest)(nil),      // 74: leat.v1.ListSchemaVersionsRequest
-	(*DeleteSchemaVersionsRequest)(nil),    // 75: leat.v1.DeleteSchemaVersionsRequest
-	(*DescribeSchemaSettingsRequest)(nil),  // 76: leat.v1.DescribeSchemaSettingsRequest
-	(*AlterSchemaSettingsRequest)(nil),     // 77: leat.v1.AlterSchemaSettingsRequest
-	(*JoinConsumerResponse)(nil),           // 78: leat.v1.JoinConsumerResponse
-	(*HeartbeatResponse)(nil),              // 79: leat.v1.HeartbeatResponse
-	(*DescribePositionsResponse)(nil),      // 80: leat.v1.DescribePositionsResponse
-	(*CommitPositionsResponse)(nil),        // 81: leat.v1.CommitPositionsResponse
-	(*LeaveConsumerResponse)(nil),          // 82: leat.v1.LeaveConsumerResponse
-	(*ListConsumersResponse)(nil),          // 83: leat.v1.ListConsumersResponse
-	(*ResetConsumerResponse)(nil),          // 84: leat.v1.ResetConsumerResponse
-	(*DeleteConsumerResponse)(nil),         // 85: leat.v1.DeleteConsumerResponse
-	(*CreateTaskResponse)(nil),             // 86: leat.v1.CreateTaskResponse
-	(*UpdateTaskResponse)(nil),             // 87: leat.v1.UpdateTaskResponse
-	(*DescribeTaskResponse)(nil),           // 88: leat.v1.DescribeTaskResponse
-	(*ListTasksResponse)(nil),              // 89: leat.v1.ListTasksResponse
-	(*ListTaskLinesResponse)(nil),          // 90: leat.v1.ListTaskLinesResponse
-	(*DeleteTaskResponse)(nil),             // 91: leat.v1.DeleteTaskResponse
-	(*SetSecretResponse)(nil),              // 92: leat.v1.SetSecretResponse
-	(*ListSecretsResponse)(nil),            // 93: leat.v1.ListSecretsResponse
-	(*DeleteSecretResponse)(nil),           // 94: leat.v1.DeleteSecretResponse
-	(*RegisterSchemaResponse)(nil),         // 95: leat.v1.RegisterSchemaResponse
-	(*CheckSchemaResponse)(nil),            // 96: leat.v1.CheckSchemaResponse
-	(*DescribeSchemaResponse)(nil),         // 97: leat.v1.DescribeSchemaResponse
-	(*DescribeRegistrationResponse)(nil),   // 98: leat.v1.DescribeRegistrationResponse
-	(*ListSchemaVersionsResponse)(nil),     // 99: leat.v1.ListSchemaVersionsResponse
-	(*DeleteSchemaVersionsResponse)(nil),   // 100: leat.v1.DeleteSchemaVersionsResponse
-	(*DescribeSchemaSettingsResponse)(nil), // 101: leat.v1.DescribeSchemaSettingsResponse
-	(*AlterSchemaSettingsResponse)(nil),    // 102: leat.v1.AlterSchemaSettingsResponse
+	(*CreateDefinitionsRequest)(nil),       // 67: leat.v1.CreateDefinitionsRequest
+	(*DeleteDefinitionRequest)(nil),        // 68: leat.v1.DeleteDefinitionRequest
+	(*ListDefinitionsRequest)(nil),         // 69: leat.v1.ListDefinitionsRequest
+	(*SetSecretRequest)(nil),               // 70: leat.v1.SetSecretRequest
+	(*ListSecretsRequest)(nil),             // 71: leat.v1.ListSecretsRequest
+	(*DeleteSecretRequest)(nil),            // 72: leat.v1.DeleteSecretRequest
+	(*RegisterSchemaRequest)(nil),          // 73: leat.v1.RegisterSchemaRequest
+	(*CheckSchemaRequest)(nil),             // 74: leat.v1.CheckSchemaRequest
+	(*DescribeSchemaRequest)(nil),          // 75: leat.v1.DescribeSchemaRequest
+	(*DescribeRegistrationRequest)(nil),    // 76: leat.v1.DescribeRegistrationRequest
+	(*ListSchemaVersionsRequest)(nil),      // 77: leat.v1.ListSchemaVersionsRequest
+	(*DeleteSchemaVersionsRequest)(nil),    // 78: leat.v1.DeleteSchemaVersionsRequest
+	(*DescribeSchemaSettingsRequest)(nil),  // 79: leat.v1.DescribeSchemaSettingsRequest
+	(*AlterSchemaSettingsRequest)(nil),     // 80: leat.v1.AlterSchemaSettingsRequest
+	(*JoinConsumerResponse)(nil),           // 81: leat.v1.JoinConsumerResponse
+	(*HeartbeatResponse)(nil),              // 82: leat.v1.HeartbeatResponse
+	(*DescribePositionsResponse)(nil),      // 83: leat.v1.DescribePositionsResponse
+	(*CommitPositionsResponse)(nil),        // 84: leat.v1.CommitPositionsResponse
+	(*LeaveConsumerResponse)(nil),          // 85: leat.v1.LeaveConsumerResponse
+	(*ListConsumersResponse)(nil),          // 86: leat.v1.ListConsumersResponse
+	(*ResetConsumerResponse)(nil),          // 87: leat.v1.ResetConsumerResponse
+	(*DeleteConsumerResponse)(nil),         // 88: leat.v1.DeleteConsumerResponse
+	(*CreateTaskResponse)(nil),             // 89: leat.v1.CreateTaskResponse
+	(*UpdateTaskResponse)(nil),             // 90: leat.v1.UpdateTaskResponse
+	(*DescribeTaskResponse)(nil),           // 91: leat.v1.DescribeTaskResponse
+	(*ListTasksResponse)(nil),              // 92: leat.v1.ListTasksResponse
+	(*ListTaskLinesResponse)(nil),          // 93: leat.v1.ListTaskLinesResponse
+	(*DeleteTaskResponse)(nil),             // 94: leat.v1.DeleteTaskResponse
+	(*CreateDefinitionsResponse)(nil),      // 95: leat.v1.CreateDefinitionsResponse
+	(*DeleteDefinitionResponse)(nil),       // 96: leat.v1.DeleteDefinitionResponse
+	(*ListDefinitionsResponse)(nil),        // 97: leat.v1.ListDefinitionsResponse
+	(*SetSecretResponse)(nil),              // 98: leat.v1.SetSecretResponse
+	(*ListSecretsResponse)(nil),            // 99: leat.v1.ListSecretsResponse
+	(*DeleteSecretResponse)(nil),           // 100: leat.v1.DeleteSecretResponse
+	(*RegisterSchemaResponse)(nil),         // 101: leat.v1.RegisterSchemaResponse
+	(*CheckSchemaResponse)(nil),            // 102: leat.v1.CheckSchemaResponse
+	(*DescribeSchemaResponse)(nil),         // 103: leat.v1.DescribeSchemaResponse
+	(*DescribeRegistrationResponse)(nil),   // 104: leat.v1.DescribeRegistrationResponse
+	(*ListSchemaVersionsResponse)(nil),     // 105: leat.v1.ListSchemaVersionsResponse
+	(*DeleteSchemaVersionsResponse)(nil),   // 106: leat.v1.DeleteSchemaVersionsResponse
+	(*DescribeSchemaSettingsResponse)(nil), // 107: leat.v1.DescribeSchemaSettingsResponse
+	(*AlterSchemaSettingsResponse)(nil),    // 108: leat.v1.AlterSchemaSettingsResponse
 }
 var file_leat_v1_admin_proto_depIdxs = []int32{
 	2,   // 0: leat.v1.ListNodesResponse.nodes:type_name -> leat.v1.NodeStatus
@@ -2646,65 +2655,71 @@ var file_leat_v1_admin_proto_depIdxs = []int32{
 	64,  // 51: leat.v1.Admin.ListTasks:input_type -> leat.v1.ListTasksRequest
 	65,  // 52: leat.v1.Admin.ListTaskLines:input_type -> leat.v1.ListTaskLinesRequest
 	66,  // 53: leat.v1.Admin.DeleteTask:input_type -> leat.v1.DeleteTaskRequest
-	67,  // 54: leat.v1.Admin.SetSecret:input_type -> leat.v1.SetSecretRequest
-	68,  // 55: leat.v1.Admin.ListSecrets:input_type -> leat.v1.ListSecretsRequest
-	69,  // 56: leat.v1.Admin.DeleteSecret:input_type -> leat.v1.DeleteSecretRequest
-	70,  // 57: leat.v1.Admin.RegisterSchema:input_type -> leat.v1.RegisterSchemaRequest
-	71,  // 58: leat.v1.Admin.CheckSchema:input_type -> leat.v1.CheckSchemaRequest
-	72,  // 59: leat.v1.Admin.DescribeSchema:input_type -> leat.v1.DescribeSchemaRequest
-	73,  // 60: leat.v1.Admin.DescribeRegistration:input_type -> leat.v1.DescribeRegistrationRequest
-	74,  // 61: leat.v1.Admin.ListSchemaVersions:input_type -> leat.v1.ListSchemaVersionsRequest
-	75,  // 62: leat.v1.Admin.DeleteSchemaVersions:input_type -> leat.v1.DeleteSchemaVersionsRequest
-	76,  // 63: leat.v1.Admin.DescribeSchemaSettings:input_type -> leat.v1.DescribeSchemaSettingsRequest
-	77,  // 64: leat.v1.Admin.AlterSchemaSettings:input_type -> leat.v1.AlterSchemaSettingsRequest
-	1,   // 65: leat.v1.Admin.ListNodes:output_type -> leat.v1.ListNodesResponse
-	4,   // 66: leat.v1.Admin.CheckHealth:output_type -> leat.v1.CheckHealthResponse
-	6,   // 67: leat.v1.Admin.DrainNode:output_type -> leat.v1.DrainNodeResponse
-	8,   // 68: leat.v1.Admin.RemoveNode:output_type -> leat.v1.RemoveNodeResponse
-	10,  // 69: leat.v1.Admin.ReplaceNode:output_type -> leat.v1.ReplaceNodeResponse
-	13,  // 70: leat.v1.Admin.CreateTopic:output_type -> leat.v1.CreateTopicResponse
-	15,  // 71: leat.v1.Admin.DescribeTopic:output_type -> leat.v1.DescribeTopicResponse
-	17,  // 72: leat.v1.Admin.ListTopics:output_type -> leat.v1.ListTopicsResponse
-	19,  // 73: leat.v1.Admin.AlterTopic:output_type -> leat.v1.AlterTopicResponse
-	21,  // 74: leat.v1.Admin.AddPartitions:output_type -> leat.v1.AddPartitionsResponse
-	23,  // 75: leat.v1.Admin.DeleteTopic:output_type -> leat.v1.DeleteTopicResponse
-	25,  // 76: leat.v1.Admin.MovePartition:output_type -> leat.v1.MovePartitionResponse
-	27,  // 77: leat.v1.Admin.RebalancePartitions:output_type -> leat.v1.RebalancePartitionsResponse
-	29,  // 78: leat.v1.Admin.ElectLeader:output_type -> leat.v1.ElectLeaderResponse
-	31,  // 79: leat.v1.Admin.CreateModule:output_type -> leat.v1.CreateModuleResponse
-	33,  // 80: leat.v1.Admin.DescribeModule:output_type -> leat.v1.DescribeModuleResponse
-	35,  // 81: leat.v1.Admin.ListModules:output_type -> leat.v1.ListModulesResponse
-	37,  // 82: leat.v1.Admin.DeleteModule:output_type -> leat.v1.DeleteModuleResponse
-	78,  // 83: leat.v1.Admin.JoinConsumer:output_type -> leat.v1.JoinConsumerResponse
-	79,  // 84: leat.v1.Admin.Heartbeat:output_type -> leat.v1.HeartbeatResponse
-	80,  // 85: leat.v1.Admin.DescribePositions:output_type -> leat.v1.DescribePositionsResponse
-	81,  // 86: leat.v1.Admin.CommitPositions:output_type -> leat.v1.CommitPositionsResponse
-	82,  // 87: leat.v1.Admin.LeaveConsumer:output_type -> leat.v1.LeaveConsumerResponse
-	83,  // 88: leat.v1.Admin.ListConsumers:output_type -> leat.v1.ListConsumersResponse
-	84,  // 89: leat.v1.Admin.ResetConsumer:output_type -> leat.v1.ResetConsumerResponse
-	85,  // 90: leat.v1.Admin.DeleteConsumer:output_type -> leat.v1.DeleteConsumerResponse
-	39,  // 91: leat.v1.Admin.CreateToken:output_type -> leat.v1.CreateTokenResponse
-	41,  // 92: leat.v1.Admin.RevokeToken:output_type -> leat.v1.RevokeTokenResponse
-	43,  // 93: leat.v1.Admin.ListTokens:output_type -> leat.v1.ListTokensResponse
-	86,  // 94: leat.v1.Admin.CreateTask:output_type -> leat.v1.CreateTaskResponse
-	87,  // 95: leat.v1.Admin.UpdateTask:output_type -> leat.v1.UpdateTaskResponse
-	88,  // 96: leat.v1.Admin.DescribeTask:output_type -> leat.v1.DescribeTaskResponse
-	89,  // 97: leat.v1.Admin.ListTasks:output_type -> leat.v1.ListTasksResponse
-	90,  // 98: leat.v1.Admin.ListTaskLines:output_type -> leat.v1.ListTaskLinesResponse
-	91,  // 99: leat.v1.Admin.DeleteTask:output_type -> leat.v1.DeleteTaskResponse
-	92,  // 100: leat.v1.Admin.SetSecret:output_type -> leat.v1.SetSecretResponse
-	93,  // 101: leat.v1.Admin.ListSecrets:output_type -> leat.v1.ListSecretsResponse
-	94,  // 102: leat.v1.Admin.DeleteSecret:output_type -> leat.v1.DeleteSecretResponse
-	95,  // 103: leat.v1.Admin.RegisterSchema:output_type -> leat.v1.RegisterSchemaResponse
-	96,  // 104: leat.v1.Admin.CheckSchema:output_type -> leat.v1.CheckSchemaResponse
-	97,  // 105: leat.v1.Admin.DescribeSchema:output_type -> leat.v1.DescribeSchemaResponse
-	98,  // 106: leat.v1.Admin.DescribeRegistration:output_type -> leat.v1.DescribeRegistrationResponse
-	99,  // 107: leat.v1.Admin.ListSchemaVersions:output_type -> leat.v1.ListSchemaVersionsResponse
-	100, // 108: leat.v1.Admin.DeleteSchemaVersions:output_type -> leat.v1.DeleteSchemaVersionsResponse
-	101, // 109: leat.v1.Admin.DescribeSchemaSettings:output_type -> leat.v1.DescribeSchemaSettingsResponse
-	102, // 110: leat.v1.Admin.AlterSchemaSettings:output_type -> leat.v1.AlterSchemaSettingsResponse
-	65,  // [65:111] is the sub-list for method output_type
-	19,  // [19:65] is the sub-list for method input_type
+	67,  // 54: leat.v1.Admin.CreateDefinitions:input_type -> leat.v1.CreateDefinitionsRequest
+	68,  // 55: leat.v1.Admin.DeleteDefinition:input_type -> leat.v1.DeleteDefinitionRequest
+	69,  // 56: leat.v1.Admin.ListDefinitions:input_type -> leat.v1.ListDefinitionsRequest
+	70,  // 57: leat.v1.Admin.SetSecret:input_type -> leat.v1.SetSecretRequest
+	71,  // 58: leat.v1.Admin.ListSecrets:input_type -> leat.v1.ListSecretsRequest
+	72,  // 59: leat.v1.Admin.DeleteSecret:input_type -> leat.v1.DeleteSecretRequest
+	73,  // 60: leat.v1.Admin.RegisterSchema:input_type -> leat.v1.RegisterSchemaRequest
+	74,  // 61: leat.v1.Admin.CheckSchema:input_type -> leat.v1.CheckSchemaRequest
+	75,  // 62: leat.v1.Admin.DescribeSchema:input_type -> leat.v1.DescribeSchemaRequest
+	76,  // 63: leat.v1.Admin.DescribeRegistration:input_type -> leat.v1.DescribeRegistrationRequest
+	77,  // 64: leat.v1.Admin.ListSchemaVersions:input_type -> leat.v1.ListSchemaVersionsRequest
+	78,  // 65: leat.v1.Admin.DeleteSchemaVersions:input_type -> leat.v1.DeleteSchemaVersionsRequest
+	79,  // 66: leat.v1.Admin.DescribeSchemaSettings:input_type -> leat.v1.DescribeSchemaSettingsRequest
+	80,  // 67: leat.v1.Admin.AlterSchemaSettings:input_type -> leat.v1.AlterSchemaSettingsRequest
+	1,   // 68: leat.v1.Admin.ListNodes:output_type -> leat.v1.ListNodesResponse
+	4,   // 69: leat.v1.Admin.CheckHealth:output_type -> leat.v1.CheckHealthResponse
+	6,   // 70: leat.v1.Admin.DrainNode:output_type -> leat.v1.DrainNodeResponse
+	8,   // 71: leat.v1.Admin.RemoveNode:output_type -> leat.v1.RemoveNodeResponse
+	10,  // 72: leat.v1.Admin.ReplaceNode:output_type -> leat.v1.ReplaceNodeResponse
+	13,  // 73: leat.v1.Admin.CreateTopic:output_type -> leat.v1.CreateTopicResponse
+	15,  // 74: leat.v1.Admin.DescribeTopic:output_type -> leat.v1.DescribeTopicResponse
+	17,  // 75: leat.v1.Admin.ListTopics:output_type -> leat.v1.ListTopicsResponse
+	19,  // 76: leat.v1.Admin.AlterTopic:output_type -> leat.v1.AlterTopicResponse
+	21,  // 77: leat.v1.Admin.AddPartitions:output_type -> leat.v1.AddPartitionsResponse
+	23,  // 78: leat.v1.Admin.DeleteTopic:output_type -> leat.v1.DeleteTopicResponse
+	25,  // 79: leat.v1.Admin.MovePartition:output_type -> leat.v1.MovePartitionResponse
+	27,  // 80: leat.v1.Admin.RebalancePartitions:output_type -> leat.v1.RebalancePartitionsResponse
+	29,  // 81: leat.v1.Admin.ElectLeader:output_type -> leat.v1.ElectLeaderResponse
+	31,  // 82: leat.v1.Admin.CreateModule:output_type -> leat.v1.CreateModuleResponse
+	33,  // 83: leat.v1.Admin.DescribeModule:output_type -> leat.v1.DescribeModuleResponse
+	35,  // 84: leat.v1.Admin.ListModules:output_type -> leat.v1.ListModulesResponse
+	37,  // 85: leat.v1.Admin.DeleteModule:output_type -> leat.v1.DeleteModuleResponse
+	81,  // 86: leat.v1.Admin.JoinConsumer:output_type -> leat.v1.JoinConsumerResponse
+	82,  // 87: leat.v1.Admin.Heartbeat:output_type -> leat.v1.HeartbeatResponse
+	83,  // 88: leat.v1.Admin.DescribePositions:output_type -> leat.v1.DescribePositionsResponse
+	84,  // 89: leat.v1.Admin.CommitPositions:output_type -> leat.v1.CommitPositionsResponse
+	85,  // 90: leat.v1.Admin.LeaveConsumer:output_type -> leat.v1.LeaveConsumerResponse
+	86,  // 91: leat.v1.Admin.ListConsumers:output_type -> leat.v1.ListConsumersResponse
+	87,  // 92: leat.v1.Admin.ResetConsumer:output_type -> leat.v1.ResetConsumerResponse
+	88,  // 93: leat.v1.Admin.DeleteConsumer:output_type -> leat.v1.DeleteConsumerResponse
+	39,  // 94: leat.v1.Admin.CreateToken:output_type -> leat.v1.CreateTokenResponse
+	41,  // 95: leat.v1.Admin.RevokeToken:output_type -> leat.v1.RevokeTokenResponse
+	43,  // 96: leat.v1.Admin.ListTokens:output_type -> leat.v1.ListTokensResponse
+	89,  // 97: leat.v1.Admin.CreateTask:output_type -> leat.v1.CreateTaskResponse
+	90,  // 98: leat.v1.Admin.UpdateTask:output_type -> leat.v1.UpdateTaskResponse
+	91,  // 99: leat.v1.Admin.DescribeTask:output_type -> leat.v1.DescribeTaskResponse
+	92,  // 100: leat.v1.Admin.ListTasks:output_type -> leat.v1.ListTasksResponse
+	93,  // 101: leat.v1.Admin.ListTaskLines:output_type -> leat.v1.ListTaskLinesResponse
+	94,  // 102: leat.v1.Admin.DeleteTask:output_type -> leat.v1.DeleteTaskResponse
+	95,  // 103: leat.v1.Admin.CreateDefinitions:output_type -> leat.v1.CreateDefinitionsResponse
+	96,  // 104: leat.v1.Admin.DeleteDefinition:output_type -> leat.v1.DeleteDefinitionResponse
+	97,  // 105: leat.v1.Admin.ListDefinitions:output_type -> leat.v1.ListDefinitionsResponse
+	98,  // 106: leat.v1.Admin.SetSecret:output_type -> leat.v1.SetSecretResponse
+	99,  // 107: leat.v1.Admin.ListSecrets:output_type -> leat.v1.ListSecretsResponse
+	100, // 108: leat.v1.Admin.DeleteSecret:output_type -> leat.v1.DeleteSecretResponse
+	101, // 109: leat.v1.Admin.RegisterSchema:output_type -> leat.v1.RegisterSchemaResponse
+	102, // 110: leat.v1.Admin.CheckSchema:output_type -> leat.v1.CheckSchemaResponse
+	103, // 111: leat.v1.Admin.DescribeSchema:output_type -> leat.v1.DescribeSchemaResponse
+	104, // 112: leat.v1.Admin.DescribeRegistration:output_type -> leat.v1.DescribeRegistrationResponse
+	105, // 113: leat.v1.Admin.ListSchemaVersions:output_type -> leat.v1.ListSchemaVersionsResponse
+	106, // 114: leat.v1.Admin.DeleteSchemaVersions:output_type -> leat.v1.DeleteSchemaVersionsResponse
+	107, // 115: leat.v1.Admin.DescribeSchemaSettings:output_type -> leat.v1.DescribeSchemaSettingsResponse
+	108, // 116: leat.v1.Admin.AlterSchemaSettings:output_type -> leat.v1.AlterSchemaSettingsResponse
+	68,  // [68:117] is the sub-list for method output_type
+	19,  // [19:68] is the sub-list for method input_type
 	19,  // [19:19] is the sub-list for extension type_name
 	19,  // [19:19] is the sub-list for extension extendee
 	0,   // [0:19] is the sub-list for field type_name
@@ -2716,6 +2731,7 @@ func file_leat_v1_admin_proto_init() {
 		return
 	}
 	file_leat_v1_consumers_proto_init()
+	file_leat_v1_definitions_proto_init()
 	file_leat_v1_resources_proto_init()
 	file_leat_v1_schemas_proto_init()
 	file_leat_v1_tasks_proto_init()

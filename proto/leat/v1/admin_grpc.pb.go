@@ -54,6 +54,9 @@ const (
 	Admin_ListTasks_FullMethodName              = "/leat.v1.Admin/ListTasks"
 	Admin_ListTaskLines_FullMethodName          = "/leat.v1.Admin/ListTaskLines"
 	Admin_DeleteTask_FullMethodName             = "/leat.v1.Admin/DeleteTask"
+	Admin_CreateDefinitions_FullMethodName      = "/leat.v1.Admin/CreateDefinitions"
+	Admin_DeleteDefinition_FullMethodName       = "/leat.v1.Admin/DeleteDefinition"
+	Admin_ListDefinitions_FullMethodName        = "/leat.v1.Admin/ListDefinitions"
 	Admin_SetSecret_FullMethodName              = "/leat.v1.Admin/SetSecret"
 	Admin_ListSecrets_FullMethodName            = "/leat.v1.Admin/ListSecrets"
 	Admin_DeleteSecret_FullMethodName           = "/leat.v1.Admin/DeleteSecret"
@@ -124,6 +127,11 @@ type AdminClient interface {
 	// ListTaskLines returns the end of a task's log.
 	ListTaskLines(ctx context.Context, in *ListTaskLinesRequest, opts ...grpc.CallOption) (*ListTaskLinesResponse, error)
 	DeleteTask(ctx context.Context, in *DeleteTaskRequest, opts ...grpc.CallOption) (*DeleteTaskResponse, error)
+	// CreateDefinitions creates all, with their topics and tasks, or none. It and
+	// DeleteDefinition return once every node that is in touch has learnt of the change.
+	CreateDefinitions(ctx context.Context, in *CreateDefinitionsRequest, opts ...grpc.CallOption) (*CreateDefinitionsResponse, error)
+	DeleteDefinition(ctx context.Context, in *DeleteDefinitionRequest, opts ...grpc.CallOption) (*DeleteDefinitionResponse, error)
+	ListDefinitions(ctx context.Context, in *ListDefinitionsRequest, opts ...grpc.CallOption) (*ListDefinitionsResponse, error)
 	// SetSecret restarts the tasks that need the secret, if its value has changed.
 	SetSecret(ctx context.Context, in *SetSecretRequest, opts ...grpc.CallOption) (*SetSecretResponse, error)
 	ListSecrets(ctx context.Context, in *ListSecretsRequest, opts ...grpc.CallOption) (*ListSecretsResponse, error)
@@ -502,6 +510,36 @@ func (c *adminClient) DeleteTask(ctx context.Context, in *DeleteTaskRequest, opt
 	return out, nil
 }
 
+func (c *adminClient) CreateDefinitions(ctx context.Context, in *CreateDefinitionsRequest, opts ...grpc.CallOption) (*CreateDefinitionsResponse, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(CreateDefinitionsResponse)
+	err := c.cc.Invoke(ctx, Admin_CreateDefinitions_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
+func (c *adminClient) DeleteDefinition(ctx context.Context, in *DeleteDefinitionRequest, opts ...grpc.CallOption) (*DeleteDefinitionResponse, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(DeleteDefinitionResponse)
+	err := c.cc.Invoke(ctx, Admin_DeleteDefinition_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
+func (c *adminClient) ListDefinitions(ctx context.Context, in *ListDefinitionsRequest, opts ...grpc.CallOption) (*ListDefinitionsResponse, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(ListDefinitionsResponse)
+	err := c.cc.Invoke(ctx, Admin_ListDefinitions_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
 func (c *adminClient) SetSecret(ctx context.Context, in *SetSecretRequest, opts ...grpc.CallOption) (*SetSecretResponse, error) {
 	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
 	out := new(SetSecretResponse)
@@ -669,6 +707,11 @@ type AdminServer interface {
 	// ListTaskLines returns the end of a task's log.
 	ListTaskLines(context.Context, *ListTaskLinesRequest) (*ListTaskLinesResponse, error)
 	DeleteTask(context.Context, *DeleteTaskRequest) (*DeleteTaskResponse, error)
+	// CreateDefinitions creates all, with their topics and tasks, or none. It and
+	// DeleteDefinition return once every node that is in touch has learnt of the change.
+	CreateDefinitions(context.Context, *CreateDefinitionsRequest) (*CreateDefinitionsResponse, error)
+	DeleteDefinition(context.Context, *DeleteDefinitionRequest) (*DeleteDefinitionResponse, error)
+	ListDefinitions(context.Context, *ListDefinitionsRequest) (*ListDefinitionsResponse, error)
 	// SetSecret restarts the tasks that need the secret, if its value has changed.
 	SetSecret(context.Context, *SetSecretRequest) (*SetSecretResponse, error)
 	ListSecrets(context.Context, *ListSecretsRequest) (*ListSecretsResponse, error)
@@ -801,6 +844,15 @@ func (UnimplementedAdminServer) ListTaskLines(context.Context, *ListTaskLinesReq
 }
 func (UnimplementedAdminServer) DeleteTask(context.Context, *DeleteTaskRequest) (*DeleteTaskResponse, error) {
 	return nil, status.Error(codes.Unimplemented, "method DeleteTask not implemented")
+}
+func (UnimplementedAdminServer) CreateDefinitions(context.Context, *CreateDefinitionsRequest) (*CreateDefinitionsResponse, error) {
+	return nil, status.Error(codes.Unimplemented, "method CreateDefinitions not implemented")
+}
+func (UnimplementedAdminServer) DeleteDefinition(context.Context, *DeleteDefinitionRequest) (*DeleteDefinitionResponse, error) {
+	return nil, status.Error(codes.Unimplemented, "method DeleteDefinition not implemented")
+}
+func (UnimplementedAdminServer) ListDefinitions(context.Context, *ListDefinitionsRequest) (*ListDefinitionsResponse, error) {
+	return nil, status.Error(codes.Unimplemented, "method ListDefinitions not implemented")
 }
 func (UnimplementedAdminServer) SetSecret(context.Context, *SetSecretRequest) (*SetSecretResponse, error) {
 	return nil, status.Error(codes.Unimplemented, "method SetSecret not implemented")
@@ -1486,6 +1538,60 @@ func _Admin_DeleteTask_Handler(srv interface{}, ctx context.Context, dec func(in
 	return interceptor(ctx, in, info, handler)
 }
 
+func _Admin_CreateDefinitions_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(CreateDefinitionsRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(AdminServer).CreateDefinitions(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: Admin_CreateDefinitions_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(AdminServer).CreateDefinitions(ctx, req.(*CreateDefinitionsRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
+func _Admin_DeleteDefinition_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(DeleteDefinitionRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(AdminServer).DeleteDefinition(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: Admin_DeleteDefinition_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(AdminServer).DeleteDefinition(ctx, req.(*DeleteDefinitionRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
+func _Admin_ListDefinitions_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(ListDefinitionsRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(AdminServer).ListDefinitions(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: Admin_ListDefinitions_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(AdminServer).ListDefinitions(ctx, req.(*ListDefinitionsRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
 func _Admin_SetSecret_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
 	in := new(SetSecretRequest)
 	if err := dec(in); err != nil {
@@ -1830,6 +1936,18 @@ var Admin_ServiceDesc = grpc.ServiceDesc{
 		{
 			MethodName: "DeleteTask",
 			Handler:    _Admin_DeleteTask_Handler,
+		},
+		{
+			MethodName: "CreateDefinitions",
+			Handler:    _Admin_CreateDefinitions_Handler,
+		},
+		{
+			MethodName: "DeleteDefinition",
+			Handler:    _Admin_DeleteDefinition_Handler,
+		},
+		{
+			MethodName: "ListDefinitions",
+			Handler:    _Admin_ListDefinitions_Handler,
 		},
 		{
 			MethodName: "SetSecret",

@@ -92,7 +92,11 @@ const (
 	// The subject or version has been deleted, though not permanently.
 	Reason_REASON_ALREADY_DELETED Reason = 42
 	// Only what has been deleted can be deleted permanently.
-	Reason_REASON_NOT_DELETED Reason = 43
+	Reason_REASON_NOT_DELETED          Reason = 43
+	Reason_REASON_DEFINITION_NOT_FOUND Reason = 44
+	Reason_REASON_DEFINITION_EXISTS    Reason = 45
+	// What the request was checked against has changed. Read it again.
+	Reason_REASON_OUTDATED Reason = 46
 )
 
 // Enum value maps for Reason.
@@ -142,52 +146,58 @@ var (
 		41: "REASON_REGISTRY_REFUSED",
 		42: "REASON_ALREADY_DELETED",
 		43: "REASON_NOT_DELETED",
+		44: "REASON_DEFINITION_NOT_FOUND",
+		45: "REASON_DEFINITION_EXISTS",
+		46: "REASON_OUTDATED",
 	}
 	Reason_value = map[string]int32{
-		"REASON_UNSPECIFIED":         0,
-		"REASON_INVALID":             1,
-		"REASON_DENIED":              2,
-		"REASON_UNAVAILABLE":         3,
-		"REASON_OUTCOME_UNKNOWN":     4,
-		"REASON_NOT_LEADER":          5,
-		"REASON_TOPIC_NOT_FOUND":     6,
-		"REASON_TOPIC_EXISTS":        7,
-		"REASON_MODULE_NOT_FOUND":    8,
-		"REASON_MODULE_EXISTS":       9,
-		"REASON_INVALID_MODULE":      10,
-		"REASON_MALFORMED_BATCH":     11,
-		"REASON_TOO_LARGE":           12,
-		"REASON_SEQUENCE_GAP":        13,
-		"REASON_UNKNOWN_PRODUCER":    14,
-		"REASON_PRODUCER_FENCED":     15,
-		"REASON_DISK_FULL":           16,
-		"REASON_CORRUPT":             17,
-		"REASON_OFFSET_OUT_OF_RANGE": 18,
-		"REASON_DIVERGED":            19,
-		"REASON_TRANSFORM_FAILED":    20,
-		"REASON_WRONG_IDENTITY":      21,
-		"REASON_OVERTAKEN":           22,
-		"REASON_CONSUMER_FENCED":     23,
-		"REASON_CONSUMER_NOT_FOUND":  24,
-		"REASON_CONSUMER_ACTIVE":     25,
-		"REASON_UNAUTHENTICATED":     26,
-		"REASON_TOKEN_NOT_FOUND":     27,
-		"REASON_TOKEN_EXISTS":        28,
-		"REASON_BUSY":                29,
-		"REASON_TOO_SLOW":            30,
-		"REASON_TASK_NOT_FOUND":      31,
-		"REASON_TASK_EXISTS":         32,
-		"REASON_SECRET_NOT_FOUND":    33,
-		"REASON_SCHEMA_NOT_FOUND":    34,
-		"REASON_SUBJECT_NOT_FOUND":   35,
-		"REASON_VERSION_NOT_FOUND":   36,
-		"REASON_INVALID_SCHEMA":      37,
-		"REASON_INVALID_SUBJECT":     38,
-		"REASON_INCOMPATIBLE_SCHEMA": 39,
-		"REASON_SCHEMA_IN_USE":       40,
-		"REASON_REGISTRY_REFUSED":    41,
-		"REASON_ALREADY_DELETED":     42,
-		"REASON_NOT_DELETED":         43,
+		"REASON_UNSPECIFIED":          0,
+		"REASON_INVALID":              1,
+		"REASON_DENIED":               2,
+		"REASON_UNAVAILABLE":          3,
+		"REASON_OUTCOME_UNKNOWN":      4,
+		"REASON_NOT_LEADER":           5,
+		"REASON_TOPIC_NOT_FOUND":      6,
+		"REASON_TOPIC_EXISTS":         7,
+		"REASON_MODULE_NOT_FOUND":     8,
+		"REASON_MODULE_EXISTS":        9,
+		"REASON_INVALID_MODULE":       10,
+		"REASON_MALFORMED_BATCH":      11,
+		"REASON_TOO_LARGE":            12,
+		"REASON_SEQUENCE_GAP":         13,
+		"REASON_UNKNOWN_PRODUCER":     14,
+		"REASON_PRODUCER_FENCED":      15,
+		"REASON_DISK_FULL":            16,
+		"REASON_CORRUPT":              17,
+		"REASON_OFFSET_OUT_OF_RANGE":  18,
+		"REASON_DIVERGED":             19,
+		"REASON_TRANSFORM_FAILED":     20,
+		"REASON_WRONG_IDENTITY":       21,
+		"REASON_OVERTAKEN":            22,
+		"REASON_CONSUMER_FENCED":      23,
+		"REASON_CONSUMER_NOT_FOUND":   24,
+		"REASON_CONSUMER_ACTIVE":      25,
+		"REASON_UNAUTHENTICATED":      26,
+		"REASON_TOKEN_NOT_FOUND":      27,
+		"REASON_TOKEN_EXISTS":         28,
+		"REASON_BUSY":                 29,
+		"REASON_TOO_SLOW":             30,
+		"REASON_TASK_NOT_FOUND":       31,
+		"REASON_TASK_EXISTS":          32,
+		"REASON_SECRET_NOT_FOUND":     33,
+		"REASON_SCHEMA_NOT_FOUND":     34,
+		"REASON_SUBJECT_NOT_FOUND":    35,
+		"REASON_VERSION_NOT_FOUND":    36,
+		"REASON_INVALID_SCHEMA":       37,
+		"REASON_INVALID_SUBJECT":      38,
+		"REASON_INCOMPATIBLE_SCHEMA":  39,
+		"REASON_SCHEMA_IN_USE":        40,
+		"REASON_REGISTRY_REFUSED":     41,
+		"REASON_ALREADY_DELETED":      42,
+		"REASON_NOT_DELETED":          43,
+		"REASON_DEFINITION_NOT_FOUND": 44,
+		"REASON_DEFINITION_EXISTS":    45,
+		"REASON_OUTDATED":             46,
 	}
 )
 
@@ -280,7 +290,7 @@ const file_leat_v1_error_proto_rawDesc = "" +
 	"\x13leat/v1/error.proto\x12\aleat.v1\"J\n" +
 	"\x05Error\x12'\n" +
 	"\x06reason\x18\x01 \x01(\x0e2\x0f.leat.v1.ReasonR\x06reason\x12\x18\n" +
-	"\amessage\x18\x02 \x01(\tR\amessage*\x83\t\n" +
+	"\amessage\x18\x02 \x01(\tR\amessage*\xd7\t\n" +
 	"\x06Reason\x12\x16\n" +
 	"\x12REASON_UNSPECIFIED\x10\x00\x12\x12\n" +
 	"\x0eREASON_INVALID\x10\x01\x12\x11\n" +
@@ -326,7 +336,10 @@ const file_leat_v1_error_proto_rawDesc = "" +
 	"\x14REASON_SCHEMA_IN_USE\x10(\x12\x1b\n" +
 	"\x17REASON_REGISTRY_REFUSED\x10)\x12\x1a\n" +
 	"\x16REASON_ALREADY_DELETED\x10*\x12\x16\n" +
-	"\x12REASON_NOT_DELETED\x10+BK\n" +
+	"\x12REASON_NOT_DELETED\x10+\x12\x1f\n" +
+	"\x1bREASON_DEFINITION_NOT_FOUND\x10,\x12\x1c\n" +
+	"\x18REASON_DEFINITION_EXISTS\x10-\x12\x13\n" +
+	"\x0fREASON_OUTDATED\x10.BK\n" +
 	"\n" +
 	"io.leat.v1B\n" +
 	"ErrorProtoP\x01Z/github.com/leatstream/leat/proto/leat/v1;leatv1b\x06proto3"

@@ -1153,7 +1153,7 @@ var File_leat_v1_peer_proto protoreflect.FileDescriptor
 
 const file_leat_v1_peer_proto_rawDesc = "" +
 	"\n" +
-	"\x12leat/v1/peer.proto\x12\aleat.v1\x1a\x13leat/v1/admin.proto\x1a\x17leat/v1/resources.proto\x1a\x13leat/v1/tasks.proto\"\x0e\n" +
+	"\x12leat/v1/peer.proto\x12\aleat.v1\x1a\x13leat/v1/admin.proto\x1a\x19leat/v1/definitions.proto\x1a\x17leat/v1/resources.proto\x1a\x13leat/v1/tasks.proto\"\x0e\n" +
 	"\fPulseRequest\"J\n" +
 	"\rPulseResponse\x129\n" +
 	"\fintroduction\x18\x01 \x01(\v2\x15.leat.v1.IntroductionR\fintroduction\"\x9f\x02\n" +
@@ -1234,7 +1234,7 @@ const file_leat_v1_peer_proto_rawDesc = "" +
 	"\x14CHANGE_KIND_WITHDRAW\x10\x05\x12\x17\n" +
 	"\x13CHANGE_KIND_RELEASE\x10\x062D\n" +
 	"\bPresence\x128\n" +
-	"\x05Pulse\x12\x15.leat.v1.PulseRequest\x1a\x16.leat.v1.PulseResponse0\x012\xa2\x05\n" +
+	"\x05Pulse\x12\x15.leat.v1.PulseRequest\x1a\x16.leat.v1.PulseResponse0\x012\xf8\x05\n" +
 	"\x04Peer\x12?\n" +
 	"\bRegister\x12\x18.leat.v1.RegisterRequest\x1a\x19.leat.v1.RegisterResponse\x12Y\n" +
 	"\x10WatchAssignments\x12 .leat.v1.WatchAssignmentsRequest\x1a!.leat.v1.WatchAssignmentsResponse0\x01\x12W\n" +
@@ -1245,7 +1245,8 @@ const file_leat_v1_peer_proto_rawDesc = "" +
 	"\n" +
 	"SyncTokens\x12\x1a.leat.v1.SyncTokensRequest\x1a\x1b.leat.v1.SyncTokensResponse\x12B\n" +
 	"\tSyncTasks\x12\x19.leat.v1.SyncTasksRequest\x1a\x1a.leat.v1.SyncTasksResponse\x12H\n" +
-	"\vReportTasks\x12\x1b.leat.v1.ReportTasksRequest\x1a\x1c.leat.v1.ReportTasksResponseBJ\n" +
+	"\vReportTasks\x12\x1b.leat.v1.ReportTasksRequest\x1a\x1c.leat.v1.ReportTasksResponse\x12T\n" +
+	"\x0fSyncDefinitions\x12\x1f.leat.v1.SyncDefinitionsRequest\x1a .leat.v1.SyncDefinitionsResponseBJ\n" +
 	"\n" +
 	"io.leat.v1B\tPeerProtoP\x01Z/github.com/leatstream/leat/proto/leat/v1;leatv1b\x06proto3"
 
@@ -1292,8 +1293,10 @@ var file_leat_v1_peer_proto_goTypes = []any{
 	(*Token)(nil),                    // 25: leat.v1.Token
 	(*SyncTasksRequest)(nil),         // 26: leat.v1.SyncTasksRequest
 	(*ReportTasksRequest)(nil),       // 27: leat.v1.ReportTasksRequest
-	(*SyncTasksResponse)(nil),        // 28: leat.v1.SyncTasksResponse
-	(*ReportTasksResponse)(nil),      // 29: leat.v1.ReportTasksResponse
+	(*SyncDefinitionsRequest)(nil),   // 28: leat.v1.SyncDefinitionsRequest
+	(*SyncTasksResponse)(nil),        // 29: leat.v1.SyncTasksResponse
+	(*ReportTasksResponse)(nil),      // 30: leat.v1.ReportTasksResponse
+	(*SyncDefinitionsResponse)(nil),  // 31: leat.v1.SyncDefinitionsResponse
 }
 var file_leat_v1_peer_proto_depIdxs = []int32{
 	3,  // 0: leat.v1.PulseResponse.introduction:type_name -> leat.v1.Introduction
@@ -1319,18 +1322,20 @@ var file_leat_v1_peer_proto_depIdxs = []int32{
 	17, // 20: leat.v1.Peer.SyncTokens:input_type -> leat.v1.SyncTokensRequest
 	26, // 21: leat.v1.Peer.SyncTasks:input_type -> leat.v1.SyncTasksRequest
 	27, // 22: leat.v1.Peer.ReportTasks:input_type -> leat.v1.ReportTasksRequest
-	2,  // 23: leat.v1.Presence.Pulse:output_type -> leat.v1.PulseResponse
-	5,  // 24: leat.v1.Peer.Register:output_type -> leat.v1.RegisterResponse
-	7,  // 25: leat.v1.Peer.WatchAssignments:output_type -> leat.v1.WatchAssignmentsResponse
-	10, // 26: leat.v1.Peer.ChangePartitions:output_type -> leat.v1.ChangePartitionsResponse
-	12, // 27: leat.v1.Peer.Leave:output_type -> leat.v1.LeaveResponse
-	14, // 28: leat.v1.Peer.ConfirmDeletion:output_type -> leat.v1.ConfirmDeletionResponse
-	16, // 29: leat.v1.Peer.GetModule:output_type -> leat.v1.GetModuleResponse
-	18, // 30: leat.v1.Peer.SyncTokens:output_type -> leat.v1.SyncTokensResponse
-	28, // 31: leat.v1.Peer.SyncTasks:output_type -> leat.v1.SyncTasksResponse
-	29, // 32: leat.v1.Peer.ReportTasks:output_type -> leat.v1.ReportTasksResponse
-	23, // [23:33] is the sub-list for method output_type
-	13, // [13:23] is the sub-list for method input_type
+	28, // 23: leat.v1.Peer.SyncDefinitions:input_type -> leat.v1.SyncDefinitionsRequest
+	2,  // 24: leat.v1.Presence.Pulse:output_type -> leat.v1.PulseResponse
+	5,  // 25: leat.v1.Peer.Register:output_type -> leat.v1.RegisterResponse
+	7,  // 26: leat.v1.Peer.WatchAssignments:output_type -> leat.v1.WatchAssignmentsResponse
+	10, // 27: leat.v1.Peer.ChangePartitions:output_type -> leat.v1.ChangePartitionsResponse
+	12, // 28: leat.v1.Peer.Leave:output_type -> leat.v1.LeaveResponse
+	14, // 29: leat.v1.Peer.ConfirmDeletion:output_type -> leat.v1.ConfirmDeletionResponse
+	16, // 30: leat.v1.Peer.GetModule:output_type -> leat.v1.GetModuleResponse
+	18, // 31: leat.v1.Peer.SyncTokens:output_type -> leat.v1.SyncTokensResponse
+	29, // 32: leat.v1.Peer.SyncTasks:output_type -> leat.v1.SyncTasksResponse
+	30, // 33: leat.v1.Peer.ReportTasks:output_type -> leat.v1.ReportTasksResponse
+	31, // 34: leat.v1.Peer.SyncDefinitions:output_type -> leat.v1.SyncDefinitionsResponse
+	24, // [24:35] is the sub-list for method output_type
+	13, // [13:24] is the sub-list for method input_type
 	13, // [13:13] is the sub-list for extension type_name
 	13, // [13:13] is the sub-list for extension extendee
 	0,  // [0:13] is the sub-list for field type_name
@@ -1342,6 +1347,7 @@ func file_leat_v1_peer_proto_init() {
 		return
 	}
 	file_leat_v1_admin_proto_init()
+	file_leat_v1_definitions_proto_init()
 	file_leat_v1_resources_proto_init()
 	file_leat_v1_tasks_proto_init()
 	type x struct{}

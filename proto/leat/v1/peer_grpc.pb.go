@@ -141,6 +141,7 @@ const (
 	Peer_SyncTokens_FullMethodName       = "/leat.v1.Peer/SyncTokens"
 	Peer_SyncTasks_FullMethodName        = "/leat.v1.Peer/SyncTasks"
 	Peer_ReportTasks_FullMethodName      = "/leat.v1.Peer/ReportTasks"
+	Peer_SyncDefinitions_FullMethodName  = "/leat.v1.Peer/SyncDefinitions"
 )
 
 // PeerClient is the client API for Peer service.
@@ -170,6 +171,8 @@ type PeerClient interface {
 	SyncTasks(ctx context.Context, in *SyncTasksRequest, opts ...grpc.CallOption) (*SyncTasksResponse, error)
 	// ReportTasks tells how a node's tasks are doing, and what they have logged.
 	ReportTasks(ctx context.Context, in *ReportTasksRequest, opts ...grpc.CallOption) (*ReportTasksResponse, error)
+	// SyncDefinitions keeps a node's copy of the definitions of a kind up to date.
+	SyncDefinitions(ctx context.Context, in *SyncDefinitionsRequest, opts ...grpc.CallOption) (*SyncDefinitionsResponse, error)
 }
 
 type peerClient struct {
@@ -279,6 +282,16 @@ func (c *peerClient) ReportTasks(ctx context.Context, in *ReportTasksRequest, op
 	return out, nil
 }
 
+func (c *peerClient) SyncDefinitions(ctx context.Context, in *SyncDefinitionsRequest, opts ...grpc.CallOption) (*SyncDefinitionsResponse, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(SyncDefinitionsResponse)
+	err := c.cc.Invoke(ctx, Peer_SyncDefinitions_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
 // PeerServer is the server API for Peer service.
 // All implementations must embed UnimplementedPeerServer
 // for forward compatibility.
@@ -306,6 +319,8 @@ type PeerServer interface {
 	SyncTasks(context.Context, *SyncTasksRequest) (*SyncTasksResponse, error)
 	// ReportTasks tells how a node's tasks are doing, and what they have logged.
 	ReportTasks(context.Context, *ReportTasksRequest) (*ReportTasksResponse, error)
+	// SyncDefinitions keeps a node's copy of the definitions of a kind up to date.
+	SyncDefinitions(context.Context, *SyncDefinitionsRequest) (*SyncDefinitionsResponse, error)
 	mustEmbedUnimplementedPeerServer()
 }
 
@@ -342,6 +357,9 @@ func (UnimplementedPeerServer) SyncTasks(context.Context, *SyncTasksRequest) (*S
 }
 func (UnimplementedPeerServer) ReportTasks(context.Context, *ReportTasksRequest) (*ReportTasksResponse, error) {
 	return nil, status.Error(codes.Unimplemented, "method ReportTasks not implemented")
+}
+func (UnimplementedPeerServer) SyncDefinitions(context.Context, *SyncDefinitionsRequest) (*SyncDefinitionsResponse, error) {
+	return nil, status.Error(codes.Unimplemented, "method SyncDefinitions not implemented")
 }
 func (UnimplementedPeerServer) mustEmbedUnimplementedPeerServer() {}
 func (UnimplementedPeerServer) testEmbeddedByValue()              {}
@@ -519,6 +537,24 @@ func _Peer_ReportTasks_Handler(srv interface{}, ctx context.Context, dec func(in
 	return interceptor(ctx, in, info, handler)
 }
 
+func _Peer_SyncDefinitions_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(SyncDefinitionsRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(PeerServer).SyncDefinitions(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: Peer_SyncDefinitions_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(PeerServer).SyncDefinitions(ctx, req.(*SyncDefinitionsRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
 // Peer_ServiceDesc is the grpc.ServiceDesc for Peer service.
 // It's only intended for direct use with grpc.RegisterService,
 // and not to be introspected or modified (even as a copy)
@@ -557,6 +593,10 @@ var Peer_ServiceDesc = grpc.ServiceDesc{
 		{
 			MethodName: "ReportTasks",
 			Handler:    _Peer_ReportTasks_Handler,
+		},
+		{
+			MethodName: "SyncDefinitions",
+			Handler:    _Peer_SyncDefinitions_Handler,
 		},
 	},
 	Streams: []grpc.StreamDesc{

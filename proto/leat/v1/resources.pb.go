@@ -322,8 +322,10 @@ type Topic struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	Name  string                 `protobuf:"bytes,1,opt,name=name,proto3" json:"name,omitempty"`
 	// Random and never zero, so that a topic shares nothing with a deleted namesake.
-	Id            uint64       `protobuf:"fixed64,2,opt,name=id,proto3" json:"id,omitempty"`
-	Config        *TopicConfig `protobuf:"bytes,3,opt,name=config,proto3" json:"config,omitempty"`
+	Id     uint64       `protobuf:"fixed64,2,opt,name=id,proto3" json:"id,omitempty"`
+	Config *TopicConfig `protobuf:"bytes,3,opt,name=config,proto3" json:"config,omitempty"`
+	// The definition whose state it holds, as KIND:NAME. It cannot then be deleted or truncated.
+	Owner         string `protobuf:"bytes,4,opt,name=owner,proto3" json:"owner,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -377,6 +379,13 @@ func (x *Topic) GetConfig() *TopicConfig {
 		return x.Config
 	}
 	return nil
+}
+
+func (x *Topic) GetOwner() string {
+	if x != nil {
+		return x.Owner
+	}
+	return ""
 }
 
 // TopicConfig is what a topic's owner chooses. In a request, zero means the
@@ -953,11 +962,12 @@ const file_leat_v1_resources_proto_rawDesc = "" +
 	"\n" +
 	"task_kinds\x18\n" +
 	" \x03(\tR\ttaskKinds\x12\x1c\n" +
-	"\tabilities\x18\v \x03(\tR\tabilities\"Y\n" +
+	"\tabilities\x18\v \x03(\tR\tabilities\"o\n" +
 	"\x05Topic\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x0e\n" +
 	"\x02id\x18\x02 \x01(\x06R\x02id\x12,\n" +
-	"\x06config\x18\x03 \x01(\v2\x14.leat.v1.TopicConfigR\x06config\"\x9f\x03\n" +
+	"\x06config\x18\x03 \x01(\v2\x14.leat.v1.TopicConfigR\x06config\x12\x14\n" +
+	"\x05owner\x18\x04 \x01(\tR\x05owner\"\x9f\x03\n" +
 	"\vTopicConfig\x12\x1e\n" +
 	"\n" +
 	"partitions\x18\x01 \x01(\x05R\n" +

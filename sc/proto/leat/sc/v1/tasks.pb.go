@@ -37,7 +37,9 @@ type Task struct {
 	// Absent while it is not assigned.
 	Assignment *Assignment `protobuf:"bytes,8,opt,name=assignment,proto3" json:"assignment,omitempty"`
 	// Absent unless it has failed for good, or finished.
-	Ending        *Ending `protobuf:"bytes,9,opt,name=ending,proto3" json:"ending,omitempty"`
+	Ending *Ending `protobuf:"bytes,9,opt,name=ending,proto3" json:"ending,omitempty"`
+	// The definition that it comes and goes with, as KIND:NAME.
+	Owner         string `protobuf:"bytes,10,opt,name=owner,proto3" json:"owner,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -133,6 +135,13 @@ func (x *Task) GetEnding() *Ending {
 		return x.Ending
 	}
 	return nil
+}
+
+func (x *Task) GetOwner() string {
+	if x != nil {
+		return x.Owner
+	}
+	return ""
 }
 
 // Assignment is one node's right to run a task.
@@ -360,7 +369,7 @@ var File_leat_sc_v1_tasks_proto protoreflect.FileDescriptor
 const file_leat_sc_v1_tasks_proto_rawDesc = "" +
 	"\n" +
 	"\x16leat/sc/v1/tasks.proto\x12\n" +
-	"leat.sc.v1\"\x8a\x02\n" +
+	"leat.sc.v1\"\xa0\x02\n" +
 	"\x04Task\x12\x12\n" +
 	"\x04kind\x18\x01 \x01(\tR\x04kind\x12\x12\n" +
 	"\x04name\x18\x02 \x01(\tR\x04name\x12\x0e\n" +
@@ -372,7 +381,9 @@ const file_leat_sc_v1_tasks_proto_rawDesc = "" +
 	"\n" +
 	"assignment\x18\b \x01(\v2\x16.leat.sc.v1.AssignmentR\n" +
 	"assignment\x12*\n" +
-	"\x06ending\x18\t \x01(\v2\x12.leat.sc.v1.EndingR\x06ending\"\xae\x01\n" +
+	"\x06ending\x18\t \x01(\v2\x12.leat.sc.v1.EndingR\x06ending\x12\x14\n" +
+	"\x05owner\x18\n" +
+	" \x01(\tR\x05owner\"\xae\x01\n" +
 	"\n" +
 	"Assignment\x12\x1e\n" +
 	"\n" +
