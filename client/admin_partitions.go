@@ -53,6 +53,20 @@ func (a *Admin) Partitions(ctx context.Context, topic string) ([]Partition, erro
 	}), context.Cause(ctx)
 }
 
+// EndOffsets returns the offset of each partition's next record. It covers all that was
+// acknowledged or read anywhere before the call, and waits for partitions to have leaders.
+func (a *Admin) EndOffsets(ctx context.Context, topic string) ([]int64, error) {
+	l, err := a.client.layout(ctx, topic)
+	if err != nil {
+		return nil, err
+	}
+	answers, _, err := a.client.allOffsets(ctx, l, l.allPartitions(), nil)
+	if err != nil {
+		return nil, err
+	}
+	return convert(l.allPartitions(), func(partition int) int64 { return answers[partition].GetEnd() }), nil
+}
+
 // MovePartition begins to move a partition to these nodes, of which the first is
 // its preferred leader. The move is over when the partition has no Target.
 func (a *Admin) MovePartition(ctx context.Context, topic string, partition int, to ...int) error {

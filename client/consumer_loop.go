@@ -60,6 +60,9 @@ func (c *Consumer) nextDelivery(ctx context.Context) (found bool, err error) {
 	if err := c.passFailure(ctx); err != nil {
 		return false, err
 	}
+	if c.settings.onProgress != nil && c.cursor.end != nil {
+		c.settings.onProgress(c.cursor.partition, c.cursor.below)
+	}
 	c.mu.Lock()
 	found, err = c.takeDeliveryLocked()
 	c.mu.Unlock()

@@ -26,6 +26,7 @@ type consumerSettings struct {
 	below           *int64
 	chain           []Step
 	onIdle          func()
+	onProgress      func(partition int, next int64)
 	onRemoved       func(partition int, from, to int64)
 	onLog           func(module, line string)
 	skips           bool // a record that a module refuses
@@ -124,6 +125,13 @@ func OnlyPartitions(partitions ...int) ConsumerOption {
 // about to wait. It is the moment to flush output.
 func OnIdle(idle func()) ConsumerOption {
 	return func(s *consumerSettings) { s.onIdle = idle }
+}
+
+// OnProgress has Records call passed, on the loop's goroutine, after each fetch that it has
+// yielded: all of the partition below next has been seen. Unlike the records' offsets, that
+// gets past what compaction or a chain has dropped.
+func OnProgress(passed func(partition int, next int64)) ConsumerOption {
+	return func(s *consumerSettings) { s.onProgress = passed }
 }
 
 // SkipRemoved goes on at the oldest record when the next one has been removed, after

@@ -30,6 +30,15 @@ type Principal struct {
 // cannot tell callers apart, so all have every right.
 func Anyone() Principal { return Principal{Name: "anyone", Node: true, Unchecked: true} }
 
+// StateReaderWord, shown with a node's certificate in place of a token, gives up all of
+// the node's rights but those of StateReader. Without the certificate it is worth nothing.
+const StateReaderWord = "state-reader"
+
+// StateReader is a node that keeps up with the state of Web Agents.
+func StateReader() Principal {
+	return Principal{Name: "a node's reader of agents", Read: []string{"agent.*"}}
+}
+
 // An Action is something that needs a right.
 type Action string
 

@@ -72,6 +72,7 @@ Each flag is also a variable (LEAT_DATA_DIR) and a key of the config file
 	flags.Var(parsed(&s.config.Join, config.ParseAddress), "join", "join the running cluster that has a node at `HOST:PORT`")
 	flags.Var(parsed(&s.config.Credentials, parseText), "credentials", "speak only TLS, and ask for tokens, with the ca.crt, tls.crt and tls.key in `DIR`")
 	flags.BoolVar(&s.config.Insecure, "insecure", false, "allow addresses other than loopback, where anyone can read and write")
+	flags.Var(listed(&s.config.AllowedOrigins, config.ParseOrigin), "allow-origin", "let pages from `ORIGIN`, such as https://example.com, use Web Agents; may be repeated")
 	flags.BoolVar(&s.config.AcceptJournalLoss, "accept-journal-loss", false, "start on a badly damaged journal, though the latest records may be lost")
 	addFolderFlags(cmd, &s.folders)
 	s.logs.addFlags(cmd)

@@ -77,9 +77,9 @@ func (g *Guard) tooSlow(c *conn) error {
 	return g.noted(c, wire.TooSlow.Errorf("the request came at less than the limit of %d KiB in %s: send it without pausing", paceBytes>>10, g.Patience))
 }
 
-// Subscribe counts a subscription of the gRPC call that has ctx, until leave.
+// Subscribe counts a subscription of the call or socket that has ctx, until leave.
 func Subscribe(ctx context.Context) (leave func(), err error) {
-	c := callOf(ctx).conn
+	c := connOf(ctx)
 	g := c.guard
 	if !c.subscriptions.enter(g.SubscriptionsPerConnection) {
 		return nil, g.noted(c, wire.Busy.Errorf("this connection has %d subscriptions, which is its limit: use another client for more", g.SubscriptionsPerConnection))

@@ -31,12 +31,22 @@ func (g *Guard) Serve(w http.ResponseWriter, r *http.Request, handle http.Handle
 		defer g.calls.leave()
 	}
 	if r.ContentLength != 0 {
-		body := &pacedBody{ReadCloser: r.Body, conn: c, control: http.NewResponseController(w), left: g.Patience}
+		body := newPacedBody(w, r, r.Body)
 		defer body.finish()
 		r.Body = body
 	}
 	handle(w, r)
 	return nil
+}
+
+// Paced holds one message of the socket that r has opened to the pace of a body.
+func Paced(w http.ResponseWriter, r *http.Request, message io.Reader) io.Reader {
+	return newPacedBody(w, r, io.NopCloser(message))
+}
+
+func newPacedBody(w http.ResponseWriter, r *http.Request, body io.ReadCloser) *pacedBody {
+	c := connOf(r.Context())
+	return &pacedBody{ReadCloser: body, conn: c, control: http.NewResponseController(w), left: c.guard.Patience}
 }
 
 // A pacedBody fails once it has kept its reader waiting for Patience over paceBytes.

@@ -45,6 +45,8 @@ type Config struct {
 	Credentials string
 	// Insecure allows addresses that other machines can reach, without Credentials.
 	Insecure bool
+	// AllowedOrigins are the other sites whose pages may reach lanes, as config.ParseOrigin spells them.
+	AllowedOrigins []string
 	// AcceptJournalLoss starts on a journal that is too damaged to say what it held.
 	AcceptJournalLoss bool
 

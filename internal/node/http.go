@@ -28,10 +28,10 @@ func (n *Node) serveHTTP(port net.Listener) {
 		}
 		fmt.Fprintln(w, "ok")
 	}))
-	var handlers gate
+	handlers := newGate()
 	requests, endRequests := context.WithCancelCause(context.Background())
 	server := &http.Server{
-		Handler:     handlers.guard(refuseOtherSites(routes, !n.cfg.Insecure && n.credentials == nil)),
+		Handler:     handlers.guard(refuseOtherSites(routes, !n.cfg.Insecure && n.credentials == nil, n.cfg.AllowedOrigins)),
 		BaseContext: func(net.Listener) context.Context { return requests },
 		ErrorLog:    n.observer.httpLog(),
 	}
@@ -48,28 +48,54 @@ func (n *Node) serveHTTP(port net.Listener) {
 		}
 	})
 	n.stopHTTP = func() {
-		drained := n.awaitRequests(server, drainTime)
+		drained := n.awaitRequests(server, handlers, drainTime)
 		if endRequests(errStopping); !drained {
-			n.awaitRequests(server, partingTime)
+			n.awaitRequests(server, handlers, partingTime)
 		}
 		_ = server.Close() // it fails only on a port that is closed already
 	}
 	n.onClose(func() error {
 		serving.Wait()
-		handlers.close()
+		<-handlers.close()
 		return nil
 	})
 }
 
 // awaitRequests takes no new requests, and reports whether the others have ended in time.
-func (n *Node) awaitRequests(server *http.Server, patience time.Duration) bool {
+func (n *Node) awaitRequests(server *http.Server, handlers *gate, patience time.Duration) bool {
 	ctx, cancel := context.WithTimeout(n.running, patience)
 	defer cancel()
-	return n.graceful && server.Shutdown(ctx) == nil
+	if !n.graceful || server.Shutdown(ctx) != nil {
+		return false
+	}
+	select {
+	case <-handlers.close():
+		return true
+	case <-ctx.Done():
+		return false
+	}
 }
 
-// A gate waits for a server's handlers, which the server's Close does not.
-type gate struct{ open sync.RWMutex }
+// A gate waits for a server's handlers. The server's Close does not, and its Shutdown
+// leaves out those of sockets.
+type gate struct {
+	open sync.RWMutex
+	// close lets no more in. Its channel is closed once the last has returned.
+	close func() <-chan struct{}
+}
+
+func newGate() *gate {
+	g := new(gate)
+	g.close = sync.OnceValue(func() <-chan struct{} {
+		empty := make(chan struct{})
+		go func() {
+			g.open.Lock()
+			close(empty)
+		}()
+		return empty
+	})
+	return g
+}
 
 func (g *gate) guard(next http.Handler) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
@@ -80,5 +106,3 @@ func (g *gate) guard(next http.Handler) http.Handler {
 		next.ServeHTTP(w, r)
 	})
 }
-
-func (g *gate) close() { g.open.Lock() }

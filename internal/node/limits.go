@@ -48,7 +48,7 @@ func (n *Node) admit(ctx context.Context, operation, token string) (_ context.Co
 	}
 	// An open node can tell other nodes only by what they ask for.
 	needs := auth.Needs(operation)
-	isNode := caller.Node && (!caller.Unchecked || needs == auth.Peer)
+	isNode := isFromNode(ctx) || caller.Unchecked && needs == auth.Peer
 	if err := n.guard.Welcome(ctx, isNode); err != nil && needs != auth.Probe {
 		release()
 		return nil, nil, n.guard.Refuse(ctx, err)

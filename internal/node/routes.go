@@ -1,10 +1,14 @@
 package node
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"net/http"
+	"slices"
 	"time"
+
+	"golang.org/x/net/http/httpguts"
 
 	"github.com/leatstream/leat/internal/limit"
 	"github.com/leatstream/leat/internal/service"
@@ -14,24 +18,57 @@ import (
 // partingTime is how long a handler has to tell its caller why it has been ended.
 const partingTime = time.Second
 
+const socketPattern = "GET /"
+
 // routes are those of the HTTP port. None can be added but behind admit.
 type routes struct {
 	admit    func(ctx context.Context, operation, token string) (context.Context, func(), error)
 	observer *observer
 	guard    *limit.Guard
-	mux      http.ServeMux
-	patterns []string
+	// The socket has a mux of its own, which leaves "/" free for plain requests.
+	plain, socket http.ServeMux
+	patterns      []string
+	shared        []string // the patterns that are open to allowed origins
 }
 
 func (rs *routes) ServeHTTP(w http.ResponseWriter, r *http.Request) {
-	rs.observer.Route(&rs.mux, w, r)
+	rs.observer.Route(rs.muxFor(r), w, r)
+}
+
+func (rs *routes) muxFor(r *http.Request) *http.ServeMux {
+	if r.URL.Path == "/" && httpguts.HeaderValuesContainsToken(r.Header["Upgrade"], "websocket") {
+		return &rs.socket
+	}
+	return &rs.plain
+}
+
+// isShared reports whether an allowed origin may make a request.
+func (rs *routes) isShared(r *http.Request) bool {
+	_, pattern := rs.muxFor(r).Handler(r)
+	return slices.Contains(rs.shared, pattern)
 }
 
 // Handle adds a route whose handler knows its caller.
 func (rs *routes) Handle(pattern string, handler http.Handler) {
+	rs.add(&rs.plain, pattern, tokenOf, handler)
+}
+
+// Share is Handle for a route that pages from allowed origins may use too.
+func (rs *routes) Share(pattern string, handler http.Handler) {
+	rs.shared = append(rs.shared, pattern)
+	rs.Handle(pattern, handler)
+}
+
+// HandleSocket is Share for WebSocket upgrades at "/". A browser can give those no header.
+func (rs *routes) HandleSocket(handler http.Handler) {
+	rs.shared = append(rs.shared, socketPattern)
+	rs.add(&rs.socket, socketPattern, func(r *http.Request) string { return cmp.Or(r.URL.Query().Get("token"), tokenOf(r)) }, handler)
+}
+
+func (rs *routes) add(mux *http.ServeMux, pattern string, token func(*http.Request) string, handler http.Handler) {
 	rs.patterns = append(rs.patterns, pattern)
-	rs.mux.HandleFunc(pattern, func(w http.ResponseWriter, r *http.Request) {
-		ctx, release, err := rs.admit(r.Context(), pattern, tokenOf(r))
+	mux.HandleFunc(pattern, func(w http.ResponseWriter, r *http.Request) {
+		ctx, release, err := rs.admit(r.Context(), pattern, token(r))
 		limit.PartFromStrangers(w, r)
 		if err != nil {
 			if errors.Is(err, wire.Unauthenticated) {

@@ -5,6 +5,7 @@ import (
 	"net"
 
 	"github.com/leatstream/leat/client"
+	"github.com/leatstream/leat/internal/auth"
 	"github.com/leatstream/leat/internal/budget"
 	"github.com/leatstream/leat/internal/service"
 	"github.com/leatstream/leat/internal/task"
@@ -14,18 +15,21 @@ import (
 // openServices has the services add their calls and routes to the ports.
 func (n *Node) openServices() error {
 	host := &service.Host{
-		GRPC:     &n.late,
-		Handle:   n.routes.Handle,
-		RunTasks: func(kind task.Kind) { n.taskKinds = append(n.taskKinds, kind) },
-		Engine:   n.cfg.Engine,
-		Cores:    n.cores,
-		Requests: n.guard.ServiceRequests(),
-		Logger:   n.cfg.Logger,
-		Meters:   n.meters,
-		Metrics:  n.observer.Set,
-		Draining: n.draining,
-		Go:       n.background.Go,
-		Callers:  service.NewCallers(n.connectAs, budget.NewClients(n.guard.Memory, n.guard.StallTime), n.guard.CallsPerConnection),
+		GRPC:         &n.late,
+		Handle:       n.routes.Handle,
+		Share:        n.routes.Share,
+		HandleSocket: n.routes.HandleSocket,
+		StateReader:  n.connectAsStateReader,
+		RunTasks:     func(kind task.Kind) { n.taskKinds = append(n.taskKinds, kind) },
+		Engine:       n.cfg.Engine,
+		Cores:        n.cores,
+		Requests:     n.guard.ServiceRequests(),
+		Logger:       n.cfg.Logger,
+		Meters:       n.meters,
+		Metrics:      n.observer.Set,
+		Draining:     n.draining,
+		Go:           n.background.Go,
+		Callers:      service.NewCallers(n.connectAs, budget.NewClients(n.guard.Memory, n.guard.StallTime), n.guard.CallsPerConnection),
 	}
 	n.onClose(func() error { host.Close(); n.background.Wait(); return nil })
 	n.routes.Handle("GET /metrics", n.observer.Set)
@@ -39,13 +43,23 @@ func (n *Node) openServices() error {
 
 // connectAs returns a client that has a token's rights, and none of the node's.
 func (n *Node) connectAs(ctx context.Context, token string, options ...client.Option) (*client.Client, error) {
+	return n.connect(ctx, token, append(options, client.Dialer(n.dialForService), client.TLS(n.tls.asClient))...)
+}
+
+// connectAsStateReader goes through the port even to this node, to show its certificate.
+func (n *Node) connectAsStateReader(ctx context.Context) (*client.Client, error) {
+	dial := func(ctx context.Context, address string) (net.Conn, error) { return n.ear.Dialer(ctx, address) } // the ear is made later
+	return n.connect(ctx, auth.StateReaderWord, client.Dialer(dial), client.TLS(n.tls.asNode))
+}
+
+func (n *Node) connect(ctx context.Context, token string, options ...client.Option) (*client.Client, error) {
 	if !n.ready.Load() {
 		return nil, wire.Unavailable.Errorf("this node is starting or stopping; try again, or another node")
 	}
 	if n.keyring == nil {
 		token = "" // a client that has one speaks TLS
 	}
-	return client.Connect(ctx, append(options, client.Addresses(n.addr), client.Dialer(n.dialForService), client.TLS(n.tls.asClient), client.Token(token))...)
+	return client.Connect(ctx, append(options, client.Addresses(n.addr), client.Token(token))...)
 }
 
 func (n *Node) dialForService(ctx context.Context, address string) (net.Conn, error) {

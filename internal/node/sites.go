@@ -4,6 +4,7 @@ import (
 	"net"
 	"net/http"
 	"net/url"
+	"slices"
 	"strings"
 
 	"github.com/leatstream/leat/internal/service"
@@ -13,7 +14,7 @@ import (
 // refuseOtherSites keeps web pages from using a visitor's browser to reach the node. A
 // page gives itself away by its Origin; by Sec-Fetch-Site, where a GET has no Origin; or,
 // if it has pointed its own name at this machine, by the Host.
-func refuseOtherSites(next http.Handler, loopbackOnly bool) http.Handler {
+func refuseOtherSites(next *routes, loopbackOnly bool, allowed []string) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		// These are for the addresses to which a browser sends no Sec-Fetch-Site.
 		w.Header().Set("X-Content-Type-Options", "nosniff")
@@ -22,12 +23,39 @@ func refuseOtherSites(next http.Handler, loopbackOnly bool) http.Handler {
 		switch {
 		case loopbackOnly && !namesLoopback(r.Host):
 			service.WriteError(w, wire.Denied.Errorf("this node answers only to localhost"))
-		case hasForeignOrigin(r), isFromForeignPage(r):
-			service.WriteError(w, wire.Denied.Errorf("this node does not answer pages from other origins"))
-		default:
+		case !hasForeignOrigin(r) && !isFromForeignPage(r):
 			next.ServeHTTP(w, r)
+		case !next.isShared(intended(r)):
+			service.WriteError(w, wire.Denied.Errorf("this node does not answer pages from other origins"))
+		case len(r.Header["Origin"]) != 1 || !slices.Contains(allowed, r.Header.Get("Origin")):
+			service.WriteError(w, wire.Denied.Errorf("this node does not answer pages from other origins, unless --allow-origin names them"))
+		default:
+			answerOtherSite(next, w, r)
 		}
 	})
+}
+
+// intended is the request that a preflight asks about, or else r itself.
+func intended(r *http.Request) *http.Request {
+	if r.Method != http.MethodOptions {
+		return r
+	}
+	later := *r
+	later.Method = r.Header.Get("Access-Control-Request-Method")
+	return &later
+}
+
+// answerOtherSite lets a page show a token of its own, but not use the browser's passwords.
+func answerOtherSite(next http.Handler, w http.ResponseWriter, r *http.Request) {
+	w.Header().Set("Access-Control-Allow-Origin", r.Header.Get("Origin"))
+	w.Header().Set("Vary", "Origin")
+	if r.Method != http.MethodOptions {
+		next.ServeHTTP(w, r)
+		return
+	}
+	w.Header().Set("Access-Control-Allow-Headers", "Authorization")
+	w.Header().Set("Access-Control-Max-Age", "600")
+	w.WriteHeader(http.StatusNoContent)
 }
 
 func namesLoopback(hostPort string) bool {

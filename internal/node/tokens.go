@@ -51,6 +51,8 @@ func (n *Node) identify(ctx context.Context, operation, token string) (_ context
 		return auth.WithPrincipal(ctx, auth.Anyone()), release, nil
 	case auth.Needs(operation) == auth.Probe:
 		return ctx, release, nil
+	case isFromNode(ctx) && token == auth.StateReaderWord:
+		ctx = auth.WithPrincipal(ctx, auth.StateReader())
 	case isFromNode(ctx):
 		ctx = auth.WithPrincipal(ctx, auth.Principal{Name: "a node", Node: true})
 	default:

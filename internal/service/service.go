@@ -1,6 +1,6 @@
 // Package service is how a node runs things that are not its core, such as the HTTP
-// API. A service is an ordinary user of the client package. The only clients that it
-// can get are its callers', so it never acts with the node's rights.
+// API. A service is an ordinary user of the client package. The clients that it can
+// get are its callers', and one that reads agents' state, so it never has the node's rights.
 package service
 
 import (
@@ -30,6 +30,15 @@ type Host struct {
 	// line in internal/auth/rules.go, or a node with credentials refuses it.
 	GRPC   grpc.ServiceRegistrar
 	Handle func(pattern string, handler http.Handler)
+	// Share is Handle for a route that is open to the pages that --allow-origin names.
+	Share func(pattern string, handler http.Handler)
+	// HandleSocket is Share for WebSocket upgrades at "/", which may have their token in
+	// the query. Its operation is "GET /". The handler lasts as long as the socket.
+	HandleSocket func(handler http.Handler)
+
+	// StateReader returns a client that may read the topics of agent types, and no others.
+	// It fails until the node is ready. Close it when done.
+	StateReader func(context.Context) (*client.Client, error)
 
 	// Draining ends, with the reason, when the node begins to stop. Work that has no end
 	// of its own ends then; other requests get a few seconds more.
