@@ -61,6 +61,14 @@ linters:
           deny: *the-rest
           allow:
             - github.com/leatstream/leat/internal/jsontree
+        schemas:
+          files: ["${base-path}/internal/avro/schemas/*.go", "!$test"]
+          list-mode: lax
+          deny: *the-rest
+          allow:
+            - github.com/leatstream/leat/proto
+            - github.com/leatstream/leat/internal/avro$
+            - github.com/leatstream/leat/internal/wire
         batch:
           files: ["${base-path}/internal/batch/*.go", "!$test"]
           list-mode: lax

@@ -13,6 +13,7 @@ import (
 	"google.golang.org/grpc/health"
 
 	"github.com/leatstream/leat/internal/auth"
+	"github.com/leatstream/leat/internal/avro/schemas"
 	"github.com/leatstream/leat/internal/credentials"
 	"github.com/leatstream/leat/internal/limit"
 	"github.com/leatstream/leat/internal/task"
@@ -39,6 +40,7 @@ type Node struct {
 
 	observer *observer
 	meters   *catalog.Meters
+	schemas  *schemas.Source // the cluster's, for the SPU
 
 	guard      *limit.Guard
 	cores      *transform.Cores // of all chains, the services' too
@@ -85,7 +87,7 @@ func Start(ctx context.Context, cfg Config) (*Node, error) {
 		return nil, err
 	}
 	n := &Node{cfg: cfg.withDefaults(), health: health.NewServer(), inner: wire.NewInnerPort(), stopServing: func() {}, stopHTTP: func() {}}
-	n.routes.admit = n.admit
+	n.routes.admit, n.schemas = n.admit, schemas.InCluster(n.describeSchema)
 	n.setReady(false)
 	n.member, n.dismiss = context.WithCancelCause(context.Background())
 	n.draining, n.drain = context.WithCancelCause(context.Background())
