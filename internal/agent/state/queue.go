@@ -1,0 +1,199 @@
+package state
+
+import (
+	"errors"
+	"sync"
+
+	"github.com/leatstream/leat/internal/agent/warp"
+)
+
+// The errors that end a queue.
+var (
+	ErrOverflow = errors.New("the client is too far behind its links; read faster, or link to less")
+	ErrClosed   = errors.New("the connection is closed")
+)
+
+const (
+	// messageOverhead is about what a message costs beside its text.
+	messageOverhead = 128
+	// entriesAtOnce is how many of a snapshot's entries one search of it finds.
+	entriesAtOnce = 64
+)
+
+// A Queue holds one client's links, and the WARP messages that it has yet to be sent. Adding to it
+// never waits. It is safe for concurrent use, but only one goroutine may call Next.
+type Queue struct {
+	store *Store
+	limit int
+	// links is guarded by the store's lock, and is nil once the queue is closed.
+	links       map[linkName]*link
+	ready, done chan struct{}
+
+	mu sync.Mutex
+	// ring.next is the oldest message, and ring.prev the newest.
+	ring  message
+	bytes int
+	err   error
+
+	// sync is the one that Next is in the middle of.
+	sync *cursor
+}
+
+type messageKind uint8
+
+const (
+	verbatim  messageKind = iota // value is a whole envelope
+	commanded                    // an event of a command lane
+	replaced                     // of a value lane
+	updated
+	removed
+	syncing // all of a snapshot's events, and @synced
+)
+
+type message struct {
+	prev, next *message
+	link       *link
+	key, value string
+	snapshot   *Snapshot
+	kind       messageKind
+	// isNewKey is set if the client does not have the key.
+	isNewKey bool
+}
+
+func (m *message) size() int { return messageOverhead + len(m.key) + len(m.value) }
+
+// NewQueue returns a queue that overflows if it is added to while it holds more than limit bytes.
+// A map's snapshot shares the store's memory, and counts as one small message. Close it when done.
+func (s *Store) NewQueue(limit int) *Queue {
+	q := &Queue{store: s, limit: limit, links: map[linkName]*link{}, ready: make(chan struct{}, 1), done: make(chan struct{})}
+	q.ring.prev, q.ring.next = &q.ring, &q.ring
+	return q
+}
+
+// Ready is sent a token when the queue stops being empty. Call Next until it has no more, then wait.
+func (q *Queue) Ready() <-chan struct{} { return q.ready }
+
+// Done is closed when the queue has overflowed or been closed. It takes nothing after that.
+func (q *Queue) Done() <-chan struct{} { return q.done }
+
+// Err is ErrOverflow or ErrClosed once the queue is done.
+func (q *Queue) Err() error {
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	return q.err
+}
+
+// Bytes is how much the queue holds, as its limit counts it.
+func (q *Queue) Bytes() int {
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	return q.bytes
+}
+
+// Send queues a whole envelope.
+func (q *Queue) Send(envelope string) { q.add(&message{value: envelope}) }
+
+func (q *Queue) add(m *message) {
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	if m.kind == syncing { // no later change may pass the snapshot
+		m.link.unsent = shrinkingMap[*message]{}
+	}
+	if q.err == nil {
+		q.push(m)
+	}
+}
+
+func (q *Queue) push(m *message) {
+	if q.ring.next == &q.ring {
+		select {
+		case q.ready <- struct{}{}:
+		default:
+		}
+	}
+	m.prev, m.next = q.ring.prev, &q.ring
+	m.prev.next, m.next.prev = m, m
+	q.charge(m)
+}
+
+func (q *Queue) charge(m *message) {
+	if q.bytes > q.limit {
+		q.fail(ErrOverflow)
+	} else {
+		q.bytes += m.size()
+	}
+}
+
+func (q *Queue) take(m *message) {
+	m.prev.next, m.next.prev = m.next, m.prev
+	q.bytes -= m.size()
+	if m.link != nil && m.link.unsent.get(m.key) == m {
+		m.link.unsent.delete(m.key)
+	}
+}
+
+func (q *Queue) fail(err error) {
+	if q.err == nil {
+		q.ring.prev, q.ring.next, q.bytes, q.err = &q.ring, &q.ring, 0, err
+		close(q.done)
+	}
+}
+
+// Next appends the oldest message to dst, and reports whether there was one.
+func (q *Queue) Next(dst []byte) ([]byte, bool) {
+	q.mu.Lock()
+	if q.err != nil {
+		q.sync = nil
+	}
+	m := q.ring.next
+	if q.sync == nil && m != &q.ring {
+		q.take(m)
+	}
+	q.mu.Unlock()
+
+	switch {
+	case q.sync != nil:
+		return q.continueSync(dst), true
+	case m == &q.ring:
+		return dst, false
+	}
+	return q.print(dst, m), true
+}
+
+func (q *Queue) print(dst []byte, m *message) []byte {
+	switch m.kind {
+	case verbatim:
+		return append(dst, m.value...)
+	case updated:
+		return warp.AppendUpdate(append(dst, m.link.head...), m.key, m.value)
+	case removed:
+		return warp.AppendRemove(append(dst, m.link.head...), m.key)
+	case syncing:
+		if q.sync = (&cursor{link: m.link, of: *m.snapshot}); m.snapshot.Keyed {
+			return q.continueSync(dst)
+		}
+	}
+	return warp.AppendBody(append(dst, m.link.head...), m.value)
+}
+
+// A cursor is a place in a snapshot that is being sent.
+type cursor struct {
+	link  *link
+	of    Snapshot
+	last  *entry
+	ahead []*entry
+}
+
+func (q *Queue) continueSync(dst []byte) []byte {
+	c := q.sync
+	if len(c.ahead) == 0 {
+		c.ahead = make([]*entry, 0, min(c.of.Len(), entriesAtOnce))
+		c.of.ascend(c.last, func(e *entry) bool { c.ahead = append(c.ahead, e); return len(c.ahead) < entriesAtOnce })
+	}
+	if len(c.ahead) == 0 {
+		q.sync = nil
+		return append(dst, c.link.name.envelope(warp.Synced)...)
+	}
+	c.last, c.ahead = c.ahead[0], c.ahead[1:]
+	return warp.AppendUpdate(append(dst, c.link.head...), c.last.keyText, c.last.value)
+}

@@ -1,0 +1,58 @@
+package state
+
+import (
+	"iter"
+
+	"github.com/google/btree"
+
+	"github.com/leatstream/leat/internal/agent/warp"
+)
+
+// A Snapshot is what a lane held at one moment. Reading it holds up nothing.
+type Snapshot struct {
+	// Keyed is set for a map or a join, which has entries and no Value.
+	Keyed bool
+	// Value is canonical Recon, and empty if there is none.
+	Value   string
+	entries *btree.BTreeG[*entry]
+}
+
+// Len is the number of entries.
+func (s Snapshot) Len() int {
+	if s.entries == nil {
+		return 0
+	}
+	return s.entries.Len()
+}
+
+// Entries yields keys and values, as canonical Recon, in key order.
+func (s Snapshot) Entries(yield func(key, value string) bool) {
+	s.ascend(nil, func(e *entry) bool { return yield(e.keyText, e.value) })
+}
+
+// Removed yields the keys, as canonical Recon, that a Clear, a Drop or a Take deletes.
+func (s Snapshot) Removed(by warp.Change) iter.Seq[string] {
+	return func(yield func(string) bool) {
+		seen := 0
+		for key := range s.Entries {
+			seen++
+			if by.Op == warp.Take && seen <= by.N {
+				continue
+			}
+			if by.Op == warp.Drop && seen > by.N || !yield(key) {
+				return
+			}
+		}
+	}
+}
+
+// ascend visits the entries that come after one, or all if that is nil.
+func (s Snapshot) ascend(after *entry, visit func(*entry) bool) {
+	switch {
+	case s.entries == nil:
+	case after == nil:
+		s.entries.Ascend(visit)
+	default:
+		s.entries.AscendGreaterOrEqual(after, func(e *entry) bool { return e == after || visit(e) })
+	}
+}
