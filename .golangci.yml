@@ -69,6 +69,22 @@ linters:
             - github.com/leatstream/leat/proto
             - github.com/leatstream/leat/internal/avro$
             - github.com/leatstream/leat/internal/wire
+        warp:
+          files: ["${base-path}/internal/agent/recon/**", "${base-path}/internal/agent/warp/*.go", "!$test"]
+          list-mode: lax
+          deny: *the-rest
+          allow:
+            - github.com/leatstream/leat/internal/agent/recon
+            - github.com/leatstream/leat/internal/jsontree
+        downlink:
+          files: ["${base-path}/downlink/*.go", "!$test"]
+          list-mode: lax
+          deny: *the-rest
+          allow:
+            - github.com/leatstream/leat/internal/agent/recon
+            - github.com/leatstream/leat/internal/agent/warp
+            - github.com/leatstream/leat/internal/config
+            - github.com/leatstream/leat/internal/wire
         batch:
           files: ["${base-path}/internal/batch/*.go", "!$test"]
           list-mode: lax

@@ -72,6 +72,8 @@ func appendRecord(dst []byte, items []Item) []byte {
 	return dst
 }
 
+func isEmpty(item Item) bool { return item.IsPlain() && item.Value.kind == KindExtant }
+
 func isScalar(item *Item) bool {
 	return item.IsPlain() && item.Value.kind != KindRecord && item.Value.kind != KindExtant
 }
@@ -81,7 +83,7 @@ func appendAttr(dst []byte, attr *Item) []byte {
 	switch items := attr.Value.items; {
 	case attr.Value.kind == KindExtant:
 		return dst
-	case isBlock(items) && !slices.ContainsFunc(items, isAttr):
+	case isBlock(items) && !slices.ContainsFunc(items, isAttr) && !slices.ContainsFunc(items, isEmpty): // Swim takes those only in braces
 		return append(appendItems(append(dst, '('), items), ')')
 	}
 	return append(Append(append(dst, '('), attr.Value), ')')
@@ -94,7 +96,7 @@ func appendItems(dst []byte, items []Item) []byte {
 			dst = append(Append(dst, item.Key), ':')
 		}
 		dst = Append(dst, item.Value)
-		if i < len(items)-1 || item.IsPlain() && item.Value.kind == KindExtant {
+		if i < len(items)-1 || isEmpty(*item) {
 			dst = append(dst, ',')
 		}
 	}

@@ -74,11 +74,15 @@ func Text(text string) Value { return Value{kind: KindText, text: strings.ToVali
 func Data(b []byte) Value { return Value{kind: KindData, text: string(b)} }
 
 // Record returns a record, which takes over items. An absent value among them becomes extant.
+// A slot's key cannot be written if it is extant, so such a slot becomes its plain value.
 func Record(items ...Item) Value {
 	v := Value{kind: KindRecord, count: uint32(len(items)), items: items}
 	for i := range items {
 		item := &items[i]
 		item.Value.kind = max(item.Value.kind, KindExtant)
+		if item.Key.kind == KindExtant {
+			item.Key = Value{}
+		}
 		v.depth = max(v.depth, item.Key.depth, item.Value.depth)
 		v.count += item.Key.count + item.Value.count
 	}

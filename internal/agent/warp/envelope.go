@@ -69,8 +69,8 @@ func Append(dst []byte, e Envelope) []byte {
 		return AppendBody(dst, e.Body.String())
 	}
 	body := e.Body
-	if change, ok := ParseChange(body); ok && change.Op == Update && len(body.Items()[0].Value.Items()) == 1 {
-		dst, body = AppendUpdate(dst, change.Key.String(), ""), change.Value
+	if items := body.Items(); body.Tag() == string(Update) && items[0].Value.Kind() != recon.KindExtant {
+		dst, body = recon.Append(dst, recon.Record(items[0])), recon.Block(items[1:])
 	}
 	text := recon.Append(nil, body)
 	if bytes.HasPrefix(text, []byte(`{"`)) { // it might pass for JSON, where "@a" would be an attribute
