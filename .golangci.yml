@@ -145,6 +145,7 @@ linters:
             - github.com/leatstream/leat/proto
             - github.com/leatstream/leat/internal/config
             - github.com/leatstream/leat/sc/
+            - github.com/leatstream/leat/internal/avro$
             - github.com/leatstream/leat/internal/auth
             - github.com/leatstream/leat/internal/wire
         spu:

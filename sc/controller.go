@@ -1,5 +1,5 @@
 // Package sc is the controller, which keeps a cluster's metadata: its nodes,
-// topics, partitions, consumers, modules, tasks and secrets.
+// topics, partitions, consumers, modules, schemas, tasks and secrets.
 //
 // Package store keeps resources and package policy decides how they change. This
 // one puts the two behind the Admin and Peer services, checks who is calling, and
@@ -66,8 +66,11 @@ type Controller struct {
 	// moduleTurn is held through each change to modules. Any of them drops the
 	// pieces that no module uses, which would send an upload back to its start.
 	moduleTurn turn
-	keyrings   copies // of the tokens
-	catalogs   copies // of the definitions
+	// schemaTurn is held through each change to the registry, so that a schema is compared
+	// with its subject's versions once. parseTurn is held by the reads that parse schemas.
+	schemaTurn, parseTurn turn
+	keyrings              copies // of the tokens
+	catalogs              copies // of the definitions
 
 	open    context.Context // ends at Close
 	close   context.CancelFunc
@@ -78,7 +81,10 @@ type Controller struct {
 func Open(ctx context.Context, cfg Config) (*Controller, error) {
 	cfg.Logger = cmp.Or(cfg.Logger, slog.New(slog.DiscardHandler))
 	own := cfg.Beacon.Introduction()
-	c := &Controller{cfg: cfg, clusterID: own.GetClusterId(), self: own.GetNode(), passTurn: newTurn(), moduleTurn: newTurn()}
+	c := &Controller{
+		cfg: cfg, clusterID: own.GetClusterId(), self: own.GetNode(),
+		passTurn: newTurn(), moduleTurn: newTurn(), schemaTurn: newTurn(), parseTurn: newTurn(),
+	}
 	var err error
 	c.store, err = store.Open(ctx, store.Config{
 		NodeID:    c.self.GetId(),

@@ -43,6 +43,16 @@ const (
 
 	definitions store.Kind[*leatv1.Definition] = "definition" // taskName
 
+	schemas         store.Kind[*leatv1.Schema]         = "schema"          // schemaName
+	schemaEntries   store.Kind[*scv1.SchemaEntry]      = "schema-entry"    // schemaName
+	schemaDigests   store.Kind[*scv1.SchemaEntry]      = "schema-digest"   // its normalized digest, and schemaName
+	schemaPrints    store.Kind[*wrapperspb.Int32Value] = "schema-print"    // printName, and schemaName; its ID
+	schemaUses      store.Kind[*emptypb.Empty]         = "schema-use"      // schemaName, and versionName
+	schemaReferrers store.Kind[*wrapperspb.Int32Value] = "schema-referrer" // the versionName referred to, and schemaName; its ID
+	schemaVersions  store.Kind[*leatv1.SchemaVersion]  = "schema-version"  // versionName
+	schemaSettings  store.Kind[*leatv1.SchemaSettings] = "schema-settings" // a subject, or nothing for the registry's
+	registries      store.Kind[*scv1.Registry]         = "registry"        // nothing
+
 	// These three are written quietly.
 	consumers store.Kind[*scv1.Consumer] = "consumer" // consumerName
 	starts    store.Kind[*scv1.Starts]   = "starts"   // consumerName
@@ -76,3 +86,17 @@ func commitName(consumer string, index int32) string { return fmt.Sprintf("%s/%0
 func formerModuleName(n uint64) string { return fmt.Sprintf("%016x", n) }
 
 func pieceName(hash string, index int) string { return fmt.Sprintf("%s/%03d", hash, index) }
+
+func schemaName(id int32) string          { return fmt.Sprintf("%010d", id) }
+func printName(fingerprint uint64) string { return fmt.Sprintf("%016x", fingerprint) }
+
+// subjectEnd is in no subject's name, and sorts before all that is.
+const subjectEnd = "\n"
+
+func versionName(subject string, version int32) string {
+	return fmt.Sprintf("%s%s%010d", subject, subjectEnd, version)
+}
+
+func nameOfVersion(v *leatv1.SchemaVersion) string {
+	return versionName(v.GetSubject(), v.GetVersion())
+}

@@ -282,7 +282,7 @@ type RegisterSchemaRequest struct {
 	Normalize bool `protobuf:"varint,4,opt,name=normalize,proto3" json:"normalize,omitempty"`
 	// The subject must be in IMPORT mode, and compatibility is not checked.
 	Imported bool `protobuf:"varint,5,opt,name=imported,proto3" json:"imported,omitempty"`
-	// With imported, the version to make. Zero is the next.
+	// The version to make, and zero is the next. Only an import may name another.
 	Version       int32 `protobuf:"varint,6,opt,name=version,proto3" json:"version,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
