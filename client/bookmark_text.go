@@ -148,7 +148,7 @@ func appendSum(out, text []byte) []byte {
 // check refuses a bookmark that is not of this topic.
 func (b *bookmark) check(l layout) error {
 	if b.topicID != l.GetTopic().GetId() {
-		return wire.Invalid.Errorf("the position is not in topic %q, but in another or in a deleted one of that name", l.GetTopic().GetName())
+		return otherTopic{wire.Invalid.Errorf("the position is not in topic %q, but in another or in a deleted one of that name", l.GetTopic().GetName())}
 	}
 	for partition := range b.marks {
 		if err := l.checkPartition(partition); err != nil {
@@ -157,3 +157,9 @@ func (b *bookmark) check(l layout) error {
 	}
 	return nil
 }
+
+// otherTopic makes an error an ErrOtherTopic too.
+type otherTopic struct{ error }
+
+func (e otherTopic) Unwrap() error      { return e.error }
+func (otherTopic) Is(target error) bool { return target == ErrOtherTopic }

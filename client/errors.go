@@ -97,6 +97,8 @@ var (
 	ErrOutdated error = wire.Outdated
 	// ErrProducerFenced means that a task's assignment is over, so that it can no longer write.
 	ErrProducerFenced error = wire.ProducerFenced
+	// ErrOtherTopic is the ErrInvalid of a bookmark from another topic, or from a deleted namesake.
+	ErrOtherTopic = errors.New("the position is in another topic")
 	// ErrClosed means that the client, producer or consumer has been closed.
 	ErrClosed = errors.New("closed")
 )

@@ -141,6 +141,10 @@ func (s *accessSite) fill(request string) string {
 			_, err = s.admin.CreateToken(s.Ctx, name, client.Rights{Monitor: true})
 		case "task":
 			err = s.admin.CreateTask(s.Ctx, client.TaskSpec{Kind: "idle", Name: name})
+		case "version": // of the definitions
+			return fmt.Sprint(s.definitionsVersion())
+		case "definition":
+			err = s.admin.CreateDefinitions(s.Ctx, s.definitionsVersion(), client.NewDefinition{Definition: client.Definition{Kind: "idle", Name: name, Topic: name}})
 		case "secret":
 			err = s.admin.SetSecret(s.Ctx, name, "value")
 		case "hash":
@@ -173,6 +177,12 @@ func (s *accessSite) fill(request string) string {
 		s.Must(err)
 		return name
 	})
+}
+
+func (s *accessSite) definitionsVersion() uint64 {
+	_, version, err := s.admin.Definitions(s.Ctx, "idle")
+	s.Must(err)
+	return version
 }
 
 func (s *accessSite) newConsumer(ref *leatv1.ConsumerRef, leave bool) *leatv1.ConsumerRef {

@@ -57,6 +57,9 @@ var accessTable = []accessRow{
 	{"/leat.v1.Admin/ListTaskLines", admins | aNode, `{"kind": "idle", "name": "$task"}`},
 	{"/leat.v1.Admin/DeleteTask", admins | aNode, `{"kind": "idle", "name": "$task"}`},
 	{"/leat.v1.Admin/ListTasks", admins | aNode, `{}`},
+	{"/leat.v1.Admin/CreateDefinitions", admins | aNode, `{"version": $version, "definitions": [{"definition": {"kind": "idle", "name": "$name", "topic": "$name"}}]}`},
+	{"/leat.v1.Admin/DeleteDefinition", admins | aNode, `{"kind": "idle", "name": "$definition"}`},
+	{"/leat.v1.Admin/ListDefinitions", anyToken | aNode, `{"kind": "idle"}`},
 	{"/leat.v1.Admin/SetSecret", admins | aNode, `{"name": "$name"}`},
 	{"/leat.v1.Admin/ListSecrets", admins | aNode, `{}`},
 	{"/leat.v1.Admin/DeleteSecret", admins | aNode, `{"name": "$secret"}`},
@@ -87,6 +90,7 @@ var accessTable = []accessRow{
 	{"/leat.v1.Peer/SyncTokens", aNode, `{}`},
 	{"/leat.v1.Peer/SyncTasks", aNode, `{"held": [1]}`},
 	{"/leat.v1.Peer/ReportTasks", aNode, `{}`},
+	{"/leat.v1.Peer/SyncDefinitions", aNode, `{"kind": "idle"}`},
 	{"/leat.v1.Replication/Link", aNode, `{}`},
 	{"/leat.sc.v1.RaftService/Call", aNode, `{"clusterId": "$cluster", "to": "$voter", "command": "COMMAND_REQUEST_PRE_VOTE", "request": "ga9Qcm90b2NvbFZlcnNpb24D"}`},
 

@@ -47,6 +47,7 @@ func newRootCommand(a *app) *cobra.Command {
 		newClusterCommand(a),
 		newCompilerCommand(a),
 		newConnectorCommand(a),
+		newAgentCommand(a),
 		newConsumeCommand(a),
 		newConsumerCommand(a),
 		newNodeCommand(a),

@@ -44,6 +44,12 @@ func (p *Progress) Running() {
 // Retrying records a passing failure. Keep does so for those that end an attempt.
 func (p *Progress) Retrying(err error) { p.fail(client.TaskRetrying, err) }
 
+// Note records a failure that the task has gone past, and leaves its state as it is.
+func (p *Progress) Note(err error) {
+	text := err.Error()
+	p.update(func(s *client.TaskStatus) { s.Error, s.ErrorTime = text, time.Now() })
+}
+
 // Status returns how the task is doing now.
 func (p *Progress) Status() client.TaskStatus {
 	p.mu.Lock()
