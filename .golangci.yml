@@ -271,6 +271,7 @@ linters:
           deny: *the-rest
           allow:
             - github.com/leatstream/leat/internal/task
+            - github.com/leatstream/leat/internal/version
             - github.com/leatstream/leat/proto
             - github.com/leatstream/leat/sc
             - github.com/leatstream/leat/spu

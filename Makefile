@@ -1,33 +1,38 @@
-.PHONY: build demo test soak interop lint fuzz bench proto clean
+.PHONY: build dist demo test soak interop lint fuzz bench proto clean
 
 # One setting for every build, so that they share what is compiled.
 export GOFLAGS += -trimpath
 FUZZTIME ?= 20s
+# Tests wait for timeouts as much as they compute, so more packages than cores run at once.
+PACKAGES ?= 4
 PROTO_DIRS = proto sc/proto
 
 build: ## bin/leat
 	go build -ldflags='-s -w' -o bin/leat ./cmd/leat
 
+dist: ## an archive and a .deb for this machine's architecture, in dist/; needs goreleaser
+	GOARCH=$$(go env GOARCH) goreleaser release --clean $(if $(shell git tag --points-at HEAD 2>/dev/null),--skip=publish,--snapshot)
+
 demo: build ## the main job, on a cluster of its own
 	PATH="$(CURDIR)/bin:$$PATH" bash examples/demo.sh
 
 test: ## needs only Go and a C compiler; RACE=1 adds the race detector
-	go test $(if $(RACE),-race) ./...
+	go test -p $(PACKAGES) $(if $(RACE),-race) ./...
 
 soak: ## the long fault tests: simulated, mutated and on real nodes
 	go test -tags soak -count 1 -p 1 -timeout 2h -v -run '^TestSoak' $$(grep -rl '^//go:build.*soak' --include='*_test.go' . | xargs dirname | sort -u)
 
 interop: ## the tests that need other languages, real servers, a browser or outside sample data
-	go test -tags interop -run '^TestInterop' $$(grep -rl '^//go:build.*interop' --include='*_test.go' --exclude-dir=bench . | xargs dirname | sort -u)
+	go test -p $(PACKAGES) -tags interop -run '^TestInterop' $$(grep -rl '^//go:build.*interop' --include='*_test.go' --exclude-dir=bench . | xargs dirname | sort -u)
 	cd bench && go test -tags interop ./...
 
 lint:
 	go vet -tags interop,soak ./...
-	CGO_ENABLED=0 go vet ./...
+	GOOS=darwin GOARCH=arm64 CGO_ENABLED=0 go vet ./...
 	golangci-lint run
 	cd bench && go vet -tags interop ./... && golangci-lint run
 	for dir in $(PROTO_DIRS); do buf lint $$dir && buf format --diff --exit-code $$dir || exit; done
-	shellcheck .ci/run .ci/install-* examples/*.sh examples/connectors/bin/*
+	shellcheck .ci/run .ci/install-* examples/*.sh examples/connectors/bin/* deploy/deb/* deploy/image/stage
 	cd examples/python && ruff check . ../testdata && ruff format --diff . ../testdata && mypy . ../testdata
 	checkstyle -c .ci/checkstyle.xml $$(find . -name '*.java' -not -path '*/target/*')
 	cd examples/smartmodules/rust && for manifest in Cargo.toml $(CURDIR)/internal/transform/wasm/testdata/rust/Cargo.toml; do \
@@ -46,4 +51,4 @@ proto: ## needs buf, protoc-gen-go and protoc-gen-go-grpc
 	for dir in $(PROTO_DIRS); do (cd $$dir && buf generate) || exit; done
 
 clean:
-	rm -rf bin
+	rm -rf bin dist

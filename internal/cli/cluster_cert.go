@@ -31,7 +31,7 @@ new files within seconds of their being copied to it.`,
 	dir := "."
 	cmd.Flags().Var(parsed(&node, parseSite), "host", "the node's name or IP address, `HOST`")
 	cmd.Flags().Var(parsed(&dir, parseText), "dir", "the folder `DIR` that holds the CA (default the current one)")
-	cmd.Flags().Var(listed(&also, credentials.ParseHost), "also", "have the certificate cover these `HOSTS` too")
+	cmd.Flags().Var(listed(&also, credentials.ParseCovered), "also", "have the certificate cover these `HOSTS` too")
 	addFlagAliases(cmd, map[string]string{"out": "dir"})
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
 		if err := cmp.Or(refuseClusterChoice(cmd, "only writes files"), require(cmd, "host")); err != nil {

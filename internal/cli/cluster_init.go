@@ -70,7 +70,7 @@ It overwrites nothing, contacts no machine, and prints the steps that start the 
 	var dir string
 	cmd.Flags().Var(listed(&sites, parseSite), "hosts", "the nodes' names or IP addresses, as `HOST[:PORT],...` (default port "+defaultPort+")")
 	cmd.Flags().Var(parsed(&dir, parseText), "out", "write to the folder `DIR`")
-	cmd.Flags().Var(listed(&also, credentials.ParseHost), "also", "have every certificate cover these `HOSTS` too, such as a load balancer's name")
+	cmd.Flags().Var(listed(&also, credentials.ParseCovered), "also", "have every certificate cover these `HOSTS` too, such as a load balancer's name or *.DOMAIN")
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
 		if err := cmp.Or(refuseClusterChoice(cmd, "only writes files"), require(cmd, "hosts", "out")); err != nil {
 			return err

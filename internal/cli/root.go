@@ -36,7 +36,7 @@ func newRootCommand(a *app) *cobra.Command {
   leat topic create greetings
   echo hello | leat produce greetings
   leat consume greetings -B -d`,
-		Version:       version(),
+		Version:       versionLine(),
 		SilenceErrors: true,
 		SilenceUsage:  true,
 	}

@@ -172,7 +172,7 @@ func (s *server) serve(ctx context.Context) error {
 	case err != nil:
 		return err
 	}
-	log.Info("ready", "id", n.ID(), "addr", n.Addr(), "http", n.HTTPAddr(), "data_dir", s.config.DataDir, "version", version())
+	log.Info("ready", "id", n.ID(), "addr", n.Addr(), "http", n.HTTPAddr(), "data_dir", s.config.DataDir, "version", versionLine())
 	err = json.NewEncoder(s.stdout).Encode(localcluster.Addresses{Addr: n.Addr(), HTTP: n.HTTPAddr()})
 	if s.claim != "" {
 		err = nil // a local node outlives the command that started it, even one that was killed

@@ -6,7 +6,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/leatstream/leat/internal/metrics"
+	"github.com/leatstream/leat/internal/version"
 )
 
 func newVersionCommand(a *app) *cobra.Command {
@@ -15,12 +15,12 @@ func newVersionCommand(a *app) *cobra.Command {
 		Short:   "Print leat's version",
 		Example: "  leat version",
 		RunE: func(*cobra.Command, []string) error {
-			_, err := fmt.Fprintln(a.stdout, version())
+			_, err := fmt.Fprintln(a.stdout, versionLine())
 			return err
 		},
 	}
 }
 
-func version() string {
-	return fmt.Sprintf("leat %s %s %s/%s", metrics.Version(), runtime.Version(), runtime.GOOS, runtime.GOARCH)
+func versionLine() string {
+	return fmt.Sprintf("leat %s %s %s/%s", version.Release(), runtime.Version(), runtime.GOOS, runtime.GOARCH)
 }

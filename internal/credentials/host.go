@@ -37,6 +37,19 @@ func ParseHost(text string) (Host, error) {
 	return Host{strings.ToLower(name)}, nil
 }
 
+// ParseCovered reads what else a certificate is to cover: a host, or *.DOMAIN.
+func ParseCovered(text string) (Host, error) {
+	domain, wild := strings.CutPrefix(text, "*.")
+	host, err := ParseHost(domain)
+	if err != nil || !wild {
+		return host, err
+	}
+	if _, err := netip.ParseAddr(host.name); err == nil {
+		return Host{}, fmt.Errorf("%q has a wildcard, which only a name can have", text)
+	}
+	return Host{"*." + host.name}, nil
+}
+
 func (h Host) String() string { return h.name }
 
 // Folder names the host's credentials. It has no colon, which scp would misread.

@@ -7,13 +7,13 @@ import (
 	"errors"
 	"fmt"
 	"runtime"
-	"runtime/debug"
 	"sync"
 	"time"
 
 	"github.com/prometheus/client_golang/prometheus"
 	"github.com/prometheus/client_golang/prometheus/collectors"
 
+	"github.com/leatstream/leat/internal/version"
 	"github.com/leatstream/leat/internal/wire"
 )
 
@@ -76,18 +76,10 @@ func newCounters(name, help string, labels ...string) *prometheus.CounterVec {
 	return prometheus.NewCounterVec(prometheus.CounterOpts{Name: name, Help: help}, labels)
 }
 
-// Version is the one that the Go toolchain took from the module's tag or commit.
-func Version() string {
-	if build, ok := debug.ReadBuildInfo(); ok && build.Main.Version != "" {
-		return build.Main.Version
-	}
-	return "(devel)"
-}
-
 func buildInfo() prometheus.Collector {
 	var c collector
-	info, version := c.gauge("leat_build_info", "Always 1, with the build as labels.", "version", "goversion"), Version()
-	return c.reading(func(out scrape) { out.add(info, 1, version, runtime.Version()) })
+	info, release := c.gauge("leat_build_info", "Always 1, with the build as labels.", "version", "goversion"), version.Release()
+	return c.reading(func(out scrape) { out.add(info, 1, release, runtime.Version()) })
 }
 
 // Produced notes a batch's result.
