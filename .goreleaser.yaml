@@ -3,9 +3,11 @@ version: 2
 project_name: leat
 
 builds:
-  - main: ./cmd/leat
-    targets: [linux_amd64, linux_arm64]
-    skip: '{{ ne .Arch .Runtime.Goarch }}'
+  - &build
+    id: amd64
+    targets: [linux_amd64]
+    skip: '{{ ne .Runtime.Goarch "amd64" }}'
+    main: ./cmd/leat
     env: [CGO_ENABLED=1]
     flags: [-trimpath]
     ldflags: ["-s -w -X github.com/leatstream/leat/internal/version.packaged=v{{ .Version }}"]
@@ -14,6 +16,10 @@ builds:
       post:
         - mkdir -p dist/completions
         - sh -c 'for shell in bash zsh fish; do "$0" completion $shell >dist/completions/leat.$shell || exit; done' '{{ .Path }}'
+  - <<: *build
+    id: arm64
+    targets: [linux_arm64]
+    skip: '{{ ne .Runtime.Goarch "arm64" }}'
 
 snapshot:
   version_template: "{{ incpatch .Version }}-dev.{{ .CommitTimestamp }}.{{ .ShortCommit }}"

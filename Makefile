@@ -11,7 +11,7 @@ build: ## bin/leat
 	go build -ldflags='-s -w' -o bin/leat ./cmd/leat
 
 dist: ## an archive and a .deb for this machine's architecture, in dist/; needs goreleaser
-	GOARCH=$$(go env GOARCH) goreleaser release --clean $(if $(shell git tag --points-at HEAD 2>/dev/null),--skip=publish,--snapshot)
+	goreleaser release --clean $(if $(shell git tag --points-at HEAD 2>/dev/null),--skip=publish,--snapshot)
 
 demo: build ## the main job, on a cluster of its own
 	PATH="$(CURDIR)/bin:$$PATH" bash examples/demo.sh

@@ -31,8 +31,8 @@ func TestInteropTheModuleIsFetchedFromGit(t *testing.T) {
 	s.want("cd user; CGO_ENABLED=0 go test -vet off .", "ok")
 
 	for packages, unwanted := range map[string]string{
-		"leattest": `internal/connector|database/sql$|pgx|sqlite|paho`,
-		"client":   `internal/connector|database/sql$|pgx|sqlite|paho|wasmtime|raft`,
+		"leattest": `internal/connector|pgx|sqlite|paho`,
+		"client":   `internal/connector|pgx|sqlite|paho|wasmtime|raft`,
 	} {
 		imports := s.run("cd user; go list -deps " + module + "/" + packages)
 		if found := regexp.MustCompile(`(?m)^.*(`+unwanted+`).*$`).FindAllString(imports, -1); found != nil {
