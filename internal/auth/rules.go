@@ -106,6 +106,9 @@ var rules = map[string]Action{
 	"GET /topics/{topic}/records":                 Read,
 	"POST /topics/{topic}/consumers/{consumer}":   Read,
 	"POST /topics/{topic}/groups/{group}/records": Read,
+
+	"GET /":                 Describe, // the upgrade to WARP, which asks about each lane
+	"GET /agents/{node...}": Read,
 }
 
 // Needs returns the action that an RPC or route stands for, or "" if it has no rule.

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"maps"
 	"net/http"
 	"slices"
 	"strings"
@@ -100,6 +101,11 @@ func (s *accessSite) callRoute(ctx context.Context, caller accessCaller, pattern
 	}
 	if caller.token != "" {
 		r.Header.Set("Authorization", "Bearer "+caller.token)
+	}
+	if pattern == "GET /" {
+		maps.Copy(r.Header, http.Header{
+			"Connection": {"Upgrade"}, "Upgrade": {"websocket"}, "Sec-Websocket-Version": {"13"}, "Sec-Websocket-Key": {"AAAAAAAAAAAAAAAAAAAAAA=="},
+		})
 	}
 	response, err := caller.web.RoundTrip(r)
 	if err != nil {

@@ -20,6 +20,8 @@ import (
 	"google.golang.org/protobuf/encoding/protojson"
 
 	"github.com/leatstream/leat/client"
+	"github.com/leatstream/leat/internal/agent/deploy"
+	"github.com/leatstream/leat/internal/agent/spec"
 	"github.com/leatstream/leat/internal/auth"
 	"github.com/leatstream/leat/internal/batch"
 	"github.com/leatstream/leat/internal/cli"
@@ -78,6 +80,8 @@ func newAccessSite(t *testing.T) *accessSite {
 	s.addCallers()
 
 	s.Must(errors.Join(s.admin.CreateTopic(s.Ctx, "t"), s.admin.CreateModule(s.Ctx, "keep", wasmtest.KeepAll())))
+	agents, err := spec.Parse([]byte("{name: t, node: /t, lanes: {v: {type: value}}}"))
+	s.Must(errors.Join(err, deploy.Create(s.Ctx, s.admin, agents)))
 	s.topic, err = leatv1.NewAdminClient(s.asNode).DescribeTopic(s.Ctx, &leatv1.DescribeTopicRequest{Name: "t"})
 	s.Must(err)
 	s.Must(s.call(s.callers[0], "/leat.v1.Data/Produce", s.fill(`{"route": $route, "appends": [{"sizeBytes": $batchSize}], "batches": "$batch"}`)))
@@ -98,7 +102,7 @@ func (s *accessSite) addCallers() {
 		s.addCaller(who, name, token, s.Roots)
 	}
 	add(revokedToken, "revoked", client.Rights{Admin: true})
-	add(readOnly, "reader", client.Rights{Read: []string{"t*"}})
+	add(readOnly, "reader", client.Rights{Read: []string{"t*", "agent.t"}})
 	add(writeOnly, "writer", client.Rights{Write: []string{"t*"}})
 	add(elsewhere, "elsewhere", client.Rights{Read: []string{"other"}, Write: []string{"other"}})
 	add(monitor, "monitor", client.Rights{Monitor: true})

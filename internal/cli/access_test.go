@@ -99,6 +99,9 @@ var accessTable = []accessRow{
 	{"GET /metrics", anyToken, `/metrics`},
 	{"GET /debug/pprof/{name}", admins, `/debug/pprof/threadcreate`},
 
+	{"GET /", readers | writers | elsewhere, `/`},
+	{"GET /agents/{node...}", readers, `/agents/t?lane=v`},
+
 	{"GET /openapi.yaml", anyToken, `/openapi.yaml`},
 	{"POST /topics/{topic}/records", writers, `/topics/t/records "a"`},
 	{"POST /topics/{topic}/records", writers, `/topics/t/records?smartmodule=keep "a"`},

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"github.com/leatstream/leat/internal/agent"
 	agentfeed "github.com/leatstream/leat/internal/agent/feed"
 	"github.com/leatstream/leat/internal/connector"
 	"github.com/leatstream/leat/internal/connector/kinds"
@@ -12,5 +13,5 @@ import (
 
 // services are what `leat server` runs beside a node's core.
 func services(folders connector.Folders) []service.Service {
-	return []service.Service{records.Serve, web.Serve, agentfeed.Serve, profiling.Serve, connector.Service(kinds.All(), folders)}
+	return []service.Service{records.Serve, web.Serve, agent.Serve, agentfeed.Serve, profiling.Serve, connector.Service(kinds.All(), folders)}
 }

@@ -31,6 +31,7 @@ type Node struct {
 	cfg            Config
 	addr, httpAddr string
 	ready          atomic.Bool
+	started        chan struct{}
 	health         *health.Server
 
 	credentials *credentials.Folder // nil on an open node
@@ -55,7 +56,9 @@ type Node struct {
 	controller *sc.Controller // nil without that role
 	unit       *spu.SPU       // nil without that role
 	registered *leatv1.RegisterResponse
-	taskKinds  []task.Kind
+
+	taskKinds       []task.Kind
+	definitionKinds []string
 
 	// member ends, with the reason, when the node is removed or replaced.
 	member  context.Context
@@ -86,7 +89,7 @@ func Start(ctx context.Context, cfg Config) (*Node, error) {
 	if err := cfg.check(); err != nil {
 		return nil, err
 	}
-	n := &Node{cfg: cfg.withDefaults(), health: health.NewServer(), inner: wire.NewInnerPort(), stopServing: func() {}, stopHTTP: func() {}}
+	n := &Node{cfg: cfg.withDefaults(), started: make(chan struct{}), health: health.NewServer(), inner: wire.NewInnerPort(), stopServing: func() {}, stopHTTP: func() {}}
 	n.routes.admit, n.schemas = n.admit, schemas.InCluster(n.describeSchema)
 	n.setReady(false)
 	n.member, n.dismiss = context.WithCancelCause(context.Background())

@@ -10,7 +10,10 @@ import (
 	"github.com/leatstream/leat/internal/service"
 	"github.com/leatstream/leat/internal/task"
 	"github.com/leatstream/leat/internal/wire"
+	leatv1 "github.com/leatstream/leat/proto/leat/v1"
 )
+
+var errNotReady = wire.Unavailable.Errorf("this node is starting or stopping; try again, or another node")
 
 // openServices has the services add their calls and routes to the ports.
 func (n *Node) openServices() error {
@@ -20,10 +23,13 @@ func (n *Node) openServices() error {
 		Share:        n.routes.Share,
 		HandleSocket: n.routes.HandleSocket,
 		StateReader:  n.connectAsStateReader,
+		Definitions:  n.definitions,
+		Started:      n.started,
 		RunTasks:     func(kind task.Kind) { n.taskKinds = append(n.taskKinds, kind) },
 		Engine:       n.cfg.Engine,
 		Cores:        n.cores,
 		Requests:     n.guard.ServiceRequests(),
+		Memory:       n.guard.Memory,
 		Logger:       n.cfg.Logger,
 		Meters:       n.meters,
 		Metrics:      n.observer.Set,
@@ -41,6 +47,17 @@ func (n *Node) openServices() error {
 	return nil
 }
 
+func (n *Node) definitions(kind string) service.DefinitionSource {
+	n.definitionKinds = append(n.definitionKinds, kind)
+	return func(ctx context.Context, version uint64, wait bool) (*leatv1.SyncDefinitionsResponse, error) {
+		if !n.ready.Load() {
+			return nil, errNotReady
+		}
+		resp, err := leatv1.NewPeerClient(n.link).SyncDefinitions(ctx, &leatv1.SyncDefinitionsRequest{NodeId: n.ID(), Kind: kind, Version: version, Wait: wait})
+		return resp, wire.FromStatus(ctx, err)
+	}
+}
+
 // connectAs returns a client that has a token's rights, and none of the node's.
 func (n *Node) connectAs(ctx context.Context, token string, options ...client.Option) (*client.Client, error) {
 	return n.connect(ctx, token, append(options, client.Dialer(n.dialForService), client.TLS(n.tls.asClient))...)
@@ -54,7 +71,7 @@ func (n *Node) connectAsStateReader(ctx context.Context) (*client.Client, error)
 
 func (n *Node) connect(ctx context.Context, token string, options ...client.Option) (*client.Client, error) {
 	if !n.ready.Load() {
-		return nil, wire.Unavailable.Errorf("this node is starting or stopping; try again, or another node")
+		return nil, errNotReady
 	}
 	if n.keyring == nil {
 		token = "" // a client that has one speaks TLS

@@ -77,6 +77,7 @@ func (n *Node) start(ctx context.Context) (err error) {
 		}
 	}
 	n.setReady(true)
+	close(n.started)
 	if n.controller != nil {
 		n.when(n.controller.Done(), func() { n.setReady(false) })
 	}

@@ -11,7 +11,9 @@ import (
 const tasksDir = "tasks"
 
 // offers returns the kinds of task that the node's services run, and their abilities.
+// Keeping a kind of definition is one too.
 func (n *Node) offers() (kinds, abilities []string) {
+	abilities = slices.Clone(n.definitionKinds)
 	for _, kind := range n.taskKinds {
 		kinds, abilities = append(kinds, kind.Name), append(abilities, kind.Abilities...)
 	}

@@ -18,6 +18,7 @@ import (
 	"github.com/leatstream/leat/internal/task"
 	"github.com/leatstream/leat/internal/transform"
 	"github.com/leatstream/leat/internal/transform/catalog"
+	leatv1 "github.com/leatstream/leat/proto/leat/v1"
 )
 
 // A Service registers its calls and routes with a node that is about to serve.
@@ -36,10 +37,15 @@ type Host struct {
 	// the query. Its operation is "GET /". The handler lasts as long as the socket.
 	HandleSocket func(handler http.Handler)
 
+	// Definitions has the cluster count on this node to keep a copy of those of a kind, and
+	// returns the way to ask for them.
+	Definitions func(kind string) DefinitionSource
 	// StateReader returns a client that may read the topics of agent types, and no others.
 	// It fails until the node is ready. Close it when done.
 	StateReader func(context.Context) (*client.Client, error)
 
+	// Started is closed once the node is ready, which it may never be.
+	Started <-chan struct{}
 	// Draining ends, with the reason, when the node begins to stop. Work that has no end
 	// of its own ends then; other requests get a few seconds more.
 	Draining context.Context
@@ -57,9 +63,14 @@ type Host struct {
 
 	// Requests is the budget behind Upload.
 	Requests *budget.Budget
+	// Memory is the size of each of the node's budgets.
+	Memory int64
 
 	*Callers
 }
+
+// A DefinitionSource is Peer.SyncDefinitions for one node and kind.
+type DefinitionSource func(ctx context.Context, version uint64, wait bool) (*leatv1.SyncDefinitionsResponse, error)
 
 // Callers keeps clients and producers between their callers' requests.
 type Callers struct {

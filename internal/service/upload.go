@@ -1,6 +1,8 @@
 package service
 
 import (
+	"context"
+	"io"
 	"net/http"
 
 	"github.com/leatstream/leat/internal/budget"
@@ -11,7 +13,9 @@ const unclaimedBytes = 1 << 20
 
 // An Upload reads a body of records, and waits for memory before it gets far into a long one.
 type Upload struct {
-	request   *http.Request
+	ctx       context.Context
+	body      io.Reader
+	length    int64 // or -1
 	memory    *budget.Budget
 	maxRecord int64
 
@@ -21,20 +25,25 @@ type Upload struct {
 
 // Upload is for a body whose records have up to so many bytes. Call Passed at its end.
 func (h *Host) Upload(r *http.Request, maxRecord int) *Upload {
-	return &Upload{request: r, memory: h.Requests, maxRecord: int64(maxRecord)}
+	return &Upload{ctx: r.Context(), body: r.Body, length: r.ContentLength, memory: h.Requests, maxRecord: int64(maxRecord)}
+}
+
+// UploadMessage is Upload for one message of a socket.
+func (h *Host) UploadMessage(ctx context.Context, message io.Reader, maxBytes int) *Upload {
+	return &Upload{ctx: ctx, body: message, length: -1, memory: h.Requests, maxRecord: int64(maxBytes)}
 }
 
 func (u *Upload) Read(p []byte) (n int, err error) {
 	if u.lease == nil && u.read-u.passed > unclaimedBytes {
 		most := u.maxRecord
-		if length := u.request.ContentLength; length >= 0 {
-			most = min(most, length-u.passed+unclaimedBytes)
+		if u.length >= 0 {
+			most = min(most, u.length-u.passed+unclaimedBytes)
 		}
-		if u.lease, err = u.memory.Take(u.request.Context(), int(2*most), nil); err != nil { // a buffer doubles
+		if u.lease, err = u.memory.Take(u.ctx, int(2*most), nil); err != nil { // a buffer doubles
 			return 0, err
 		}
 	}
-	n, err = u.request.Body.Read(p[:min(len(p), unclaimedBytes)])
+	n, err = u.body.Read(p[:min(len(p), unclaimedBytes)])
 	u.read += int64(n)
 	return n, err
 }

@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/leatstream/leat/client"
+	"github.com/leatstream/leat/internal/service"
 	"github.com/leatstream/leat/internal/wire"
 )
 
@@ -64,7 +65,7 @@ func (a *api) consume(w http.ResponseWriter, r *http.Request) error {
 	}
 	defer c.consumer.Close()
 
-	c.out = c.newStream(&sink{ResponseWriter: w, request: r.Context(), stall: a.Stall})
+	c.out = c.newStream(service.NewSink(w, r, a.Stall))
 	if r.Method == http.MethodHead {
 		return nil
 	}

@@ -11,6 +11,7 @@ import (
 	"github.com/leatstream/leat/client"
 	"github.com/leatstream/leat/internal/auth"
 	"github.com/leatstream/leat/internal/config"
+	"github.com/leatstream/leat/internal/service"
 )
 
 const (
@@ -84,7 +85,7 @@ func (a *api) poll(w http.ResponseWriter, r *http.Request) error {
 	w.Header().Set("Content-Type", typeJSONLines)
 	w.Header().Set("Content-Length", fmt.Sprint(len(reply)))
 	w.Header().Set(ackHeader, ack)
-	_, _ = (&sink{ResponseWriter: w, request: r.Context(), stall: a.Stall}).Write(reply) // a caller that has missed it asks again
+	_, _ = service.NewSink(w, r, a.Stall).Write(reply) // a caller that has missed it asks again
 	return nil
 }
 

@@ -4,7 +4,8 @@ info:
   version: "1"
   description: |
     A node's HTTP port. Any node serves any topic. A node with credentials speaks HTTPS and
-    needs a token; an open one ignores tokens. A request from a web page of another origin gets 403.
+    needs a token; an open one ignores tokens. A request from a web page of another origin gets 403,
+    except that `--allow-origin` opens the WARP socket and lanes to it.
 servers:
   - url: /
 security:
@@ -176,6 +177,38 @@ paths:
         "500": {$ref: "#/components/responses/Text"}
         "4XX": {$ref: "#/components/responses/Failure"}
         "5XX": {$ref: "#/components/responses/Failure"}
+  /:
+    get:
+      operationId: warp
+      summary: Open a WARP socket
+      description: A WebSocket upgrade, for linking to and commanding the lanes of Web Agents.
+      parameters:
+        - {name: token, in: query, description: "The token, for a client that cannot set a header.", schema: {type: string}}
+      responses:
+        "101":
+          description: The connection speaks WARP from here on.
+        "401": {$ref: "#/components/responses/Failure"}
+        "403": {$ref: "#/components/responses/Failure"}
+        "4XX": {$ref: "#/components/responses/Text"}
+        "5XX": {$ref: "#/components/responses/Failure"}
+
+  /agents/{node}:
+    get:
+      operationId: getLane
+      summary: Read a lane of a Web Agent
+      description: It has every write that was committed before the request.
+      parameters:
+        - {name: node, in: path, required: true, description: "The node URI without its first slash, such as `unit/0`.", schema: {type: string}}
+        - {name: lane, in: query, required: true, schema: {type: string}}
+      responses:
+        "200":
+          description: A value lane's value, which is null if it has none, or an object with a map's entries.
+          content:
+            application/json:
+              schema: {nullable: true}
+        "4XX": {$ref: "#/components/responses/Failure"}
+        "5XX": {$ref: "#/components/responses/Failure"}
+
   /openapi.yaml:
     get:
       operationId: describe

@@ -34,6 +34,9 @@ func TestTheOpenAPIFileAndTheNodeListEachOther(t *testing.T) {
 	routes := slices.DeleteFunc(s.rig.Node.Operations(), func(operation string) bool {
 		return strings.HasPrefix(operation, "/leat.") || strings.HasPrefix(operation, "/grpc.")
 	})
+	for i, route := range routes {
+		routes[i] = strings.ReplaceAll(route, "...}", "}") // OpenAPI has no mark for the rest of a path
+	}
 	wantSame(t, routes, sorted(described))
 }
 

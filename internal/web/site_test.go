@@ -20,6 +20,7 @@ import (
 	"go.uber.org/goleak"
 
 	"github.com/leatstream/leat/client"
+	"github.com/leatstream/leat/internal/agent"
 	"github.com/leatstream/leat/internal/nodetest"
 	"github.com/leatstream/leat/internal/profiling"
 	"github.com/leatstream/leat/internal/service"
@@ -90,7 +91,9 @@ type site struct {
 }
 
 func start(t testing.TB, timing web.Timing, options ...client.TopicOption) *site {
-	r := nodetest.Start(t, func(r *nodetest.Rig) { r.Config.Services = []service.Service{timing.Serve, profiling.Serve} })
+	r := nodetest.Start(t, func(r *nodetest.Rig) {
+		r.Config.Services = []service.Service{timing.Serve, profiling.Serve, agent.Serve}
+	})
 	return &site{newCaller(t, r.Guard, "http://"+r.Node.HTTPAddr()), r, r.CreateTopic(options...)}
 }
 

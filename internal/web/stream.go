@@ -2,12 +2,9 @@ package web
 
 import (
 	"cmp"
-	"context"
 	"encoding/json"
 	"fmt"
 	"net/http"
-	"slices"
-	"time"
 
 	"github.com/leatstream/leat/internal/recordio"
 	"github.com/leatstream/leat/internal/service"
@@ -16,13 +13,13 @@ import (
 // A stream is a response of records. Its status line waits for the first of them, or until
 // it is known to stay open, so that an early error has a status of its own.
 type stream struct {
-	sink     *sink
+	sink     *service.Sink
 	records  *recordio.Writer
 	filler   string            // means nothing to a reader
 	position recordio.Position // nil unless these are events
 }
 
-func (c *consumption) newStream(out *sink) *stream {
+func (c *consumption) newStream(out *service.Sink) *stream {
 	s := &stream{sink: out, filler: " "} // which JSON allows before the next line's record
 	contentType, layout, delimiter := typeJSONLines, recordio.JSONLines(), "\n"
 	switch {
@@ -50,10 +47,10 @@ func (s *stream) begin() error {
 
 // flush sends what is buffered. With open, it sends the status line in any case.
 func (s *stream) flush(open bool) error {
-	if err := s.records.Flush(); err != nil || !open && !s.sink.begun {
+	if err := s.records.Flush(); err != nil || !open && !s.sink.Begun() {
 		return err
 	}
-	return s.sink.flush()
+	return s.sink.Flush()
 }
 
 // keepAlive also moves a reader of events past the records that a chain has dropped.
@@ -83,7 +80,7 @@ func (s *stream) say(text []byte) error {
 // body, and the response is broken off so that it cannot pass for whole, unless the reader
 // is only to reconnect.
 func (s *stream) end(cause error, reconnect bool) error {
-	if err := s.flush(false); cause == nil && err == nil || !s.sink.begun {
+	if err := s.flush(false); cause == nil && err == nil || !s.sink.Begun() {
 		return cause
 	} else if err == nil {
 		problem, _ := json.Marshal(map[string]service.Problem{"error": service.ProblemOf(cause)}) // it is only strings
@@ -96,38 +93,4 @@ func (s *stream) end(cause error, reconnect bool) error {
 		}
 	}
 	panic(http.ErrAbortHandler)
-}
-
-// A sink is a response that drops a reader who stalls.
-type sink struct {
-	http.ResponseWriter
-	request context.Context
-	stall   time.Duration
-	begun   bool
-}
-
-func (s *sink) Write(p []byte) (written int, err error) {
-	const pieceSize = 256 << 10
-	for piece := range slices.Chunk(p, pieceSize) {
-		err := s.promptly(func(*http.ResponseController) error { _, err := s.ResponseWriter.Write(piece); return err })
-		if err != nil {
-			return written, err
-		}
-		written += len(piece)
-	}
-	return written, nil
-}
-
-func (s *sink) flush() error { return s.promptly((*http.ResponseController).Flush) }
-
-func (s *sink) promptly(send func(*http.ResponseController) error) error {
-	s.begun = true
-	control, limit := http.NewResponseController(s.ResponseWriter), s.stall
-	if s.request.Err() != nil {
-		limit = min(limit, time.Second) // only the last words are left
-	}
-	if err := control.SetWriteDeadline(time.Now().Add(limit)); err != nil {
-		return err
-	}
-	return send(control)
 }

@@ -1,5 +1,5 @@
 // Package services has a leattest cluster serve what `leat server` offers to programs
-// that do not use the Go client: the Records gRPC service and the HTTP API.
+// that do not use the Go client: the Records gRPC service, the HTTP API and Web Agents.
 //
 //	cluster := leattest.Start(t, services.All())
 //
@@ -7,6 +7,8 @@
 package services
 
 import (
+	"github.com/leatstream/leat/internal/agent"
+	"github.com/leatstream/leat/internal/agent/feed"
 	"github.com/leatstream/leat/internal/records"
 	"github.com/leatstream/leat/internal/service"
 	"github.com/leatstream/leat/internal/testcluster"
@@ -14,7 +16,9 @@ import (
 	"github.com/leatstream/leat/leattest"
 )
 
-// All runs both on every node.
+// All runs them all on every node.
 func All() leattest.Option {
-	return func(s *testcluster.Settings) { s.Services = []service.Service{records.Serve, web.Serve} }
+	return func(s *testcluster.Settings) {
+		s.Services = []service.Service{records.Serve, web.Serve, agent.Serve, feed.Serve}
+	}
 }
