@@ -179,6 +179,8 @@ linters:
           list-mode: lax
           deny: *the-rest
           allow:
+            - github.com/leatstream/leat/internal/avro
+            - github.com/leatstream/leat/internal/wire
             - github.com/leatstream/leat/proto
             - github.com/leatstream/leat/internal/config
             - github.com/leatstream/leat/internal/transform
@@ -191,6 +193,7 @@ linters:
           list-mode: lax
           deny: *the-rest
           allow:
+            - github.com/leatstream/leat/internal/avro/schemas
             - github.com/leatstream/leat/proto
             - github.com/leatstream/leat/internal/config
             - github.com/leatstream/leat/internal/transform
@@ -200,6 +203,8 @@ linters:
           list-mode: lax
           deny: *the-rest
           allow:
+            - github.com/leatstream/leat/internal/avro/schemas
+            - github.com/leatstream/leat/internal/transform/builtin$
             - github.com/leatstream/leat/proto
             - github.com/leatstream/leat/internal/config
             - github.com/leatstream/leat/client
@@ -249,6 +254,7 @@ linters:
           list-mode: lax
           deny: *the-rest
           allow:
+            - github.com/leatstream/leat/internal/avro/schemas
             - github.com/leatstream/leat/internal/task
             - github.com/leatstream/leat/internal/budget
             - github.com/leatstream/leat/proto
@@ -300,6 +306,7 @@ linters:
           list-mode: lax
           deny: *the-rest
           allow:
+            - github.com/leatstream/leat/internal/avro/schemas
             - github.com/leatstream/leat/internal/task
             - github.com/leatstream/leat/internal/budget
             - github.com/leatstream/leat/proto
@@ -347,6 +354,7 @@ linters:
           list-mode: lax
           deny: *the-rest
           allow:
+            - github.com/leatstream/leat/internal/avro/schemas
             - github.com/leatstream/leat/proto
             - github.com/leatstream/leat/internal/config
             - github.com/leatstream/leat/client

@@ -7,8 +7,10 @@ import (
 	"fmt"
 
 	"github.com/leatstream/leat/client"
+	"github.com/leatstream/leat/internal/avro/schemas"
 	"github.com/leatstream/leat/internal/batch"
 	"github.com/leatstream/leat/internal/transform"
+	"github.com/leatstream/leat/internal/transform/builtin"
 	"github.com/leatstream/leat/internal/transform/catalog"
 	"github.com/leatstream/leat/internal/transform/catalog/remote"
 	"github.com/leatstream/leat/internal/wire"
@@ -22,8 +24,13 @@ type Options struct {
 	Meters *catalog.Meters
 	// Cores bounds the steps that run at once, and so the memory of built-ins.
 	Cores *transform.Cores
-	// Client finds stored modules and writes dead letters.
+	// Client finds stored modules and schemas, and writes dead letters.
 	Client *client.Client
+	// Registries are those outside the cluster that steps may name.
+	Registries *schemas.Outside
+	// Persist has a record wait however long its schema's registry is down. Otherwise Run
+	// soon fails with client.ErrUnavailable.
+	Persist bool
 	// Topic is where the outputs are going.
 	Topic string
 	// Past is what steps look back on. With a Client and a Topic, the default is TopicPast.
@@ -69,7 +76,7 @@ func (o Options) stages(ctx context.Context, steps []client.Step) ([]transform.S
 		wanted = append(wanted, step.Proto())
 	}
 	modules := remote.Catalog(o.Client, o.Engine)
-	modules.Meters = o.Meters
+	modules.Meters, modules.Schemas.Outside, modules.Schemas.Persist = o.Meters, o.Registries, o.Persist
 	stages, _, err := modules.Resolve(ctx, wanted)
 	if err != nil {
 		return nil, err
@@ -89,6 +96,12 @@ func (o Options) stages(ctx context.Context, steps []client.Step) ([]transform.S
 		}
 	}
 	return stages, nil
+}
+
+// NamesRegistry reports whether a step is a built-in that uses a registry outside the cluster.
+func NamesRegistry(step client.Step) bool {
+	b, _ := builtin.Find(step.Module)
+	return b.Bind != nil && step.Params[builtin.RegistryParam] != ""
 }
 
 func (r *Runner) openDeadLetters(ctx context.Context) (err error) {

@@ -13,6 +13,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/leatstream/leat/client"
+	"github.com/leatstream/leat/internal/avro/schemas"
 	"github.com/leatstream/leat/internal/config"
 	"github.com/leatstream/leat/internal/connector"
 )
@@ -105,7 +106,7 @@ func (f *foreground) run(ctx context.Context, c *client.Client) error {
 	}
 	defer lock.Close()
 	runner := connector.NewRunner(f.Config, connector.Host{
-		Client: c, Engine: engine, Log: slog.New(slog.NewTextHandler(f.stderr, nil)),
+		Client: c, Engine: engine, Registries: schemas.Anywhere(), Log: slog.New(slog.NewTextHandler(f.stderr, nil)),
 		Files: connector.Files{Dir: ".", Anywhere: true}, StateDir: stateDir, ExecutableDir: f.executableDir,
 	})
 	if err := runner.Run(ctx); err != nil {

@@ -6,6 +6,7 @@ import (
 	"fmt"
 
 	"github.com/leatstream/leat/client"
+	"github.com/leatstream/leat/internal/avro/schemas"
 	"github.com/leatstream/leat/internal/chains"
 )
 
@@ -13,6 +14,7 @@ import (
 func (p *production) openChain(ctx context.Context, c *client.Client, topic string, steps []client.Step) error {
 	runner, err := chains.Open(ctx, steps, chains.Options{
 		Engine: newEngine(), Client: c, Topic: topic, OnError: p.chain.onError, Skipped: p.notices.skipped, Log: p.notices.log,
+		Registries: schemas.Anywhere(), Persist: true,
 	})
 	if err != nil {
 		return err

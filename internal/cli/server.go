@@ -14,6 +14,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/leatstream/leat/internal/avro/schemas"
 	"github.com/leatstream/leat/internal/config"
 	"github.com/leatstream/leat/internal/connector"
 	"github.com/leatstream/leat/internal/localcluster"
@@ -74,6 +75,7 @@ Each flag is also a variable (LEAT_DATA_DIR) and a key of the config file
 	flags.BoolVar(&s.config.Insecure, "insecure", false, "allow addresses other than loopback, where anyone can read and write")
 	flags.Var(listed(&s.config.AllowedOrigins, config.ParseOrigin), "allow-origin", "let pages from `ORIGIN`, such as https://example.com, use Web Agents; may be repeated")
 	flags.BoolVar(&s.config.AcceptJournalLoss, "accept-journal-loss", false, "start on a badly damaged journal, though the latest records may be lost")
+	flags.Var(listSetter{setter(s.allowRegistries)}, "schema-registry", "let chains use the outside schema registry at `URL`, which may have USER:PASSWORD@; may be repeated")
 	addFolderFlags(cmd, &s.folders)
 	s.logs.addFlags(cmd)
 	flags.Var(parsed(&s.config.Limits.Connections, between(1, math.MaxInt32)), "max-connections", "take `N` connections of clients (default 10000, or what the limit on open files allows)")
@@ -105,6 +107,12 @@ Each flag is also a variable (LEAT_DATA_DIR) and a key of the config file
 		return s.run(cmd.Context())
 	}
 	return cmd
+}
+
+func (s *server) allowRegistries(list string) error {
+	s.config.Registries = cmp.Or(s.config.Registries, new(schemas.Outside))
+	_, err := config.ParseList(list, func(url string) (string, error) { return url, s.config.Registries.Allow(url) })
+	return err
 }
 
 // defaultPorts opens a node to other machines only if it has credentials.

@@ -16,6 +16,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/leatstream/leat/client"
+	"github.com/leatstream/leat/internal/avro/schemas"
 	"github.com/leatstream/leat/internal/chains"
 	"github.com/leatstream/leat/internal/recordio"
 )
@@ -27,8 +28,8 @@ func newModuleTestCommand(a *app) *cobra.Command {
 		Long: `Run SmartModules here, on lines of input, and print their outputs. With no flag that
 names a module, build and run the project in the current folder.
 
-Only stored modules and dead letters need a cluster. If one answers, a module that it
-stores beats a built-in of that name, as on produce and consume.`,
+Only stored modules, registered schemas and dead letters need a cluster. If one answers,
+a module that it stores beats a built-in of that name, as on produce and consume.`,
 		Example: `  leat sm test --text hello                  # the project in this folder
   leat sm test --sm regex-filter -e 'regex=[Cc]at' -f facts.txt
   leat sm test --sm xml-to-json -e split=item -f feed.xml --raw
@@ -91,6 +92,7 @@ func (t *trial) run(ctx context.Context) error {
 	notices.whole = t.raw || t.text != nil
 	runner, release, err := t.openChain(ctx, chains.Options{
 		Engine: newEngine(), Past: t.lookBack, OnError: t.chain.onError, Skipped: notices.skipped, Log: notices.log,
+		Registries: schemas.Anywhere(), Persist: true,
 	})
 	if err != nil {
 		return err

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 
 	"github.com/leatstream/leat/client"
 	"github.com/leatstream/leat/internal/chains"
@@ -22,11 +23,12 @@ func (c *Config) CheckTopics(ctx context.Context, admin *client.Admin, options .
 }
 
 // CheckChain starts the chain's modules here, unless they need a secret that is not known.
+// It leaves out those with a registry of their own, which perhaps only a node can reach.
 func (c *Config) CheckChain(ctx context.Context, cluster *client.Client, engine transform.Engine) error {
 	if len(c.Steps) == 0 || c.chainUnknown {
 		return nil
 	}
-	runner, err := chains.Open(ctx, c.Steps, chains.Options{Engine: engine, Client: cluster})
+	runner, err := chains.Open(ctx, slices.DeleteFunc(slices.Clone(c.Steps), chains.NamesRegistry), chains.Options{Engine: engine, Client: cluster})
 	if err != nil {
 		return c.Hide(err)
 	}

@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/leatstream/leat/client"
+	"github.com/leatstream/leat/internal/avro/schemas"
 	"github.com/leatstream/leat/internal/task"
 	"github.com/leatstream/leat/internal/transform"
 	"github.com/leatstream/leat/internal/transform/catalog"
@@ -24,12 +25,13 @@ const stopGrace = 4 * time.Second
 
 // A Host is the place where a connector runs. Client, Engine and Log are required.
 type Host struct {
-	Client   *client.Client
-	Engine   transform.Engine
-	Meters   *catalog.Meters
-	Cores    *transform.Cores
-	Log      *slog.Logger
-	Progress *task.Progress
+	Client     *client.Client
+	Engine     transform.Engine
+	Meters     *catalog.Meters
+	Cores      *transform.Cores
+	Registries *schemas.Outside
+	Log        *slog.Logger
+	Progress   *task.Progress
 
 	// These are as in Env.
 	Files                   Files

@@ -63,7 +63,7 @@ func Service(kinds Kinds, folders Folders) service.Service {
 					return Lasting(err)
 				}
 				return NewRunner(c, Host{
-					Client: a.Client, Engine: node.Engine, Meters: node.Meters, Cores: node.Cores, Log: a.Logger, Progress: a.Progress,
+					Client: a.Client, Engine: node.Engine, Meters: node.Meters, Cores: node.Cores, Registries: node.Registries, Log: a.Logger, Progress: a.Progress,
 					Files: Files{Dir: folders.Files}, StateDir: a.StateDir, ExecutableDir: folders.Executables,
 				}).Run(ctx)
 			},

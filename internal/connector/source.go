@@ -86,7 +86,7 @@ func (p *pipe) openChain(ctx context.Context) error {
 	}
 	p.env.MaxRecordBytes = chains.MaxInput
 	runner, err := chains.Open(ctx, c.Steps, chains.Options{
-		Engine: host.Engine, Meters: host.Meters, Cores: host.Cores, Client: host.Client,
+		Engine: host.Engine, Meters: host.Meters, Cores: host.Cores, Client: host.Client, Registries: host.Registries, Persist: true,
 		Topic: c.Topic, OnError: c.OnError, Skipped: p.skipped, Log: p.moduleLog,
 	})
 	if err == nil {

@@ -11,6 +11,7 @@ import (
 	"github.com/prometheus/client_golang/prometheus"
 	"google.golang.org/grpc/mem"
 
+	"github.com/leatstream/leat/internal/avro/schemas"
 	"github.com/leatstream/leat/internal/limit"
 	"github.com/leatstream/leat/internal/service"
 	"github.com/leatstream/leat/internal/transform"
@@ -49,6 +50,9 @@ type Config struct {
 	AllowedOrigins []string
 	// AcceptJournalLoss starts on a journal that is too damaged to say what it held.
 	AcceptJournalLoss bool
+
+	// Registries are the schema registries outside the cluster that chains may use.
+	Registries *schemas.Outside
 
 	// Limits bound what callers may ask of the node.
 	Limits limit.Limits

@@ -28,6 +28,7 @@ func (n *Node) openServices() error {
 		RunTasks:     func(kind task.Kind) { n.taskKinds = append(n.taskKinds, kind) },
 		Engine:       n.cfg.Engine,
 		Cores:        n.cores,
+		Registries:   n.cfg.Registries,
 		Requests:     n.guard.ServiceRequests(),
 		Memory:       n.guard.Memory,
 		Logger:       n.cfg.Logger,

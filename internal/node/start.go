@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"net"
 
+	"github.com/leatstream/leat/internal/avro/schemas"
 	"github.com/leatstream/leat/internal/transform/catalog"
 	"github.com/leatstream/leat/internal/wire"
 	leatv1 "github.com/leatstream/leat/proto/leat/v1"
@@ -157,13 +158,14 @@ func (n *Node) openSPU() error {
 	if err != nil {
 		return err
 	}
+	registries := schemas.Registries{Cluster: n.schemas, Outside: n.cfg.Registries}
 	n.unit = spu.New(spu.Config{
 		Controller: leatv1.NewPeerClient(n.link),
 		Dial:       n.ear.Dial,
 		Cores:      n.cores,
 		Store:      store,
 		Observer:   n.observer,
-		Catalog:    catalog.Catalog{Engine: n.cfg.Engine, Stored: n.storedModule, Meters: n.meters},
+		Catalog:    catalog.Catalog{Engine: n.cfg.Engine, Stored: n.storedModule, Schemas: registries, Meters: n.meters},
 		Pool:       n.cfg.Pool,
 		Logger:     n.cfg.Logger,
 	})

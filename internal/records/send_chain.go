@@ -36,7 +36,7 @@ func (s *server) addTransformed(ctx context.Context, sent *submission, request *
 	}
 	defer release()
 	runner, err := chains.Open(ctx, steps, chains.Options{
-		Engine: s.Engine, Cores: s.Cores, Meters: s.Meters, Client: c, Topic: request.GetTopic(), OnError: onError,
+		Engine: s.Engine, Cores: s.Cores, Meters: s.Meters, Registries: s.Registries, Client: c, Topic: request.GetTopic(), OnError: onError,
 		Skipped: func(e *client.RecordError) { sent.reply.Skipped = append(sent.reply.Skipped, int32(e.Offset)) },
 	})
 	if err != nil {

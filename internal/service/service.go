@@ -14,6 +14,7 @@ import (
 
 	"github.com/leatstream/leat/client"
 	"github.com/leatstream/leat/internal/auth"
+	"github.com/leatstream/leat/internal/avro/schemas"
 	"github.com/leatstream/leat/internal/budget"
 	"github.com/leatstream/leat/internal/task"
 	"github.com/leatstream/leat/internal/transform"
@@ -55,11 +56,12 @@ type Host struct {
 	// RunTasks has the node take on tasks of a kind.
 	RunTasks func(task.Kind)
 
-	Engine  transform.Engine
-	Meters  *catalog.Meters  // for the chains that a service runs
-	Cores   *transform.Cores // likewise
-	Logger  *slog.Logger
-	Metrics prometheus.Registerer
+	Engine     transform.Engine
+	Meters     *catalog.Meters  // for the chains that a service runs
+	Cores      *transform.Cores // likewise
+	Registries *schemas.Outside // likewise
+	Logger     *slog.Logger
+	Metrics    prometheus.Registerer
 
 	// Requests is the budget behind Upload.
 	Requests *budget.Budget

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"time"
 
 	"github.com/leatstream/leat/internal/batch"
 )
@@ -29,6 +30,7 @@ type Chain struct {
 	nextOffset int64 // of the first input that is taken but not consumed
 	ended      error
 	seat       *seat
+	arrived    time.Time // when the last inputs were taken
 
 	intake  []Record
 	results []batch.Record
@@ -58,7 +60,9 @@ func open(ctx context.Context, stages []Stage, seat *seat) (*Chain, error) {
 			return nil, err
 		}
 		meter := cmp.Or(stage.Meter, new(Meter))
-		step, err := stage.Module.Open(ctx, Setup{Params: stage.Params, Log: stage.Log, Stateless: stage.Stateless})
+		step, err := stage.Module.Open(ctx, Setup{
+			Params: stage.Params, Log: stage.Log, Stateless: stage.Stateless, Bound: stage.Bound, Stream: stream{c, stage.Module},
+		})
 		if err != nil {
 			meter.noteFailedStart(ctx)
 			c.Close()
@@ -88,7 +92,7 @@ func open(ctx context.Context, stages []Stage, seat *seat) (*Chain, error) {
 //
 // An error comes with the results that precede it, and ends the chain. It is a
 // *StepError if a step trapped, passed a limit or gave bad output, and ctx's error
-// if ctx ended.
+// if ctx ended. An Interruption gives its cause.
 func (c *Chain) Apply(ctx context.Context, in []batch.Record) (Result, error) {
 	if c.ended != nil || len(in) == 0 {
 		return Result{}, c.ended
@@ -172,7 +176,7 @@ func (c *Chain) furthestPending() int {
 
 // take makes the first parcel from a prefix of in.
 func (c *Chain) take(in []batch.Record) parcel {
-	c.intake = c.intake[:0]
+	c.intake, c.arrived = c.intake[:0], time.Now()
 	end, bytes := c.consumed, 0
 	for i := range in {
 		r := Record{Offset: in[i].Offset, Timestamp: in[i].Timestamp, Key: in[i].Key, Value: in[i].Value, source: end}

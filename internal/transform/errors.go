@@ -23,5 +23,10 @@ type Rejection struct{ Reason string }
 
 func (r *Rejection) Error() string { return r.Reason }
 
+// Interruption ends a chain with a Cause that is no fault of the record or the module.
+type Interruption struct{ Cause error }
+
+func (i *Interruption) Error() string { return i.Cause.Error() }
+
 // ErrOutputLimit means that one input became more than a chain may return at once.
 var ErrOutputLimit = fmt.Errorf("the results of one record exceed the output limit of %d MiB", batch.MaxSize>>20)

@@ -46,6 +46,9 @@ func (o *Output) Copy(b []byte) []byte {
 	return o.copies[start:len(o.copies):len(o.copies)]
 }
 
+// Size is about how many bytes the results so far hold.
+func (o *Output) Size() int { return o.bytes }
+
 // Accumulator returns what an aggregate folds its next record into: the value of
 // its latest result. The Step must not change it.
 func (o *Output) Accumulator() []byte {

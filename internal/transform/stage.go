@@ -22,6 +22,8 @@ type Stage struct {
 	Module      Module
 	Params      map[string]string
 	Accumulator []byte // where an aggregate starts
+	// Bound is what was settled for Module as the stream opened, which all its instances share.
+	Bound any
 	// Stateless stages may have several instances, each given any of the records.
 	Stateless bool
 	// Log is told what the module prints. It must be safe for concurrent use.
@@ -80,6 +82,8 @@ func (s *runningStage) fail(ctx context.Context, in *parcel, err error) parcel {
 		out.end++
 		out.failure = stepErr
 		in.pending = in.end > out.end || in.fatal != nil
+	} else if interruption, ok := errors.AsType[*Interruption](err); ok {
+		out.fatal = interruption.Cause
 	} else if errors.Is(err, ctx.Err()) {
 		out.fatal = err
 	} else {

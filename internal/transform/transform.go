@@ -8,6 +8,7 @@ package transform
 import (
 	"context"
 	"errors"
+	"time"
 )
 
 // Kind says what a module does to a record.
@@ -53,6 +54,18 @@ type Setup struct {
 	Log func(line string)
 	// Stateless promises that a fresh instance would do as well as this one for any record.
 	Stateless bool
+	// Bound is the Stage's.
+	Bound any
+	// Stream is for use during the step's Run.
+	Stream Stream
+}
+
+// Stream is a chain as seen by a step that has to ask elsewhere about a record.
+type Stream interface {
+	// Arrived returns a time by which the chain had all the records now in it.
+	Arrived() time.Time
+	// Away calls wait, and meanwhile leaves the chain's core to others. It fails if ctx ends.
+	Away(ctx context.Context, wait func()) error
 }
 
 // Step is one instance of a module. It may keep state, so it serves one stream

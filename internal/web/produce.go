@@ -147,7 +147,7 @@ func (p *production) sendThroughChain(ctx context.Context, host *service.Host, t
 	defer release()
 	firstSkipped := 0
 	runner, err := chains.Open(ctx, p.chain.steps, chains.Options{
-		Engine: host.Engine, Meters: host.Meters, Cores: host.Cores, Client: c, Topic: topic, OnError: p.chain.onError,
+		Engine: host.Engine, Meters: host.Meters, Cores: host.Cores, Registries: host.Registries, Client: c, Topic: topic, OnError: p.chain.onError,
 		Skipped: func(e *client.RecordError) {
 			p.tally.skipped++
 			firstSkipped = cmp.Or(firstSkipped, int(e.Offset)+1)

@@ -8,7 +8,7 @@ import (
 	"strings"
 )
 
-// Outside is the outside registries that chains may use. A nil one has none.
+// Outside is the outside registries that chains may use. A nil or zero one has none.
 type Outside struct {
 	anywhere bool
 	listed   map[string]*Source // by address
@@ -17,20 +17,19 @@ type Outside struct {
 // Anywhere is for a command, which has its user's own rights.
 func Anywhere() *Outside { return &Outside{anywhere: true} }
 
-// Only allows the registries at these URLs, which may have a user and a password.
-func Only(urls []string) (*Outside, error) {
-	o := &Outside{listed: map[string]*Source{}}
-	for _, text := range urls {
-		r, err := parseRegistry(text)
-		if err != nil {
-			return nil, err
-		}
-		if o.listed[r.address] != nil {
-			return nil, fmt.Errorf("%s is listed twice", r.address)
-		}
-		o.listed[r.address] = r.source()
+// Allow adds the registry at a URL, which may have a user and a password. It is for before o is in use.
+func (o *Outside) Allow(text string) error {
+	r, err := parseRegistry(text)
+	switch {
+	case err != nil:
+		return err
+	case o.listed[r.address] != nil:
+		return fmt.Errorf("%s is listed twice", r.address)
+	case o.listed == nil:
+		o.listed = map[string]*Source{}
 	}
-	return o, nil
+	o.listed[r.address] = r.source()
+	return nil
 }
 
 // Source returns the registry at a URL. One with no user gets the listed one's.

@@ -3,9 +3,11 @@
 package builtin
 
 import (
+	"context"
 	"slices"
 	"strings"
 
+	"github.com/leatstream/leat/internal/avro/schemas"
 	"github.com/leatstream/leat/internal/transform"
 )
 
@@ -15,6 +17,16 @@ type Builtin struct {
 	Params            []Param
 	// Module's Open refuses missing, unknown and bad parameters.
 	Module transform.Module
+	// Bind, if set, finds a stream's schemas. Its Binding belongs in Stage.Bound. An error
+	// that is wire.Passing is a registry's silence.
+	Bind func(ctx context.Context, params map[string]string, registries schemas.Registries) (*Binding, error)
+}
+
+// A Binding is a built-in made ready for one stream.
+type Binding struct {
+	// Fixed has the parameters that could mean something else later, in a form that cannot.
+	Fixed     map[string]string
+	newWorker func(transform.Setup) worker
 }
 
 // Param describes a parameter of a built-in.
@@ -25,6 +37,8 @@ type Param struct {
 
 var table = []Builtin{
 	define(arrayMapJSON),
+	define(avroDecode),
+	define(avroEncode),
 	define(joltMap),
 	define(jsonSQL),
 	define(regexFilter),

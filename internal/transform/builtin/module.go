@@ -5,11 +5,12 @@ import (
 	"fmt"
 	"maps"
 	"slices"
-	"strings"
 	"sync"
 
+	"github.com/dustin/go-humanize/english"
 	lru "github.com/hashicorp/golang-lru/v2"
 
+	"github.com/leatstream/leat/internal/avro/schemas"
 	"github.com/leatstream/leat/internal/transform"
 )
 
@@ -30,6 +31,8 @@ type definition struct {
 	params            []Param
 	// compile does the work that all streams with these parameters can share.
 	compile func(params map[string]string) (newWorker func() worker, err error)
+	// bind takes the place of compile where parameters name schemas, which no two streams can share.
+	bind func(ctx context.Context, params map[string]string, registries schemas.Registries) (*Binding, error)
 	// burstBytes is how much input may pass between the chain's looks at its clock and
 	// its output. Zero means one record, which suits all but the cheapest work.
 	burstBytes int
@@ -37,7 +40,12 @@ type definition struct {
 
 func define(d definition) Builtin {
 	compiled, _ := lru.New[string, *sync.Pool](keptCompiled) // fails only for a size below 1
-	return Builtin{Name: d.name, Description: d.description, Params: d.params, Module: &module{d, compiled}}
+	m := &module{d, compiled}
+	b := Builtin{Name: d.name, Description: d.description, Params: d.params, Module: m}
+	if d.bind != nil {
+		b.Bind = m.checkAndBind
+	}
+	return b
 }
 
 type module struct {
@@ -47,7 +55,10 @@ type module struct {
 
 func (m *module) Kind() transform.Kind { return m.kind }
 
-func (m *module) Open(_ context.Context, setup transform.Setup) (transform.Step, error) {
+func (m *module) Open(ctx context.Context, setup transform.Setup) (transform.Step, error) {
+	if m.bind != nil {
+		return m.openBound(ctx, setup)
+	}
 	if err := m.check(setup.Params); err != nil {
 		return nil, err
 	}
@@ -62,6 +73,24 @@ func (m *module) Open(_ context.Context, setup transform.Setup) (transform.Step,
 		m.compiled.Add(key, workers)
 	}
 	return &step{workers: workers, burstBytes: m.burstBytes, log: setup.Log}, nil
+}
+
+// openBound makes do without registries for a stage that was not bound.
+func (m *module) openBound(ctx context.Context, setup transform.Setup) (_ transform.Step, err error) {
+	binding, ok := setup.Bound.(*Binding)
+	if !ok {
+		if binding, err = m.checkAndBind(ctx, setup.Params, schemas.Registries{}); err != nil {
+			return nil, err
+		}
+	}
+	return &step{workers: &sync.Pool{New: func() any { return binding.newWorker(setup) }}, burstBytes: m.burstBytes}, nil
+}
+
+func (m *module) checkAndBind(ctx context.Context, params map[string]string, registries schemas.Registries) (*Binding, error) {
+	if err := m.check(params); err != nil {
+		return nil, err
+	}
+	return m.bind(ctx, params, registries)
 }
 
 func (m *module) check(given map[string]string) error {
@@ -89,7 +118,7 @@ func (m *module) paramNames() string {
 	for _, p := range m.params {
 		names = append(names, p.Name)
 	}
-	return strings.Join(names, " and ")
+	return english.WordSeries(names, "and")
 }
 
 func badParam(name string, cause error) error {

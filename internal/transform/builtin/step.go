@@ -15,6 +15,8 @@ import (
 const (
 	// A worker that has seen a record larger than this is dropped, with its buffers.
 	maxIdleBytes = 1 << 20
+	// maxBurstOutput ends a burst whose small records have large results.
+	maxBurstOutput = 256 << 10
 	// maxResults bounds the records that one may become.
 	maxResults = 1_000_000
 )
@@ -45,8 +47,8 @@ func (s *step) Run(ctx context.Context, in []transform.Record, out *transform.Ou
 			err = fmt.Errorf("the record met a bug in leat, which should be reported: %v", bug)
 		}
 	}()
-	work, bytes := s.workers.Get().(worker), 0
-	for ; done < len(in) && bytes <= s.burstBytes; done++ {
+	work, bytes, full := s.workers.Get().(worker), 0, out.Size()+maxBurstOutput
+	for ; done < len(in) && bytes <= s.burstBytes && out.Size() < full; done++ {
 		bytes += 1 + len(in[done].Value)
 		if err = work(ctx, &in[done], out); err != nil {
 			if err = s.unlessRemark(err); err != nil {
@@ -60,7 +62,7 @@ func (s *step) Run(ctx context.Context, in []transform.Record, out *transform.Ou
 	if errors.Is(err, jsontree.ErrTooLong) {
 		err = transform.ErrOutputLimit
 	}
-	if err != nil && !errors.Is(err, ctx.Err()) {
+	if _, interrupted := errors.AsType[*transform.Interruption](err); err != nil && !interrupted && !errors.Is(err, ctx.Err()) {
 		err = &transform.Rejection{Reason: fmt.Sprintf("%.500s", err)} // it may quote the record
 	}
 	return done, err

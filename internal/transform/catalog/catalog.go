@@ -13,7 +13,9 @@ import (
 
 	"github.com/dustin/go-humanize/english"
 
+	"github.com/leatstream/leat/internal/avro/schemas"
 	"github.com/leatstream/leat/internal/transform"
+	"github.com/leatstream/leat/internal/transform/builtin"
 	"github.com/leatstream/leat/internal/wire"
 	leatv1 "github.com/leatstream/leat/proto/leat/v1"
 )
@@ -22,10 +24,12 @@ import (
 const MaxSteps = 16
 
 // A step's hash is its module's SHA-256, or one of these and then a built-in's name or a
-// SHA-256. It says all that a stream needs to resume, even while no controller answers.
+// SHA-256. A built-in's name may be followed by "?" and the parameters that it has fixed.
+// The hash says all that a stream needs to resume, even while no controller answers.
 const (
 	builtinMark   = "builtin:"
 	statelessMark = "stateless:"
+	fixedMark     = "?"
 )
 
 // A Catalog finds modules. Its errors are wire errors.
@@ -33,6 +37,8 @@ type Catalog struct {
 	Engine transform.Engine
 	// Stored asks the cluster. It is nil where there is none.
 	Stored func(context.Context, *leatv1.GetModuleRequest) (*leatv1.GetModuleResponse, error)
+	// Schemas are where built-ins find them.
+	Schemas schemas.Registries
 	// Meters, if set, are given to the stages.
 	Meters *Meters
 }
@@ -42,7 +48,8 @@ type entry struct {
 	module    transform.Module
 	hash      string
 	stateless bool
-	storedAs  string // if the cluster has just said so
+	storedAs  string          // if the cluster has just said so
+	builtin   builtin.Builtin // if it is one
 }
 
 // Resolve checks names, kinds and the parameters that a stored module requires. It
@@ -60,8 +67,13 @@ func (c Catalog) Resolve(ctx context.Context, steps []*leatv1.Step) (stages []tr
 		if wanted := transform.Kind(step.GetKind()); wanted != "" && wanted != found.module.Kind() {
 			return nil, nil, wire.InvalidModule.Errorf("smartmodule %q is of kind %s, not %s", step.GetName(), found.module.Kind(), wanted)
 		}
-		stages = append(stages, transform.Stage{Name: step.GetName(), Module: found.module, Params: step.GetParams(), Stateless: found.stateless, Meter: c.Meters.of(found)})
-		hashes = append(hashes, found.hash)
+		stage := transform.Stage{Name: step.GetName(), Module: found.module, Params: step.GetParams(), Stateless: found.stateless, Meter: c.Meters.of(found)}
+		if found.builtin.Bind != nil {
+			if found.hash, err = c.bind(ctx, found, &stage); err != nil {
+				return nil, nil, err
+			}
+		}
+		stages, hashes = append(stages, stage), append(hashes, found.hash)
 	}
 	return stages, hashes, nil
 }
@@ -80,7 +92,7 @@ func (c Catalog) find(ctx context.Context, step *leatv1.Step) (entry, error) {
 		return found, err
 	}
 	b, err := Builtin(step.GetName(), err)
-	return entry{module: b.Module, hash: builtinMark + b.Name, stateless: true}, err
+	return entry{module: b.Module, hash: builtinMark + b.Name, stateless: true, builtin: b}, err
 }
 
 func (c Catalog) byName(ctx context.Context, step *leatv1.Step) (entry, error) {
@@ -97,8 +109,9 @@ func (c Catalog) byName(ctx context.Context, step *leatv1.Step) (entry, error) {
 
 func (c Catalog) byHash(ctx context.Context, name, hash string) (entry, error) {
 	if name, ok := strings.CutPrefix(hash, builtinMark); ok {
+		name, _, _ = strings.Cut(name, fixedMark)
 		b, err := Builtin(name, wire.ModuleNotFound.Errorf("smartmodule %q is not built into this node", name))
-		return entry{module: b.Module, hash: hash, stateless: true}, err
+		return entry{module: b.Module, hash: hash, stateless: true, builtin: b}, err
 	}
 	sum, stateless := strings.CutPrefix(hash, statelessMark)
 	if module, ok := c.Engine.Cached(sum); ok {
@@ -108,7 +121,7 @@ func (c Catalog) byHash(ctx context.Context, name, hash string) (entry, error) {
 	if err == nil && stored.GetHash() != sum {
 		err = wire.ModuleNotFound.Errorf("smartmodule %q has been replaced since the stream began", name)
 	}
-	return entry{module, hash, stateless, stored.GetName()}, err
+	return entry{module: module, hash: hash, stateless: stateless, storedAs: stored.GetName()}, err
 }
 
 // load asks for a module's bytes only if it has to compile them.

@@ -2,7 +2,6 @@ package catalog
 
 import (
 	"cmp"
-	"strings"
 	"sync"
 
 	"github.com/hashicorp/golang-lru/v2/simplelru"
@@ -49,8 +48,8 @@ func (m *Meters) of(found entry) *transform.Meter {
 	}
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	name, isBuiltin := strings.CutPrefix(found.hash, builtinMark)
-	if !isBuiltin {
+	name := found.builtin.Name
+	if name == "" {
 		if found.storedAs != "" {
 			m.names.Add(found.hash, found.storedAs)
 		}

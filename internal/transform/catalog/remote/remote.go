@@ -5,17 +5,18 @@ import (
 	"context"
 
 	"github.com/leatstream/leat/client"
+	"github.com/leatstream/leat/internal/avro/schemas"
 	"github.com/leatstream/leat/internal/transform"
 	"github.com/leatstream/leat/internal/transform/catalog"
 	leatv1 "github.com/leatstream/leat/proto/leat/v1"
 )
 
-// Catalog finds stored modules through a client. With a nil client it finds none.
+// Catalog finds stored modules and schemas through a client. With a nil client it finds none.
 func Catalog(c *client.Client, engine transform.Engine) catalog.Catalog {
 	if c == nil {
 		return catalog.Catalog{Engine: engine}
 	}
-	return catalog.Catalog{Engine: engine, Stored: Stored(c)}
+	return catalog.Catalog{Engine: engine, Stored: Stored(c), Schemas: schemas.Registries{Cluster: Schemas(c)}}
 }
 
 // Stored is a Catalog.Stored that asks through a client, which can ask only by name.
