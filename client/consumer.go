@@ -45,6 +45,7 @@ type Consumer struct {
 	deliveries []delivery
 	remaining  map[int]bool // the partitions that have not been read to where they stop
 	modules    modules      // fixed by the first stream
+	excuse     error        // why a leader last could not take the chain on yet
 	ended      error        // follows the last delivery
 }
 

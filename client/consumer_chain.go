@@ -172,13 +172,16 @@ func (c *Consumer) awaitChain(ctx context.Context) error {
 	defer cancel()
 	for len(c.settings.chain) > 0 {
 		c.mu.Lock()
-		accepted, err := c.modules.hashes != nil, c.ended
+		accepted, err, excuse := c.modules.hashes != nil, c.ended, c.excuse
 		c.mu.Unlock()
 		if accepted {
 			break
 		}
 		if err == nil {
 			err = await(ctx, c.arrived)
+		}
+		if isSilence(err) && excuse != nil {
+			return wire.Unavailable.Errorf("%v", excuse)
 		}
 		if err != nil {
 			return err

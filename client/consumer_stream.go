@@ -86,6 +86,10 @@ func (s *consumeStream) nextRequest() *leatv1.ConsumeRequest {
 func (s *consumeStream) lost(cause error) {
 	s.owner.mu.Lock()
 	defer s.owner.mu.Unlock()
+	if isExcuse(cause) {
+		s.owner.excuse = cause
+		s.owner.arrived.Raise()
+	}
 	if s.byName && s.owner.modules.hashes != nil && !wire.Passing(cause) {
 		// A name may have changed hands since another leader took it. The next stream asks by hash.
 		cause = wire.Unavailable.Errorf("%v", cause)
