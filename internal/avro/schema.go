@@ -1,13 +1,15 @@
 // Package avro parses Avro schemas, and turns datums into JSON and back. It does no I/O.
 //
+// Schemas are as little trusted as data, since a container file brings its own: all work
+// is bounded by the input's size and the limits below.
+//
 // A Schema, a Decoder and an Encoder never change, and any number of goroutines may share them.
 package avro
 
 import (
-	"encoding/binary"
+	"errors"
 	"fmt"
 	"math"
-	"strings"
 
 	twmb "github.com/twmb/avro"
 
@@ -18,6 +20,15 @@ import (
 const (
 	MaxSchemaSize = 1 << 20  // bytes of a schema's text together with its references
 	MaxValueSize  = 64 << 20 // bytes of one datum or of its JSON, and of a container's blocks once expanded
+
+	maxNameSize     = 512      // bytes of a type's full name, or of a field's name or a symbol
+	maxDefaultsSize = 4 << 20  // bytes of a schema's defaults, as datums
+	maxExpandedSize = 16 << 20 // bytes of a schema's canonical form, or of its defaults as JSON
+	maxDepth        = jsontree.MaxDepth
+
+	// Nulls and records take no bytes, so a datum's size alone does not bound its values.
+	freeValues    = 4096
+	valuesPerByte = 16
 )
 
 // ErrSchemaTooLarge means that a schema is past MaxSchemaSize.
@@ -25,69 +36,76 @@ var ErrSchemaTooLarge = fmt.Errorf("the schema, with its references, is over the
 
 // Schema is a parsed schema, with the types that it refers to.
 type Schema struct {
-	library             *twmb.Schema
-	compact, normalized string
-	fingerprint         uint64
+	root        *node
+	compact     string
+	standalone  string // with the definitions from its references
+	fingerprint uint64
+	size        int
 }
 
 // Parse reads a schema. Its references are the schemas that define the names it uses, deepest first.
 func Parse(text string, references ...string) (*Schema, error) {
-	var arena jsontree.Arena
-	var cache twmb.SchemaCache
-	if len(text) > MaxSchemaSize {
+	p := parser{named: map[string]*node{}, room: MaxSchemaSize}
+	if err := p.references(references); err != nil {
+		return nil, err
+	}
+	room := p.room
+	root, err := p.document(text)
+	if err != nil {
+		return nil, err
+	}
+	defaultsSize, err := encodeDefaults(p.defaulted)
+	if err != nil {
+		return nil, err
+	}
+	compact, compactErr := compactForm.print(root, room)
+	standalone, standaloneErr := compact, error(nil)
+	if len(references) > 0 {
+		standalone, standaloneErr = standaloneForm.print(root, MaxSchemaSize)
+	}
+	canonical, canonicalErr := canonicalForm.print(root, maxExpandedSize)
+	if err := errors.Join(compactErr, standaloneErr, canonicalErr); errors.Is(err, jsontree.ErrTooDeep) {
+		return nil, fmt.Errorf("the schema, with its references, is nested more than %d deep", maxDepth)
+	} else if err != nil {
 		return nil, ErrSchemaTooLarge
 	}
-	for _, reference := range references {
-		if _, err := cache.Parse(reference); err != nil {
-			return nil, err
-		}
-	}
-	tree, err := arena.Parse([]byte(text))
-	if err != nil {
-		return nil, err
-	}
-	compact, _ := jsontree.Append(nil, tree, math.MaxInt)
-	library, err := cache.Parse(string(compact))
-	if err != nil {
-		return nil, err
-	}
-	sortKeys(&arena, tree)
-	normalized, _ := jsontree.Append(nil, tree, math.MaxInt)
-	return &Schema{library, string(compact), string(normalized), binary.BigEndian.Uint64(library.Fingerprint(twmb.NewRabin()))}, nil
+	hash := twmb.NewRabin()
+	hash.Write([]byte(canonical))
+	texts := MaxSchemaSize - p.room + len(compact) + len(standalone)
+	// An arena's chunks double, and a tree's values each stand for a type, a field or a symbol at most.
+	return &Schema{root, compact, standalone, hash.Sum64(), 4<<10 + texts + 3*p.arena.Size() + p.size + defaultsSize}, nil
 }
 
-func sortKeys(arena *jsontree.Arena, n *jsontree.Node) {
-	if n.Kind() == jsontree.Object {
-		arena.Sort(n, func(x, y jsontree.Member) int { return strings.Compare(x.Key, y.Key) })
-	}
-	for _, member := range n.Members() {
-		sortKeys(arena, member.Value)
-	}
-}
-
-// Compact returns the text as the registry compares and returns it, without its references.
+// Compact returns the text as the registry compares and returns it, without its references. White
+// space, the order of Avro's own attributes and the way that a name is qualified make no difference to it.
 func (s *Schema) Compact() string { return s.compact }
 
 // Normalized is like Compact, and also evens out the order of extra properties.
-func (s *Schema) Normalized() string { return s.normalized }
+func (s *Schema) Normalized() string {
+	text, _ := normalForm.print(s.root, math.MaxInt) // as long and as deep as the compact form
+	return text
+}
 
 // Fingerprint returns the CRC-64-AVRO of the canonical form.
 func (s *Schema) Fingerprint() uint64 { return s.fingerprint }
 
 // Size estimates the bytes of memory that the schema holds.
-func (s *Schema) Size() int { return 16 * len(s.library.String()) }
+func (s *Schema) Size() int { return s.size }
 
 // Confluent returns the schema of what follows a Confluent header: s itself, except that
 // a schema that is just "bytes" has no length there. Use it to validate, decode and encode that framing.
-func (s *Schema) Confluent() *Schema { return s }
-
-// Validate checks that datum is one value of the schema and nothing more.
-func (s *Schema) Validate(datum []byte) error {
-	_, err := (&Decoder{writer: s.library, reader: s.library}).AppendJSON(nil, datum)
-	return err
+func (s *Schema) Confluent() *Schema {
+	if s.root.kind != bytesKind {
+		return s
+	}
+	framed, root := *s, *s.root
+	framed.root, root.unsized = &root, true
+	return &framed
 }
 
-// CheckCompatibility says why reader cannot read all that writer can write, or returns nil.
-func CheckCompatibility(writer, reader *Schema) error {
-	return twmb.CheckCompatibility(writer.library, reader.library)
+// Validate checks that datum is one value of the schema and nothing more. It allocates only for an error.
+func (s *Schema) Validate(datum []byte) error {
+	c := newCursor(datum)
+	c.skip(s.root)
+	return c.finish()
 }

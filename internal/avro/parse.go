@@ -1,0 +1,235 @@
+package avro
+
+import (
+	"fmt"
+	"slices"
+	"unsafe"
+
+	"github.com/leatstream/leat/internal/jsontree"
+)
+
+// parser builds the types of a schema and of its references.
+type parser struct {
+	arena     jsontree.Arena
+	named     map[string]*node
+	defaulted []*field
+	importing bool
+	room      int // for more text
+	size      int // of the nodes so far
+}
+
+var primitives = func() (types [stringKind + 1]*node) {
+	for k := range stringKind + 1 {
+		types[k] = &node{kind: k, name: k.String()}
+	}
+	return types
+}()
+
+// references reads each text once, though two references may have brought it.
+func (p *parser) references(texts []string) error {
+	p.importing = true
+	seen := map[string]bool{}
+	for _, text := range texts {
+		if seen[text] {
+			continue
+		}
+		seen[text] = true
+		if _, err := p.document(text); err != nil {
+			return fmt.Errorf("in a referenced schema: %w", err)
+		}
+	}
+	p.importing = false
+	return nil
+}
+
+func (p *parser) document(text string) (*node, error) {
+	if p.room -= len(text); p.room < 0 {
+		return nil, ErrSchemaTooLarge
+	}
+	source, err := p.arena.Parse([]byte(text))
+	if err != nil {
+		return nil, err
+	}
+	root, f := p.parse(source, "")
+	return root, f.asError()
+}
+
+func (p *parser) parse(source *jsontree.Node, namespace string) (*node, *fault) {
+	switch source.Kind() {
+	case jsontree.String:
+		return p.lookUp(source.Text(), namespace)
+	case jsontree.Array:
+		return p.union(source, namespace)
+	case jsontree.Object:
+		return p.definition(source, namespace)
+	}
+	return nil, faultf("a type must be a name, an object or an array, not %s", source.Kind())
+}
+
+func (p *parser) lookUp(name, namespace string) (*node, *fault) {
+	k := slices.Index(kindNames, name)
+	if k >= 0 && kind(k).primitive() {
+		return primitives[k], nil
+	}
+	for _, full := range []string{qualify(name, namespace), name} {
+		if t := p.named[full]; t != nil {
+			return t, nil
+		}
+	}
+	if k >= 0 && kind(k) != unionKind {
+		return nil, faultf(`%q is not a type by itself; write {"type":%[1]q, …} in its place`, name)
+	}
+	return nil, faultf("the type %.128q is unknown; define it before its first use, or add a reference to its schema", name)
+}
+
+func (p *parser) newNode(k kind, source *jsontree.Node) *node {
+	p.size += int(unsafe.Sizeof(node{}))
+	return &node{kind: k, name: k.String(), logical: logicalOf(k, source), source: source, imported: p.importing}
+}
+
+func (p *parser) definition(source *jsontree.Node, namespace string) (*node, *fault) {
+	name, f := attribute(source, "type", jsontree.String)
+	if f != nil {
+		return nil, f
+	}
+	k := slices.Index(kindNames[:unionKind], name.Text())
+	if name.Text() == "error" { // a protocol's word for a record
+		k = int(recordKind)
+	} else if k < 0 {
+		return p.lookUp(name.Text(), namespace)
+	}
+	t := p.newNode(kind(k), source)
+	if t.kind.named() {
+		if f := p.define(t, namespace); f != nil {
+			return nil, f
+		}
+	}
+	switch t.kind {
+	case recordKind:
+		f = p.record(t)
+	case enumKind:
+		f = p.enum(t)
+	case fixedKind:
+		var ok bool
+		if t.size, ok = count(source.Get("size")); !ok || t.size > MaxValueSize {
+			f = faultf(`%s needs a "size" from 0 to %d`, t, MaxValueSize)
+		}
+	case arrayKind, mapKind:
+		key := contentKeys[t.kind]
+		if source.Get(key) == nil {
+			return nil, faultf("the %s has no %q", t, key)
+		}
+		t.items, f = p.parse(source.Get(key), namespace)
+	}
+	return t, f
+}
+
+// define names a type before its contents are read, since they may refer to it.
+func (p *parser) define(t *node, namespace string) (f *fault) {
+	if t.name, f = fullName(t.source, namespace); f != nil {
+		return f
+	}
+	if _, short := splitName(t.name); slices.Contains(kindNames[:stringKind+1], short) {
+		return faultf("%q is a primitive type, and cannot name another", short)
+	}
+	if p.named[t.name] != nil {
+		return faultf("the type %s is defined twice; after the first time, give only its name", t.name)
+	}
+	p.named[t.name], p.size = t, p.size+len(t.name)
+	t.aliases, f = aliasesOf(t.source)
+	return f
+}
+
+// add gives the next position in t to a field, a symbol or a branch.
+func (t *node) add(what, name string) *fault {
+	if _, taken := t.index[name]; taken {
+		return faultf("the %s %s appears twice in %s", what, name, t)
+	}
+	if t.index == nil {
+		t.index = map[string]int{}
+	}
+	t.index[name] = len(t.index)
+	return nil
+}
+
+func (p *parser) record(t *node) *fault {
+	list, f := attribute(t.source, "fields", jsontree.Array)
+	if f != nil {
+		return f
+	}
+	namespace, _ := splitName(t.name)
+	for i, member := range list.Members() {
+		name, f := attribute(member.Value, "name", jsontree.String)
+		if f != nil {
+			return faultf("field %d of %s must be an object with a \"name\"", i+1, t)
+		}
+		if f := checkName("field name", name.Text()); f != nil {
+			return f
+		}
+		if f := t.add("field", name.Text()); f != nil {
+			return f
+		}
+		added := &field{name: name.Text(), source: member.Value, fallback: member.Value.Get("default")}
+		if f := p.field(added, namespace); f != nil {
+			return f.inField(added.name)
+		}
+		t.fields = append(t.fields, added)
+	}
+	return nil
+}
+
+func (p *parser) field(fd *field, namespace string) (f *fault) {
+	if fd.source.Get("type") == nil {
+		return faultf(`"type" is missing`)
+	}
+	if order := fd.source.Get("order"); order != nil && !slices.Contains([]string{"ascending", "descending", "ignore"}, order.Text()) {
+		return faultf(`"order" must be ascending, descending or ignore`)
+	}
+	if fd.typ, f = p.parse(fd.source.Get("type"), namespace); f != nil {
+		return f
+	}
+	if fd.fallback != nil {
+		p.defaulted = append(p.defaulted, fd)
+	}
+	fd.aliases, f = aliasesOf(fd.source)
+	return f
+}
+
+func (p *parser) enum(t *node) (f *fault) {
+	if t.symbols, f = texts(t.source, "symbols"); f != nil {
+		return f
+	}
+	for _, symbol := range t.symbols {
+		if f := checkName("symbol", symbol); f != nil {
+			return f
+		}
+		if f := t.add("symbol", symbol); f != nil {
+			return f
+		}
+	}
+	if fallback := t.source.Get("default"); fallback != nil {
+		if _, ok := t.index[fallback.Text()]; !ok || fallback.Kind() != jsontree.String {
+			return faultf("the default of %s must be one of its symbols", t)
+		}
+	}
+	return nil
+}
+
+func (p *parser) union(source *jsontree.Node, namespace string) (*node, *fault) {
+	t := p.newNode(unionKind, source)
+	for _, member := range source.Members() {
+		branch, f := p.parse(member.Value, namespace)
+		if f != nil {
+			return nil, f
+		}
+		if branch.kind == unionKind {
+			return nil, faultf("a union cannot hold another union; list all the branches in one")
+		}
+		t.branches = append(t.branches, branch)
+		if f := t.add("branch", branch.name); f != nil {
+			return nil, f
+		}
+	}
+	t.sortBranches()
+	return t, nil
+}

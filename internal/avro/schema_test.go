@@ -1,0 +1,135 @@
+package avro_test
+
+import (
+	"errors"
+	"fmt"
+	"strings"
+	"testing"
+
+	"github.com/leatstream/leat/internal/avro"
+)
+
+func TestSpellingsOfOneSchemaHaveOneCompactForm(t *testing.T) {
+	const want = `{"type":"record","name":"R","namespace":"x","doc":"é","fields":[{"name":"a","type":"int","default":1},{"name":"b","type":["null","R"]}],"z":1,"y":2}`
+	for _, text := range []string{
+		want,
+		"\ufeff" + strings.ReplaceAll(want, ",", " ,\r\n") + "\r\n",
+		`{"z":1,"fields":[{"default":1,"order":"ascending","type":{"type":"int"},"name":"a"},{"name":"b","type":["null","x.R"]}],"y":2,"doc":"\u00e9","name":"x.R","type":"record"}`,
+	} {
+		equal(t, parse(t, text).Compact(), want)
+	}
+	equal(t, parse(t, want).Normalized(), strings.Replace(want, `"z":1,"y":2`, `"y":2,"z":1`, 1))
+	for _, text := range []string{money, `{"type":"error","name":"E","fields":[{"name":"a","type":"int","order":"ignore","aliases":["b"],"p":[]}],"aliases":["F"]}`} {
+		equal(t, parse(t, text).Compact(), text)
+	}
+}
+
+func TestBadSchemas(t *testing.T) {
+	for text, want := range map[string]string{
+		``:                                    "not JSON",
+		`string`:                              "not JSON",
+		`7`:                                   "a type must be a name, an object or an array, not a number",
+		`{}`:                                  `"type" is missing`,
+		`{"type":{"type":"int"}}`:             `"type" must be a string, not an object`,
+		`{"type":"array"}`:                    `the array has no "items"`,
+		`{"type":"record","name":"R"}`:        `"fields" is missing`,
+		`{"type":"fixed","name":"F"}`:         `needs a "size"`,
+		`["int",["null"]]`:                    "cannot hold another union",
+		`["int",{"type":"int"}]`:              "the branch int appears twice",
+		record("a-b"):                         `the name "a-b" must be made of`,
+		record("a..b"):                        `the name "" must be made of`,
+		record("x.int"):                       "is a primitive type",
+		record(strings.Repeat("a.", 300)):     "over the limit of 512 bytes",
+		record("R", `1a "int"`):               `the field name "1a"`,
+		record("R", `a "int"`, `a "int"`):     "the field a appears twice in record R",
+		record("R", `a "array"`):              `field a: "array" is not a type by itself`,
+		record("R", "a "+record("R")):         "R is defined twice",
+		record("R", `a "int","order":"up"`):   `"order" must be`,
+		record("R", `a "int","aliases":[1]`):  `"aliases" must hold strings`,
+		record("R", `a "int","default":"1"`):  "the default of field a is not valid: expected int, but found a string",
+		record("R", `a "int","default":null`): "expected int, but found null",
+		record("R", `a "R","default":{}`):     "the default contains itself",
+
+		record("R", "a "+money+`,"default":1`):                            "expected bytes, but found a number",
+		record("R", "a "+record("S", `b ["null","int"]`)+`,"default":{}`): "field b: it is missing",
+		record("R", "a "+record("S", `b "T"`)):                            `field a.b: the type "T" is unknown`,
+		`{"type":"record","name":"R","fields":[1]}`:                       "field 1 of record R",
+		`{"type":"enum","name":"E","symbols":["A","A"]}`:                  "the symbol A appears twice",
+		`{"type":"enum","name":"E","symbols":["A"],"default":"B"}`:        "must be one of its symbols",
+	} {
+		_, err := avro.Parse(text)
+		fails(t, err, want)
+	}
+}
+
+func TestReferences(t *testing.T) {
+	leaf := record("x.Leaf", `n "int","default":7`)
+	left, right := record("y.Left", `leaf "x.Leaf"`), record("x.Right", `leaf "Leaf"`)
+	text := record("Top", `l "y.Left"`, `r "x.Right"`)
+	schema := parse(t, text, leaf, left, leaf, right)
+	equal(t, schema.Compact(), text)
+	datum := encode(t, schema, avro.Plain, `{"l":{"leaf":{}},"r":{"leaf":{"n":1}}}`)
+
+	file, err := avro.OpenFile(avro.AppendFile(nil, schema))
+	if err != nil {
+		t.Fatal(err)
+	}
+	alone := parse(t, string(file.Schema))
+	equal(t, alone.Fingerprint(), schema.Fingerprint())
+	equal(t, mustDecode(t, alone, nil, avro.Plain, datum), `{"l":{"leaf":{"n":7}},"r":{"leaf":{"n":1}}}`)
+
+	_, err = avro.Parse(text, left, leaf, right)
+	fails(t, err, `in a referenced schema: field leaf: the type "x.Leaf" is unknown`)
+	_, err = avro.Parse(`"x.Leaf"`, leaf, record("x.Leaf"))
+	fails(t, err, "defined twice")
+}
+
+func TestSchemasPastALimit(t *testing.T) {
+	half := `{"type":"int","doc":"` + strings.Repeat("x", avro.MaxSchemaSize/2) + `"}`
+	if _, err := avro.Parse(half, half); !errors.Is(err, avro.ErrSchemaTooLarge) {
+		t.Errorf("got %v", err)
+	}
+	_, err := avro.Parse(strings.Repeat(`{"type":"array","items":`, 1001) + `"int"` + strings.Repeat("}", 1001))
+	fails(t, err, "nested more than 1000 deep")
+
+	chain := []string{record("R0")}
+	for i := range 400 {
+		chain = append(chain, record(fmt.Sprint("R", i+1), fmt.Sprintf(`a "R%d"`, i)))
+	}
+	_, err = avro.Parse(`"R400"`, chain...)
+	fails(t, err, "with its references, is nested more than 1000 deep")
+
+	for leaf, want := range map[string]string{
+		`a "string","default":"` + strings.Repeat("x", 1000) + `"`: "defaults are over the limit",
+		`a "null","default":null`:                                  "more values than its size allows",
+	} {
+		doubling := record("R0", leaf)
+		for i := range 60 {
+			doubling = record(fmt.Sprint("R", i+1), "a "+doubling+`,"default":{}`, fmt.Sprintf(`b "R%d","default":{}`, i))
+		}
+		_, err = avro.Parse(doubling)
+		fails(t, err, want)
+	}
+
+	// Either branch fits each level of the default, until the last.
+	twins := record("A", `n ["null","A",`+record("B", `n ["null","A","B"]`)+`],"default":`+strings.Repeat(`{"n":`, 60)+"1"+strings.Repeat("}", 60))
+	_, err = avro.Parse(twins)
+	fails(t, err, "but found a number")
+}
+
+func FuzzParse(f *testing.F) {
+	for seed := range uint64(10) {
+		f.Add(newSample(seed).Reader)
+	}
+	f.Fuzz(func(t *testing.T, text string) {
+		schema, err := avro.Parse(text)
+		if err != nil {
+			return
+		}
+		again := parse(t, schema.Compact())
+		equal(t, again.Compact(), schema.Compact())
+		equal(t, again.Fingerprint(), schema.Fingerprint())
+		equal(t, parse(t, schema.Normalized()).Normalized(), schema.Normalized())
+		equal(t, avro.CheckCompatibility(schema, again), nil)
+	})
+}
