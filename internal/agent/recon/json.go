@@ -129,6 +129,15 @@ func AppendJSON(dst []byte, v Value) []byte {
 	return append(dst, v.text...)
 }
 
+// AppendMapJSON appends a map's entries as AppendJSON would a record of them. An absent key is null.
+func AppendMapJSON(dst []byte, entries []Item) []byte {
+	entries = slices.Clone(entries)
+	for i := range entries {
+		entries[i].Key.kind = max(entries[i].Key.kind, KindExtant)
+	}
+	return appendObject(dst, entries)
+}
+
 func appendObject(dst []byte, items []Item) []byte {
 	last := make(map[string]int, len(items)) // of items with one name, the last wins
 	for i := range items {
