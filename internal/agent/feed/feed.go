@@ -20,7 +20,7 @@ const placePeriod = time.Second
 type feed struct {
 	*task.Assignment
 	source *spec.Feed
-	mapper mapper
+	mapper *mapper
 	ledger *ledger
 
 	consumer *client.Consumer

@@ -25,6 +25,10 @@ type mapper struct {
 	scratch []byte
 }
 
+func newMapper(t spec.Type, l spec.Lane) *mapper {
+	return &mapper{node: t.Node, lane: l, params: len(t.Node.Params())}
+}
+
 // byKey reports whether a record's key is all that says where it goes.
 func (m *mapper) byKey() bool { return m.lane.Feed.ID == nil && m.lane.Feed.Key == nil }
 

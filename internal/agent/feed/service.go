@@ -32,6 +32,6 @@ func Run(ctx context.Context, a *task.Assignment) error {
 	if i < 0 {
 		return task.Lasting(fmt.Errorf("agent type %q has no such feed", t.Name))
 	}
-	f := &feed{Assignment: a, source: t.Lanes[i].Feed, mapper: mapper{node: t.Node, lane: t.Lanes[i], params: len(t.Node.Params())}}
+	f := &feed{Assignment: a, source: t.Lanes[i].Feed, mapper: newMapper(t, t.Lanes[i])}
 	return f.run(ctx, t.Topic())
 }

@@ -1,0 +1,77 @@
+package feed_test
+
+import (
+	"fmt"
+	"log/slog"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/leatstream/leat/client"
+	"github.com/leatstream/leat/internal/agent/feed"
+	"github.com/leatstream/leat/internal/nodetest"
+	"github.com/leatstream/leat/internal/task"
+)
+
+func TestAPausedFeedThatWakesAfterItsSuccessorChangesNothing(t *testing.T) {
+	t.Parallel()
+	r := startRig(t, 1)
+	r.held.Store(true)
+	r.create("/u/:id", plainLane)
+	assigned := r.await("is assigned", func(t client.Task) bool { return t.Generation > 0 })
+
+	// The first assignment runs here, where nothing tells it to stop.
+	host, progress, ended := r.Network.NewHost(), new(task.Progress), make(chan error, 1)
+	sleeper := r.Client(client.Dialer(host.Dial), client.AsTask(assigned.ID, assigned.Generation))
+	go func() {
+		ended <- feed.Run(r.Ctx, &task.Assignment{
+			Name: "u.l", Config: typeText("/u/:id", plainLane), Client: sleeper, Logger: slog.New(slog.DiscardHandler), Progress: progress,
+		})
+	}()
+	r.produce("a=1")
+	r.Until("its write is acknowledged", func() bool { return progress.Out.Load() == 1 })
+	r.Network.Block(host, r.Member(1).Host)
+	r.produce("a=2")
+	r.Until("it has a write in hand", func() bool { return progress.In.Load() == 2 })
+
+	r.restart(false)
+	r.produce("a=3")
+	r.wantWrites("/u/a l=1", "/u/a l=2", "/u/a l=3")
+	r.Heal()
+	nodetest.WantError(t, <-ended, client.ErrProducerFenced)
+	r.wantWrites("/u/a l=1", "/u/a l=2", "/u/a l=3")
+}
+
+func TestEachRecordIsWrittenOnceAndInOrderThroughCrashes(t *testing.T) {
+	t.Parallel()
+	const agents, perRound = 7, 700
+	r := startRig(t, 3)
+	r.Must(r.admin.CreateTopic(r.Ctx, "in", client.Partitions(3)))
+	r.create("/u/:id", plainLane)
+	var want []string
+	round := func() {
+		var records []string
+		for range perRound {
+			agent, n := len(want)%agents, len(want)
+			records, want = append(records, fmt.Sprintf("%d=%d", agent, n)), append(want, fmt.Sprintf("/u/%d l=%d", agent, n))
+		}
+		r.produce(records...)
+	}
+	round()
+	running := r.awaitState(client.TaskRunning, "")
+	round()
+	r.Kill(running.Node)
+	round()
+	r.Start(running.Node)
+	round()
+	r.PowerCut(r.IDs()...)
+	r.Start(r.IDs()...)
+	round()
+
+	byAgent := func(a, b string) int { return strings.Compare(a[:len("/u/0")], b[:len("/u/0")]) }
+	got := r.awaitWrites(len(want))
+	slices.SortStableFunc(got, byAgent)
+	if slices.SortStableFunc(want, byAgent); !slices.Equal(got, want) {
+		t.Errorf("the feed made %d writes of %d records, or made them out of order", len(got), len(want))
+	}
+}
