@@ -102,7 +102,7 @@ func TestAFeedStoresThePlaceAfterWhatItsFilterDrops(t *testing.T) {
 	end := func() int64 {
 		partitions, err := r.admin.Partitions(r.Ctx, "agent.u")
 		r.Must(err)
-		return partitions[0].End
+		return partitions[0].EndOffset
 	}
 	before := end()
 	r.produce("a=1", "a=2")
