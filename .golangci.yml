@@ -316,6 +316,29 @@ linters:
             - github.com/leatstream/leat/internal/transform$
             - github.com/leatstream/leat/internal/transform/catalog$
             - github.com/leatstream/leat/internal/wire
+        agent-deploy:
+          files: ["${base-path}/internal/agent/deploy/*.go", "!$test"]
+          list-mode: lax
+          deny: *the-rest
+          allow:
+            - github.com/leatstream/leat/client
+            - github.com/leatstream/leat/internal/agent/spec
+            - github.com/leatstream/leat/internal/wire
+        agent-feed:
+          files: ["${base-path}/internal/agent/feed/*.go", "!$test"]
+          list-mode: lax
+          deny: *the-rest
+          allow:
+            - github.com/leatstream/leat/client
+            - github.com/leatstream/leat/internal/agent/deploy
+            - github.com/leatstream/leat/internal/agent/recon
+            - github.com/leatstream/leat/internal/agent/spec
+            - github.com/leatstream/leat/internal/agent/state
+            - github.com/leatstream/leat/internal/chains
+            - github.com/leatstream/leat/internal/dotpath
+            - github.com/leatstream/leat/internal/jsontree
+            - github.com/leatstream/leat/internal/service
+            - github.com/leatstream/leat/internal/task
         task:
           files: ["${base-path}/internal/task/*.go", "!$test"]
           list-mode: lax

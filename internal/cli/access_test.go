@@ -57,7 +57,7 @@ var accessTable = []accessRow{
 	{"/leat.v1.Admin/ListTaskLines", admins | aNode, `{"kind": "idle", "name": "$task"}`},
 	{"/leat.v1.Admin/DeleteTask", admins | aNode, `{"kind": "idle", "name": "$task"}`},
 	{"/leat.v1.Admin/ListTasks", admins | aNode, `{}`},
-	{"/leat.v1.Admin/CreateDefinitions", admins | aNode, `{"version": $version, "definitions": [{"definition": {"kind": "idle", "name": "$name", "topic": "$name"}}]}`},
+	{"/leat.v1.Admin/CreateDefinitions", admins | aNode, `{"requestId": "retried", "version": $version, "definitions": [{"definition": {"kind": "idle", "name": "$name", "topic": "$name"}}]}`},
 	{"/leat.v1.Admin/DeleteDefinition", admins | aNode, `{"kind": "idle", "name": "$definition"}`},
 	{"/leat.v1.Admin/ListDefinitions", anyToken | aNode, `{"kind": "idle"}`},
 	{"/leat.v1.Admin/SetSecret", admins | aNode, `{"name": "$name"}`},

@@ -51,14 +51,14 @@ func TestAFeedReadsPartitionsThatAreAddedAndATopicThatIsReplaced(t *testing.T) {
 func TestABadRecordHoldsUpAFeedUntilItIsTruncated(t *testing.T) {
 	t.Parallel()
 	for name, lane := range map[string]string{
-		"the feed":       "{type: value, feed: {topic: in, value: '0'}}",
-		"array-map-json": "{type: value, feed: {topic: in, transforms: [{uses: array-map-json}]}}",
+		"the feed":       "{type: value, feed: {topic: in, id: 0.id, value: 0.n}}",
+		"array-map-json": "{type: value, feed: {topic: in, id: id, value: n, transforms: [{uses: array-map-json}]}}",
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			r := startRig(t, 1)
 			r.create("/u/:id", lane)
-			r.produce("a=[1]", "a={", "a=[2]")
+			r.produce(`=[{"id":"a","n":1}]`, "={", `=[{"id":"a","n":2}]`)
 			stuck := r.await("has tried again", func(t client.Task) bool { return t.Restarts > 0 })
 			for _, part := range []string{name + " refused the record at offset 1 of in/0", "leat topic truncate in --partition 0 --before 2"} {
 				if !strings.Contains(stuck.Error, part) {
@@ -80,15 +80,15 @@ func TestOnErrorGoesPastWhatAModuleOrTheFeedRefuses(t *testing.T) {
 		"skip":            func(t client.Task) int64 { return t.Skipped },
 		"dead-letter:bad": func(t client.Task) int64 { return t.DeadLettered },
 	} {
-		r.create("/u/:id", fmt.Sprintf("{type: value, feed: {topic: in, value: n, on-error: %q, transforms: [{uses: array-map-json}]}}", policy))
+		r.create("/u", fmt.Sprintf("{type: value, feed: {topic: in, value: n, on-error: %q, transforms: [{uses: array-map-json}]}}", policy))
 		if len(r.read("in")) == 0 {
 			r.produce("a={", `a=[{"n":1},{"m":2},{"n":3}]`)
 		}
-		r.wantWrites("/u/a l=1", "/u/a l=3")
+		r.wantWrites("/u l=1", "/u l=3")
 		r.await("has counted", func(t client.Task) bool { return counted(t) == 2 && t.In == 4 && strings.Contains(t.Error, `no "n"`) })
 		r.Must(deploy.Delete(r.Ctx, r.admin, "u"))
 	}
-	if got, want := r.read("bad"), []string{"a={", `a={"m":2}`}; !slices.Equal(got, want) {
+	if got, want := r.read("bad"), []string{"a={", `={"m":2}`}; !slices.Equal(got, want) {
 		t.Errorf("the dead letters are %q, want %q", got, want)
 	}
 }
