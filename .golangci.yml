@@ -69,6 +69,19 @@ linters:
             - github.com/leatstream/leat/proto
             - github.com/leatstream/leat/internal/avro$
             - github.com/leatstream/leat/internal/wire
+        agent:
+          files: ["${base-path}/internal/agent/*.go", "!$test"]
+          list-mode: lax
+          deny: *the-rest
+          allow:
+            - github.com/leatstream/leat/proto
+            - github.com/leatstream/leat/client
+            - github.com/leatstream/leat/internal/agent/
+            - github.com/leatstream/leat/internal/auth
+            - github.com/leatstream/leat/internal/budget
+            - github.com/leatstream/leat/internal/limit
+            - github.com/leatstream/leat/internal/service
+            - github.com/leatstream/leat/internal/wire
         warp:
           files: ["${base-path}/internal/agent/recon/**", "${base-path}/internal/agent/warp/*.go", "!$test"]
           list-mode: lax
