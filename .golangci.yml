@@ -89,6 +89,24 @@ linters:
           allow:
             - github.com/leatstream/leat/internal/agent/recon
             - github.com/leatstream/leat/internal/jsontree
+        agent-spec:
+          files: ["${base-path}/internal/agent/spec/*.go", "!$test"]
+          list-mode: lax
+          deny: *the-rest
+          allow:
+            - github.com/leatstream/leat/client
+            - github.com/leatstream/leat/internal/chains
+            - github.com/leatstream/leat/internal/config
+            - github.com/leatstream/leat/internal/dotpath
+        agent-state:
+          files: ["${base-path}/internal/agent/state/*.go", "!$test"]
+          list-mode: lax
+          deny: *the-rest
+          allow:
+            - github.com/leatstream/leat/client
+            - github.com/leatstream/leat/internal/agent/recon
+            - github.com/leatstream/leat/internal/agent/spec
+            - github.com/leatstream/leat/internal/agent/warp
         downlink:
           files: ["${base-path}/downlink/*.go", "!$test"]
           list-mode: lax

@@ -1,0 +1,18 @@
+package state
+
+// Cells counts the cells of every table that is kept up, once for each way to it.
+func (s *Store) Cells() (n int) {
+	var count func(t *table)
+	count = func(t *table) {
+		n += len(t.cells.items)
+		for _, derived := range t.derived {
+			count(derived)
+		}
+	}
+	for _, t := range s.defined() {
+		for _, l := range t.lanes {
+			count(l.table)
+		}
+	}
+	return n
+}
