@@ -391,6 +391,14 @@ linters:
             - github.com/leatstream/leat/internal/recordio
             - github.com/leatstream/leat/internal/service
             - github.com/leatstream/leat/internal/wire
+        registry:
+          files: ["${base-path}/internal/web/registry/*.go", "!$test"]
+          list-mode: lax
+          deny: *the-rest
+          allow:
+            - github.com/leatstream/leat/client
+            - github.com/leatstream/leat/internal/service
+            - github.com/leatstream/leat/internal/wire
         records:
           files: ["${base-path}/internal/records/*.go", "!$test"]
           list-mode: lax

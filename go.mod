@@ -51,6 +51,7 @@ require (
 	github.com/google/uuid v1.6.0
 	github.com/jackc/pgx/v5 v5.14.1
 	github.com/twmb/avro v1.11.0
+	github.com/twmb/franz-go/pkg/sr v1.9.0
 	golang.org/x/time v0.16.0
 	modernc.org/sqlite v1.64.0
 )

@@ -109,6 +109,36 @@ var rules = map[string]Action{
 
 	"GET /":                 Describe, // the upgrade to WARP, which asks about each lane
 	"GET /agents/{node...}": Read,
+
+	"GET /subjects":                                             Inspect,
+	"POST /subjects/{subject}":                                  Inspect,
+	"DELETE /subjects/{subject}":                                Manage,
+	"GET /subjects/{subject}/versions":                          Inspect,
+	"POST /subjects/{subject}/versions":                         Write,
+	"GET /subjects/{subject}/versions/{version}":                Inspect,
+	"DELETE /subjects/{subject}/versions/{version}":             Manage,
+	"GET /subjects/{subject}/versions/{version}/schema":         Inspect,
+	"GET /subjects/{subject}/versions/{version}/referencedby":   Inspect,
+	"GET /schemas":                                              Inspect,
+	"GET /schemas/types":                                        Inspect,
+	"GET /schemas/ids/{id}":                                     Inspect,
+	"GET /schemas/ids/{id}/schema":                              Inspect,
+	"GET /schemas/ids/{id}/subjects":                            Inspect,
+	"GET /schemas/ids/{id}/versions":                            Inspect,
+	"POST /compatibility/subjects/{subject}/versions":           Inspect,
+	"POST /compatibility/subjects/{subject}/versions/{version}": Inspect,
+	"GET /config":                                               Inspect,
+	"PUT /config":                                               Manage,
+	"DELETE /config":                                            Manage,
+	"GET /config/{subject}":                                     Inspect,
+	"PUT /config/{subject}":                                     Manage,
+	"DELETE /config/{subject}":                                  Manage,
+	"GET /mode":                                                 Inspect,
+	"PUT /mode":                                                 Manage,
+	"GET /mode/{subject}":                                       Inspect,
+	"PUT /mode/{subject}":                                       Manage,
+	"DELETE /mode/{subject}":                                    Manage,
+	"GET /contexts":                                             Inspect,
 }
 
 // Needs returns the action that an RPC or route stands for, or "" if it has no rule.

@@ -82,6 +82,7 @@ func newAccessSite(t *testing.T) *accessSite {
 	s.Must(errors.Join(s.admin.CreateTopic(s.Ctx, "t"), s.admin.CreateModule(s.Ctx, "keep", wasmtest.KeepAll())))
 	agents, err := spec.Parse([]byte("{name: t, node: /t, lanes: {v: {type: value}}}"))
 	s.Must(errors.Join(err, deploy.Create(s.Ctx, s.admin, agents)))
+	s.Must(s.addSubject("t-value"))
 	s.topic, err = leatv1.NewAdminClient(s.asNode).DescribeTopic(s.Ctx, &leatv1.DescribeTopicRequest{Name: "t"})
 	s.Must(err)
 	s.Must(s.call(s.callers[0], "/leat.v1.Data/Produce", s.fill(`{"route": $route, "appends": [{"sizeBytes": $batchSize}], "batches": "$batch"}`)))
@@ -151,6 +152,8 @@ func (s *accessSite) fill(request string) string {
 			err = s.admin.CreateDefinitions(s.Ctx, s.definitionsVersion(), client.NewDefinition{Definition: client.Definition{Kind: "idle", Name: name, Topic: name}})
 		case "secret":
 			err = s.admin.SetSecret(s.Ctx, name, "value")
+		case "subject":
+			err = s.addSubject(name)
 		case "hash":
 			return auth.HashToken(auth.NewToken())
 		case "id":
@@ -187,6 +190,14 @@ func (s *accessSite) definitionsVersion() uint64 {
 	_, version, err := s.admin.Definitions(s.Ctx, "idle")
 	s.Must(err)
 	return version
+}
+
+// addSubject makes one that has schema 1, and settings of its own.
+func (s *accessSite) addSubject(name string) error {
+	_, registering := s.admin.RegisterSchema(s.Ctx, name, `"int"`)
+	_, leveling := s.admin.SetCompatibility(s.Ctx, name, client.CompatibilityFull)
+	_, moding := s.admin.SetRegistryMode(s.Ctx, name, client.ModeReadWrite, false)
+	return errors.Join(registering, leveling, moding)
 }
 
 func (s *accessSite) newConsumer(ref *leatv1.ConsumerRef, leave bool) *leatv1.ConsumerRef {

@@ -54,6 +54,7 @@ func newRootCommand(a *app) *cobra.Command {
 		newPartitionCommand(a),
 		newProduceCommand(a),
 		newProfileCommand(a),
+		newSchemaCommand(a),
 		newSecretCommand(a),
 		newServerCommand(a),
 		newSmartModuleCommand(a),

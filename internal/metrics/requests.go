@@ -35,7 +35,7 @@ func (s *Set) Called(fullName string, err error) {
 func (s *Set) Refused(err error) { s.refusals.WithLabelValues(wire.ReasonName(err)).Inc() }
 
 // Route has a mux serve a request, and notes its end.
-func (s *Set) Route(mux *http.ServeMux, w http.ResponseWriter, r *http.Request) {
+func (s *Set) Route(mux http.Handler, w http.ResponseWriter, r *http.Request) {
 	recorder := &statusRecorder{ResponseWriter: w, status: http.StatusOK}
 	defer func() { s.routes.WithLabelValues(cmp.Or(r.Pattern, unknown), strconv.Itoa(recorder.status)).Inc() }()
 	mux.ServeHTTP(recorder, r)

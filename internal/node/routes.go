@@ -6,6 +6,7 @@ import (
 	"errors"
 	"net/http"
 	"slices"
+	"strings"
 	"time"
 
 	"golang.org/x/net/http/httpguts"
@@ -28,11 +29,46 @@ type routes struct {
 	// The socket has a mux of its own, which leaves "/" free for plain requests.
 	plain, socket http.ServeMux
 	patterns      []string
-	shared        []string // the patterns that are open to allowed origins
+	shared        []string                                    // the patterns that are open to allowed origins
+	wordings      map[string]func(http.ResponseWriter, error) // by a path's first segment
 }
 
 func (rs *routes) ServeHTTP(w http.ResponseWriter, r *http.Request) {
-	rs.observer.Route(rs.muxFor(r), w, r)
+	rs.observer.Route(http.HandlerFunc(rs.dispatch), w, r)
+}
+
+func (rs *routes) dispatch(w http.ResponseWriter, r *http.Request) {
+	mux := rs.muxFor(r)
+	if write := rs.wordingFor(r); write != nil {
+		if _, pattern := mux.Handler(r); pattern == "" {
+			write(w, service.ErrNoRoute)
+			return
+		}
+	}
+	mux.ServeHTTP(w, r)
+}
+
+// WordErrors has write answer the requests that are refused under some first segments of paths.
+func (rs *routes) WordErrors(write func(http.ResponseWriter, error), segments ...string) {
+	if rs.wordings == nil {
+		rs.wordings = map[string]func(http.ResponseWriter, error){}
+	}
+	for _, segment := range segments {
+		rs.wordings[segment] = write
+	}
+}
+
+func (rs *routes) wordingFor(r *http.Request) func(http.ResponseWriter, error) {
+	segment, _, _ := strings.Cut(strings.TrimPrefix(r.URL.Path, "/"), "/")
+	return rs.wordings[segment]
+}
+
+func (rs *routes) writeError(w http.ResponseWriter, r *http.Request, err error) {
+	write := rs.wordingFor(r)
+	if write == nil {
+		write = service.WriteError
+	}
+	write(w, err)
 }
 
 func (rs *routes) muxFor(r *http.Request) *http.ServeMux {
@@ -77,13 +113,13 @@ func (rs *routes) add(mux *http.ServeMux, pattern string, token func(*http.Reque
 			if isRefusal(err) {
 				rs.observer.refuse(pattern, r.RemoteAddr, err)
 			}
-			service.WriteError(w, err)
+			rs.writeError(w, r, err)
 			return
 		}
 		defer release()
 		defer cutOffIfEnded(ctx, w)()
 		if err := rs.guard.Serve(w, r.WithContext(ctx), handler.ServeHTTP); err != nil {
-			service.WriteError(w, err)
+			rs.writeError(w, r, err)
 		}
 	})
 }

@@ -22,6 +22,7 @@ func (n *Node) openServices() error {
 		Handle:       n.routes.Handle,
 		Share:        n.routes.Share,
 		HandleSocket: n.routes.HandleSocket,
+		WordErrors:   n.routes.WordErrors,
 		StateReader:  n.connectAsStateReader,
 		Definitions:  n.definitions,
 		Started:      n.started,

@@ -7,7 +7,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/leatstream/leat/internal/service"
 	"github.com/leatstream/leat/internal/wire"
 )
 
@@ -22,13 +21,13 @@ func refuseOtherSites(next *routes, loopbackOnly bool, allowed []string) http.Ha
 		w.Header().Set("X-Frame-Options", "DENY")
 		switch {
 		case loopbackOnly && !namesLoopback(r.Host):
-			service.WriteError(w, wire.Denied.Errorf("this node answers only to localhost"))
+			next.writeError(w, r, wire.Denied.Errorf("this node answers only to localhost"))
 		case !hasForeignOrigin(r) && !isFromForeignPage(r):
 			next.ServeHTTP(w, r)
 		case !next.isShared(intended(r)):
-			service.WriteError(w, wire.Denied.Errorf("this node does not answer pages from other origins"))
+			next.writeError(w, r, wire.Denied.Errorf("this node does not answer pages from other origins"))
 		case len(r.Header["Origin"]) != 1 || !slices.Contains(allowed, r.Header.Get("Origin")):
-			service.WriteError(w, wire.Denied.Errorf("this node does not answer pages from other origins, unless --allow-origin names them"))
+			next.writeError(w, r, wire.Denied.Errorf("this node does not answer pages from other origins, unless --allow-origin names them"))
 		default:
 			answerOtherSite(next, w, r)
 		}

@@ -11,6 +11,9 @@ import (
 	"github.com/leatstream/leat/internal/wire"
 )
 
+// ErrNoRoute is the error of a request that no route takes.
+var ErrNoRoute = errors.New("there is no such path, or none with this method")
+
 // A Problem is an error as HTTP callers get it.
 type Problem struct {
 	// Reason is one of error.proto's, such as "topic_not_found".
@@ -34,6 +37,9 @@ func WriteError(w http.ResponseWriter, err error) {
 func HTTPStatus(err error) int {
 	if errors.Is(err, wire.TooLarge) {
 		return http.StatusRequestEntityTooLarge
+	}
+	if errors.Is(err, ErrNoRoute) {
+		return http.StatusNotFound
 	}
 	if errors.Is(err, wire.TooSlow) {
 		return http.StatusRequestTimeout

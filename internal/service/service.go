@@ -37,6 +37,9 @@ type Host struct {
 	// HandleSocket is Share for WebSocket upgrades at "/", which may have their token in
 	// the query. Its operation is "GET /". The handler lasts as long as the socket.
 	HandleSocket func(handler http.Handler)
+	// WordErrors has write answer in place of WriteError where the node itself refuses a
+	// request whose path begins with one of the segments, as it does with ErrNoRoute.
+	WordErrors func(write func(http.ResponseWriter, error), segments ...string)
 
 	// Definitions has the cluster count on this node to keep a copy of those of a kind, and
 	// returns the way to ask for them.

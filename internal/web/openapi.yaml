@@ -209,6 +209,245 @@ paths:
         "4XX": {$ref: "#/components/responses/Failure"}
         "5XX": {$ref: "#/components/responses/Failure"}
 
+  /subjects:
+    get:
+      operationId: listSubjects
+      tags: [registry]
+      summary: List subjects
+      parameters:
+        - {$ref: "#/components/parameters/registry-subjectPrefix"}
+        - {$ref: "#/components/parameters/registry-deleted"}
+        - {$ref: "#/components/parameters/registry-deletedOnly"}
+        - {$ref: "#/components/parameters/registry-offset"}
+        - {$ref: "#/components/parameters/registry-limit"}
+      responses: {"200": {$ref: "#/components/responses/RegistryWords"}, default: {$ref: "#/components/responses/RegistryFailure"}}
+  /subjects/{subject}:
+    parameters: [{$ref: "#/components/parameters/registry-subject"}]
+    post:
+      operationId: lookUpSchema
+      tags: [registry]
+      summary: Find the version that has a schema
+      parameters:
+        - {$ref: "#/components/parameters/registry-normalize"}
+        - {$ref: "#/components/parameters/registry-deleted"}
+      requestBody: {$ref: "#/components/requestBodies/RegistrySchema"}
+      responses: {"200": {$ref: "#/components/responses/RegistrySchema"}, default: {$ref: "#/components/responses/RegistryFailure"}}
+    delete:
+      operationId: deleteSubject
+      tags: [registry]
+      summary: Delete a subject's versions
+      parameters:
+        - {$ref: "#/components/parameters/registry-permanent"}
+      responses: {"200": {$ref: "#/components/responses/RegistryNumbers"}, default: {$ref: "#/components/responses/RegistryFailure"}}
+  /subjects/{subject}/versions:
+    parameters: [{$ref: "#/components/parameters/registry-subject"}]
+    get:
+      operationId: listVersions
+      tags: [registry]
+      summary: List a subject's versions
+      parameters:
+        - {$ref: "#/components/parameters/registry-deleted"}
+        - {$ref: "#/components/parameters/registry-deletedOnly"}
+        - {$ref: "#/components/parameters/registry-offset"}
+        - {$ref: "#/components/parameters/registry-limit"}
+      responses: {"200": {$ref: "#/components/responses/RegistryNumbers"}, default: {$ref: "#/components/responses/RegistryFailure"}}
+    post:
+      operationId: registerSchema
+      tags: [registry]
+      summary: Register a schema
+      parameters:
+        - {$ref: "#/components/parameters/registry-normalize"}
+      requestBody: {$ref: "#/components/requestBodies/RegistrySchema"}
+      responses: {"200": {$ref: "#/components/responses/RegistryID"}, default: {$ref: "#/components/responses/RegistryFailure"}}
+  /subjects/{subject}/versions/{version}:
+    parameters: [{$ref: "#/components/parameters/registry-subject"}, {$ref: "#/components/parameters/registry-version"}]
+    get:
+      operationId: getVersion
+      tags: [registry]
+      summary: Get a version
+      parameters:
+        - {$ref: "#/components/parameters/registry-deleted"}
+      responses: {"200": {$ref: "#/components/responses/RegistrySchema"}, default: {$ref: "#/components/responses/RegistryFailure"}}
+    delete:
+      operationId: deleteVersion
+      tags: [registry]
+      summary: Delete a version
+      parameters:
+        - {$ref: "#/components/parameters/registry-permanent"}
+      responses: {"200": {$ref: "#/components/responses/RegistryNumber"}, default: {$ref: "#/components/responses/RegistryFailure"}}
+  /subjects/{subject}/versions/{version}/schema:
+    parameters: [{$ref: "#/components/parameters/registry-subject"}, {$ref: "#/components/parameters/registry-version"}]
+    get:
+      operationId: getVersionText
+      tags: [registry]
+      summary: Get a version's schema alone
+      parameters:
+        - {$ref: "#/components/parameters/registry-deleted"}
+      responses: {"200": {$ref: "#/components/responses/RegistryText"}, default: {$ref: "#/components/responses/RegistryFailure"}}
+  /subjects/{subject}/versions/{version}/referencedby:
+    parameters: [{$ref: "#/components/parameters/registry-subject"}, {$ref: "#/components/parameters/registry-version"}]
+    get:
+      operationId: listReferrers
+      tags: [registry]
+      summary: List the IDs of the schemas that refer to a version
+      parameters:
+        - {$ref: "#/components/parameters/registry-deleted"}
+        - {$ref: "#/components/parameters/registry-offset"}
+        - {$ref: "#/components/parameters/registry-limit"}
+      responses: {"200": {$ref: "#/components/responses/RegistryNumbers"}, default: {$ref: "#/components/responses/RegistryFailure"}}
+  /schemas:
+    get:
+      operationId: listSchemas
+      tags: [registry]
+      summary: List versions with their schemas
+      parameters:
+        - {$ref: "#/components/parameters/registry-subjectPrefix"}
+        - {$ref: "#/components/parameters/registry-latestOnly"}
+        - {$ref: "#/components/parameters/registry-deleted"}
+        - {$ref: "#/components/parameters/registry-offset"}
+        - {$ref: "#/components/parameters/registry-limit"}
+      responses: {"200": {$ref: "#/components/responses/RegistrySchemas"}, default: {$ref: "#/components/responses/RegistryFailure"}}
+  /schemas/types:
+    get:
+      operationId: listSchemaTypes
+      tags: [registry]
+      summary: List the types of schema
+      responses: {"200": {$ref: "#/components/responses/RegistryWords"}, default: {$ref: "#/components/responses/RegistryFailure"}}
+  /schemas/ids/{id}:
+    parameters: [{$ref: "#/components/parameters/registry-id"}]
+    get:
+      operationId: getSchema
+      tags: [registry]
+      summary: Get a schema
+      responses: {"200": {$ref: "#/components/responses/RegistrySchema"}, default: {$ref: "#/components/responses/RegistryFailure"}}
+  /schemas/ids/{id}/schema:
+    parameters: [{$ref: "#/components/parameters/registry-id"}]
+    get:
+      operationId: getSchemaText
+      tags: [registry]
+      summary: Get a schema alone
+      responses: {"200": {$ref: "#/components/responses/RegistryText"}, default: {$ref: "#/components/responses/RegistryFailure"}}
+  /schemas/ids/{id}/subjects:
+    parameters: [{$ref: "#/components/parameters/registry-id"}]
+    get:
+      operationId: listSchemaSubjects
+      tags: [registry]
+      summary: List the subjects that have a schema
+      parameters:
+        - {$ref: "#/components/parameters/registry-deleted"}
+        - {$ref: "#/components/parameters/registry-offset"}
+        - {$ref: "#/components/parameters/registry-limit"}
+      responses: {"200": {$ref: "#/components/responses/RegistryWords"}, default: {$ref: "#/components/responses/RegistryFailure"}}
+  /schemas/ids/{id}/versions:
+    parameters: [{$ref: "#/components/parameters/registry-id"}]
+    get:
+      operationId: listSchemaVersions
+      tags: [registry]
+      summary: List the versions that have a schema
+      parameters:
+        - {$ref: "#/components/parameters/registry-deleted"}
+        - {$ref: "#/components/parameters/registry-offset"}
+        - {$ref: "#/components/parameters/registry-limit"}
+      responses: {"200": {$ref: "#/components/responses/RegistryUses"}, default: {$ref: "#/components/responses/RegistryFailure"}}
+  /compatibility/subjects/{subject}/versions:
+    parameters: [{$ref: "#/components/parameters/registry-subject"}]
+    post:
+      operationId: checkSchema
+      tags: [registry]
+      summary: Check a schema as registering it would
+      parameters:
+        - {$ref: "#/components/parameters/registry-verbose"}
+      requestBody: {$ref: "#/components/requestBodies/RegistrySchema"}
+      responses: {"200": {$ref: "#/components/responses/RegistryVerdict"}, default: {$ref: "#/components/responses/RegistryFailure"}}
+  /compatibility/subjects/{subject}/versions/{version}:
+    parameters: [{$ref: "#/components/parameters/registry-subject"}, {$ref: "#/components/parameters/registry-version"}]
+    post:
+      operationId: checkSchemaAgainstVersion
+      tags: [registry]
+      summary: Check a schema against one version
+      parameters:
+        - {$ref: "#/components/parameters/registry-verbose"}
+      requestBody: {$ref: "#/components/requestBodies/RegistrySchema"}
+      responses: {"200": {$ref: "#/components/responses/RegistryVerdict"}, default: {$ref: "#/components/responses/RegistryFailure"}}
+  /config:
+    get:
+      operationId: getLevel
+      tags: [registry]
+      summary: Get the registry's compatibility level
+      responses: {"200": {$ref: "#/components/responses/RegistrySetting"}, default: {$ref: "#/components/responses/RegistryFailure"}}
+    put:
+      operationId: setLevel
+      tags: [registry]
+      summary: Set the registry's compatibility level
+      requestBody: {$ref: "#/components/requestBodies/RegistrySetting"}
+      responses: {"200": {$ref: "#/components/responses/RegistrySetting"}, default: {$ref: "#/components/responses/RegistryFailure"}}
+    delete:
+      operationId: unsetLevel
+      tags: [registry]
+      summary: Unset the registry's compatibility level
+      responses: {"200": {$ref: "#/components/responses/RegistrySetting"}, default: {$ref: "#/components/responses/RegistryFailure"}}
+  /config/{subject}:
+    parameters: [{$ref: "#/components/parameters/registry-subject"}]
+    get:
+      operationId: getSubjectLevel
+      tags: [registry]
+      summary: Get a subject's compatibility level
+      parameters:
+        - {$ref: "#/components/parameters/registry-defaultToGlobal"}
+      responses: {"200": {$ref: "#/components/responses/RegistrySetting"}, default: {$ref: "#/components/responses/RegistryFailure"}}
+    put:
+      operationId: setSubjectLevel
+      tags: [registry]
+      summary: Set a subject's compatibility level
+      requestBody: {$ref: "#/components/requestBodies/RegistrySetting"}
+      responses: {"200": {$ref: "#/components/responses/RegistrySetting"}, default: {$ref: "#/components/responses/RegistryFailure"}}
+    delete:
+      operationId: unsetSubjectLevel
+      tags: [registry]
+      summary: Unset a subject's compatibility level
+      responses: {"200": {$ref: "#/components/responses/RegistrySetting"}, default: {$ref: "#/components/responses/RegistryFailure"}}
+  /mode:
+    get:
+      operationId: getMode
+      tags: [registry]
+      summary: Get the registry's mode
+      responses: {"200": {$ref: "#/components/responses/RegistrySetting"}, default: {$ref: "#/components/responses/RegistryFailure"}}
+    put:
+      operationId: setMode
+      tags: [registry]
+      summary: Set the registry's mode
+      parameters:
+        - {$ref: "#/components/parameters/registry-force"}
+      requestBody: {$ref: "#/components/requestBodies/RegistrySetting"}
+      responses: {"200": {$ref: "#/components/responses/RegistrySetting"}, default: {$ref: "#/components/responses/RegistryFailure"}}
+  /mode/{subject}:
+    parameters: [{$ref: "#/components/parameters/registry-subject"}]
+    get:
+      operationId: getSubjectMode
+      tags: [registry]
+      summary: Get a subject's mode
+      parameters:
+        - {$ref: "#/components/parameters/registry-defaultToGlobal"}
+      responses: {"200": {$ref: "#/components/responses/RegistrySetting"}, default: {$ref: "#/components/responses/RegistryFailure"}}
+    put:
+      operationId: setSubjectMode
+      tags: [registry]
+      summary: Set a subject's mode
+      parameters:
+        - {$ref: "#/components/parameters/registry-force"}
+      requestBody: {$ref: "#/components/requestBodies/RegistrySetting"}
+      responses: {"200": {$ref: "#/components/responses/RegistrySetting"}, default: {$ref: "#/components/responses/RegistryFailure"}}
+    delete:
+      operationId: unsetSubjectMode
+      tags: [registry]
+      summary: Unset a subject's mode
+      responses: {"200": {$ref: "#/components/responses/RegistrySetting"}, default: {$ref: "#/components/responses/RegistryFailure"}}
+  /contexts:
+    get:
+      operationId: listContexts
+      tags: [registry]
+      summary: List contexts
+      responses: {"200": {$ref: "#/components/responses/RegistryWords"}, default: {$ref: "#/components/responses/RegistryFailure"}}
   /openapi.yaml:
     get:
       operationId: describe
@@ -249,8 +488,85 @@ components:
       in: query
       description: What becomes of a record that a module refuses. A GET takes no `dead-letter:TOPIC`.
       schema: {type: string, pattern: "^(fail|skip|dead-letter:.+)$"}
+    registry-subject: {name: subject, in: path, required: true, schema: {type: string}}
+    registry-version: {name: version, in: path, required: true, description: "A number from 1, or `latest` or -1.", schema: {type: string}}
+    registry-id: {name: id, in: path, required: true, schema: {type: integer}}
+    registry-subjectPrefix: {name: subjectPrefix, in: query, description: Only the subjects that begin so., schema: {type: string}}
+    registry-deleted: {name: deleted, in: query, description: Deleted versions count too., schema: {type: boolean}}
+    registry-deletedOnly: {name: deletedOnly, in: query, description: Only what has been deleted., schema: {type: boolean}}
+    registry-latestOnly: {name: latestOnly, in: query, description: Only each subject's latest version., schema: {type: boolean}}
+    registry-offset: {name: offset, in: query, description: How many items to pass over., schema: {type: integer}}
+    registry-limit: {name: limit, in: query, description: The most items; -1 is all., schema: {type: integer}}
+    registry-normalize: {name: normalize, in: query, description: The order of properties makes no new schema., schema: {type: boolean}}
+    registry-permanent: {name: permanent, in: query, description: Forget what has been deleted before., schema: {type: boolean}}
+    registry-verbose: {name: verbose, in: query, description: Add `messages`., schema: {type: boolean}}
+    registry-defaultToGlobal: {name: defaultToGlobal, in: query, description: Fall back on the registry's setting., schema: {type: boolean}}
+    registry-force: {name: force, in: query, description: Enter IMPORT mode even with live versions., schema: {type: boolean}}
+
+  requestBodies:
+    RegistrySchema:
+      required: true
+      content: {application/vnd.schemaregistry.v1+json: {schema: {$ref: "#/components/schemas/RegistrySchema"}}}
+    RegistrySetting:
+      required: true
+      content: {application/vnd.schemaregistry.v1+json: {schema: {$ref: "#/components/schemas/RegistrySetting"}}}
 
   responses:
+    RegistrySchema:
+      description: A schema. Asked for by subject, it has its subject, version and ID.
+      content:
+        application/vnd.schemaregistry.v1+json:
+          schema: {$ref: "#/components/schemas/RegistrySchema"}
+    RegistrySchemas:
+      description: Versions, with their schemas.
+      content:
+        application/vnd.schemaregistry.v1+json:
+          schema: {type: array, items: {$ref: "#/components/schemas/RegistrySchema"}}
+    RegistryText:
+      description: The schema's own JSON.
+      content:
+        application/vnd.schemaregistry.v1+json:
+          schema: {}
+    RegistryID:
+      description: The schema's ID.
+      content:
+        application/vnd.schemaregistry.v1+json:
+          schema: {type: object, required: [id], properties: {id: {type: integer}}}
+    RegistryWords:
+      description: Names.
+      content:
+        application/vnd.schemaregistry.v1+json:
+          schema: {type: array, items: {type: string}}
+    RegistryNumber:
+      description: The version.
+      content:
+        application/vnd.schemaregistry.v1+json:
+          schema: {type: integer}
+    RegistryNumbers:
+      description: Versions or IDs.
+      content:
+        application/vnd.schemaregistry.v1+json:
+          schema: {type: array, items: {type: integer}}
+    RegistryUses:
+      description: Versions.
+      content:
+        application/vnd.schemaregistry.v1+json:
+          schema: {type: array, items: {type: object, properties: {subject: {type: string}, version: {type: integer}}}}
+    RegistryVerdict:
+      description: Whether the schema is compatible.
+      content:
+        application/vnd.schemaregistry.v1+json:
+          schema: {type: object, required: [is_compatible], properties: {is_compatible: {type: boolean}, messages: {type: array, items: {type: string}}}}
+    RegistrySetting:
+      description: The setting; after DELETE, the one before.
+      content:
+        application/vnd.schemaregistry.v1+json:
+          schema: {$ref: "#/components/schemas/RegistrySetting"}
+    RegistryFailure:
+      description: The status is the first three digits of `error_code`.
+      content:
+        application/vnd.schemaregistry.v1+json:
+          schema: {type: object, required: [error_code, message], properties: {error_code: {type: integer}, message: {type: string}}}
     Text:
       description: Plain text.
       content:
@@ -271,6 +587,24 @@ components:
               - $ref: "#/components/schemas/Failure"
 
   schemas:
+    RegistrySchema:
+      type: object
+      required: [schema]
+      properties:
+        schema: {type: string, description: The schema's JSON.}
+        schemaType: {type: string, enum: [AVRO]}
+        references:
+          type: array
+          items: {type: object, properties: {name: {type: string}, subject: {type: string}, version: {type: integer}}}
+        subject: {type: string}
+        version: {type: integer}
+        id: {type: integer, description: Registering takes one only in IMPORT mode.}
+    RegistrySetting:
+      type: object
+      properties:
+        compatibility: {type: string, description: With PUT.}
+        compatibilityLevel: {type: string, description: With GET and DELETE.}
+        mode: {type: string, enum: [READWRITE, READONLY, READONLY_OVERRIDE, IMPORT]}
     Position: {type: string, maxLength: 8000, pattern: "^[A-Za-z0-9_.-]+$", description: A place in all of a topic's partitions. Pass it on as it came.}
     Problem:
       type: object

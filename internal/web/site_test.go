@@ -25,6 +25,7 @@ import (
 	"github.com/leatstream/leat/internal/profiling"
 	"github.com/leatstream/leat/internal/service"
 	"github.com/leatstream/leat/internal/web"
+	"github.com/leatstream/leat/internal/web/registry"
 )
 
 const (
@@ -92,7 +93,7 @@ type site struct {
 
 func start(t testing.TB, timing web.Timing, options ...client.TopicOption) *site {
 	r := nodetest.Start(t, func(r *nodetest.Rig) {
-		r.Config.Services = []service.Service{timing.Serve, profiling.Serve, agent.Serve}
+		r.Config.Services = []service.Service{timing.Serve, registry.Serve, profiling.Serve, agent.Serve}
 	})
 	return &site{newCaller(t, r.Guard, "http://"+r.Node.HTTPAddr()), r, r.CreateTopic(options...)}
 }

@@ -1,5 +1,6 @@
 // Package services has a leattest cluster serve what `leat server` offers to programs
-// that do not use the Go client: the Records gRPC service, the HTTP API and Web Agents.
+// that do not use the Go client: the Records gRPC service, the HTTP API, the schema
+// registry and Web Agents.
 //
 //	cluster := leattest.Start(t, services.All())
 //
@@ -13,12 +14,13 @@ import (
 	"github.com/leatstream/leat/internal/service"
 	"github.com/leatstream/leat/internal/testcluster"
 	"github.com/leatstream/leat/internal/web"
+	"github.com/leatstream/leat/internal/web/registry"
 	"github.com/leatstream/leat/leattest"
 )
 
 // All runs them all on every node.
 func All() leattest.Option {
 	return func(s *testcluster.Settings) {
-		s.Services = []service.Service{records.Serve, web.Serve, agent.Serve, feed.Serve}
+		s.Services = []service.Service{records.Serve, web.Serve, registry.Serve, agent.Serve, feed.Serve}
 	}
 }
