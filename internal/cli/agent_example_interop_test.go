@@ -1,0 +1,83 @@
+//go:build interop
+
+package cli_test
+
+import (
+	"context"
+	"fmt"
+	"net/http"
+	"net/http/httptest"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/chromedp/chromedp"
+
+	"github.com/leatstream/leat/internal/mosquittotest"
+)
+
+const agentsExample = "../../examples/agents"
+
+// exampleWith returns a copy of one of the example's configs, for a server of the test's own.
+func (s *shell) exampleWith(name, usual, own string) string {
+	text, err := os.ReadFile(filepath.Join(agentsExample, name))
+	check(s.t, err)
+	before, after, found := strings.Cut(string(text), usual)
+	if !found {
+		s.t.Fatalf("%s has another address than %s, which this test must not call", name, usual)
+	}
+	return s.file(before + own + after)
+}
+
+// openPage returns a function that waits for the page to show some words.
+func openPage(t *testing.T, url string) (await func(words string)) {
+	path, err := exec.LookPath("chromium")
+	check(t, err)
+	allocator, stop := chromedp.NewExecAllocator(context.WithoutCancel(t.Context()), append(chromedp.DefaultExecAllocatorOptions[:],
+		chromedp.ExecPath(path), chromedp.DisableGPU, chromedp.Flag("disable-component-update", true),
+		chromedp.Flag("no-proxy-server", true), chromedp.Flag("host-resolver-rules", "MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"))...)
+	t.Cleanup(stop)
+	tab, closeTab := chromedp.NewContext(allocator)
+	t.Cleanup(closeTab)
+	_, err = chromedp.Run(tab, chromedp.Navigate(url))
+	check(t, err)
+	return func(words string) {
+		t.Helper()
+		var shown string
+		if !eventually(func() bool {
+			shown, err = chromedp.Run(tab, chromedp.Evaluate[string]("document.body.innerText"))
+			check(t, err)
+			return strings.Contains(strings.Join(strings.Fields(shown), " "), words)
+		}) {
+			t.Fatalf("no %q on the page:\n%s", words, shown)
+		}
+	}
+}
+
+func TestInteropTheAgentsExampleShowsTheCityLive(t *testing.T) {
+	t.Parallel()
+	site := httptest.NewServer(http.FileServer(http.Dir(filepath.Join(agentsExample, "site"))))
+	t.Cleanup(site.Close)
+	broker, s := mosquittotest.Start(t), newShell(t)
+	_, node := s.server("--ephemeral", "--allow-origin", site.URL)
+	s.setenv("LEAT_CLUSTER", node.Addr)
+	await := openPage(t, site.URL+"/?warp=ws://"+node.HTTP)
+	await("Has agents.yaml been created?")
+
+	s.run("agent", "create", "-c", filepath.Join(agentsExample, "agents.yaml"))
+	s.run("connector", "create", "-c", s.exampleWith("stations.yml", "http://127.0.0.1:8000", site.URL))
+	s.run("connector", "create", "-c", s.exampleWith("counts.yml", "127.0.0.1:1883", broker.Addr()))
+	check(t, broker.AwaitSubscriber(t.Context(), "city/bikes"))
+	publish := func(station string, bikes int) {
+		message := fmt.Sprintf(`{"station":%q,"bikes":%d}`, station, bikes)
+		check(t, broker.Client(t.Context(), "mosquitto_pub", "-t", "city/bikes", "-m", message).Run())
+	}
+	publish("harbour", 7)
+	publish("mill", 2)
+	await("9 bikes in 48 docks Station Bikes Docks Full Harbour Steps 7 20 Market – 12 Old Mill 2 16 Live")
+	publish("harbour", 6)
+	await("8 bikes in 48 docks Station Bikes Docks Full Harbour Steps 6 20")
+	wantText(t, s.run("agent", "get", "/station/harbour", "bikes"), "6\n")
+}
