@@ -60,7 +60,7 @@ func TestInteropTheAgentsExampleShowsTheCityLive(t *testing.T) {
 	t.Parallel()
 	site := httptest.NewServer(http.FileServer(http.Dir(filepath.Join(agentsExample, "site"))))
 	t.Cleanup(site.Close)
-	broker, s := mosquittotest.Start(t), newShell(t)
+	broker, s := mosquittotest.Start(t, "allow_anonymous true"), newShell(t)
 	_, node := s.server("--ephemeral", "--allow-origin", site.URL)
 	s.setenv("LEAT_CLUSTER", node.Addr)
 	await := openPage(t, site.URL+"/?warp=ws://"+node.HTTP)
