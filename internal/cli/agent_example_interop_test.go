@@ -61,8 +61,9 @@ func TestInteropTheAgentsExampleShowsTheCityLive(t *testing.T) {
 	site := httptest.NewServer(http.FileServer(http.Dir(filepath.Join(agentsExample, "site"))))
 	t.Cleanup(site.Close)
 	broker, s := mosquittotest.Start(t, "allow_anonymous true"), newShell(t)
-	_, node := s.server("--ephemeral", "--allow-origin", site.URL)
-	s.setenv("LEAT_CLUSTER", node.Addr)
+	s.startCluster("--allow-origin", site.URL)
+	s.expect("cluster start --allow-origin http://other.test", 1, "running with other origins")
+	node := s.node()
 	await := openPage(t, site.URL+"/?warp=ws://"+node.HTTP)
 	await("Has agents.yaml been created?")
 
@@ -72,11 +73,14 @@ func TestInteropTheAgentsExampleShowsTheCityLive(t *testing.T) {
 	check(t, broker.AwaitSubscriber(t.Context(), "city/bikes"))
 	publish := func(station string, bikes int) {
 		message := fmt.Sprintf(`{"station":%q,"bikes":%d}`, station, bikes)
-		check(t, broker.Client(t.Context(), "mosquitto_pub", "-t", "city/bikes", "-m", message).Run())
+		check(t, broker.Client(t.Context(), "mosquitto_pub", "-q", "1", "-t", "city/bikes", "-m", message).Run())
 	}
 	publish("harbour", 7)
 	publish("mill", 2)
 	await("9 bikes in 48 docks Station Bikes Docks Full Harbour Steps 7 20 Market – 12 Old Mill 2 16 Live")
+	s.run("cluster", "shutdown")
+	await("No connection")
+	s.run("cluster", "resume")
 	publish("harbour", 6)
 	await("8 bikes in 48 docks Station Bikes Docks Full Harbour Steps 6 20")
 	wantText(t, s.run("agent", "get", "/station/harbour", "bikes"), "6\n")

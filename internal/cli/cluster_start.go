@@ -30,6 +30,7 @@ and whichever nodes are not running are brought back.`,
 	cmd.Flags().Var(parsed(&options.Nodes, between(1, localcluster.MaxNodes)), "spu", "run `N` nodes; the first three, or one if N is below 3, are controllers too (default as many as before, or 1)")
 	cmd.Flags().Var(optional(&options.Ports.GRPC, parsePort), "port", "serve clients on this `PORT`, and the next free ones; 0 picks any free ports (default 9003)")
 	cmd.Flags().Var(optional(&options.Ports.HTTP, parsePort), "http-port", "serve HTTP on this `PORT`, and the next free ones (default 9001)")
+	addOriginFlag(cmd, &options.Origins)
 	var folders connector.Folders
 	addFolderFlags(cmd, &folders)
 	cmd.RunE = withLocalCluster(func(ctx context.Context, local *localcluster.Cluster) error {
@@ -91,4 +92,8 @@ func (a *app) bringUp(ctx context.Context, local *localcluster.Cluster, options 
 	}
 	a.say("the local cluster is %s at %s", state, strings.Join(local.Addresses(), ", "))
 	return nil
+}
+
+func addOriginFlag(cmd *cobra.Command, origins *[]string) {
+	cmd.Flags().Var(listed(origins, config.ParseOrigin), "allow-origin", "let pages from `ORIGIN`, such as https://example.com, use Web Agents; may be repeated")
 }

@@ -73,7 +73,7 @@ Each flag is also a variable (LEAT_DATA_DIR) and a key of the config file
 	flags.Var(parsed(&s.config.Join, config.ParseAddress), "join", "join the running cluster that has a node at `HOST:PORT`")
 	flags.Var(parsed(&s.config.Credentials, parseText), "credentials", "speak only TLS, and ask for tokens, with the ca.crt, tls.crt and tls.key in `DIR`")
 	flags.BoolVar(&s.config.Insecure, "insecure", false, "allow addresses other than loopback, where anyone can read and write")
-	flags.Var(listed(&s.config.AllowedOrigins, config.ParseOrigin), "allow-origin", "let pages from `ORIGIN`, such as https://example.com, use Web Agents; may be repeated")
+	addOriginFlag(cmd, &s.config.AllowedOrigins)
 	flags.BoolVar(&s.config.AcceptJournalLoss, "accept-journal-loss", false, "start on a badly damaged journal, though the latest records may be lost")
 	flags.Var(listSetter{setter(s.allowRegistries)}, "schema-registry", "let chains use the outside schema registry at `URL`, which may have USER:PASSWORD@; may be repeated")
 	addFolderFlags(cmd, &s.folders)

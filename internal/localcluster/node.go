@@ -33,6 +33,7 @@ type node struct {
 	// Addresses are where it last listened.
 	Addresses
 	Folders
+	Origins []string `json:"allow_origin,omitempty"`
 	// New is set until the cluster is seen to have taken the node in.
 	New     bool `json:"new,omitempty"`
 	Removed bool `json:"removed,omitempty"`

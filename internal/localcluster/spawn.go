@@ -55,6 +55,9 @@ func (c *Cluster) command(n *node) (*exec.Cmd, error) {
 	cmd := exec.Command(program, "server", "--id", strconv.Itoa(n.ID), "--data-dir", n.dataDir(),
 		"--listen", n.Addr, "--http", n.HTTP, "--"+ClaimFlag, n.claimPath())
 	cmd.Args = append(cmd.Args, n.flags()...)
+	for _, origin := range n.Origins {
+		cmd.Args = append(cmd.Args, "--allow-origin", origin)
+	}
 	if !c.isController(n) {
 		cmd.Args = append(cmd.Args, "--roles", "spu")
 	}

@@ -19,6 +19,8 @@ type Options struct {
 	Ports Ports
 	// Folders take the place of the earlier ones where they are set.
 	Folders Folders
+	// Origins, if there are any, take the place of those whose pages may use Web Agents.
+	Origins []string
 	// Timeout bounds the wait for the nodes to come online.
 	Timeout time.Duration
 }
@@ -46,6 +48,9 @@ func (c *Cluster) Start(ctx context.Context, options Options) (Report, error) {
 		return Report{}, err
 	}
 	if err := c.setFolders(options.Folders, len(s.stopped) < len(c.members())); err != nil {
+		return Report{}, err
+	}
+	if err := c.setOrigins(options.Origins, len(s.stopped) < len(c.members())); err != nil {
 		return Report{}, err
 	}
 	if err := c.chooseAddresses(s.stopped); err != nil {

@@ -9,6 +9,11 @@ import (
 
 	"github.com/leatstream/leat/client"
 	"github.com/leatstream/leat/internal/agent/deploy"
+	"github.com/leatstream/leat/internal/agent/feed"
+	"github.com/leatstream/leat/internal/nodetest"
+	"github.com/leatstream/leat/internal/service"
+	"github.com/leatstream/leat/internal/testcluster"
+	"github.com/leatstream/leat/leattest"
 )
 
 const plainLane = "{type: value, feed: {topic: in}}"
@@ -138,5 +143,17 @@ func TestAFeedThatCompactionOvertakesRemovesWhatIsGone(t *testing.T) {
 	r.Until("the feed goes on", func() bool { return slices.Contains(r.read("agent.u"), "/u l last=4") })
 	if removed := slices.DeleteFunc(r.read("agent.u"), func(text string) bool { return strings.Contains(text, "=") }); len(removed) != 1 {
 		t.Errorf("it removed %q", removed)
+	}
+}
+
+func TestAFeedsOwnTokenIsEnoughOnASecuredCluster(t *testing.T) {
+	t.Parallel()
+	user := leattest.Start(t, leattest.Secure(), func(s *testcluster.Settings) { s.Services = []service.Service{feed.Serve} }).Client()
+	r := &rig{Cluster: &nodetest.Cluster{Guard: nodetest.NewGuard(t, nodetest.Patience)}, t: t, user: user, admin: user.Admin()}
+	r.create("/u/:id", `{type: value, feed: {topic: in, on-error: "dead-letter:bad"}}`)
+	r.produce("=keyless", "a=1")
+	r.wantWrites("/u/a l=1")
+	if got := r.read("bad"); !slices.Equal(got, []string{"=keyless"}) {
+		t.Errorf("the dead letters are %q", got)
 	}
 }
