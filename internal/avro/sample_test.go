@@ -83,7 +83,7 @@ func (g *generator) shape(depth int, inUnion bool) shape {
 	case 7:
 		return primitive("string", func() string { return g.text(g.IntN(12), 0x20000) }, "bytes")
 	case 8:
-		name, size := g.name("x.F"), g.IntN(4)
+		name, size := g.name("x.F"), 1+g.IntN(4)
 		text := fmt.Sprintf(`{"type":"fixed","name":%q,"size":%d}`, name, size)
 		return shape{name, text, text, func() string { return g.text(size, 256) }}
 	case 9:

@@ -72,8 +72,8 @@ func Parse(text string, references ...string) (*Schema, error) {
 	hash := twmb.NewRabin()
 	hash.Write([]byte(canonical))
 	texts := MaxSchemaSize - p.room + len(compact) + len(standalone)
-	// An arena's chunks double, and a tree's values each stand for a type, a field or a symbol at most.
-	return &Schema{root, compact, standalone, hash.Sum64(), 4<<10 + texts + 3*p.arena.Size() + p.size + defaultsSize}, nil
+	trees := 4<<10 + 2*p.arena.Size() // the arena's spare room, and the fields and indexes, come to as much again
+	return &Schema{root, compact, standalone, hash.Sum64(), texts + trees + p.size + defaultsSize}, nil
 }
 
 // Compact returns the text as the registry compares and returns it, without its references. White
