@@ -71,10 +71,15 @@ func (p *parser) lookUp(name, namespace string) (*node, *fault) {
 	if k >= 0 && kind(k).primitive() {
 		return primitives[k], nil
 	}
-	for _, full := range []string{qualify(name, namespace), name} {
-		if t := p.named[full]; t != nil {
-			return t, nil
+	full := qualify(name, namespace)
+	if t := p.named[full]; t != nil {
+		return t, nil
+	}
+	if t := p.named[name]; t != nil { // one with no namespace
+		if p.importing {
+			p.named[full] = t // or a later type of that name would take its place in the standalone form
 		}
+		return t, nil
 	}
 	if k >= 0 && kind(k) != unionKind {
 		return nil, faultf(`%q is not a type by itself; write {"type":%[1]q, …} in its place`, name)

@@ -82,6 +82,8 @@ func TestReferences(t *testing.T) {
 	fails(t, err, `in a referenced schema: field leaf: the type "x.Leaf" is unknown`)
 	_, err = avro.Parse(`"x.Leaf"`, leaf, record("x.Leaf"))
 	fails(t, err, "defined twice")
+	_, err = avro.Parse(record("x.A", `b "B"`), record("A"), record("x.B", `a "A"`, `again "A"`))
+	fails(t, err, "x.A is defined twice")
 }
 
 func TestSchemasPastALimit(t *testing.T) {
