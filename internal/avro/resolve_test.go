@@ -3,6 +3,7 @@ package avro_test
 import (
 	"fmt"
 	"strings"
+	"sync"
 	"testing"
 
 	"github.com/leatstream/leat/internal/avro"
@@ -74,4 +75,22 @@ func TestCyclesThatPairEveryTypeWithEveryOther(t *testing.T) {
 		return parse(t, text)
 	}
 	fails(t, avro.CheckCompatibility(cycle(100), cycle(101)), "matching the two schemas takes more than")
+}
+
+func TestGoroutinesShareAnEncoderAndADecoder(t *testing.T) {
+	writer := parse(t, record("R", `a "int"`, `b "string","default":"x"`))
+	encoder := avro.NewEncoder(writer, avro.Plain)
+	decoder, err := avro.NewDecoder(writer, parse(t, record("R", `b "string"`, `a "long"`)), avro.Plain)
+	equal(t, err, nil)
+	var group sync.WaitGroup
+	for n := range 8 {
+		group.Go(func() {
+			for range 200 {
+				datum, encodeErr := encoder.AppendDatum(nil, fmt.Appendf(nil, `{"a":%d}`, n))
+				json, decodeErr := decoder.AppendJSON(nil, datum)
+				equal(t, [3]any{string(json), encodeErr, decodeErr}, [3]any{fmt.Sprintf(`{"b":"x","a":%d}`, n), nil, nil})
+			}
+		})
+	}
+	group.Wait()
 }

@@ -1,5 +1,7 @@
 """Checks leat's Avro against fastavro: a case on each line in, fastavro's container file on each line out."""
 
+# ruff: noqa: ANN401 - the schemas are random, so a value can be of any type
+
 import base64
 import io
 import json
