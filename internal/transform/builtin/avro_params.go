@@ -71,7 +71,7 @@ func (p *avroParams) schema(ctx context.Context, param string) (schemas.Schema, 
 	if !given {
 		return schemas.Schema{}, nil
 	}
-	if text = strings.TrimSpace(strings.TrimPrefix(text, "\ufeff")); strings.IndexAny(text, `{["`) == 0 {
+	if text = strings.TrimSpace(strings.TrimPrefix(text, "\ufeff")); isInline(text) {
 		parsed, err := avro.Parse(text)
 		if err != nil {
 			return schemas.Schema{}, badParam(param, err)
@@ -93,6 +93,11 @@ func (p *avroParams) schema(ctx context.Context, param string) (schemas.Schema, 
 		p.fixed[param] = strconv.Itoa(int(schema.ID))
 	}
 	return schema, nil
+}
+
+// isInline also takes a file with something before its JSON, so that the error is about that.
+func isInline(text string) bool {
+	return strings.IndexAny(text, `{["`) == 0 || strings.Contains(text, "\n")
 }
 
 func (p *avroParams) find(ctx context.Context, ref schemas.Ref) (schemas.Schema, error) {
