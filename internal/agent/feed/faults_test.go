@@ -75,3 +75,25 @@ func TestEachRecordIsWrittenOnceAndInOrderThroughCrashes(t *testing.T) {
 		t.Errorf("the feed made %d writes of %d records, or made them out of order", len(got), len(want))
 	}
 }
+
+func TestAFeedWhoseSourceHasLostRecordsReadsItAgain(t *testing.T) {
+	t.Parallel()
+	r := startRigOf(t, nodetest.Apart(3, 1))
+	r.Must(r.admin.CreateTopic(r.Ctx, "in", client.Replicas(2), client.MinInSync(1)))
+	r.create("/u/:id", plainLane)
+	partitions, err := r.admin.Partitions(r.Ctx, "in")
+	r.Must(err)
+	ahead, behind := partitions[0].Replicas[0], partitions[0].Replicas[1]
+	r.Stop(behind)
+	r.produce("a=lost")
+	r.wantWrites("/u/a l=lost")
+
+	r.Stop(ahead)
+	r.Start(behind)
+	_, err = r.admin.ElectLeader(r.Ctx, "in", 0, true)
+	r.Must(err)
+	r.produce("a=new", "b=new")
+	r.Start(ahead)
+	r.wantWrites("/u/a l=lost", "/u/a l=new", "/u/b l=new")
+	r.awaitState(client.TaskRunning, "lost records")
+}

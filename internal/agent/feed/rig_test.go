@@ -19,6 +19,7 @@ import (
 	"github.com/leatstream/leat/internal/service"
 	"github.com/leatstream/leat/internal/task"
 	"github.com/leatstream/leat/internal/testcluster"
+	leatv1 "github.com/leatstream/leat/proto/leat/v1"
 )
 
 // A rig is a cluster that runs feeds. Its type is "u", whose lane "l" is fed from the topic "in".
@@ -31,9 +32,11 @@ type rig struct {
 	held atomic.Bool
 }
 
-func startRig(t testing.TB, nodes int) *rig {
+func startRig(t testing.TB, nodes int) *rig { return startRigOf(t, testcluster.DefaultRoles(nodes)) }
+
+func startRigOf(t testing.TB, roles [][]leatv1.Role) *rig {
 	r := &rig{t: t}
-	r.Cluster = nodetest.StartCluster(nodetest.NewGuard(t, nodetest.Patience), 1, testcluster.DefaultRoles(nodes), func(cfg *node.Config) {
+	r.Cluster = nodetest.StartCluster(nodetest.NewGuard(t, nodetest.Patience), 1, roles, func(cfg *node.Config) {
 		cfg.Services = append(cfg.Services, func(host *service.Host) error {
 			host.RunTasks(task.Kind{Name: deploy.FeedKind, Run: r.run})
 			return nil
