@@ -62,3 +62,5 @@ func TestInteropMQTTSourceRows(t *testing.T) { measureTiny(t, `^connector/mqtt`,
 func TestInteropFileAndSQLiteConnectorRows(t *testing.T) {
 	measureTiny(t, `^connector/(file-source|sql/sqlite)`, "")
 }
+
+func TestInteropAgentRows(t *testing.T) { measureTiny(t, `^agents`, "") }

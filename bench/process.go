@@ -12,6 +12,8 @@ import (
 	"strings"
 	"syscall"
 	"time"
+
+	"golang.org/x/sys/unix"
 )
 
 // startTimeout is how long a server has to become ready.
@@ -129,6 +131,14 @@ func (s *server) residentMB(line string) (float64, error) {
 	_, rest, _ := strings.Cut(string(status), line)
 	_, err = fmt.Sscan(rest, &kibibytes)
 	return kibibytes * 1024 / 1e6, err
+}
+
+// cpuTime is what the server has used so far, in the kernel too.
+func (s *server) cpuTime() (time.Duration, error) {
+	const schedulersClock = 2 // as in clock_getcpuclockid(3), which Go lacks
+	var used unix.Timespec
+	err := unix.ClockGettime(int32(^s.cmd.Process.Pid<<3|schedulersClock), &used)
+	return time.Duration(used.Nano()), os.NewSyscallError("clock_gettime", err)
 }
 
 // freeAddresses is for servers that cannot pick a port themselves.
