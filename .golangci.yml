@@ -399,6 +399,17 @@ linters:
             - github.com/leatstream/leat/client
             - github.com/leatstream/leat/internal/service
             - github.com/leatstream/leat/internal/wire
+        dashboard:
+          files: ["${base-path}/internal/web/dashboard/*.go", "!$test"]
+          list-mode: lax
+          deny: *the-rest
+          allow:
+            - github.com/leatstream/leat/client
+            - github.com/leatstream/leat/internal/agent/deploy
+            - github.com/leatstream/leat/internal/connector$
+            - github.com/leatstream/leat/internal/service
+            - github.com/leatstream/leat/internal/version
+            - github.com/leatstream/leat/internal/wire
         records:
           files: ["${base-path}/internal/records/*.go", "!$test"]
           list-mode: lax

@@ -35,6 +35,8 @@ lint:
 	shellcheck .ci/run .ci/install-* examples/*.sh examples/connectors/bin/* deploy/deb/* deploy/image/stage
 	cd examples/python && ruff check . ../testdata && ruff format --diff . ../testdata && mypy . ../testdata
 	cd examples/python && peer=../../internal/avro/testdata && ruff check $$peer && ruff format --diff $$peer && mypy $$peer
+	biome ci
+	tsc -p .ci/tsconfig.json
 	checkstyle -c .ci/checkstyle.xml $$(find . -name '*.java' -not -path '*/target/*')
 	cd examples/smartmodules/rust && for manifest in Cargo.toml $(CURDIR)/internal/transform/wasm/testdata/rust/Cargo.toml; do \
 		cargo fmt --all --check --manifest-path $$manifest && \

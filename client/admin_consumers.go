@@ -49,17 +49,24 @@ func (a *Admin) listConsumers(ctx context.Context, request *leatv1.ListConsumers
 	}
 }
 
-// positions asks the leaders, once for each topic, how far behind the consumers are.
+// positions asks the leaders how far behind the consumers are.
 func (a *Admin) positions(ctx context.Context, consumers []*leatv1.ConsumerStatus) (positions []ConsumerPosition) {
-	topics, failures := map[string][]Partition{}, map[string]error{}
+	if len(consumers) == 0 {
+		return nil
+	}
+	topics := map[string][]Partition{}
+	for _, consumer := range consumers {
+		topics[consumer.GetConsumer().GetTopic()] = nil
+	}
+	states, failure := a.statesOf(ctx, func(topic string) bool { _, read := topics[topic]; return read })
+	for _, state := range states {
+		topics[state.Topic.Name] = state.Partitions
+	}
 	for _, consumer := range consumers {
 		name, topic := consumer.GetConsumer().GetName(), consumer.GetConsumer().GetTopic()
-		if _, asked := topics[topic]; !asked {
-			topics[topic], failures[topic] = a.Partitions(ctx, topic)
-		}
 		for _, stored := range consumer.GetPositions() {
 			p := ConsumerPosition{Name: name, Topic: topic, Partition: int(stored.GetPartition()), Member: stored.GetMember()}
-			log := Partition{Err: cmp.Or(failures[topic], wire.TopicNotFound.Errorf("topic %q has been deleted", topic))}
+			log := Partition{Err: cmp.Or(failure, wire.TopicNotFound.Errorf("topic %q has been deleted", topic))}
 			if p.Partition < len(topics[topic]) {
 				log = topics[topic][p.Partition]
 			}

@@ -32,14 +32,55 @@ func (a *Admin) Partitions(ctx context.Context, topic string) ([]Partition, erro
 	if err != nil {
 		return nil, err
 	}
-	asking, cancel := withLimit(ctx, a.client.timeout, silencef("it did not answer for %s", a.client.timeout))
+	return a.states(ctx, l)[0].Partitions, context.Cause(ctx)
+}
+
+// A TopicState is a topic with the present state of its partitions.
+type TopicState struct {
+	Topic      Topic
+	Partitions []Partition
+}
+
+// TopicStates is Topics and Partitions for all topics, in a few calls however many there are.
+func (a *Admin) TopicStates(ctx context.Context) ([]TopicState, error) {
+	return a.statesOf(ctx, func(string) bool { return true })
+}
+
+func (a *Admin) statesOf(ctx context.Context, wanted func(topic string) bool) (states []TopicState, err error) {
+	for request := new(leatv1.ListPartitionsRequest); ; {
+		page, address, err := queryAny(ctx, a.client, leatv1.AdminClient.ListPartitions, request)
+		if err != nil {
+			return nil, err
+		}
+		shared := a.client.adopt(&leatv1.DescribeTopicResponse{Addresses: page.GetAddresses(), Revision: page.GetRevision()}, address)
+		var layouts []layout
+		for _, topic := range page.GetTopics() {
+			if wanted(topic.GetTopic().GetName()) {
+				topic.Addresses, topic.Revision = shared.GetAddresses(), shared.GetRevision()
+				layouts = append(layouts, layout{topic})
+			}
+		}
+		states = append(states, a.states(ctx, layouts...)...)
+		if request.Page = page.GetNextPage(); request.GetPage() == "" {
+			return states, context.Cause(ctx)
+		}
+	}
+}
+
+func (a *Admin) states(ctx context.Context, layouts ...layout) []TopicState {
+	ctx, cancel := withLimit(ctx, a.client.timeout, silencef("it did not answer for %s", a.client.timeout))
 	defer cancel()
-	answers := a.client.offsets(asking, firstPatience, l, l.allPartitions(), nil)
+	inquiries := convert(layouts, func(l layout) inquiry { return inquiryAbout(l, l.allPartitions()) })
+	a.client.inquire(ctx, firstPatience, nil, inquiries...)
+	return convert(inquiries, stateOf)
+}
+
+func stateOf(q inquiry) TopicState {
 	nodeID := func(id int32) int { return int(id) }
-	return convert(l.GetPartitions(), func(p *leatv1.Partition) Partition {
-		offsets := answers[int(p.GetIndex())]
+	return TopicState{topicOf(q.GetTopic()), convert(q.GetPartitions(), func(p *leatv1.Partition) Partition {
+		offsets := q.answers[int(p.GetIndex())]
 		return Partition{
-			Topic:       topic,
+			Topic:       q.GetTopic().GetName(),
 			Partition:   int(p.GetIndex()),
 			Leader:      int(p.GetLeader()),
 			Replicas:    convert(p.GetReplicas(), nodeID),
@@ -50,7 +91,7 @@ func (a *Admin) Partitions(ctx context.Context, topic string) ([]Partition, erro
 			Bytes:       offsets.GetSizeBytes(),
 			Err:         wire.FromProto(offsets.GetError()),
 		}
-	}), context.Cause(ctx)
+	})}
 }
 
 // EndOffsets returns the offset of each partition's next record. It covers all that was

@@ -61,15 +61,21 @@ func (c *Client) retry(ctx context.Context, attempt func(ctx context.Context, pa
 type adminMethod[Request, Response any] func(leatv1.AdminClient, context.Context, Request, ...grpc.CallOption) (Response, error)
 
 // query makes an admin call that changes nothing.
-func query[Request, Response any](ctx context.Context, c *Client, method adminMethod[Request, Response], request Request) (response Response, err error) {
-	err = c.retry(ctx, func(ctx context.Context, patience time.Duration) error {
-		_, err := c.attemptAny(ctx, patience, func(ctx context.Context, conn *grpc.ClientConn) (err error) {
+func query[Request, Response any](ctx context.Context, c *Client, method adminMethod[Request, Response], request Request) (Response, error) {
+	response, _, err := queryAny(ctx, c, method, request)
+	return response, err
+}
+
+// queryAny is query, and also says which node answered.
+func queryAny[Request, Response any](ctx context.Context, c *Client, method adminMethod[Request, Response], request Request) (response Response, address string, err error) {
+	err = c.retry(ctx, func(ctx context.Context, patience time.Duration) (err error) {
+		address, err = c.attemptAny(ctx, patience, func(ctx context.Context, conn *grpc.ClientConn) (err error) {
 			response, err = method(leatv1.NewAdminClient(conn), ctx, request)
 			return err
 		})
 		return err
 	})
-	return response, err
+	return response, address, err
 }
 
 // command makes an admin call that changes something. If an attempt may have taken

@@ -13,39 +13,80 @@ import (
 	leatv1 "github.com/leatstream/leat/proto/leat/v1"
 )
 
-// offsets asks the leaders, all at once, about each of the partitions, and also
-// for the first record at or after unixMilli if that is set. An answer may hold an
-// error that concerns its partition alone.
-func (c *Client) offsets(ctx context.Context, patience time.Duration, l layout, partitions []int, unixMilli *int64) map[int]*leatv1.PartitionOffsets {
-	answers := make(map[int]*leatv1.PartitionOffsets, len(partitions))
-	byLeader := map[string][]int32{}
-	for _, partition := range partitions {
-		if address, err := l.leader(partition); err == nil {
-			byLeader[address] = append(byLeader[address], int32(partition))
-		} else {
-			answers[partition] = &leatv1.PartitionOffsets{Error: wire.ToProto(err)}
-		}
-	}
+// An inquiry is about some of a topic's partitions. An answer may hold an error that
+// concerns its partition alone.
+type inquiry struct {
+	layout
+	partitions []int
+	answers    map[int]*leatv1.PartitionOffsets
+}
+
+func inquiryAbout(l layout, partitions []int) inquiry {
+	return inquiry{l, partitions, make(map[int]*leatv1.PartitionOffsets, len(partitions))}
+}
+
+// A question is the part of an inquiry that is for one leader.
+type question struct {
+	inquiry
+	led []int32
+}
+
+// inquire asks the leaders, all at once, about topics whose layouts are of one revision.
+// If unixMilli is set, it also asks for the first record at or after that.
+func (c *Client) inquire(ctx context.Context, patience time.Duration, unixMilli *int64, inquiries ...inquiry) {
 	var asking sync.WaitGroup
 	var mu sync.Mutex
-	for address, led := range byLeader {
+	for address, questions := range byLeader(inquiries) {
+		request := &leatv1.ListOffsetsRequest{Route: questions[0].route(), Partitions: questions[0].led, UnixMs: unixMilli, TaskGeneration: c.task.generation}
+		count := len(request.GetPartitions())
+		for _, q := range questions[1:] {
+			request.Others = append(request.Others, &leatv1.TopicPartitions{TopicId: q.GetTopic().GetId(), Partitions: q.led})
+			count += len(q.led)
+		}
 		asking.Go(func() {
-			found, err := c.listOffsets(ctx, address, patience, &leatv1.ListOffsetsRequest{Route: l.route(), Partitions: led, UnixMs: unixMilli, TaskGeneration: c.task.generation})
+			found, err := c.listOffsets(ctx, address, patience, request, count)
 			if err != nil {
-				found = slices.Repeat([]*leatv1.PartitionOffsets{{Error: wire.ToProto(err)}}, len(led))
+				found = slices.Repeat([]*leatv1.PartitionOffsets{{Error: wire.ToProto(err)}}, count)
 			}
 			mu.Lock()
 			defer mu.Unlock()
-			for i, partition := range led {
-				answers[int(partition)] = found[i]
+			for _, q := range questions {
+				for _, partition := range q.led {
+					q.answers[int(partition)], found = found[0], found[1:]
+				}
 			}
 		})
 	}
 	asking.Wait()
-	return answers
 }
 
-func (c *Client) listOffsets(ctx context.Context, address string, patience time.Duration, request *leatv1.ListOffsetsRequest) (found []*leatv1.PartitionOffsets, err error) {
+// byLeader answers for the partitions that have none.
+func byLeader(inquiries []inquiry) map[string][]question {
+	questions := map[string][]question{}
+	for _, q := range inquiries {
+		led := map[string][]int32{}
+		for _, partition := range q.partitions {
+			if address, err := q.leader(partition); err == nil {
+				led[address] = append(led[address], int32(partition))
+			} else {
+				q.answers[partition] = &leatv1.PartitionOffsets{Error: wire.ToProto(err)}
+			}
+		}
+		for address, partitions := range led {
+			questions[address] = append(questions[address], question{q, partitions})
+		}
+	}
+	return questions
+}
+
+// offsets is inquire for one topic.
+func (c *Client) offsets(ctx context.Context, patience time.Duration, l layout, partitions []int, unixMilli *int64) map[int]*leatv1.PartitionOffsets {
+	q := inquiryAbout(l, partitions)
+	c.inquire(ctx, patience, unixMilli, q)
+	return q.answers
+}
+
+func (c *Client) listOffsets(ctx context.Context, address string, patience time.Duration, request *leatv1.ListOffsetsRequest, count int) (found []*leatv1.PartitionOffsets, err error) {
 	// A leader that is alive can still be waiting for followers that are not.
 	ctx, cancel := withPatience(ctx, address, 3*patience)
 	defer cancel()
@@ -59,7 +100,7 @@ func (c *Client) listOffsets(ctx context.Context, address string, patience time.
 		return nil, wire.Unavailable.Errorf("the leader at %s does not answer", address)
 	case wire.Passing(err):
 		return nil, wire.Unavailable.Errorf("the leader at %s gave no offsets: %v", address, err)
-	case err == nil && len(found) != len(request.GetPartitions()):
+	case err == nil && len(found) != count:
 		return nil, errors.New("a node answered for the wrong number of partitions")
 	}
 	return found, err

@@ -14,8 +14,12 @@ import (
 	"github.com/leatstream/leat/sc/store"
 )
 
-// pollTime is how long DescribeTopic waits for a change.
-const pollTime = time.Second
+const (
+	// pollTime is how long DescribeTopic waits for a change.
+	pollTime = time.Second
+	// A page ends with the topic that brings it to so many partitions.
+	partitionsPerPage = 4096
+)
 
 func (a admin) CreateTopic(ctx context.Context, req *leatv1.CreateTopicRequest) (*leatv1.CreateTopicResponse, error) {
 	id := 1 + rand.Uint64N(math.MaxUint64)
@@ -130,11 +134,15 @@ func describe(view store.View, name string) (*leatv1.DescribeTopicResponse, erro
 	if err != nil {
 		return nil, err
 	}
+	return &leatv1.DescribeTopicResponse{Topic: topic, Partitions: partitions, Addresses: addressesIn(view), Revision: view.Revision()}, nil
+}
+
+func addressesIn(view store.View) map[int32]string {
 	addresses := map[int32]string{}
 	for _, node := range policy.Nodes(view) {
 		addresses[node.GetId()] = node.GetAddress()
 	}
-	return &leatv1.DescribeTopicResponse{Topic: topic, Partitions: partitions, Addresses: addresses, Revision: view.Revision()}, nil
+	return addresses
 }
 
 func (a admin) ListTopics(ctx context.Context, _ *leatv1.ListTopicsRequest) (*leatv1.ListTopicsResponse, error) {
@@ -142,8 +150,33 @@ func (a admin) ListTopics(ctx context.Context, _ *leatv1.ListTopicsRequest) (*le
 	if err != nil {
 		return nil, err
 	}
+	return &leatv1.ListTopicsResponse{Topics: visibleTopics(ctx, view)}, nil
+}
+
+func visibleTopics(ctx context.Context, view store.View) []*leatv1.Topic {
 	hidden := func(topic *leatv1.Topic) bool { return auth.Authorize(ctx, auth.Describe, topic.GetName()) != nil }
-	return &leatv1.ListTopicsResponse{Topics: slices.DeleteFunc(policy.Topics(view), hidden)}, nil
+	return slices.DeleteFunc(policy.Topics(view), hidden)
+}
+
+func (a admin) ListPartitions(ctx context.Context, req *leatv1.ListPartitionsRequest) (*leatv1.ListPartitionsResponse, error) {
+	view, err := a.read(ctx, auth.Inspect)
+	if err != nil {
+		return nil, err
+	}
+	resp, listed := &leatv1.ListPartitionsResponse{Addresses: addressesIn(view), Revision: view.Revision()}, 0
+	for _, topic := range visibleTopics(ctx, view) {
+		if topic.GetName() < req.GetPage() {
+			continue
+		}
+		if listed >= partitionsPerPage {
+			resp.NextPage = topic.GetName()
+			break
+		}
+		partitions := policy.PartitionsOf(view, topic)
+		resp.Topics = append(resp.Topics, &leatv1.DescribeTopicResponse{Topic: topic, Partitions: partitions})
+		listed += len(partitions)
+	}
+	return resp, nil
 }
 
 func (a admin) DeleteTopic(ctx context.Context, req *leatv1.DeleteTopicRequest) (*leatv1.DeleteTopicResponse, error) {

@@ -15,7 +15,12 @@ const endTimeout = time.Second
 // ListOffsets says where partitions begin and end. An end covers all that was
 // acknowledged or read before, in a buffered topic and across leaders too.
 func (s *SPU) ListOffsets(ctx context.Context, request *leatv1.ListOffsetsRequest) (*leatv1.ListOffsetsResponse, error) {
-	if count := len(request.GetPartitions()); count > maxPartitionsPerCall {
+	first := &leatv1.TopicPartitions{TopicId: request.GetRoute().GetTopicId(), Partitions: request.GetPartitions()}
+	topics, count := append([]*leatv1.TopicPartitions{first}, request.GetOthers()...), 0
+	for _, topic := range topics {
+		count += len(topic.GetPartitions())
+	}
+	if count > maxPartitionsPerCall {
 		return nil, wire.Invalid.Errorf("a call may ask about %d partitions, not %d", maxPartitionsPerCall, count)
 	}
 	if err := s.catchUp(ctx, request.GetRoute()); err != nil {
@@ -27,18 +32,21 @@ func (s *SPU) ListOffsets(ctx context.Context, request *leatv1.ListOffsetsReques
 	ctx, cancel := context.WithTimeout(ctx, endTimeout)
 	defer cancel()
 	response := &leatv1.ListOffsetsResponse{}
-	for _, index := range request.GetPartitions() {
-		offsets, err := s.offsets(ctx, request, index)
-		if err != nil {
-			offsets = &leatv1.PartitionOffsets{Error: wire.ToProto(err)}
+	for _, topic := range topics {
+		route := &leatv1.Route{TopicId: topic.GetTopicId()}
+		for _, index := range topic.GetPartitions() {
+			offsets, err := s.offsets(ctx, route, index, request.UnixMs)
+			if err != nil {
+				offsets = &leatv1.PartitionOffsets{Error: wire.ToProto(err)}
+			}
+			response.Partitions = append(response.Partitions, offsets)
 		}
-		response.Partitions = append(response.Partitions, offsets)
 	}
 	return response, nil
 }
 
-func (s *SPU) offsets(ctx context.Context, request *leatv1.ListOffsetsRequest, index int32) (*leatv1.PartitionOffsets, error) {
-	r, err := s.lookUp(ctx, auth.Describe, request.GetRoute(), index)
+func (s *SPU) offsets(ctx context.Context, route *leatv1.Route, index int32, unixMilli *int64) (*leatv1.PartitionOffsets, error) {
+	r, err := s.lookUp(ctx, auth.Describe, route, index)
 	if err != nil {
 		return nil, err
 	}
@@ -57,8 +65,8 @@ func (s *SPU) offsets(ctx context.Context, request *leatv1.ListOffsetsRequest, i
 	start := log.Offsets().Start
 	end = max(end, start) // Both may have moved on meanwhile.
 	offsets := &leatv1.PartitionOffsets{Start: start, End: end, SizeBytes: log.Bytes()}
-	if request.UnixMs != nil {
-		found, err := log.OffsetAt(request.GetUnixMs())
+	if unixMilli != nil {
+		found, err := log.OffsetAt(*unixMilli)
 		if err != nil {
 			return nil, r.ExplainRead(err)
 		}

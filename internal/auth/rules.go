@@ -25,6 +25,7 @@ var rules = map[string]Action{
 	"/leat.v1.Admin/CreateTopic":         Manage,
 	"/leat.v1.Admin/DescribeTopic":       Describe,
 	"/leat.v1.Admin/ListTopics":          Inspect,
+	"/leat.v1.Admin/ListPartitions":      Inspect,
 	"/leat.v1.Admin/AlterTopic":          Manage,
 	"/leat.v1.Admin/AddPartitions":       Manage,
 	"/leat.v1.Admin/DeleteTopic":         Manage,
@@ -97,6 +98,10 @@ var rules = map[string]Action{
 
 	"GET /healthz": Probe,
 	"GET /readyz":  Probe,
+
+	"GET /{$}":                  Probe, // the dashboard's page and files, which hold no data
+	"GET /dashboard/{file}":     Probe,
+	"GET /dashboard/api/{view}": Inspect, // each view is made with the caller's rights
 
 	"GET /metrics":            Inspect, // it shows each caller the series that it may see
 	"GET /debug/pprof/{name}": Manage,

@@ -2,13 +2,11 @@ package cli
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
-	"golang.org/x/sync/errgroup"
 
 	"github.com/leatstream/leat/client"
 )
@@ -48,27 +46,9 @@ func newPartitionListCommand(a *app) *cobra.Command {
 	return cmd
 }
 
-// topicsAtOnce is high because each topic with a hung leader waits out that leader.
-const topicsAtOnce = 256
-
 func allPartitions(ctx context.Context, admin *client.Admin) ([]client.Partition, error) {
-	names, err := topics().names(ctx, admin)
-	if err != nil {
-		return nil, err
-	}
-	byTopic := make([][]client.Partition, len(names))
-	asking, ctx := errgroup.WithContext(ctx)
-	asking.SetLimit(topicsAtOnce)
-	for i, name := range names {
-		asking.Go(func() (err error) {
-			if byTopic[i], err = admin.Partitions(ctx, name); errors.Is(err, client.ErrTopicNotFound) {
-				return nil // it was deleted just now
-			}
-			return err
-		})
-	}
-	err = asking.Wait()
-	return slices.Concat(byTopic...), err
+	topics, err := admin.TopicStates(ctx)
+	return slices.Concat(convert(topics, func(t client.TopicState) []client.Partition { return t.Partitions })...), err
 }
 
 func (a *app) explainUnknownOffsets(rows []partitionRow) {

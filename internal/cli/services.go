@@ -9,10 +9,14 @@ import (
 	"github.com/leatstream/leat/internal/records"
 	"github.com/leatstream/leat/internal/service"
 	"github.com/leatstream/leat/internal/web"
+	"github.com/leatstream/leat/internal/web/dashboard"
 	"github.com/leatstream/leat/internal/web/registry"
 )
 
 // services are what `leat server` runs beside a node's core.
 func services(folders connector.Folders) []service.Service {
-	return []service.Service{records.Serve, web.Serve, registry.Serve, agent.Serve, agentfeed.Serve, profiling.Serve, connector.Service(kinds.All(), folders)}
+	return []service.Service{
+		records.Serve, web.Serve, registry.Serve, dashboard.Serve, profiling.Serve,
+		agent.Serve, agentfeed.Serve, connector.Service(kinds.All(), folders),
+	}
 }

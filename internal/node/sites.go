@@ -22,7 +22,7 @@ func refuseOtherSites(next *routes, loopbackOnly bool, allowed []string) http.Ha
 		switch {
 		case loopbackOnly && !namesLoopback(r.Host):
 			next.writeError(w, r, wire.Denied.Errorf("this node answers only to localhost"))
-		case !hasForeignOrigin(r) && !isFromForeignPage(r):
+		case !hasForeignOrigin(r) && (!isFromForeignPage(r) || opensDashboard(r)):
 			next.ServeHTTP(w, r)
 		case !next.isShared(intended(r)):
 			next.writeError(w, r, wire.Denied.Errorf("this node does not answer pages from other origins"))
@@ -75,4 +75,10 @@ func hasForeignOrigin(r *http.Request) bool {
 func isFromForeignPage(r *http.Request) bool {
 	site := r.Header.Get("Sec-Fetch-Site")
 	return site != "" && site != "none" && site != "same-origin"
+}
+
+// opensDashboard reports whether a visitor has followed a link to the front page, which
+// holds no data and which the linking page cannot read.
+func opensDashboard(r *http.Request) bool {
+	return r.Method == http.MethodGet && r.URL.Path == "/" && r.Header.Get("Sec-Fetch-Dest") == "document"
 }

@@ -164,6 +164,7 @@ func TestACallerLearnsNothingOfOtherTopics(t *testing.T) {
 		}
 	}
 	showsOnlyOpen(admin.ListTopics(ctx, &leatv1.ListTopicsRequest{}))
+	showsOnlyOpen(admin.ListPartitions(ctx, &leatv1.ListPartitionsRequest{}))
 	showsOnlyOpen(admin.ListConsumers(ctx, &leatv1.ListConsumersRequest{}))
 
 	refusals := func(topic string, id uint64) string {

@@ -9,15 +9,13 @@ import (
 	"net"
 	"net/http"
 	"net/http/httptest"
-	"os/exec"
 	"regexp"
 	"slices"
 	"strings"
 	"sync"
 	"testing"
 
-	"github.com/chromedp/chromedp"
-
+	"github.com/leatstream/leat/internal/browsertest"
 	"github.com/leatstream/leat/internal/nodetest"
 )
 
@@ -100,32 +98,14 @@ func serveUnguarded(t *testing.T) (url string, port *tap) {
 	return server.URL, port
 }
 
-// A browser finds every name under .test at 127.0.0.1, and no other name.
-type browser struct {
-	nodetest.Guard
-	tab context.Context
-}
+type browser struct{ browsertest.Browser }
 
-func openBrowser(t *testing.T, g nodetest.Guard) browser {
-	path, err := exec.LookPath("chromium")
-	g.Must(err)
-	allocator, stop := chromedp.NewExecAllocator(context.WithoutCancel(g.Ctx), append(chromedp.DefaultExecAllocatorOptions[:],
-		chromedp.ExecPath(path), chromedp.DisableGPU, chromedp.Flag("disable-quic", true), chromedp.Flag("disable-component-update", true),
-		chromedp.Flag("no-proxy-server", true), chromedp.Flag("host-resolver-rules", "MAP *.test 127.0.0.1, MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"))...)
-	t.Cleanup(stop)
-	tab, closeTab := chromedp.NewContext(allocator)
-	t.Cleanup(closeTab)
-	context.AfterFunc(g.Ctx, closeTab)
-	return browser{g, tab}
-}
+func openBrowser(t *testing.T, g nodetest.Guard) browser { return browser{browsertest.Open(t, g)} }
 
 // run opens a page, and returns what a script resolves to there.
 func (b browser) run(page, script string) []string {
-	_, err := chromedp.Run(b.tab, chromedp.Navigate(page))
-	b.Must(err)
-	result, err := chromedp.Run(b.tab, chromedp.Evaluate[[]string](script, chromedp.EvalAwaitPromise))
-	b.Must(err)
-	return result
+	b.Visit(page)
+	return browsertest.Evaluate[[]string](b.Browser, "%s", script)
 }
 
 func (b browser) attempt(page, base string) (seen []string) {

@@ -25,7 +25,12 @@ func Topic(r store.Reader, name string) (*leatv1.Topic, []*leatv1.Partition, err
 	if err != nil {
 		return nil, nil, err
 	}
-	return topic, partitions.List(r, topicIDName(topic.GetId())), nil
+	return topic, PartitionsOf(r, topic), nil
+}
+
+// PartitionsOf returns a topic's partitions, by index.
+func PartitionsOf(r store.Reader, topic *leatv1.Topic) []*leatv1.Partition {
+	return partitions.List(r, topicIDName(topic.GetId()))
 }
 
 func topicByName(r store.Reader, name string) (*leatv1.Topic, error) {

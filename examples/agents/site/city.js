@@ -20,7 +20,8 @@ const plain = (recon) => (/^\s*"/.test(recon) ? JSON.parse(recon) : recon.trim()
 /** @param {string} node @returns {HTMLTableRowElement} */
 function row(node) {
   const tr = document.createElement("tr");
-  const bikes = joins.bikes.get(node), docks = joins.docks.get(node);
+  const bikes = joins.bikes.get(node),
+    docks = joins.docks.get(node);
   for (const text of [joins.names.get(node) ?? node, bikes ?? "–", docks ?? "–"]) {
     tr.insertCell().textContent = text;
   }
@@ -57,7 +58,7 @@ function connect() {
   const socket = new WebSocket(address);
   let trouble = `No connection to ${address}. Was its node started with --allow-origin ${location.origin}?`;
   socket.onopen = () => {
-    Object.values(joins).forEach((lane) => lane.clear()); // a sync sends all that there is
+    for (const lane of Object.values(joins)) lane.clear(); // a sync sends all that there is
     redraw();
     for (const lane of [...totals, ...Object.keys(joins)]) socket.send(`@sync(node:"/city",lane:${lane})`);
   };

@@ -953,6 +953,122 @@ func (x *ListTopicsResponse) GetTopics() []*Topic {
 	return nil
 }
 
+type ListPartitionsRequest struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The next_page of the last response.
+	Page          string `protobuf:"bytes,1,opt,name=page,proto3" json:"page,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *ListPartitionsRequest) Reset() {
+	*x = ListPartitionsRequest{}
+	mi := &file_leat_v1_admin_proto_msgTypes[18]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *ListPartitionsRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*ListPartitionsRequest) ProtoMessage() {}
+
+func (x *ListPartitionsRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_leat_v1_admin_proto_msgTypes[18]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use ListPartitionsRequest.ProtoReflect.Descriptor instead.
+func (*ListPartitionsRequest) Descriptor() ([]byte, []int) {
+	return file_leat_v1_admin_proto_rawDescGZIP(), []int{18}
+}
+
+func (x *ListPartitionsRequest) GetPage() string {
+	if x != nil {
+		return x.Page
+	}
+	return ""
+}
+
+type ListPartitionsResponse struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The topics that the caller may see, by name, each with only its topic and partitions.
+	Topics []*DescribeTopicResponse `protobuf:"bytes,1,rep,name=topics,proto3" json:"topics,omitempty"`
+	// These two are the same for all of them.
+	Addresses map[int32]string `protobuf:"bytes,2,rep,name=addresses,proto3" json:"addresses,omitempty" protobuf_key:"varint,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
+	Revision  uint64           `protobuf:"varint,3,opt,name=revision,proto3" json:"revision,omitempty"`
+	// Empty after the last topic.
+	NextPage      string `protobuf:"bytes,4,opt,name=next_page,json=nextPage,proto3" json:"next_page,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *ListPartitionsResponse) Reset() {
+	*x = ListPartitionsResponse{}
+	mi := &file_leat_v1_admin_proto_msgTypes[19]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *ListPartitionsResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*ListPartitionsResponse) ProtoMessage() {}
+
+func (x *ListPartitionsResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_leat_v1_admin_proto_msgTypes[19]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use ListPartitionsResponse.ProtoReflect.Descriptor instead.
+func (*ListPartitionsResponse) Descriptor() ([]byte, []int) {
+	return file_leat_v1_admin_proto_rawDescGZIP(), []int{19}
+}
+
+func (x *ListPartitionsResponse) GetTopics() []*DescribeTopicResponse {
+	if x != nil {
+		return x.Topics
+	}
+	return nil
+}
+
+func (x *ListPartitionsResponse) GetAddresses() map[int32]string {
+	if x != nil {
+		return x.Addresses
+	}
+	return nil
+}
+
+func (x *ListPartitionsResponse) GetRevision() uint64 {
+	if x != nil {
+		return x.Revision
+	}
+	return 0
+}
+
+func (x *ListPartitionsResponse) GetNextPage() string {
+	if x != nil {
+		return x.NextPage
+	}
+	return ""
+}
+
 type AlterTopicRequest struct {
 	state     protoimpl.MessageState `protogen:"open.v1"`
 	RequestId string                 `protobuf:"bytes,1,opt,name=request_id,json=requestId,proto3" json:"request_id,omitempty"`
@@ -968,7 +1084,7 @@ type AlterTopicRequest struct {
 
 func (x *AlterTopicRequest) Reset() {
 	*x = AlterTopicRequest{}
-	mi := &file_leat_v1_admin_proto_msgTypes[18]
+	mi := &file_leat_v1_admin_proto_msgTypes[20]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -980,7 +1096,7 @@ func (x *AlterTopicRequest) String() string {
 func (*AlterTopicRequest) ProtoMessage() {}
 
 func (x *AlterTopicRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_leat_v1_admin_proto_msgTypes[18]
+	mi := &file_leat_v1_admin_proto_msgTypes[20]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -993,7 +1109,7 @@ func (x *AlterTopicRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use AlterTopicRequest.ProtoReflect.Descriptor instead.
 func (*AlterTopicRequest) Descriptor() ([]byte, []int) {
-	return file_leat_v1_admin_proto_rawDescGZIP(), []int{18}
+	return file_leat_v1_admin_proto_rawDescGZIP(), []int{20}
 }
 
 func (x *AlterTopicRequest) GetRequestId() string {
@@ -1040,7 +1156,7 @@ type AlterTopicResponse struct {
 
 func (x *AlterTopicResponse) Reset() {
 	*x = AlterTopicResponse{}
-	mi := &file_leat_v1_admin_proto_msgTypes[19]
+	mi := &file_leat_v1_admin_proto_msgTypes[21]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1052,7 +1168,7 @@ func (x *AlterTopicResponse) String() string {
 func (*AlterTopicResponse) ProtoMessage() {}
 
 func (x *AlterTopicResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_leat_v1_admin_proto_msgTypes[19]
+	mi := &file_leat_v1_admin_proto_msgTypes[21]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1065,7 +1181,7 @@ func (x *AlterTopicResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use AlterTopicResponse.ProtoReflect.Descriptor instead.
 func (*AlterTopicResponse) Descriptor() ([]byte, []int) {
-	return file_leat_v1_admin_proto_rawDescGZIP(), []int{19}
+	return file_leat_v1_admin_proto_rawDescGZIP(), []int{21}
 }
 
 func (x *AlterTopicResponse) GetTopic() *Topic {
@@ -1086,7 +1202,7 @@ type AddPartitionsRequest struct {
 
 func (x *AddPartitionsRequest) Reset() {
 	*x = AddPartitionsRequest{}
-	mi := &file_leat_v1_admin_proto_msgTypes[20]
+	mi := &file_leat_v1_admin_proto_msgTypes[22]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1098,7 +1214,7 @@ func (x *AddPartitionsRequest) String() string {
 func (*AddPartitionsRequest) ProtoMessage() {}
 
 func (x *AddPartitionsRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_leat_v1_admin_proto_msgTypes[20]
+	mi := &file_leat_v1_admin_proto_msgTypes[22]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1111,7 +1227,7 @@ func (x *AddPartitionsRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use AddPartitionsRequest.ProtoReflect.Descriptor instead.
 func (*AddPartitionsRequest) Descriptor() ([]byte, []int) {
-	return file_leat_v1_admin_proto_rawDescGZIP(), []int{20}
+	return file_leat_v1_admin_proto_rawDescGZIP(), []int{22}
 }
 
 func (x *AddPartitionsRequest) GetRequestId() string {
@@ -1144,7 +1260,7 @@ type AddPartitionsResponse struct {
 
 func (x *AddPartitionsResponse) Reset() {
 	*x = AddPartitionsResponse{}
-	mi := &file_leat_v1_admin_proto_msgTypes[21]
+	mi := &file_leat_v1_admin_proto_msgTypes[23]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1156,7 +1272,7 @@ func (x *AddPartitionsResponse) String() string {
 func (*AddPartitionsResponse) ProtoMessage() {}
 
 func (x *AddPartitionsResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_leat_v1_admin_proto_msgTypes[21]
+	mi := &file_leat_v1_admin_proto_msgTypes[23]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1169,7 +1285,7 @@ func (x *AddPartitionsResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use AddPartitionsResponse.ProtoReflect.Descriptor instead.
 func (*AddPartitionsResponse) Descriptor() ([]byte, []int) {
-	return file_leat_v1_admin_proto_rawDescGZIP(), []int{21}
+	return file_leat_v1_admin_proto_rawDescGZIP(), []int{23}
 }
 
 func (x *AddPartitionsResponse) GetTopic() *Topic {
@@ -1189,7 +1305,7 @@ type DeleteTopicRequest struct {
 
 func (x *DeleteTopicRequest) Reset() {
 	*x = DeleteTopicRequest{}
-	mi := &file_leat_v1_admin_proto_msgTypes[22]
+	mi := &file_leat_v1_admin_proto_msgTypes[24]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1201,7 +1317,7 @@ func (x *DeleteTopicRequest) String() string {
 func (*DeleteTopicRequest) ProtoMessage() {}
 
 func (x *DeleteTopicRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_leat_v1_admin_proto_msgTypes[22]
+	mi := &file_leat_v1_admin_proto_msgTypes[24]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1214,7 +1330,7 @@ func (x *DeleteTopicRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use DeleteTopicRequest.ProtoReflect.Descriptor instead.
 func (*DeleteTopicRequest) Descriptor() ([]byte, []int) {
-	return file_leat_v1_admin_proto_rawDescGZIP(), []int{22}
+	return file_leat_v1_admin_proto_rawDescGZIP(), []int{24}
 }
 
 func (x *DeleteTopicRequest) GetRequestId() string {
@@ -1239,7 +1355,7 @@ type DeleteTopicResponse struct {
 
 func (x *DeleteTopicResponse) Reset() {
 	*x = DeleteTopicResponse{}
-	mi := &file_leat_v1_admin_proto_msgTypes[23]
+	mi := &file_leat_v1_admin_proto_msgTypes[25]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1251,7 +1367,7 @@ func (x *DeleteTopicResponse) String() string {
 func (*DeleteTopicResponse) ProtoMessage() {}
 
 func (x *DeleteTopicResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_leat_v1_admin_proto_msgTypes[23]
+	mi := &file_leat_v1_admin_proto_msgTypes[25]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1264,7 +1380,7 @@ func (x *DeleteTopicResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use DeleteTopicResponse.ProtoReflect.Descriptor instead.
 func (*DeleteTopicResponse) Descriptor() ([]byte, []int) {
-	return file_leat_v1_admin_proto_rawDescGZIP(), []int{23}
+	return file_leat_v1_admin_proto_rawDescGZIP(), []int{25}
 }
 
 type MovePartitionRequest struct {
@@ -1280,7 +1396,7 @@ type MovePartitionRequest struct {
 
 func (x *MovePartitionRequest) Reset() {
 	*x = MovePartitionRequest{}
-	mi := &file_leat_v1_admin_proto_msgTypes[24]
+	mi := &file_leat_v1_admin_proto_msgTypes[26]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1292,7 +1408,7 @@ func (x *MovePartitionRequest) String() string {
 func (*MovePartitionRequest) ProtoMessage() {}
 
 func (x *MovePartitionRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_leat_v1_admin_proto_msgTypes[24]
+	mi := &file_leat_v1_admin_proto_msgTypes[26]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1305,7 +1421,7 @@ func (x *MovePartitionRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use MovePartitionRequest.ProtoReflect.Descriptor instead.
 func (*MovePartitionRequest) Descriptor() ([]byte, []int) {
-	return file_leat_v1_admin_proto_rawDescGZIP(), []int{24}
+	return file_leat_v1_admin_proto_rawDescGZIP(), []int{26}
 }
 
 func (x *MovePartitionRequest) GetRequestId() string {
@@ -1344,7 +1460,7 @@ type MovePartitionResponse struct {
 
 func (x *MovePartitionResponse) Reset() {
 	*x = MovePartitionResponse{}
-	mi := &file_leat_v1_admin_proto_msgTypes[25]
+	mi := &file_leat_v1_admin_proto_msgTypes[27]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1356,7 +1472,7 @@ func (x *MovePartitionResponse) String() string {
 func (*MovePartitionResponse) ProtoMessage() {}
 
 func (x *MovePartitionResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_leat_v1_admin_proto_msgTypes[25]
+	mi := &file_leat_v1_admin_proto_msgTypes[27]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1369,7 +1485,7 @@ func (x *MovePartitionResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use MovePartitionResponse.ProtoReflect.Descriptor instead.
 func (*MovePartitionResponse) Descriptor() ([]byte, []int) {
-	return file_leat_v1_admin_proto_rawDescGZIP(), []int{25}
+	return file_leat_v1_admin_proto_rawDescGZIP(), []int{27}
 }
 
 type RebalancePartitionsRequest struct {
@@ -1380,7 +1496,7 @@ type RebalancePartitionsRequest struct {
 
 func (x *RebalancePartitionsRequest) Reset() {
 	*x = RebalancePartitionsRequest{}
-	mi := &file_leat_v1_admin_proto_msgTypes[26]
+	mi := &file_leat_v1_admin_proto_msgTypes[28]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1392,7 +1508,7 @@ func (x *RebalancePartitionsRequest) String() string {
 func (*RebalancePartitionsRequest) ProtoMessage() {}
 
 func (x *RebalancePartitionsRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_leat_v1_admin_proto_msgTypes[26]
+	mi := &file_leat_v1_admin_proto_msgTypes[28]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1405,7 +1521,7 @@ func (x *RebalancePartitionsRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RebalancePartitionsRequest.ProtoReflect.Descriptor instead.
 func (*RebalancePartitionsRequest) Descriptor() ([]byte, []int) {
-	return file_leat_v1_admin_proto_rawDescGZIP(), []int{26}
+	return file_leat_v1_admin_proto_rawDescGZIP(), []int{28}
 }
 
 type RebalancePartitionsResponse struct {
@@ -1418,7 +1534,7 @@ type RebalancePartitionsResponse struct {
 
 func (x *RebalancePartitionsResponse) Reset() {
 	*x = RebalancePartitionsResponse{}
-	mi := &file_leat_v1_admin_proto_msgTypes[27]
+	mi := &file_leat_v1_admin_proto_msgTypes[29]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1430,7 +1546,7 @@ func (x *RebalancePartitionsResponse) String() string {
 func (*RebalancePartitionsResponse) ProtoMessage() {}
 
 func (x *RebalancePartitionsResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_leat_v1_admin_proto_msgTypes[27]
+	mi := &file_leat_v1_admin_proto_msgTypes[29]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1443,7 +1559,7 @@ func (x *RebalancePartitionsResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RebalancePartitionsResponse.ProtoReflect.Descriptor instead.
 func (*RebalancePartitionsResponse) Descriptor() ([]byte, []int) {
-	return file_leat_v1_admin_proto_rawDescGZIP(), []int{27}
+	return file_leat_v1_admin_proto_rawDescGZIP(), []int{29}
 }
 
 func (x *RebalancePartitionsResponse) GetChanged() int64 {
@@ -1467,7 +1583,7 @@ type ElectLeaderRequest struct {
 
 func (x *ElectLeaderRequest) Reset() {
 	*x = ElectLeaderRequest{}
-	mi := &file_leat_v1_admin_proto_msgTypes[28]
+	mi := &file_leat_v1_admin_proto_msgTypes[30]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1479,7 +1595,7 @@ func (x *ElectLeaderRequest) String() string {
 func (*ElectLeaderRequest) ProtoMessage() {}
 
 func (x *ElectLeaderRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_leat_v1_admin_proto_msgTypes[28]
+	mi := &file_leat_v1_admin_proto_msgTypes[30]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1492,7 +1608,7 @@ func (x *ElectLeaderRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ElectLeaderRequest.ProtoReflect.Descriptor instead.
 func (*ElectLeaderRequest) Descriptor() ([]byte, []int) {
-	return file_leat_v1_admin_proto_rawDescGZIP(), []int{28}
+	return file_leat_v1_admin_proto_rawDescGZIP(), []int{30}
 }
 
 func (x *ElectLeaderRequest) GetRequestId() string {
@@ -1532,7 +1648,7 @@ type ElectLeaderResponse struct {
 
 func (x *ElectLeaderResponse) Reset() {
 	*x = ElectLeaderResponse{}
-	mi := &file_leat_v1_admin_proto_msgTypes[29]
+	mi := &file_leat_v1_admin_proto_msgTypes[31]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1544,7 +1660,7 @@ func (x *ElectLeaderResponse) String() string {
 func (*ElectLeaderResponse) ProtoMessage() {}
 
 func (x *ElectLeaderResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_leat_v1_admin_proto_msgTypes[29]
+	mi := &file_leat_v1_admin_proto_msgTypes[31]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1557,7 +1673,7 @@ func (x *ElectLeaderResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ElectLeaderResponse.ProtoReflect.Descriptor instead.
 func (*ElectLeaderResponse) Descriptor() ([]byte, []int) {
-	return file_leat_v1_admin_proto_rawDescGZIP(), []int{29}
+	return file_leat_v1_admin_proto_rawDescGZIP(), []int{31}
 }
 
 func (x *ElectLeaderResponse) GetPartition() *Partition {
@@ -1583,7 +1699,7 @@ type CreateModuleRequest struct {
 
 func (x *CreateModuleRequest) Reset() {
 	*x = CreateModuleRequest{}
-	mi := &file_leat_v1_admin_proto_msgTypes[30]
+	mi := &file_leat_v1_admin_proto_msgTypes[32]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1595,7 +1711,7 @@ func (x *CreateModuleRequest) String() string {
 func (*CreateModuleRequest) ProtoMessage() {}
 
 func (x *CreateModuleRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_leat_v1_admin_proto_msgTypes[30]
+	mi := &file_leat_v1_admin_proto_msgTypes[32]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1608,7 +1724,7 @@ func (x *CreateModuleRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use CreateModuleRequest.ProtoReflect.Descriptor instead.
 func (*CreateModuleRequest) Descriptor() ([]byte, []int) {
-	return file_leat_v1_admin_proto_rawDescGZIP(), []int{30}
+	return file_leat_v1_admin_proto_rawDescGZIP(), []int{32}
 }
 
 func (x *CreateModuleRequest) GetRequestId() string {
@@ -1669,7 +1785,7 @@ type CreateModuleResponse struct {
 
 func (x *CreateModuleResponse) Reset() {
 	*x = CreateModuleResponse{}
-	mi := &file_leat_v1_admin_proto_msgTypes[31]
+	mi := &file_leat_v1_admin_proto_msgTypes[33]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1681,7 +1797,7 @@ func (x *CreateModuleResponse) String() string {
 func (*CreateModuleResponse) ProtoMessage() {}
 
 func (x *CreateModuleResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_leat_v1_admin_proto_msgTypes[31]
+	mi := &file_leat_v1_admin_proto_msgTypes[33]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1694,7 +1810,7 @@ func (x *CreateModuleResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use CreateModuleResponse.ProtoReflect.Descriptor instead.
 func (*CreateModuleResponse) Descriptor() ([]byte, []int) {
-	return file_leat_v1_admin_proto_rawDescGZIP(), []int{31}
+	return file_leat_v1_admin_proto_rawDescGZIP(), []int{33}
 }
 
 func (x *CreateModuleResponse) GetModule() *Module {
@@ -1716,7 +1832,7 @@ type DescribeModuleRequest struct {
 
 func (x *DescribeModuleRequest) Reset() {
 	*x = DescribeModuleRequest{}
-	mi := &file_leat_v1_admin_proto_msgTypes[32]
+	mi := &file_leat_v1_admin_proto_msgTypes[34]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1728,7 +1844,7 @@ func (x *DescribeModuleRequest) String() string {
 func (*DescribeModuleRequest) ProtoMessage() {}
 
 func (x *DescribeModuleRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_leat_v1_admin_proto_msgTypes[32]
+	mi := &file_leat_v1_admin_proto_msgTypes[34]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1741,7 +1857,7 @@ func (x *DescribeModuleRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use DescribeModuleRequest.ProtoReflect.Descriptor instead.
 func (*DescribeModuleRequest) Descriptor() ([]byte, []int) {
-	return file_leat_v1_admin_proto_rawDescGZIP(), []int{32}
+	return file_leat_v1_admin_proto_rawDescGZIP(), []int{34}
 }
 
 func (x *DescribeModuleRequest) GetReference() string {
@@ -1768,7 +1884,7 @@ type DescribeModuleResponse struct {
 
 func (x *DescribeModuleResponse) Reset() {
 	*x = DescribeModuleResponse{}
-	mi := &file_leat_v1_admin_proto_msgTypes[33]
+	mi := &file_leat_v1_admin_proto_msgTypes[35]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1780,7 +1896,7 @@ func (x *DescribeModuleResponse) String() string {
 func (*DescribeModuleResponse) ProtoMessage() {}
 
 func (x *DescribeModuleResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_leat_v1_admin_proto_msgTypes[33]
+	mi := &file_leat_v1_admin_proto_msgTypes[35]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1793,7 +1909,7 @@ func (x *DescribeModuleResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use DescribeModuleResponse.ProtoReflect.Descriptor instead.
 func (*DescribeModuleResponse) Descriptor() ([]byte, []int) {
-	return file_leat_v1_admin_proto_rawDescGZIP(), []int{33}
+	return file_leat_v1_admin_proto_rawDescGZIP(), []int{35}
 }
 
 func (x *DescribeModuleResponse) GetModule() *Module {
@@ -1818,7 +1934,7 @@ type ListModulesRequest struct {
 
 func (x *ListModulesRequest) Reset() {
 	*x = ListModulesRequest{}
-	mi := &file_leat_v1_admin_proto_msgTypes[34]
+	mi := &file_leat_v1_admin_proto_msgTypes[36]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1830,7 +1946,7 @@ func (x *ListModulesRequest) String() string {
 func (*ListModulesRequest) ProtoMessage() {}
 
 func (x *ListModulesRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_leat_v1_admin_proto_msgTypes[34]
+	mi := &file_leat_v1_admin_proto_msgTypes[36]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1843,7 +1959,7 @@ func (x *ListModulesRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListModulesRequest.ProtoReflect.Descriptor instead.
 func (*ListModulesRequest) Descriptor() ([]byte, []int) {
-	return file_leat_v1_admin_proto_rawDescGZIP(), []int{34}
+	return file_leat_v1_admin_proto_rawDescGZIP(), []int{36}
 }
 
 type ListModulesResponse struct {
@@ -1856,7 +1972,7 @@ type ListModulesResponse struct {
 
 func (x *ListModulesResponse) Reset() {
 	*x = ListModulesResponse{}
-	mi := &file_leat_v1_admin_proto_msgTypes[35]
+	mi := &file_leat_v1_admin_proto_msgTypes[37]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1868,7 +1984,7 @@ func (x *ListModulesResponse) String() string {
 func (*ListModulesResponse) ProtoMessage() {}
 
 func (x *ListModulesResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_leat_v1_admin_proto_msgTypes[35]
+	mi := &file_leat_v1_admin_proto_msgTypes[37]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1881,7 +1997,7 @@ func (x *ListModulesResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListModulesResponse.ProtoReflect.Descriptor instead.
 func (*ListModulesResponse) Descriptor() ([]byte, []int) {
-	return file_leat_v1_admin_proto_rawDescGZIP(), []int{35}
+	return file_leat_v1_admin_proto_rawDescGZIP(), []int{37}
 }
 
 func (x *ListModulesResponse) GetModules() []*Module {
@@ -1901,7 +2017,7 @@ type DeleteModuleRequest struct {
 
 func (x *DeleteModuleRequest) Reset() {
 	*x = DeleteModuleRequest{}
-	mi := &file_leat_v1_admin_proto_msgTypes[36]
+	mi := &file_leat_v1_admin_proto_msgTypes[38]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1913,7 +2029,7 @@ func (x *DeleteModuleRequest) String() string {
 func (*DeleteModuleRequest) ProtoMessage() {}
 
 func (x *DeleteModuleRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_leat_v1_admin_proto_msgTypes[36]
+	mi := &file_leat_v1_admin_proto_msgTypes[38]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1926,7 +2042,7 @@ func (x *DeleteModuleRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use DeleteModuleRequest.ProtoReflect.Descriptor instead.
 func (*DeleteModuleRequest) Descriptor() ([]byte, []int) {
-	return file_leat_v1_admin_proto_rawDescGZIP(), []int{36}
+	return file_leat_v1_admin_proto_rawDescGZIP(), []int{38}
 }
 
 func (x *DeleteModuleRequest) GetRequestId() string {
@@ -1951,7 +2067,7 @@ type DeleteModuleResponse struct {
 
 func (x *DeleteModuleResponse) Reset() {
 	*x = DeleteModuleResponse{}
-	mi := &file_leat_v1_admin_proto_msgTypes[37]
+	mi := &file_leat_v1_admin_proto_msgTypes[39]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1963,7 +2079,7 @@ func (x *DeleteModuleResponse) String() string {
 func (*DeleteModuleResponse) ProtoMessage() {}
 
 func (x *DeleteModuleResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_leat_v1_admin_proto_msgTypes[37]
+	mi := &file_leat_v1_admin_proto_msgTypes[39]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1976,7 +2092,7 @@ func (x *DeleteModuleResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use DeleteModuleResponse.ProtoReflect.Descriptor instead.
 func (*DeleteModuleResponse) Descriptor() ([]byte, []int) {
-	return file_leat_v1_admin_proto_rawDescGZIP(), []int{37}
+	return file_leat_v1_admin_proto_rawDescGZIP(), []int{39}
 }
 
 // The caller makes the token: "leat_" and 32 random bytes as lower-case hex. So a
@@ -1994,7 +2110,7 @@ type CreateTokenRequest struct {
 
 func (x *CreateTokenRequest) Reset() {
 	*x = CreateTokenRequest{}
-	mi := &file_leat_v1_admin_proto_msgTypes[38]
+	mi := &file_leat_v1_admin_proto_msgTypes[40]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2006,7 +2122,7 @@ func (x *CreateTokenRequest) String() string {
 func (*CreateTokenRequest) ProtoMessage() {}
 
 func (x *CreateTokenRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_leat_v1_admin_proto_msgTypes[38]
+	mi := &file_leat_v1_admin_proto_msgTypes[40]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2019,7 +2135,7 @@ func (x *CreateTokenRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use CreateTokenRequest.ProtoReflect.Descriptor instead.
 func (*CreateTokenRequest) Descriptor() ([]byte, []int) {
-	return file_leat_v1_admin_proto_rawDescGZIP(), []int{38}
+	return file_leat_v1_admin_proto_rawDescGZIP(), []int{40}
 }
 
 func (x *CreateTokenRequest) GetRequestId() string {
@@ -2058,7 +2174,7 @@ type CreateTokenResponse struct {
 
 func (x *CreateTokenResponse) Reset() {
 	*x = CreateTokenResponse{}
-	mi := &file_leat_v1_admin_proto_msgTypes[39]
+	mi := &file_leat_v1_admin_proto_msgTypes[41]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2070,7 +2186,7 @@ func (x *CreateTokenResponse) String() string {
 func (*CreateTokenResponse) ProtoMessage() {}
 
 func (x *CreateTokenResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_leat_v1_admin_proto_msgTypes[39]
+	mi := &file_leat_v1_admin_proto_msgTypes[41]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2083,7 +2199,7 @@ func (x *CreateTokenResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use CreateTokenResponse.ProtoReflect.Descriptor instead.
 func (*CreateTokenResponse) Descriptor() ([]byte, []int) {
-	return file_leat_v1_admin_proto_rawDescGZIP(), []int{39}
+	return file_leat_v1_admin_proto_rawDescGZIP(), []int{41}
 }
 
 type RevokeTokenRequest struct {
@@ -2098,7 +2214,7 @@ type RevokeTokenRequest struct {
 
 func (x *RevokeTokenRequest) Reset() {
 	*x = RevokeTokenRequest{}
-	mi := &file_leat_v1_admin_proto_msgTypes[40]
+	mi := &file_leat_v1_admin_proto_msgTypes[42]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2110,7 +2226,7 @@ func (x *RevokeTokenRequest) String() string {
 func (*RevokeTokenRequest) ProtoMessage() {}
 
 func (x *RevokeTokenRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_leat_v1_admin_proto_msgTypes[40]
+	mi := &file_leat_v1_admin_proto_msgTypes[42]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2123,7 +2239,7 @@ func (x *RevokeTokenRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RevokeTokenRequest.ProtoReflect.Descriptor instead.
 func (*RevokeTokenRequest) Descriptor() ([]byte, []int) {
-	return file_leat_v1_admin_proto_rawDescGZIP(), []int{40}
+	return file_leat_v1_admin_proto_rawDescGZIP(), []int{42}
 }
 
 func (x *RevokeTokenRequest) GetRequestId() string {
@@ -2155,7 +2271,7 @@ type RevokeTokenResponse struct {
 
 func (x *RevokeTokenResponse) Reset() {
 	*x = RevokeTokenResponse{}
-	mi := &file_leat_v1_admin_proto_msgTypes[41]
+	mi := &file_leat_v1_admin_proto_msgTypes[43]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2167,7 +2283,7 @@ func (x *RevokeTokenResponse) String() string {
 func (*RevokeTokenResponse) ProtoMessage() {}
 
 func (x *RevokeTokenResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_leat_v1_admin_proto_msgTypes[41]
+	mi := &file_leat_v1_admin_proto_msgTypes[43]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2180,7 +2296,7 @@ func (x *RevokeTokenResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RevokeTokenResponse.ProtoReflect.Descriptor instead.
 func (*RevokeTokenResponse) Descriptor() ([]byte, []int) {
-	return file_leat_v1_admin_proto_rawDescGZIP(), []int{41}
+	return file_leat_v1_admin_proto_rawDescGZIP(), []int{43}
 }
 
 type ListTokensRequest struct {
@@ -2191,7 +2307,7 @@ type ListTokensRequest struct {
 
 func (x *ListTokensRequest) Reset() {
 	*x = ListTokensRequest{}
-	mi := &file_leat_v1_admin_proto_msgTypes[42]
+	mi := &file_leat_v1_admin_proto_msgTypes[44]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2203,7 +2319,7 @@ func (x *ListTokensRequest) String() string {
 func (*ListTokensRequest) ProtoMessage() {}
 
 func (x *ListTokensRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_leat_v1_admin_proto_msgTypes[42]
+	mi := &file_leat_v1_admin_proto_msgTypes[44]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2216,7 +2332,7 @@ func (x *ListTokensRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListTokensRequest.ProtoReflect.Descriptor instead.
 func (*ListTokensRequest) Descriptor() ([]byte, []int) {
-	return file_leat_v1_admin_proto_rawDescGZIP(), []int{42}
+	return file_leat_v1_admin_proto_rawDescGZIP(), []int{44}
 }
 
 type ListTokensResponse struct {
@@ -2229,7 +2345,7 @@ type ListTokensResponse struct {
 
 func (x *ListTokensResponse) Reset() {
 	*x = ListTokensResponse{}
-	mi := &file_leat_v1_admin_proto_msgTypes[43]
+	mi := &file_leat_v1_admin_proto_msgTypes[45]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2241,7 +2357,7 @@ func (x *ListTokensResponse) String() string {
 func (*ListTokensResponse) ProtoMessage() {}
 
 func (x *ListTokensResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_leat_v1_admin_proto_msgTypes[43]
+	mi := &file_leat_v1_admin_proto_msgTypes[45]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2254,7 +2370,7 @@ func (x *ListTokensResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListTokensResponse.ProtoReflect.Descriptor instead.
 func (*ListTokensResponse) Descriptor() ([]byte, []int) {
-	return file_leat_v1_admin_proto_rawDescGZIP(), []int{43}
+	return file_leat_v1_admin_proto_rawDescGZIP(), []int{45}
 }
 
 func (x *ListTokensResponse) GetTokens() []*Token {
@@ -2334,7 +2450,17 @@ const file_leat_v1_admin_proto_rawDesc = "" +
 	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"\x13\n" +
 	"\x11ListTopicsRequest\"<\n" +
 	"\x12ListTopicsResponse\x12&\n" +
-	"\x06topics\x18\x01 \x03(\v2\x0e.leat.v1.TopicR\x06topics\"\xa5\x01\n" +
+	"\x06topics\x18\x01 \x03(\v2\x0e.leat.v1.TopicR\x06topics\"+\n" +
+	"\x15ListPartitionsRequest\x12\x12\n" +
+	"\x04page\x18\x01 \x01(\tR\x04page\"\x95\x02\n" +
+	"\x16ListPartitionsResponse\x126\n" +
+	"\x06topics\x18\x01 \x03(\v2\x1e.leat.v1.DescribeTopicResponseR\x06topics\x12L\n" +
+	"\taddresses\x18\x02 \x03(\v2..leat.v1.ListPartitionsResponse.AddressesEntryR\taddresses\x12\x1a\n" +
+	"\brevision\x18\x03 \x01(\x04R\brevision\x12\x1b\n" +
+	"\tnext_page\x18\x04 \x01(\tR\bnextPage\x1a<\n" +
+	"\x0eAddressesEntry\x12\x10\n" +
+	"\x03key\x18\x01 \x01(\x05R\x03key\x12\x14\n" +
+	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"\xa5\x01\n" +
 	"\x11AlterTopicRequest\x12\x1d\n" +
 	"\n" +
 	"request_id\x18\x01 \x01(\tR\trequestId\x12\x12\n" +
@@ -2414,7 +2540,7 @@ const file_leat_v1_admin_proto_rawDesc = "" +
 	"\x13RevokeTokenResponse\"\x13\n" +
 	"\x11ListTokensRequest\"<\n" +
 	"\x12ListTokensResponse\x12&\n" +
-	"\x06tokens\x18\x01 \x03(\v2\x0e.leat.v1.TokenR\x06tokens2\xc2\x1e\n" +
+	"\x06tokens\x18\x01 \x03(\v2\x0e.leat.v1.TokenR\x06tokens2\x95\x1f\n" +
 	"\x05Admin\x12B\n" +
 	"\tListNodes\x12\x19.leat.v1.ListNodesRequest\x1a\x1a.leat.v1.ListNodesResponse\x12H\n" +
 	"\vCheckHealth\x12\x1b.leat.v1.CheckHealthRequest\x1a\x1c.leat.v1.CheckHealthResponse\x12B\n" +
@@ -2425,7 +2551,8 @@ const file_leat_v1_admin_proto_rawDesc = "" +
 	"\vCreateTopic\x12\x1b.leat.v1.CreateTopicRequest\x1a\x1c.leat.v1.CreateTopicResponse\x12N\n" +
 	"\rDescribeTopic\x12\x1d.leat.v1.DescribeTopicRequest\x1a\x1e.leat.v1.DescribeTopicResponse\x12E\n" +
 	"\n" +
-	"ListTopics\x12\x1a.leat.v1.ListTopicsRequest\x1a\x1b.leat.v1.ListTopicsResponse\x12E\n" +
+	"ListTopics\x12\x1a.leat.v1.ListTopicsRequest\x1a\x1b.leat.v1.ListTopicsResponse\x12Q\n" +
+	"\x0eListPartitions\x12\x1e.leat.v1.ListPartitionsRequest\x1a\x1f.leat.v1.ListPartitionsResponse\x12E\n" +
 	"\n" +
 	"AlterTopic\x12\x1a.leat.v1.AlterTopicRequest\x1a\x1b.leat.v1.AlterTopicResponse\x12N\n" +
 	"\rAddPartitions\x12\x1d.leat.v1.AddPartitionsRequest\x1a\x1e.leat.v1.AddPartitionsResponse\x12H\n" +
@@ -2488,7 +2615,7 @@ func file_leat_v1_admin_proto_rawDescGZIP() []byte {
 	return file_leat_v1_admin_proto_rawDescData
 }
 
-var file_leat_v1_admin_proto_msgTypes = make([]protoimpl.MessageInfo, 45)
+var file_leat_v1_admin_proto_msgTypes = make([]protoimpl.MessageInfo, 48)
 var file_leat_v1_admin_proto_goTypes = []any{
 	(*ListNodesRequest)(nil),               // 0: leat.v1.ListNodesRequest
 	(*ListNodesResponse)(nil),              // 1: leat.v1.ListNodesResponse
@@ -2508,221 +2635,228 @@ var file_leat_v1_admin_proto_goTypes = []any{
 	(*DescribeTopicResponse)(nil),          // 15: leat.v1.DescribeTopicResponse
 	(*ListTopicsRequest)(nil),              // 16: leat.v1.ListTopicsRequest
 	(*ListTopicsResponse)(nil),             // 17: leat.v1.ListTopicsResponse
-	(*AlterTopicRequest)(nil),              // 18: leat.v1.AlterTopicRequest
-	(*AlterTopicResponse)(nil),             // 19: leat.v1.AlterTopicResponse
-	(*AddPartitionsRequest)(nil),           // 20: leat.v1.AddPartitionsRequest
-	(*AddPartitionsResponse)(nil),          // 21: leat.v1.AddPartitionsResponse
-	(*DeleteTopicRequest)(nil),             // 22: leat.v1.DeleteTopicRequest
-	(*DeleteTopicResponse)(nil),            // 23: leat.v1.DeleteTopicResponse
-	(*MovePartitionRequest)(nil),           // 24: leat.v1.MovePartitionRequest
-	(*MovePartitionResponse)(nil),          // 25: leat.v1.MovePartitionResponse
-	(*RebalancePartitionsRequest)(nil),     // 26: leat.v1.RebalancePartitionsRequest
-	(*RebalancePartitionsResponse)(nil),    // 27: leat.v1.RebalancePartitionsResponse
-	(*ElectLeaderRequest)(nil),             // 28: leat.v1.ElectLeaderRequest
-	(*ElectLeaderResponse)(nil),            // 29: leat.v1.ElectLeaderResponse
-	(*CreateModuleRequest)(nil),            // 30: leat.v1.CreateModuleRequest
-	(*CreateModuleResponse)(nil),           // 31: leat.v1.CreateModuleResponse
-	(*DescribeModuleRequest)(nil),          // 32: leat.v1.DescribeModuleRequest
-	(*DescribeModuleResponse)(nil),         // 33: leat.v1.DescribeModuleResponse
-	(*ListModulesRequest)(nil),             // 34: leat.v1.ListModulesRequest
-	(*ListModulesResponse)(nil),            // 35: leat.v1.ListModulesResponse
-	(*DeleteModuleRequest)(nil),            // 36: leat.v1.DeleteModuleRequest
-	(*DeleteModuleResponse)(nil),           // 37: leat.v1.DeleteModuleResponse
-	(*CreateTokenRequest)(nil),             // 38: leat.v1.CreateTokenRequest
-	(*CreateTokenResponse)(nil),            // 39: leat.v1.CreateTokenResponse
-	(*RevokeTokenRequest)(nil),             // 40: leat.v1.RevokeTokenRequest
-	(*RevokeTokenResponse)(nil),            // 41: leat.v1.RevokeTokenResponse
-	(*ListTokensRequest)(nil),              // 42: leat.v1.ListTokensRequest
-	(*ListTokensResponse)(nil),             // 43: leat.v1.ListTokensResponse
-	nil,                                    // 44: leat.v1.DescribeTopicResponse.AddressesEntry
-	(*Node)(nil),                           // 45: leat.v1.Node
-	(*TopicConfig)(nil),                    // 46: leat.v1.TopicConfig
-	(*Topic)(nil),                          // 47: leat.v1.Topic
-	(*Partition)(nil),                      // 48: leat.v1.Partition
-	(*Parameter)(nil),                      // 49: leat.v1.Parameter
-	(*Module)(nil),                         // 50: leat.v1.Module
-	(*Rights)(nil),                         // 51: leat.v1.Rights
-	(*Token)(nil),                          // 52: leat.v1.Token
-	(*JoinConsumerRequest)(nil),            // 53: leat.v1.JoinConsumerRequest
-	(*HeartbeatRequest)(nil),               // 54: leat.v1.HeartbeatRequest
-	(*DescribePositionsRequest)(nil),       // 55: leat.v1.DescribePositionsRequest
-	(*CommitPositionsRequest)(nil),         // 56: leat.v1.CommitPositionsRequest
-	(*LeaveConsumerRequest)(nil),           // 57: leat.v1.LeaveConsumerRequest
-	(*ListConsumersRequest)(nil),           // 58: leat.v1.ListConsumersRequest
-	(*ResetConsumerRequest)(nil),           // 59: leat.v1.ResetConsumerRequest
-	(*DeleteConsumerRequest)(nil),          // 60: leat.v1.DeleteConsumerRequest
-	(*CreateTaskRequest)(nil),              // 61: leat.v1.CreateTaskRequest
-	(*UpdateTaskRequest)(nil),              // 62: leat.v1.UpdateTaskRequest
-	(*DescribeTaskRequest)(nil),            // 63: leat.v1.DescribeTaskRequest
-	(*ListTasksRequest)(nil),               // 64: leat.v1.ListTasksRequest
-	(*ListTaskLinesRequest)(nil),           // 65: leat.v1.ListTaskLinesRequest
-	(*DeleteTaskRequest)(nil),              // 66: leat.v1.DeleteTaskRequest
-	(*CreateDefinitionsRequest)(nil),       // 67: leat.v1.CreateDefinitionsRequest
-	(*DeleteDefinitionRequest)(nil),        // 68: leat.v1.DeleteDefinitionRequest
-	(*ListDefinitionsRequest)(nil),         // 69: leat.v1.ListDefinitionsRequest
-	(*SetSecretRequest)(nil),               // 70: leat.v1.SetSecretRequest
-	(*ListSecretsRequest)(nil),             // 71: leat.v1.ListSecretsRequest
-	(*DeleteSecretRequest)(nil),            // 72: leat.v1.DeleteSecretRequest
-	(*RegisterSchemaRequest)(nil),          // 73: leat.v1.RegisterSchemaRequest
-	(*CheckSchemaRequest)(nil),             // 74: leat.v1.CheckSchemaRequest
-	(*DescribeSchemaRequest)(nil),          // 75: leat.v1.DescribeSchemaRequest
-	(*DescribeRegistrationRequest)(nil),    // 76: leat.v1.DescribeRegistrationRequest
-	(*ListSchemaVersionsRequest)(nil),      // 77: leat.v1.ListSchemaVersionsRequest
-	(*DeleteSchemaVersionsRequest)(nil),    // 78: leat.v1.DeleteSchemaVersionsRequest
-	(*DescribeSchemaSettingsRequest)(nil),  // 79: leat.v1.DescribeSchemaSettingsRequest
-	(*AlterSchemaSettingsRequest)(nil),     // 80: leat.v1.AlterSchemaSettingsRequest
-	(*JoinConsumerResponse)(nil),           // 81: leat.v1.JoinConsumerResponse
-	(*HeartbeatResponse)(nil),              // 82: leat.v1.HeartbeatResponse
-	(*DescribePositionsResponse)(nil),      // 83: leat.v1.DescribePositionsResponse
-	(*CommitPositionsResponse)(nil),        // 84: leat.v1.CommitPositionsResponse
-	(*LeaveConsumerResponse)(nil),          // 85: leat.v1.LeaveConsumerResponse
-	(*ListConsumersResponse)(nil),          // 86: leat.v1.ListConsumersResponse
-	(*ResetConsumerResponse)(nil),          // 87: leat.v1.ResetConsumerResponse
-	(*DeleteConsumerResponse)(nil),         // 88: leat.v1.DeleteConsumerResponse
-	(*CreateTaskResponse)(nil),             // 89: leat.v1.CreateTaskResponse
-	(*UpdateTaskResponse)(nil),             // 90: leat.v1.UpdateTaskResponse
-	(*DescribeTaskResponse)(nil),           // 91: leat.v1.DescribeTaskResponse
-	(*ListTasksResponse)(nil),              // 92: leat.v1.ListTasksResponse
-	(*ListTaskLinesResponse)(nil),          // 93: leat.v1.ListTaskLinesResponse
-	(*DeleteTaskResponse)(nil),             // 94: leat.v1.DeleteTaskResponse
-	(*CreateDefinitionsResponse)(nil),      // 95: leat.v1.CreateDefinitionsResponse
-	(*DeleteDefinitionResponse)(nil),       // 96: leat.v1.DeleteDefinitionResponse
-	(*ListDefinitionsResponse)(nil),        // 97: leat.v1.ListDefinitionsResponse
-	(*SetSecretResponse)(nil),              // 98: leat.v1.SetSecretResponse
-	(*ListSecretsResponse)(nil),            // 99: leat.v1.ListSecretsResponse
-	(*DeleteSecretResponse)(nil),           // 100: leat.v1.DeleteSecretResponse
-	(*RegisterSchemaResponse)(nil),         // 101: leat.v1.RegisterSchemaResponse
-	(*CheckSchemaResponse)(nil),            // 102: leat.v1.CheckSchemaResponse
-	(*DescribeSchemaResponse)(nil),         // 103: leat.v1.DescribeSchemaResponse
-	(*DescribeRegistrationResponse)(nil),   // 104: leat.v1.DescribeRegistrationResponse
-	(*ListSchemaVersionsResponse)(nil),     // 105: leat.v1.ListSchemaVersionsResponse
-	(*DeleteSchemaVersionsResponse)(nil),   // 106: leat.v1.DeleteSchemaVersionsResponse
-	(*DescribeSchemaSettingsResponse)(nil), // 107: leat.v1.DescribeSchemaSettingsResponse
-	(*AlterSchemaSettingsResponse)(nil),    // 108: leat.v1.AlterSchemaSettingsResponse
+	(*ListPartitionsRequest)(nil),          // 18: leat.v1.ListPartitionsRequest
+	(*ListPartitionsResponse)(nil),         // 19: leat.v1.ListPartitionsResponse
+	(*AlterTopicRequest)(nil),              // 20: leat.v1.AlterTopicRequest
+	(*AlterTopicResponse)(nil),             // 21: leat.v1.AlterTopicResponse
+	(*AddPartitionsRequest)(nil),           // 22: leat.v1.AddPartitionsRequest
+	(*AddPartitionsResponse)(nil),          // 23: leat.v1.AddPartitionsResponse
+	(*DeleteTopicRequest)(nil),             // 24: leat.v1.DeleteTopicRequest
+	(*DeleteTopicResponse)(nil),            // 25: leat.v1.DeleteTopicResponse
+	(*MovePartitionRequest)(nil),           // 26: leat.v1.MovePartitionRequest
+	(*MovePartitionResponse)(nil),          // 27: leat.v1.MovePartitionResponse
+	(*RebalancePartitionsRequest)(nil),     // 28: leat.v1.RebalancePartitionsRequest
+	(*RebalancePartitionsResponse)(nil),    // 29: leat.v1.RebalancePartitionsResponse
+	(*ElectLeaderRequest)(nil),             // 30: leat.v1.ElectLeaderRequest
+	(*ElectLeaderResponse)(nil),            // 31: leat.v1.ElectLeaderResponse
+	(*CreateModuleRequest)(nil),            // 32: leat.v1.CreateModuleRequest
+	(*CreateModuleResponse)(nil),           // 33: leat.v1.CreateModuleResponse
+	(*DescribeModuleRequest)(nil),          // 34: leat.v1.DescribeModuleRequest
+	(*DescribeModuleResponse)(nil),         // 35: leat.v1.DescribeModuleResponse
+	(*ListModulesRequest)(nil),             // 36: leat.v1.ListModulesRequest
+	(*ListModulesResponse)(nil),            // 37: leat.v1.ListModulesResponse
+	(*DeleteModuleRequest)(nil),            // 38: leat.v1.DeleteModuleRequest
+	(*DeleteModuleResponse)(nil),           // 39: leat.v1.DeleteModuleResponse
+	(*CreateTokenRequest)(nil),             // 40: leat.v1.CreateTokenRequest
+	(*CreateTokenResponse)(nil),            // 41: leat.v1.CreateTokenResponse
+	(*RevokeTokenRequest)(nil),             // 42: leat.v1.RevokeTokenRequest
+	(*RevokeTokenResponse)(nil),            // 43: leat.v1.RevokeTokenResponse
+	(*ListTokensRequest)(nil),              // 44: leat.v1.ListTokensRequest
+	(*ListTokensResponse)(nil),             // 45: leat.v1.ListTokensResponse
+	nil,                                    // 46: leat.v1.DescribeTopicResponse.AddressesEntry
+	nil,                                    // 47: leat.v1.ListPartitionsResponse.AddressesEntry
+	(*Node)(nil),                           // 48: leat.v1.Node
+	(*TopicConfig)(nil),                    // 49: leat.v1.TopicConfig
+	(*Topic)(nil),                          // 50: leat.v1.Topic
+	(*Partition)(nil),                      // 51: leat.v1.Partition
+	(*Parameter)(nil),                      // 52: leat.v1.Parameter
+	(*Module)(nil),                         // 53: leat.v1.Module
+	(*Rights)(nil),                         // 54: leat.v1.Rights
+	(*Token)(nil),                          // 55: leat.v1.Token
+	(*JoinConsumerRequest)(nil),            // 56: leat.v1.JoinConsumerRequest
+	(*HeartbeatRequest)(nil),               // 57: leat.v1.HeartbeatRequest
+	(*DescribePositionsRequest)(nil),       // 58: leat.v1.DescribePositionsRequest
+	(*CommitPositionsRequest)(nil),         // 59: leat.v1.CommitPositionsRequest
+	(*LeaveConsumerRequest)(nil),           // 60: leat.v1.LeaveConsumerRequest
+	(*ListConsumersRequest)(nil),           // 61: leat.v1.ListConsumersRequest
+	(*ResetConsumerRequest)(nil),           // 62: leat.v1.ResetConsumerRequest
+	(*DeleteConsumerRequest)(nil),          // 63: leat.v1.DeleteConsumerRequest
+	(*CreateTaskRequest)(nil),              // 64: leat.v1.CreateTaskRequest
+	(*UpdateTaskRequest)(nil),              // 65: leat.v1.UpdateTaskRequest
+	(*DescribeTaskRequest)(nil),            // 66: leat.v1.DescribeTaskRequest
+	(*ListTasksRequest)(nil),               // 67: leat.v1.ListTasksRequest
+	(*ListTaskLinesRequest)(nil),           // 68: leat.v1.ListTaskLinesRequest
+	(*DeleteTaskRequest)(nil),              // 69: leat.v1.DeleteTaskRequest
+	(*CreateDefinitionsRequest)(nil),       // 70: leat.v1.CreateDefinitionsRequest
+	(*DeleteDefinitionRequest)(nil),        // 71: leat.v1.DeleteDefinitionRequest
+	(*ListDefinitionsRequest)(nil),         // 72: leat.v1.ListDefinitionsRequest
+	(*SetSecretRequest)(nil),               // 73: leat.v1.SetSecretRequest
+	(*ListSecretsRequest)(nil),             // 74: leat.v1.ListSecretsRequest
+	(*DeleteSecretRequest)(nil),            // 75: leat.v1.DeleteSecretRequest
+	(*RegisterSchemaRequest)(nil),          // 76: leat.v1.RegisterSchemaRequest
+	(*CheckSchemaRequest)(nil),             // 77: leat.v1.CheckSchemaRequest
+	(*DescribeSchemaRequest)(nil),          // 78: leat.v1.DescribeSchemaRequest
+	(*DescribeRegistrationRequest)(nil),    // 79: leat.v1.DescribeRegistrationRequest
+	(*ListSchemaVersionsRequest)(nil),      // 80: leat.v1.ListSchemaVersionsRequest
+	(*DeleteSchemaVersionsRequest)(nil),    // 81: leat.v1.DeleteSchemaVersionsRequest
+	(*DescribeSchemaSettingsRequest)(nil),  // 82: leat.v1.DescribeSchemaSettingsRequest
+	(*AlterSchemaSettingsRequest)(nil),     // 83: leat.v1.AlterSchemaSettingsRequest
+	(*JoinConsumerResponse)(nil),           // 84: leat.v1.JoinConsumerResponse
+	(*HeartbeatResponse)(nil),              // 85: leat.v1.HeartbeatResponse
+	(*DescribePositionsResponse)(nil),      // 86: leat.v1.DescribePositionsResponse
+	(*CommitPositionsResponse)(nil),        // 87: leat.v1.CommitPositionsResponse
+	(*LeaveConsumerResponse)(nil),          // 88: leat.v1.LeaveConsumerResponse
+	(*ListConsumersResponse)(nil),          // 89: leat.v1.ListConsumersResponse
+	(*ResetConsumerResponse)(nil),          // 90: leat.v1.ResetConsumerResponse
+	(*DeleteConsumerResponse)(nil),         // 91: leat.v1.DeleteConsumerResponse
+	(*CreateTaskResponse)(nil),             // 92: leat.v1.CreateTaskResponse
+	(*UpdateTaskResponse)(nil),             // 93: leat.v1.UpdateTaskResponse
+	(*DescribeTaskResponse)(nil),           // 94: leat.v1.DescribeTaskResponse
+	(*ListTasksResponse)(nil),              // 95: leat.v1.ListTasksResponse
+	(*ListTaskLinesResponse)(nil),          // 96: leat.v1.ListTaskLinesResponse
+	(*DeleteTaskResponse)(nil),             // 97: leat.v1.DeleteTaskResponse
+	(*CreateDefinitionsResponse)(nil),      // 98: leat.v1.CreateDefinitionsResponse
+	(*DeleteDefinitionResponse)(nil),       // 99: leat.v1.DeleteDefinitionResponse
+	(*ListDefinitionsResponse)(nil),        // 100: leat.v1.ListDefinitionsResponse
+	(*SetSecretResponse)(nil),              // 101: leat.v1.SetSecretResponse
+	(*ListSecretsResponse)(nil),            // 102: leat.v1.ListSecretsResponse
+	(*DeleteSecretResponse)(nil),           // 103: leat.v1.DeleteSecretResponse
+	(*RegisterSchemaResponse)(nil),         // 104: leat.v1.RegisterSchemaResponse
+	(*CheckSchemaResponse)(nil),            // 105: leat.v1.CheckSchemaResponse
+	(*DescribeSchemaResponse)(nil),         // 106: leat.v1.DescribeSchemaResponse
+	(*DescribeRegistrationResponse)(nil),   // 107: leat.v1.DescribeRegistrationResponse
+	(*ListSchemaVersionsResponse)(nil),     // 108: leat.v1.ListSchemaVersionsResponse
+	(*DeleteSchemaVersionsResponse)(nil),   // 109: leat.v1.DeleteSchemaVersionsResponse
+	(*DescribeSchemaSettingsResponse)(nil), // 110: leat.v1.DescribeSchemaSettingsResponse
+	(*AlterSchemaSettingsResponse)(nil),    // 111: leat.v1.AlterSchemaSettingsResponse
 }
 var file_leat_v1_admin_proto_depIdxs = []int32{
 	2,   // 0: leat.v1.ListNodesResponse.nodes:type_name -> leat.v1.NodeStatus
-	45,  // 1: leat.v1.NodeStatus.node:type_name -> leat.v1.Node
-	46,  // 2: leat.v1.CreateTopicRequest.config:type_name -> leat.v1.TopicConfig
+	48,  // 1: leat.v1.NodeStatus.node:type_name -> leat.v1.Node
+	49,  // 2: leat.v1.CreateTopicRequest.config:type_name -> leat.v1.TopicConfig
 	12,  // 3: leat.v1.CreateTopicRequest.placements:type_name -> leat.v1.Placement
-	47,  // 4: leat.v1.CreateTopicResponse.topic:type_name -> leat.v1.Topic
-	47,  // 5: leat.v1.DescribeTopicResponse.topic:type_name -> leat.v1.Topic
-	48,  // 6: leat.v1.DescribeTopicResponse.partitions:type_name -> leat.v1.Partition
-	44,  // 7: leat.v1.DescribeTopicResponse.addresses:type_name -> leat.v1.DescribeTopicResponse.AddressesEntry
-	47,  // 8: leat.v1.ListTopicsResponse.topics:type_name -> leat.v1.Topic
-	46,  // 9: leat.v1.AlterTopicRequest.config:type_name -> leat.v1.TopicConfig
-	47,  // 10: leat.v1.AlterTopicResponse.topic:type_name -> leat.v1.Topic
-	47,  // 11: leat.v1.AddPartitionsResponse.topic:type_name -> leat.v1.Topic
-	48,  // 12: leat.v1.ElectLeaderResponse.partition:type_name -> leat.v1.Partition
-	49,  // 13: leat.v1.CreateModuleRequest.params:type_name -> leat.v1.Parameter
-	50,  // 14: leat.v1.CreateModuleResponse.module:type_name -> leat.v1.Module
-	50,  // 15: leat.v1.DescribeModuleResponse.module:type_name -> leat.v1.Module
-	50,  // 16: leat.v1.ListModulesResponse.modules:type_name -> leat.v1.Module
-	51,  // 17: leat.v1.CreateTokenRequest.rights:type_name -> leat.v1.Rights
-	52,  // 18: leat.v1.ListTokensResponse.tokens:type_name -> leat.v1.Token
-	0,   // 19: leat.v1.Admin.ListNodes:input_type -> leat.v1.ListNodesRequest
-	3,   // 20: leat.v1.Admin.CheckHealth:input_type -> leat.v1.CheckHealthRequest
-	5,   // 21: leat.v1.Admin.DrainNode:input_type -> leat.v1.DrainNodeRequest
-	7,   // 22: leat.v1.Admin.RemoveNode:input_type -> leat.v1.RemoveNodeRequest
-	9,   // 23: leat.v1.Admin.ReplaceNode:input_type -> leat.v1.ReplaceNodeRequest
-	11,  // 24: leat.v1.Admin.CreateTopic:input_type -> leat.v1.CreateTopicRequest
-	14,  // 25: leat.v1.Admin.DescribeTopic:input_type -> leat.v1.DescribeTopicRequest
-	16,  // 26: leat.v1.Admin.ListTopics:input_type -> leat.v1.ListTopicsRequest
-	18,  // 27: leat.v1.Admin.AlterTopic:input_type -> leat.v1.AlterTopicRequest
-	20,  // 28: leat.v1.Admin.AddPartitions:input_type -> leat.v1.AddPartitionsRequest
-	22,  // 29: leat.v1.Admin.DeleteTopic:input_type -> leat.v1.DeleteTopicRequest
-	24,  // 30: leat.v1.Admin.MovePartition:input_type -> leat.v1.MovePartitionRequest
-	26,  // 31: leat.v1.Admin.RebalancePartitions:input_type -> leat.v1.RebalancePartitionsRequest
-	28,  // 32: leat.v1.Admin.ElectLeader:input_type -> leat.v1.ElectLeaderRequest
-	30,  // 33: leat.v1.Admin.CreateModule:input_type -> leat.v1.CreateModuleRequest
-	32,  // 34: leat.v1.Admin.DescribeModule:input_type -> leat.v1.DescribeModuleRequest
-	34,  // 35: leat.v1.Admin.ListModules:input_type -> leat.v1.ListModulesRequest
-	36,  // 36: leat.v1.Admin.DeleteModule:input_type -> leat.v1.DeleteModuleRequest
-	53,  // 37: leat.v1.Admin.JoinConsumer:input_type -> leat.v1.JoinConsumerRequest
-	54,  // 38: leat.v1.Admin.Heartbeat:input_type -> leat.v1.HeartbeatRequest
-	55,  // 39: leat.v1.Admin.DescribePositions:input_type -> leat.v1.DescribePositionsRequest
-	56,  // 40: leat.v1.Admin.CommitPositions:input_type -> leat.v1.CommitPositionsRequest
-	57,  // 41: leat.v1.Admin.LeaveConsumer:input_type -> leat.v1.LeaveConsumerRequest
-	58,  // 42: leat.v1.Admin.ListConsumers:input_type -> leat.v1.ListConsumersRequest
-	59,  // 43: leat.v1.Admin.ResetConsumer:input_type -> leat.v1.ResetConsumerRequest
-	60,  // 44: leat.v1.Admin.DeleteConsumer:input_type -> leat.v1.DeleteConsumerRequest
-	38,  // 45: leat.v1.Admin.CreateToken:input_type -> leat.v1.CreateTokenRequest
-	40,  // 46: leat.v1.Admin.RevokeToken:input_type -> leat.v1.RevokeTokenRequest
-	42,  // 47: leat.v1.Admin.ListTokens:input_type -> leat.v1.ListTokensRequest
-	61,  // 48: leat.v1.Admin.CreateTask:input_type -> leat.v1.CreateTaskRequest
-	62,  // 49: leat.v1.Admin.UpdateTask:input_type -> leat.v1.UpdateTaskRequest
-	63,  // 50: leat.v1.Admin.DescribeTask:input_type -> leat.v1.DescribeTaskRequest
-	64,  // 51: leat.v1.Admin.ListTasks:input_type -> leat.v1.ListTasksRequest
-	65,  // 52: leat.v1.Admin.ListTaskLines:input_type -> leat.v1.ListTaskLinesRequest
-	66,  // 53: leat.v1.Admin.DeleteTask:input_type -> leat.v1.DeleteTaskRequest
-	67,  // 54: leat.v1.Admin.CreateDefinitions:input_type -> leat.v1.CreateDefinitionsRequest
-	68,  // 55: leat.v1.Admin.DeleteDefinition:input_type -> leat.v1.DeleteDefinitionRequest
-	69,  // 56: leat.v1.Admin.ListDefinitions:input_type -> leat.v1.ListDefinitionsRequest
-	70,  // 57: leat.v1.Admin.SetSecret:input_type -> leat.v1.SetSecretRequest
-	71,  // 58: leat.v1.Admin.ListSecrets:input_type -> leat.v1.ListSecretsRequest
-	72,  // 59: leat.v1.Admin.DeleteSecret:input_type -> leat.v1.DeleteSecretRequest
-	73,  // 60: leat.v1.Admin.RegisterSchema:input_type -> leat.v1.RegisterSchemaRequest
-	74,  // 61: leat.v1.Admin.CheckSchema:input_type -> leat.v1.CheckSchemaRequest
-	75,  // 62: leat.v1.Admin.DescribeSchema:input_type -> leat.v1.DescribeSchemaRequest
-	76,  // 63: leat.v1.Admin.DescribeRegistration:input_type -> leat.v1.DescribeRegistrationRequest
-	77,  // 64: leat.v1.Admin.ListSchemaVersions:input_type -> leat.v1.ListSchemaVersionsRequest
-	78,  // 65: leat.v1.Admin.DeleteSchemaVersions:input_type -> leat.v1.DeleteSchemaVersionsRequest
-	79,  // 66: leat.v1.Admin.DescribeSchemaSettings:input_type -> leat.v1.DescribeSchemaSettingsRequest
-	80,  // 67: leat.v1.Admin.AlterSchemaSettings:input_type -> leat.v1.AlterSchemaSettingsRequest
-	1,   // 68: leat.v1.Admin.ListNodes:output_type -> leat.v1.ListNodesResponse
-	4,   // 69: leat.v1.Admin.CheckHealth:output_type -> leat.v1.CheckHealthResponse
-	6,   // 70: leat.v1.Admin.DrainNode:output_type -> leat.v1.DrainNodeResponse
-	8,   // 71: leat.v1.Admin.RemoveNode:output_type -> leat.v1.RemoveNodeResponse
-	10,  // 72: leat.v1.Admin.ReplaceNode:output_type -> leat.v1.ReplaceNodeResponse
-	13,  // 73: leat.v1.Admin.CreateTopic:output_type -> leat.v1.CreateTopicResponse
-	15,  // 74: leat.v1.Admin.DescribeTopic:output_type -> leat.v1.DescribeTopicResponse
-	17,  // 75: leat.v1.Admin.ListTopics:output_type -> leat.v1.ListTopicsResponse
-	19,  // 76: leat.v1.Admin.AlterTopic:output_type -> leat.v1.AlterTopicResponse
-	21,  // 77: leat.v1.Admin.AddPartitions:output_type -> leat.v1.AddPartitionsResponse
-	23,  // 78: leat.v1.Admin.DeleteTopic:output_type -> leat.v1.DeleteTopicResponse
-	25,  // 79: leat.v1.Admin.MovePartition:output_type -> leat.v1.MovePartitionResponse
-	27,  // 80: leat.v1.Admin.RebalancePartitions:output_type -> leat.v1.RebalancePartitionsResponse
-	29,  // 81: leat.v1.Admin.ElectLeader:output_type -> leat.v1.ElectLeaderResponse
-	31,  // 82: leat.v1.Admin.CreateModule:output_type -> leat.v1.CreateModuleResponse
-	33,  // 83: leat.v1.Admin.DescribeModule:output_type -> leat.v1.DescribeModuleResponse
-	35,  // 84: leat.v1.Admin.ListModules:output_type -> leat.v1.ListModulesResponse
-	37,  // 85: leat.v1.Admin.DeleteModule:output_type -> leat.v1.DeleteModuleResponse
-	81,  // 86: leat.v1.Admin.JoinConsumer:output_type -> leat.v1.JoinConsumerResponse
-	82,  // 87: leat.v1.Admin.Heartbeat:output_type -> leat.v1.HeartbeatResponse
-	83,  // 88: leat.v1.Admin.DescribePositions:output_type -> leat.v1.DescribePositionsResponse
-	84,  // 89: leat.v1.Admin.CommitPositions:output_type -> leat.v1.CommitPositionsResponse
-	85,  // 90: leat.v1.Admin.LeaveConsumer:output_type -> leat.v1.LeaveConsumerResponse
-	86,  // 91: leat.v1.Admin.ListConsumers:output_type -> leat.v1.ListConsumersResponse
-	87,  // 92: leat.v1.Admin.ResetConsumer:output_type -> leat.v1.ResetConsumerResponse
-	88,  // 93: leat.v1.Admin.DeleteConsumer:output_type -> leat.v1.DeleteConsumerResponse
-	39,  // 94: leat.v1.Admin.CreateToken:output_type -> leat.v1.CreateTokenResponse
-	41,  // 95: leat.v1.Admin.RevokeToken:output_type -> leat.v1.RevokeTokenResponse
-	43,  // 96: leat.v1.Admin.ListTokens:output_type -> leat.v1.ListTokensResponse
-	89,  // 97: leat.v1.Admin.CreateTask:output_type -> leat.v1.CreateTaskResponse
-	90,  // 98: leat.v1.Admin.UpdateTask:output_type -> leat.v1.UpdateTaskResponse
-	91,  // 99: leat.v1.Admin.DescribeTask:output_type -> leat.v1.DescribeTaskResponse
-	92,  // 100: leat.v1.Admin.ListTasks:output_type -> leat.v1.ListTasksResponse
-	93,  // 101: leat.v1.Admin.ListTaskLines:output_type -> leat.v1.ListTaskLinesResponse
-	94,  // 102: leat.v1.Admin.DeleteTask:output_type -> leat.v1.DeleteTaskResponse
-	95,  // 103: leat.v1.Admin.CreateDefinitions:output_type -> leat.v1.CreateDefinitionsResponse
-	96,  // 104: leat.v1.Admin.DeleteDefinition:output_type -> leat.v1.DeleteDefinitionResponse
-	97,  // 105: leat.v1.Admin.ListDefinitions:output_type -> leat.v1.ListDefinitionsResponse
-	98,  // 106: leat.v1.Admin.SetSecret:output_type -> leat.v1.SetSecretResponse
-	99,  // 107: leat.v1.Admin.ListSecrets:output_type -> leat.v1.ListSecretsResponse
-	100, // 108: leat.v1.Admin.DeleteSecret:output_type -> leat.v1.DeleteSecretResponse
-	101, // 109: leat.v1.Admin.RegisterSchema:output_type -> leat.v1.RegisterSchemaResponse
-	102, // 110: leat.v1.Admin.CheckSchema:output_type -> leat.v1.CheckSchemaResponse
-	103, // 111: leat.v1.Admin.DescribeSchema:output_type -> leat.v1.DescribeSchemaResponse
-	104, // 112: leat.v1.Admin.DescribeRegistration:output_type -> leat.v1.DescribeRegistrationResponse
-	105, // 113: leat.v1.Admin.ListSchemaVersions:output_type -> leat.v1.ListSchemaVersionsResponse
-	106, // 114: leat.v1.Admin.DeleteSchemaVersions:output_type -> leat.v1.DeleteSchemaVersionsResponse
-	107, // 115: leat.v1.Admin.DescribeSchemaSettings:output_type -> leat.v1.DescribeSchemaSettingsResponse
-	108, // 116: leat.v1.Admin.AlterSchemaSettings:output_type -> leat.v1.AlterSchemaSettingsResponse
-	68,  // [68:117] is the sub-list for method output_type
-	19,  // [19:68] is the sub-list for method input_type
-	19,  // [19:19] is the sub-list for extension type_name
-	19,  // [19:19] is the sub-list for extension extendee
-	0,   // [0:19] is the sub-list for field type_name
+	50,  // 4: leat.v1.CreateTopicResponse.topic:type_name -> leat.v1.Topic
+	50,  // 5: leat.v1.DescribeTopicResponse.topic:type_name -> leat.v1.Topic
+	51,  // 6: leat.v1.DescribeTopicResponse.partitions:type_name -> leat.v1.Partition
+	46,  // 7: leat.v1.DescribeTopicResponse.addresses:type_name -> leat.v1.DescribeTopicResponse.AddressesEntry
+	50,  // 8: leat.v1.ListTopicsResponse.topics:type_name -> leat.v1.Topic
+	15,  // 9: leat.v1.ListPartitionsResponse.topics:type_name -> leat.v1.DescribeTopicResponse
+	47,  // 10: leat.v1.ListPartitionsResponse.addresses:type_name -> leat.v1.ListPartitionsResponse.AddressesEntry
+	49,  // 11: leat.v1.AlterTopicRequest.config:type_name -> leat.v1.TopicConfig
+	50,  // 12: leat.v1.AlterTopicResponse.topic:type_name -> leat.v1.Topic
+	50,  // 13: leat.v1.AddPartitionsResponse.topic:type_name -> leat.v1.Topic
+	51,  // 14: leat.v1.ElectLeaderResponse.partition:type_name -> leat.v1.Partition
+	52,  // 15: leat.v1.CreateModuleRequest.params:type_name -> leat.v1.Parameter
+	53,  // 16: leat.v1.CreateModuleResponse.module:type_name -> leat.v1.Module
+	53,  // 17: leat.v1.DescribeModuleResponse.module:type_name -> leat.v1.Module
+	53,  // 18: leat.v1.ListModulesResponse.modules:type_name -> leat.v1.Module
+	54,  // 19: leat.v1.CreateTokenRequest.rights:type_name -> leat.v1.Rights
+	55,  // 20: leat.v1.ListTokensResponse.tokens:type_name -> leat.v1.Token
+	0,   // 21: leat.v1.Admin.ListNodes:input_type -> leat.v1.ListNodesRequest
+	3,   // 22: leat.v1.Admin.CheckHealth:input_type -> leat.v1.CheckHealthRequest
+	5,   // 23: leat.v1.Admin.DrainNode:input_type -> leat.v1.DrainNodeRequest
+	7,   // 24: leat.v1.Admin.RemoveNode:input_type -> leat.v1.RemoveNodeRequest
+	9,   // 25: leat.v1.Admin.ReplaceNode:input_type -> leat.v1.ReplaceNodeRequest
+	11,  // 26: leat.v1.Admin.CreateTopic:input_type -> leat.v1.CreateTopicRequest
+	14,  // 27: leat.v1.Admin.DescribeTopic:input_type -> leat.v1.DescribeTopicRequest
+	16,  // 28: leat.v1.Admin.ListTopics:input_type -> leat.v1.ListTopicsRequest
+	18,  // 29: leat.v1.Admin.ListPartitions:input_type -> leat.v1.ListPartitionsRequest
+	20,  // 30: leat.v1.Admin.AlterTopic:input_type -> leat.v1.AlterTopicRequest
+	22,  // 31: leat.v1.Admin.AddPartitions:input_type -> leat.v1.AddPartitionsRequest
+	24,  // 32: leat.v1.Admin.DeleteTopic:input_type -> leat.v1.DeleteTopicRequest
+	26,  // 33: leat.v1.Admin.MovePartition:input_type -> leat.v1.MovePartitionRequest
+	28,  // 34: leat.v1.Admin.RebalancePartitions:input_type -> leat.v1.RebalancePartitionsRequest
+	30,  // 35: leat.v1.Admin.ElectLeader:input_type -> leat.v1.ElectLeaderRequest
+	32,  // 36: leat.v1.Admin.CreateModule:input_type -> leat.v1.CreateModuleRequest
+	34,  // 37: leat.v1.Admin.DescribeModule:input_type -> leat.v1.DescribeModuleRequest
+	36,  // 38: leat.v1.Admin.ListModules:input_type -> leat.v1.ListModulesRequest
+	38,  // 39: leat.v1.Admin.DeleteModule:input_type -> leat.v1.DeleteModuleRequest
+	56,  // 40: leat.v1.Admin.JoinConsumer:input_type -> leat.v1.JoinConsumerRequest
+	57,  // 41: leat.v1.Admin.Heartbeat:input_type -> leat.v1.HeartbeatRequest
+	58,  // 42: leat.v1.Admin.DescribePositions:input_type -> leat.v1.DescribePositionsRequest
+	59,  // 43: leat.v1.Admin.CommitPositions:input_type -> leat.v1.CommitPositionsRequest
+	60,  // 44: leat.v1.Admin.LeaveConsumer:input_type -> leat.v1.LeaveConsumerRequest
+	61,  // 45: leat.v1.Admin.ListConsumers:input_type -> leat.v1.ListConsumersRequest
+	62,  // 46: leat.v1.Admin.ResetConsumer:input_type -> leat.v1.ResetConsumerRequest
+	63,  // 47: leat.v1.Admin.DeleteConsumer:input_type -> leat.v1.DeleteConsumerRequest
+	40,  // 48: leat.v1.Admin.CreateToken:input_type -> leat.v1.CreateTokenRequest
+	42,  // 49: leat.v1.Admin.RevokeToken:input_type -> leat.v1.RevokeTokenRequest
+	44,  // 50: leat.v1.Admin.ListTokens:input_type -> leat.v1.ListTokensRequest
+	64,  // 51: leat.v1.Admin.CreateTask:input_type -> leat.v1.CreateTaskRequest
+	65,  // 52: leat.v1.Admin.UpdateTask:input_type -> leat.v1.UpdateTaskRequest
+	66,  // 53: leat.v1.Admin.DescribeTask:input_type -> leat.v1.DescribeTaskRequest
+	67,  // 54: leat.v1.Admin.ListTasks:input_type -> leat.v1.ListTasksRequest
+	68,  // 55: leat.v1.Admin.ListTaskLines:input_type -> leat.v1.ListTaskLinesRequest
+	69,  // 56: leat.v1.Admin.DeleteTask:input_type -> leat.v1.DeleteTaskRequest
+	70,  // 57: leat.v1.Admin.CreateDefinitions:input_type -> leat.v1.CreateDefinitionsRequest
+	71,  // 58: leat.v1.Admin.DeleteDefinition:input_type -> leat.v1.DeleteDefinitionRequest
+	72,  // 59: leat.v1.Admin.ListDefinitions:input_type -> leat.v1.ListDefinitionsRequest
+	73,  // 60: leat.v1.Admin.SetSecret:input_type -> leat.v1.SetSecretRequest
+	74,  // 61: leat.v1.Admin.ListSecrets:input_type -> leat.v1.ListSecretsRequest
+	75,  // 62: leat.v1.Admin.DeleteSecret:input_type -> leat.v1.DeleteSecretRequest
+	76,  // 63: leat.v1.Admin.RegisterSchema:input_type -> leat.v1.RegisterSchemaRequest
+	77,  // 64: leat.v1.Admin.CheckSchema:input_type -> leat.v1.CheckSchemaRequest
+	78,  // 65: leat.v1.Admin.DescribeSchema:input_type -> leat.v1.DescribeSchemaRequest
+	79,  // 66: leat.v1.Admin.DescribeRegistration:input_type -> leat.v1.DescribeRegistrationRequest
+	80,  // 67: leat.v1.Admin.ListSchemaVersions:input_type -> leat.v1.ListSchemaVersionsRequest
+	81,  // 68: leat.v1.Admin.DeleteSchemaVersions:input_type -> leat.v1.DeleteSchemaVersionsRequest
+	82,  // 69: leat.v1.Admin.DescribeSchemaSettings:input_type -> leat.v1.DescribeSchemaSettingsRequest
+	83,  // 70: leat.v1.Admin.AlterSchemaSettings:input_type -> leat.v1.AlterSchemaSettingsRequest
+	1,   // 71: leat.v1.Admin.ListNodes:output_type -> leat.v1.ListNodesResponse
+	4,   // 72: leat.v1.Admin.CheckHealth:output_type -> leat.v1.CheckHealthResponse
+	6,   // 73: leat.v1.Admin.DrainNode:output_type -> leat.v1.DrainNodeResponse
+	8,   // 74: leat.v1.Admin.RemoveNode:output_type -> leat.v1.RemoveNodeResponse
+	10,  // 75: leat.v1.Admin.ReplaceNode:output_type -> leat.v1.ReplaceNodeResponse
+	13,  // 76: leat.v1.Admin.CreateTopic:output_type -> leat.v1.CreateTopicResponse
+	15,  // 77: leat.v1.Admin.DescribeTopic:output_type -> leat.v1.DescribeTopicResponse
+	17,  // 78: leat.v1.Admin.ListTopics:output_type -> leat.v1.ListTopicsResponse
+	19,  // 79: leat.v1.Admin.ListPartitions:output_type -> leat.v1.ListPartitionsResponse
+	21,  // 80: leat.v1.Admin.AlterTopic:output_type -> leat.v1.AlterTopicResponse
+	23,  // 81: leat.v1.Admin.AddPartitions:output_type -> leat.v1.AddPartitionsResponse
+	25,  // 82: leat.v1.Admin.DeleteTopic:output_type -> leat.v1.DeleteTopicResponse
+	27,  // 83: leat.v1.Admin.MovePartition:output_type -> leat.v1.MovePartitionResponse
+	29,  // 84: leat.v1.Admin.RebalancePartitions:output_type -> leat.v1.RebalancePartitionsResponse
+	31,  // 85: leat.v1.Admin.ElectLeader:output_type -> leat.v1.ElectLeaderResponse
+	33,  // 86: leat.v1.Admin.CreateModule:output_type -> leat.v1.CreateModuleResponse
+	35,  // 87: leat.v1.Admin.DescribeModule:output_type -> leat.v1.DescribeModuleResponse
+	37,  // 88: leat.v1.Admin.ListModules:output_type -> leat.v1.ListModulesResponse
+	39,  // 89: leat.v1.Admin.DeleteModule:output_type -> leat.v1.DeleteModuleResponse
+	84,  // 90: leat.v1.Admin.JoinConsumer:output_type -> leat.v1.JoinConsumerResponse
+	85,  // 91: leat.v1.Admin.Heartbeat:output_type -> leat.v1.HeartbeatResponse
+	86,  // 92: leat.v1.Admin.DescribePositions:output_type -> leat.v1.DescribePositionsResponse
+	87,  // 93: leat.v1.Admin.CommitPositions:output_type -> leat.v1.CommitPositionsResponse
+	88,  // 94: leat.v1.Admin.LeaveConsumer:output_type -> leat.v1.LeaveConsumerResponse
+	89,  // 95: leat.v1.Admin.ListConsumers:output_type -> leat.v1.ListConsumersResponse
+	90,  // 96: leat.v1.Admin.ResetConsumer:output_type -> leat.v1.ResetConsumerResponse
+	91,  // 97: leat.v1.Admin.DeleteConsumer:output_type -> leat.v1.DeleteConsumerResponse
+	41,  // 98: leat.v1.Admin.CreateToken:output_type -> leat.v1.CreateTokenResponse
+	43,  // 99: leat.v1.Admin.RevokeToken:output_type -> leat.v1.RevokeTokenResponse
+	45,  // 100: leat.v1.Admin.ListTokens:output_type -> leat.v1.ListTokensResponse
+	92,  // 101: leat.v1.Admin.CreateTask:output_type -> leat.v1.CreateTaskResponse
+	93,  // 102: leat.v1.Admin.UpdateTask:output_type -> leat.v1.UpdateTaskResponse
+	94,  // 103: leat.v1.Admin.DescribeTask:output_type -> leat.v1.DescribeTaskResponse
+	95,  // 104: leat.v1.Admin.ListTasks:output_type -> leat.v1.ListTasksResponse
+	96,  // 105: leat.v1.Admin.ListTaskLines:output_type -> leat.v1.ListTaskLinesResponse
+	97,  // 106: leat.v1.Admin.DeleteTask:output_type -> leat.v1.DeleteTaskResponse
+	98,  // 107: leat.v1.Admin.CreateDefinitions:output_type -> leat.v1.CreateDefinitionsResponse
+	99,  // 108: leat.v1.Admin.DeleteDefinition:output_type -> leat.v1.DeleteDefinitionResponse
+	100, // 109: leat.v1.Admin.ListDefinitions:output_type -> leat.v1.ListDefinitionsResponse
+	101, // 110: leat.v1.Admin.SetSecret:output_type -> leat.v1.SetSecretResponse
+	102, // 111: leat.v1.Admin.ListSecrets:output_type -> leat.v1.ListSecretsResponse
+	103, // 112: leat.v1.Admin.DeleteSecret:output_type -> leat.v1.DeleteSecretResponse
+	104, // 113: leat.v1.Admin.RegisterSchema:output_type -> leat.v1.RegisterSchemaResponse
+	105, // 114: leat.v1.Admin.CheckSchema:output_type -> leat.v1.CheckSchemaResponse
+	106, // 115: leat.v1.Admin.DescribeSchema:output_type -> leat.v1.DescribeSchemaResponse
+	107, // 116: leat.v1.Admin.DescribeRegistration:output_type -> leat.v1.DescribeRegistrationResponse
+	108, // 117: leat.v1.Admin.ListSchemaVersions:output_type -> leat.v1.ListSchemaVersionsResponse
+	109, // 118: leat.v1.Admin.DeleteSchemaVersions:output_type -> leat.v1.DeleteSchemaVersionsResponse
+	110, // 119: leat.v1.Admin.DescribeSchemaSettings:output_type -> leat.v1.DescribeSchemaSettingsResponse
+	111, // 120: leat.v1.Admin.AlterSchemaSettings:output_type -> leat.v1.AlterSchemaSettingsResponse
+	71,  // [71:121] is the sub-list for method output_type
+	21,  // [21:71] is the sub-list for method input_type
+	21,  // [21:21] is the sub-list for extension type_name
+	21,  // [21:21] is the sub-list for extension extendee
+	0,   // [0:21] is the sub-list for field type_name
 }
 
 func init() { file_leat_v1_admin_proto_init() }
@@ -2741,7 +2875,7 @@ func file_leat_v1_admin_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_leat_v1_admin_proto_rawDesc), len(file_leat_v1_admin_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   45,
+			NumMessages:   48,
 			NumExtensions: 0,
 			NumServices:   1,
 		},

@@ -27,6 +27,7 @@ const (
 	Admin_CreateTopic_FullMethodName            = "/leat.v1.Admin/CreateTopic"
 	Admin_DescribeTopic_FullMethodName          = "/leat.v1.Admin/DescribeTopic"
 	Admin_ListTopics_FullMethodName             = "/leat.v1.Admin/ListTopics"
+	Admin_ListPartitions_FullMethodName         = "/leat.v1.Admin/ListPartitions"
 	Admin_AlterTopic_FullMethodName             = "/leat.v1.Admin/AlterTopic"
 	Admin_AddPartitions_FullMethodName          = "/leat.v1.Admin/AddPartitions"
 	Admin_DeleteTopic_FullMethodName            = "/leat.v1.Admin/DeleteTopic"
@@ -92,6 +93,8 @@ type AdminClient interface {
 	// DescribeTopic is also how a client finds a topic's leaders.
 	DescribeTopic(ctx context.Context, in *DescribeTopicRequest, opts ...grpc.CallOption) (*DescribeTopicResponse, error)
 	ListTopics(ctx context.Context, in *ListTopicsRequest, opts ...grpc.CallOption) (*ListTopicsResponse, error)
+	// DescribeTopic for many topics at once.
+	ListPartitions(ctx context.Context, in *ListPartitionsRequest, opts ...grpc.CallOption) (*ListPartitionsResponse, error)
 	AlterTopic(ctx context.Context, in *AlterTopicRequest, opts ...grpc.CallOption) (*AlterTopicResponse, error)
 	AddPartitions(ctx context.Context, in *AddPartitionsRequest, opts ...grpc.CallOption) (*AddPartitionsResponse, error)
 	DeleteTopic(ctx context.Context, in *DeleteTopicRequest, opts ...grpc.CallOption) (*DeleteTopicResponse, error)
@@ -234,6 +237,16 @@ func (c *adminClient) ListTopics(ctx context.Context, in *ListTopicsRequest, opt
 	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
 	out := new(ListTopicsResponse)
 	err := c.cc.Invoke(ctx, Admin_ListTopics_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
+func (c *adminClient) ListPartitions(ctx context.Context, in *ListPartitionsRequest, opts ...grpc.CallOption) (*ListPartitionsResponse, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(ListPartitionsResponse)
+	err := c.cc.Invoke(ctx, Admin_ListPartitions_FullMethodName, in, out, cOpts...)
 	if err != nil {
 		return nil, err
 	}
@@ -672,6 +685,8 @@ type AdminServer interface {
 	// DescribeTopic is also how a client finds a topic's leaders.
 	DescribeTopic(context.Context, *DescribeTopicRequest) (*DescribeTopicResponse, error)
 	ListTopics(context.Context, *ListTopicsRequest) (*ListTopicsResponse, error)
+	// DescribeTopic for many topics at once.
+	ListPartitions(context.Context, *ListPartitionsRequest) (*ListPartitionsResponse, error)
 	AlterTopic(context.Context, *AlterTopicRequest) (*AlterTopicResponse, error)
 	AddPartitions(context.Context, *AddPartitionsRequest) (*AddPartitionsResponse, error)
 	DeleteTopic(context.Context, *DeleteTopicRequest) (*DeleteTopicResponse, error)
@@ -763,6 +778,9 @@ func (UnimplementedAdminServer) DescribeTopic(context.Context, *DescribeTopicReq
 }
 func (UnimplementedAdminServer) ListTopics(context.Context, *ListTopicsRequest) (*ListTopicsResponse, error) {
 	return nil, status.Error(codes.Unimplemented, "method ListTopics not implemented")
+}
+func (UnimplementedAdminServer) ListPartitions(context.Context, *ListPartitionsRequest) (*ListPartitionsResponse, error) {
+	return nil, status.Error(codes.Unimplemented, "method ListPartitions not implemented")
 }
 func (UnimplementedAdminServer) AlterTopic(context.Context, *AlterTopicRequest) (*AlterTopicResponse, error) {
 	return nil, status.Error(codes.Unimplemented, "method AlterTopic not implemented")
@@ -1048,6 +1066,24 @@ func _Admin_ListTopics_Handler(srv interface{}, ctx context.Context, dec func(in
 	}
 	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
 		return srv.(AdminServer).ListTopics(ctx, req.(*ListTopicsRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
+func _Admin_ListPartitions_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(ListPartitionsRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(AdminServer).ListPartitions(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: Admin_ListPartitions_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(AdminServer).ListPartitions(ctx, req.(*ListPartitionsRequest))
 	}
 	return interceptor(ctx, in, info, handler)
 }
@@ -1828,6 +1864,10 @@ var Admin_ServiceDesc = grpc.ServiceDesc{
 		{
 			MethodName: "ListTopics",
 			Handler:    _Admin_ListTopics_Handler,
+		},
+		{
+			MethodName: "ListPartitions",
+			Handler:    _Admin_ListPartitions_Handler,
 		},
 		{
 			MethodName: "AlterTopic",

@@ -1172,8 +1172,10 @@ type ListOffsetsRequest struct {
 	UnixMs *int64 `protobuf:"varint,3,opt,name=unix_ms,json=unixMs,proto3,oneof" json:"unix_ms,omitempty"`
 	// If set, answer only when no earlier assignment of this task can write here.
 	TaskGeneration uint64 `protobuf:"varint,4,opt,name=task_generation,json=taskGeneration,proto3" json:"task_generation,omitempty"`
-	unknownFields  protoimpl.UnknownFields
-	sizeCache      protoimpl.SizeCache
+	// Partitions of further topics, as of the route's revision.
+	Others        []*TopicPartitions `protobuf:"bytes,5,rep,name=others,proto3" json:"others,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
 }
 
 func (x *ListOffsetsRequest) Reset() {
@@ -1234,6 +1236,65 @@ func (x *ListOffsetsRequest) GetTaskGeneration() uint64 {
 	return 0
 }
 
+func (x *ListOffsetsRequest) GetOthers() []*TopicPartitions {
+	if x != nil {
+		return x.Others
+	}
+	return nil
+}
+
+type TopicPartitions struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	TopicId       uint64                 `protobuf:"fixed64,1,opt,name=topic_id,json=topicId,proto3" json:"topic_id,omitempty"`
+	Partitions    []int32                `protobuf:"varint,2,rep,packed,name=partitions,proto3" json:"partitions,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *TopicPartitions) Reset() {
+	*x = TopicPartitions{}
+	mi := &file_leat_v1_data_proto_msgTypes[17]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *TopicPartitions) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*TopicPartitions) ProtoMessage() {}
+
+func (x *TopicPartitions) ProtoReflect() protoreflect.Message {
+	mi := &file_leat_v1_data_proto_msgTypes[17]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use TopicPartitions.ProtoReflect.Descriptor instead.
+func (*TopicPartitions) Descriptor() ([]byte, []int) {
+	return file_leat_v1_data_proto_rawDescGZIP(), []int{17}
+}
+
+func (x *TopicPartitions) GetTopicId() uint64 {
+	if x != nil {
+		return x.TopicId
+	}
+	return 0
+}
+
+func (x *TopicPartitions) GetPartitions() []int32 {
+	if x != nil {
+		return x.Partitions
+	}
+	return nil
+}
+
 type ListOffsetsResponse struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// In the order asked for.
@@ -1244,7 +1305,7 @@ type ListOffsetsResponse struct {
 
 func (x *ListOffsetsResponse) Reset() {
 	*x = ListOffsetsResponse{}
-	mi := &file_leat_v1_data_proto_msgTypes[17]
+	mi := &file_leat_v1_data_proto_msgTypes[18]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1256,7 +1317,7 @@ func (x *ListOffsetsResponse) String() string {
 func (*ListOffsetsResponse) ProtoMessage() {}
 
 func (x *ListOffsetsResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_leat_v1_data_proto_msgTypes[17]
+	mi := &file_leat_v1_data_proto_msgTypes[18]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1269,7 +1330,7 @@ func (x *ListOffsetsResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListOffsetsResponse.ProtoReflect.Descriptor instead.
 func (*ListOffsetsResponse) Descriptor() ([]byte, []int) {
-	return file_leat_v1_data_proto_rawDescGZIP(), []int{17}
+	return file_leat_v1_data_proto_rawDescGZIP(), []int{18}
 }
 
 func (x *ListOffsetsResponse) GetPartitions() []*PartitionOffsets {
@@ -1294,7 +1355,7 @@ type PartitionOffsets struct {
 
 func (x *PartitionOffsets) Reset() {
 	*x = PartitionOffsets{}
-	mi := &file_leat_v1_data_proto_msgTypes[18]
+	mi := &file_leat_v1_data_proto_msgTypes[19]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1306,7 +1367,7 @@ func (x *PartitionOffsets) String() string {
 func (*PartitionOffsets) ProtoMessage() {}
 
 func (x *PartitionOffsets) ProtoReflect() protoreflect.Message {
-	mi := &file_leat_v1_data_proto_msgTypes[18]
+	mi := &file_leat_v1_data_proto_msgTypes[19]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1319,7 +1380,7 @@ func (x *PartitionOffsets) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use PartitionOffsets.ProtoReflect.Descriptor instead.
 func (*PartitionOffsets) Descriptor() ([]byte, []int) {
-	return file_leat_v1_data_proto_rawDescGZIP(), []int{18}
+	return file_leat_v1_data_proto_rawDescGZIP(), []int{19}
 }
 
 func (x *PartitionOffsets) GetStart() int64 {
@@ -1457,16 +1518,22 @@ const file_leat_v1_data_proto_rawDesc = "" +
 	"\x06errors\x18\x01 \x03(\v2%.leat.v1.TruncateResponse.ErrorsEntryR\x06errors\x1aI\n" +
 	"\vErrorsEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\x05R\x03key\x12$\n" +
-	"\x05value\x18\x02 \x01(\v2\x0e.leat.v1.ErrorR\x05value:\x028\x01\"\xad\x01\n" +
+	"\x05value\x18\x02 \x01(\v2\x0e.leat.v1.ErrorR\x05value:\x028\x01\"\xdf\x01\n" +
 	"\x12ListOffsetsRequest\x12$\n" +
 	"\x05route\x18\x01 \x01(\v2\x0e.leat.v1.RouteR\x05route\x12\x1e\n" +
 	"\n" +
 	"partitions\x18\x02 \x03(\x05R\n" +
 	"partitions\x12\x1c\n" +
 	"\aunix_ms\x18\x03 \x01(\x03H\x00R\x06unixMs\x88\x01\x01\x12'\n" +
-	"\x0ftask_generation\x18\x04 \x01(\x04R\x0etaskGenerationB\n" +
+	"\x0ftask_generation\x18\x04 \x01(\x04R\x0etaskGeneration\x120\n" +
+	"\x06others\x18\x05 \x03(\v2\x18.leat.v1.TopicPartitionsR\x06othersB\n" +
 	"\n" +
-	"\b_unix_ms\"P\n" +
+	"\b_unix_ms\"L\n" +
+	"\x0fTopicPartitions\x12\x19\n" +
+	"\btopic_id\x18\x01 \x01(\x06R\atopicId\x12\x1e\n" +
+	"\n" +
+	"partitions\x18\x02 \x03(\x05R\n" +
+	"partitions\"P\n" +
 	"\x13ListOffsetsResponse\x129\n" +
 	"\n" +
 	"partitions\x18\x01 \x03(\v2\x19.leat.v1.PartitionOffsetsR\n" +
@@ -1498,7 +1565,7 @@ func file_leat_v1_data_proto_rawDescGZIP() []byte {
 	return file_leat_v1_data_proto_rawDescData
 }
 
-var file_leat_v1_data_proto_msgTypes = make([]protoimpl.MessageInfo, 22)
+var file_leat_v1_data_proto_msgTypes = make([]protoimpl.MessageInfo, 23)
 var file_leat_v1_data_proto_goTypes = []any{
 	(*Route)(nil),               // 0: leat.v1.Route
 	(*ProduceRequest)(nil),      // 1: leat.v1.ProduceRequest
@@ -1517,49 +1584,51 @@ var file_leat_v1_data_proto_goTypes = []any{
 	(*TruncateRequest)(nil),     // 14: leat.v1.TruncateRequest
 	(*TruncateResponse)(nil),    // 15: leat.v1.TruncateResponse
 	(*ListOffsetsRequest)(nil),  // 16: leat.v1.ListOffsetsRequest
-	(*ListOffsetsResponse)(nil), // 17: leat.v1.ListOffsetsResponse
-	(*PartitionOffsets)(nil),    // 18: leat.v1.PartitionOffsets
-	nil,                         // 19: leat.v1.Step.ParamsEntry
-	nil,                         // 20: leat.v1.TruncateRequest.StartsEntry
-	nil,                         // 21: leat.v1.TruncateResponse.ErrorsEntry
-	(*Error)(nil),               // 22: leat.v1.Error
+	(*TopicPartitions)(nil),     // 17: leat.v1.TopicPartitions
+	(*ListOffsetsResponse)(nil), // 18: leat.v1.ListOffsetsResponse
+	(*PartitionOffsets)(nil),    // 19: leat.v1.PartitionOffsets
+	nil,                         // 20: leat.v1.Step.ParamsEntry
+	nil,                         // 21: leat.v1.TruncateRequest.StartsEntry
+	nil,                         // 22: leat.v1.TruncateResponse.ErrorsEntry
+	(*Error)(nil),               // 23: leat.v1.Error
 }
 var file_leat_v1_data_proto_depIdxs = []int32{
 	0,  // 0: leat.v1.ProduceRequest.route:type_name -> leat.v1.Route
 	2,  // 1: leat.v1.ProduceRequest.appends:type_name -> leat.v1.Append
 	4,  // 2: leat.v1.ProduceResponse.results:type_name -> leat.v1.AppendResult
-	22, // 3: leat.v1.AppendResult.error:type_name -> leat.v1.Error
+	23, // 3: leat.v1.AppendResult.error:type_name -> leat.v1.Error
 	6,  // 4: leat.v1.ConsumeRequest.chain:type_name -> leat.v1.Step
 	8,  // 5: leat.v1.ConsumeRequest.subscribe:type_name -> leat.v1.Subscription
 	9,  // 6: leat.v1.ConsumeRequest.credits:type_name -> leat.v1.Credit
-	19, // 7: leat.v1.Step.params:type_name -> leat.v1.Step.ParamsEntry
+	20, // 7: leat.v1.Step.params:type_name -> leat.v1.Step.ParamsEntry
 	7,  // 8: leat.v1.Step.lookback:type_name -> leat.v1.Lookback
 	0,  // 9: leat.v1.Subscription.route:type_name -> leat.v1.Route
 	10, // 10: leat.v1.Subscription.start:type_name -> leat.v1.Position
 	10, // 11: leat.v1.ConsumeResponse.next:type_name -> leat.v1.Position
 	13, // 12: leat.v1.ConsumeResponse.failure:type_name -> leat.v1.StepFailure
-	22, // 13: leat.v1.ConsumeResponse.error:type_name -> leat.v1.Error
+	23, // 13: leat.v1.ConsumeResponse.error:type_name -> leat.v1.Error
 	12, // 14: leat.v1.ConsumeResponse.logs:type_name -> leat.v1.ModuleLog
 	0,  // 15: leat.v1.TruncateRequest.route:type_name -> leat.v1.Route
-	20, // 16: leat.v1.TruncateRequest.starts:type_name -> leat.v1.TruncateRequest.StartsEntry
-	21, // 17: leat.v1.TruncateResponse.errors:type_name -> leat.v1.TruncateResponse.ErrorsEntry
+	21, // 16: leat.v1.TruncateRequest.starts:type_name -> leat.v1.TruncateRequest.StartsEntry
+	22, // 17: leat.v1.TruncateResponse.errors:type_name -> leat.v1.TruncateResponse.ErrorsEntry
 	0,  // 18: leat.v1.ListOffsetsRequest.route:type_name -> leat.v1.Route
-	18, // 19: leat.v1.ListOffsetsResponse.partitions:type_name -> leat.v1.PartitionOffsets
-	22, // 20: leat.v1.PartitionOffsets.error:type_name -> leat.v1.Error
-	22, // 21: leat.v1.TruncateResponse.ErrorsEntry.value:type_name -> leat.v1.Error
-	1,  // 22: leat.v1.Data.Produce:input_type -> leat.v1.ProduceRequest
-	5,  // 23: leat.v1.Data.Consume:input_type -> leat.v1.ConsumeRequest
-	16, // 24: leat.v1.Data.ListOffsets:input_type -> leat.v1.ListOffsetsRequest
-	14, // 25: leat.v1.Data.Truncate:input_type -> leat.v1.TruncateRequest
-	3,  // 26: leat.v1.Data.Produce:output_type -> leat.v1.ProduceResponse
-	11, // 27: leat.v1.Data.Consume:output_type -> leat.v1.ConsumeResponse
-	17, // 28: leat.v1.Data.ListOffsets:output_type -> leat.v1.ListOffsetsResponse
-	15, // 29: leat.v1.Data.Truncate:output_type -> leat.v1.TruncateResponse
-	26, // [26:30] is the sub-list for method output_type
-	22, // [22:26] is the sub-list for method input_type
-	22, // [22:22] is the sub-list for extension type_name
-	22, // [22:22] is the sub-list for extension extendee
-	0,  // [0:22] is the sub-list for field type_name
+	17, // 19: leat.v1.ListOffsetsRequest.others:type_name -> leat.v1.TopicPartitions
+	19, // 20: leat.v1.ListOffsetsResponse.partitions:type_name -> leat.v1.PartitionOffsets
+	23, // 21: leat.v1.PartitionOffsets.error:type_name -> leat.v1.Error
+	23, // 22: leat.v1.TruncateResponse.ErrorsEntry.value:type_name -> leat.v1.Error
+	1,  // 23: leat.v1.Data.Produce:input_type -> leat.v1.ProduceRequest
+	5,  // 24: leat.v1.Data.Consume:input_type -> leat.v1.ConsumeRequest
+	16, // 25: leat.v1.Data.ListOffsets:input_type -> leat.v1.ListOffsetsRequest
+	14, // 26: leat.v1.Data.Truncate:input_type -> leat.v1.TruncateRequest
+	3,  // 27: leat.v1.Data.Produce:output_type -> leat.v1.ProduceResponse
+	11, // 28: leat.v1.Data.Consume:output_type -> leat.v1.ConsumeResponse
+	18, // 29: leat.v1.Data.ListOffsets:output_type -> leat.v1.ListOffsetsResponse
+	15, // 30: leat.v1.Data.Truncate:output_type -> leat.v1.TruncateResponse
+	27, // [27:31] is the sub-list for method output_type
+	23, // [23:27] is the sub-list for method input_type
+	23, // [23:23] is the sub-list for extension type_name
+	23, // [23:23] is the sub-list for extension extendee
+	0,  // [0:23] is the sub-list for field type_name
 }
 
 func init() { file_leat_v1_data_proto_init() }
@@ -1581,7 +1650,7 @@ func file_leat_v1_data_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_leat_v1_data_proto_rawDesc), len(file_leat_v1_data_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   22,
+			NumMessages:   23,
 			NumExtensions: 0,
 			NumServices:   1,
 		},

@@ -1,0 +1,80 @@
+import { Poll, view } from "./api.js";
+import { pollConsumers } from "./consumers.js";
+import { h } from "./dom.js";
+import { about, count, counted, size, sum, unknown } from "./format.js";
+import { badge, card, listing, polled, tiles } from "./parts.js";
+import { plot } from "./plot.js";
+import { total } from "./rates.js";
+import { figures, Table } from "./table.js";
+import { pollTopics, topicTable } from "./topics.js";
+
+/**
+ * @typedef {object} Member
+ * @property {number} ID
+ * @property {string} Address
+ * @property {string[]} Roles
+ * @property {string} State
+ * @property {boolean} Online
+ * @property {boolean} Controller
+ * @property {boolean} Draining
+ * @property {number} Replicas
+ * @property {number} Leaders
+ */
+/** @typedef {{Version: string, Nodes: Member[], Problems: string[] | null, Moving: number}} Cluster */
+
+/** @param {Cluster} cluster */
+function health({ Problems, Moving }) {
+  const moving = Moving > 0 && ` Moving ${counted(Moving, "partition")}.`;
+  if (!Problems?.length) return h("p.health.good", {}, "The cluster is healthy.", moving);
+  return h("ul.health.bad", {}, ...Problems.map((problem) => h("li", {}, problem)));
+}
+
+/** @param {Member} node */
+function nodeState(node) {
+  const tone = node.Online ? "good" : node.State === "starting" ? "warn" : "bad";
+  return h("div.badges", {}, badge(tone, node.State), node.Draining && badge("warn", "draining"));
+}
+
+/** @param {Member} node */
+function roles(node) {
+  return h("div.badges", {}, node.Roles.join(", "), node.Controller && badge("plain", "controller"));
+}
+
+/** @param {AbortSignal} signal */
+export function overviewPage(signal) {
+  /** @type {Poll<Cluster>} */
+  const cluster = new Poll(signal, view("cluster"));
+  const topics = pollTopics(signal);
+  const consumers = pollConsumers(signal);
+  const busiest = topicTable({ sortBy: "Records/s", pageRows: 8 });
+  /** @type {Table<Member>} */
+  const nodes = new Table({
+    empty: "No node has registered yet.",
+    columns: [
+      { title: "ID", show: (node) => node.ID },
+      { title: "Address", show: (node) => node.Address },
+      { title: "State", show: nodeState },
+      { title: "Roles", show: roles },
+      figures("Replicas", (node) => node.Replicas),
+      figures("Leads", (node) => node.Leaders),
+    ],
+  });
+
+  return () => {
+    const members = cluster.data?.Nodes;
+    const all = topics.data;
+    return [
+      polled(cluster, health),
+      tiles({
+        "Nodes online": members ? `${members.filter((node) => node.Online).length} of ${members.length}` : unknown,
+        Topics: all ? count(all.length) : unknown,
+        Partitions: all ? count(sum(all, (topic) => topic.Partitions)) : unknown,
+        "Records/s": about(total.latest),
+        "Stored, one copy": all ? size(sum(all, (topic) => topic.Bytes)) : unknown,
+        "Consumer lag": about(consumers.data && sum(consumers.data, (consumer) => consumer.Lag)),
+      }),
+      h("div.pair", {}, card("Records written a second", plot(total)), card("Nodes", members && nodes.draw(members))),
+      listing("Busiest topics", topics, busiest),
+    ];
+  };
+}
