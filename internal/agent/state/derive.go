@@ -13,6 +13,8 @@ type derivation struct {
 	// id and member make this table's cell ID, and a join's node URI, of such an ID.
 	id, member template
 	reduce     spec.Reduction
+	// members has a join's entry for each value lane, by the source's cell ID.
+	members shrinkingMap[*entry]
 }
 
 func (t *table) catchUp() {
@@ -33,10 +35,28 @@ func (t *table) follow(sourceID string, ch change) {
 	switch {
 	case t.reduce != "":
 		t.count(t.open(id), ch)
+	case ch.entry == nil:
+		t.joinValue(id, sourceID, ch)
 	case ch.has:
 		t.put(id, t.joined(sourceID, ch))
 	default:
 		t.remove(id, t.joined(sourceID, ch))
+	}
+}
+
+// joinValue spares the commonest update, a member's new value, the search of a large map.
+func (t *table) joinValue(id, sourceID string, ch change) {
+	switch e := t.members.get(sourceID); {
+	case !ch.has:
+		t.members.delete(sourceID)
+		t.remove(id, e)
+	case e != nil && e.snapshots == t.snapshots:
+		e.value, ch.entry = ch.new, e
+		t.changed(t.open(id), ch)
+	default:
+		e = t.joined(sourceID, ch)
+		t.members.put(sourceID, e)
+		t.put(id, e)
 	}
 }
 

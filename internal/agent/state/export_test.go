@@ -1,10 +1,10 @@
 package state
 
-// Cells counts the cells of every table that is kept up, once for each way to it.
+// Cells counts the cells and members of every table that is kept up, once for each way to it.
 func (s *Store) Cells() (n int) {
 	var count func(t *table)
 	count = func(t *table) {
-		n += len(t.cells.items)
+		n += len(t.cells.items) + len(t.members.items)
 		for _, derived := range t.derived {
 			count(derived)
 		}

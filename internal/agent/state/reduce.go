@@ -66,34 +66,43 @@ func isNumber(canonical string) bool {
 // An extreme keeps its numbers in order, so that it knows the next when the first one goes.
 type extreme struct {
 	greatest bool
-	numbers  *btree.BTreeG[*tally]
+	numbers  *btree.BTreeG[tally]
 }
 
 type tally struct {
-	number recon.Value
-	times  int
+	// rounded settles most comparisons without a look at the text.
+	rounded float64
+	number  string
+	times   int
 }
 
-var spareTallyNodes = btree.NewFreeListG[*tally](btree.DefaultFreeListSize)
+var spareTallyNodes = btree.NewFreeListG[tally](btree.DefaultFreeListSize)
 
-func ascending(a, b *tally) bool { return recon.Compare(a.number, b.number) < 0 }
+func ascending(a, b tally) bool {
+	if a.rounded != b.rounded || a.number == b.number {
+		return a.rounded < b.rounded
+	}
+	x, _ := recon.Number(a.number) // both were printed by recon
+	y, _ := recon.Number(b.number)
+	return recon.Compare(x, y) < 0
+}
 
-func newTally(number string) *tally {
-	value, _ := recon.Number(number) // it was printed by recon
-	return &tally{value, 1}
+func newTally(number string) tally {
+	rounded, _ := strconv.ParseFloat(number, 64) // an infinity keeps the order too
+	return tally{rounded, number, 1}
 }
 
 func (e *extreme) add(number string) {
-	t := newTally(number)
-	if old, had := e.numbers.ReplaceOrInsert(t); had {
-		t.times += old.times
+	if t, had := e.numbers.ReplaceOrInsert(newTally(number)); had {
+		t.times++
+		e.numbers.ReplaceOrInsert(t)
 	}
 }
 
 func (e *extreme) remove(number string) {
-	t, _ := e.numbers.Get(newTally(number))
-	if t.times--; t.times == 0 {
-		e.numbers.Delete(t)
+	if t, _ := e.numbers.Delete(newTally(number)); t.times > 1 {
+		t.times--
+		e.numbers.ReplaceOrInsert(t)
 	}
 }
 
@@ -102,8 +111,6 @@ func (e *extreme) result() string {
 	if e.greatest {
 		first = e.numbers.Max
 	}
-	if t, ok := first(); ok {
-		return t.number.Text()
-	}
-	return ""
+	t, _ := first()
+	return t.number
 }

@@ -118,6 +118,7 @@ func TestReductions(t *testing.T) {
 		{`0.1 0.2 "5"`, "0.3 3 0.1 0.2 0.15"},
 		{"1e30 1 -1e30", "1 3 -1000000000000000000000000000000 1000000000000000000000000000000 0.3333333333333333"},
 		{"9007199254740993", "9007199254740993 1 9007199254740993 9007199254740993 9007199254740993"},
+		{"1.00000000000000000002 1 1.00000000000000000001 1", "4.00000000000000000003 4 1 1.00000000000000000002 1.0000000000000000000075"},
 		{"-0.5 0.50 9 10", "19 4 -0.5 10 4.75"},
 		{nines + " " + nines, fmt.Sprintf(`"1%s8" 2 %s %[2]s %[2]s`, nines[1:], nines)},
 	} {
@@ -150,6 +151,18 @@ func TestClearDropAndTakeGoByKeyOrder(t *testing.T) {
 		"B a 9 10 true": {Op: warp.Clear}, "B a": {Op: warp.Drop, N: 2}, "9 10 true": {Op: warp.Take, N: 2}, "": {Op: warp.Take, N: 9},
 	} {
 		expect(t, strings.Join(slices.Collect(cart.Removed(change)), " "), want)
+	}
+}
+
+func TestAJoinsSnapshotDoesNotChange(t *testing.T) {
+	s := newStore(t, town)
+	var snapshots []state.Snapshot
+	for _, value := range []string{"1", "2", "3"} {
+		s.Apply("unit", records("/unit/0 latest=0", "/unit/0 latest="+value))
+		snapshots = append(snapshots, must(s.Snapshot("/city", "units")))
+	}
+	for i, snapshot := range snapshots {
+		expect(t, contentOf(snapshot), content{`"/unit/0"`: fmt.Sprint(i + 1)})
 	}
 }
 

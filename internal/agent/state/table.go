@@ -15,8 +15,9 @@ type table struct {
 	keyed bool
 	cells shrinkingMap[*cell]
 	// size counts the cells' values or entries.
-	size    int
-	derived []*table
+	size      int
+	snapshots uint64
+	derived   []*table
 	derivation
 }
 
@@ -30,10 +31,12 @@ type cell struct {
 	links   map[*link]struct{}
 }
 
-// An entry of a map never changes, since snapshots share it.
+// An entry of a map may change only until a snapshot shares it.
 type entry struct {
 	key            recon.Value
 	keyText, value string
+	// snapshots is how many its table had given when the entry was added.
+	snapshots uint64
 }
 
 const treeDegree = 16
@@ -85,6 +88,7 @@ func (t *table) put(id string, e *entry) {
 	if c.entries == nil {
 		c.entries = btree.NewWithFreeListG(treeDegree, inKeyOrder, spareEntryNodes)
 	}
+	e.snapshots = t.snapshots
 	ch := change{entry: e, has: true, new: e.value}
 	if old, had := c.entries.ReplaceOrInsert(e); had {
 		ch.had, ch.old = true, old.value
@@ -151,6 +155,7 @@ func (t *table) contents(yield func(id string, added change) bool) {
 func (t *table) snapshot(id string) Snapshot {
 	s := Snapshot{Keyed: t.keyed}
 	if c := t.cells.get(id); c != nil && c.entries != nil {
+		t.snapshots++
 		s.entries = c.entries.Clone() // lazily: the two share nodes until one is written
 	} else if c != nil {
 		s.Value = c.value
