@@ -7,6 +7,7 @@ import (
 	"net/http/httptest"
 	"slices"
 	"strings"
+	"sync"
 	"sync/atomic"
 	"testing"
 	"time"
@@ -17,6 +18,7 @@ import (
 	"github.com/leatstream/leat/internal/chains"
 	"github.com/leatstream/leat/internal/nodetest"
 	"github.com/leatstream/leat/internal/transform"
+	leatv1 "github.com/leatstream/leat/proto/leat/v1"
 )
 
 type params = map[string]string
@@ -82,6 +84,38 @@ func TestAConsumerKeepsWhatItsSubjectMeantAcrossARestart(t *testing.T) {
 	r.Produce(c, framed(1, "\x04"))
 	r.Want(`{"age":2}`)(r.Take(consumer, 1))
 	r.Want(`{"age":1,"legs":2}`, `{"age":2,"legs":4}`)(r.Read(c, decode))
+}
+
+func TestWithoutAControllerKnownSchemasWorkAndNewOnesWait(t *testing.T) {
+	t.Parallel()
+	roles := nodetest.Apart(1, 1)
+	cluster := nodetest.StartCluster(nodetest.NewGuard(t, nodetest.Patience), 1, roles)
+	r, c := &nodetest.Rig{Guard: cluster.Guard}, cluster.Client()
+	controller := 1 + slices.IndexFunc(roles, func(r []leatv1.Role) bool { return slices.Contains(r, leatv1.Role_ROLE_SC) })
+	r.Must(c.Admin().CreateTopic(r.Ctx, nodetest.Topic))
+	register(r, c, "pet", pet)
+	register(r, c, "pet", leggedPet)
+	waiting := make(chan struct{})
+	tell := sync.OnceFunc(func() { close(waiting) })
+	consumer := r.Consumer(c, client.FromBeginning(), client.Transform("avro-decode", nil), client.OnModuleLog(func(_, _ string) { tell() }))
+	producer := r.Producer(c)
+	send := func(value string) {
+		r.Must(producer.Send(r.Ctx, client.Record{Value: []byte(value)}))
+		r.Must(producer.Flush(r.Ctx))
+	}
+	send(framed(1, "\x02"))
+	r.Want(`{"age":1}`)(r.Take(consumer, 1))
+	cluster.Kill(controller)
+	send(framed(1, "\x04"))
+	r.Want(`{"age":2}`)(r.Take(consumer, 1))
+	send(framed(2, "\x06\x04"))
+	select {
+	case <-waiting:
+	case <-r.Ctx.Done():
+		t.Fatal("the consumer was not told that it is waiting")
+	}
+	cluster.Start(controller)
+	r.Want(`{"age":3,"legs":2}`)(r.Take(consumer, 1))
 }
 
 // An outside registry has "int" for every ID below 100, unless it has a status to answer with.

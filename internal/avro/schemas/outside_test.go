@@ -93,7 +93,7 @@ func TestReferencesWithoutEndAreRefused(t *testing.T) {
 	url := serve(t, func(w http.ResponseWriter, _ *http.Request) {
 		fmt.Fprintf(w, `{"id":1,"schema":"\"int\"","references":[{"subject":"s","version":%d}]}`, version.Add(1))
 	})
-	if _, err := find(t, schemas.Anywhere(), url, schemas.Ref{ID: 1}); !schemas.IsDenial(err) || !strings.Contains(err.Error(), "more than 100") {
+	if _, err := find(t, schemas.Anywhere(), url, schemas.Ref{ID: 1}); !schemas.IsDenial(err) || !strings.Contains(err.Error(), "more than 200") {
 		t.Error(err)
 	}
 }

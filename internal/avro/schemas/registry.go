@@ -22,7 +22,7 @@ const (
 	outsideTrust = 5 * time.Minute
 	// maxAnswerBytes has room for the escapes in a schema of the greatest size.
 	maxAnswerBytes = 4 * avro.MaxSchemaSize
-	maxReferences  = 100
+	maxReferences  = 200
 )
 
 // notFoundCodes are how a registry says that it has no such subject, version or schema.
