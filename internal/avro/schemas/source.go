@@ -88,14 +88,6 @@ func NewSource(fetch Fetch) *Source {
 	}
 }
 
-// ByID returns the schema that is kept for an ID, however long ago it came, or else asks.
-func (s *Source) ByID(ctx context.Context, id int32) (Schema, error) {
-	if kept, ok := s.answers.Get(Ref{ID: id}); ok && kept.denial == nil {
-		return kept.schema, nil
-	}
-	return s.Find(ctx, Ref{ID: id}, time.Now())
-}
-
 // Find returns what the registry has said about ref at since or later, and asks if it must.
 // A schema is registered before a record can name it, so with the time at which some records
 // arrived, one denial serves them all and none is out of date.

@@ -70,7 +70,6 @@ func TestCallersShareOneAnswer(t *testing.T) {
 			callers.Go(func() { wantText(t, `"int"`)(source.Find(t.Context(), schemas.Ref{ID: 1}, since)) })
 		}
 		callers.Wait()
-		wantText(t, `"int"`)(source.ByID(t.Context(), 1))
 		c.wantQuestions(t, 1)
 	})
 }
@@ -85,7 +84,7 @@ func TestADenialHoldsOnlyForRecordsThatCameBeforeIt(t *testing.T) {
 		}
 		c.wantQuestions(t, 1)
 		c.texts[2] = `"long"`
-		wantText(t, `"long"`)(source.ByID(t.Context(), 2))
+		wantText(t, `"long"`)(source.Find(t.Context(), schemas.Ref{ID: 2}, time.Now()))
 	})
 }
 
@@ -95,13 +94,13 @@ func TestAFloodOfUnknownIDsIsPacedAndHoldsUpNoOther(t *testing.T) {
 		var flood sync.WaitGroup
 		for id := range int32(1200) {
 			flood.Go(func() {
-				if _, err := source.ByID(t.Context(), id+2); !schemas.IsDenial(err) {
+				if _, err := source.Find(t.Context(), schemas.Ref{ID: id + 2}, time.Now()); !schemas.IsDenial(err) {
 					t.Error(err)
 				}
 			})
 		}
 		time.Sleep(time.Second)
-		wantText(t, `"int"`)(source.ByID(t.Context(), 1))
+		wantText(t, `"int"`)(source.Find(t.Context(), schemas.Ref{ID: 1}, time.Now()))
 		known := time.Since(began)
 		flood.Wait()
 		if all := time.Since(began); known > time.Second+time.Millisecond || all < 5*time.Second {
@@ -112,7 +111,7 @@ func TestAFloodOfUnknownIDsIsPacedAndHoldsUpNoOther(t *testing.T) {
 
 func TestAnImportOverAPurgedIDReachesNewStreams(t *testing.T) {
 	inCluster(t, func(t *testing.T, c *controller, source *schemas.Source) {
-		first, _ := source.ByID(t.Context(), 1)
+		first, _ := source.Find(t.Context(), schemas.Ref{ID: 1}, time.Now())
 		if again, _ := source.Find(t.Context(), schemas.Ref{ID: 1}, time.Now()); again != first {
 			t.Error("the same text was parsed again")
 		}
@@ -142,12 +141,12 @@ func TestARegistryThatHangsIsAnOutage(t *testing.T) {
 			<-ctx.Done()
 			return schemas.Text{}, ctx.Err()
 		})
-		if _, err := source.ByID(t.Context(), 1); !errors.Is(err, wire.Unavailable) {
+		if _, err := source.Find(t.Context(), schemas.Ref{ID: 1}, time.Now()); !errors.Is(err, wire.Unavailable) {
 			t.Errorf("got %v", err)
 		}
 		hurried, cancel := context.WithTimeout(t.Context(), time.Second)
 		defer cancel()
-		if _, err := source.ByID(hurried, 1); !errors.Is(err, context.DeadlineExceeded) {
+		if _, err := source.Find(hurried, schemas.Ref{ID: 1}, time.Now()); !errors.Is(err, context.DeadlineExceeded) {
 			t.Errorf("got %v", err)
 		}
 	})
