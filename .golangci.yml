@@ -82,6 +82,14 @@ linters:
             - github.com/leatstream/leat/internal/limit
             - github.com/leatstream/leat/internal/service
             - github.com/leatstream/leat/internal/wire
+        binding:
+          files: ["${base-path}/internal/avro/binding/*.go", "!$test"]
+          list-mode: lax
+          deny: *the-rest
+          allow:
+            - github.com/leatstream/leat/internal/avro$
+            - github.com/leatstream/leat/internal/avro/schemas
+            - github.com/leatstream/leat/internal/wire
         warp:
           files: ["${base-path}/internal/agent/recon/**", "${base-path}/internal/agent/warp/*.go", "!$test"]
           list-mode: lax
@@ -285,6 +293,7 @@ linters:
           list-mode: lax
           deny: *the-rest
           allow:
+            - github.com/leatstream/leat/internal/avro/binding
             - github.com/leatstream/leat/internal/avro/schemas
             - github.com/leatstream/leat/internal/task
             - github.com/leatstream/leat/internal/budget

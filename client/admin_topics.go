@@ -26,6 +26,8 @@ type Topic struct {
 	TombstoneTime time.Duration
 	// Compression is the name of the one that producers use, or empty if they choose.
 	Compression string
+	// SchemaSubject is the subject that values must conform to, or empty.
+	SchemaSubject string
 }
 
 // CreateTopic returns once the topic is ready to use.
@@ -124,5 +126,6 @@ func topicOf(topic *leatv1.Topic) Topic {
 		Compact:          config.GetCompact(),
 		TombstoneTime:    time.Duration(config.GetTombstoneMs()) * time.Millisecond,
 		Compression:      config.GetCompression(),
+		SchemaSubject:    config.GetSchemaSubject(),
 	}
 }

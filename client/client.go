@@ -31,6 +31,8 @@ type Client struct {
 	timeout time.Duration
 	pool    mem.BufferPool
 
+	checkValue ValueCheck // may be nil
+
 	task     assignment
 	headroom headroom
 	shared   *budget.Clients // nil unless it runs inside a node

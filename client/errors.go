@@ -42,6 +42,9 @@ var (
 	ErrInvalidModule error = wire.InvalidModule
 	// ErrTooLarge means that a record or module is over a size limit.
 	ErrTooLarge error = wire.TooLarge
+	// ErrNonconforming is the ErrInvalid of a value that does not conform to the subject
+	// that its topic is bound to.
+	ErrNonconforming error = wire.Nonconforming
 	// ErrDiskFull means that a node refuses writes until it has room again.
 	ErrDiskFull error = wire.DiskFull
 	// ErrProducerExpired means that a partition has forgotten a producer that was still retrying.

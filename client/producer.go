@@ -5,6 +5,7 @@ import (
 	"context"
 	"math/rand/v2"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/leatstream/leat/internal/batch"
@@ -40,6 +41,7 @@ type Producer struct {
 
 	buffer  budget.Buffer // of the bytes that unsettled batches hold
 	streams sync.WaitGroup
+	subject atomic.Pointer[string] // that of the rules, for use without the lock
 
 	mu       sync.Mutex // also guards every queue and produceStream
 	rules    rules
@@ -74,7 +76,7 @@ func (c *Client) Producer(ctx context.Context, topic string, options ...Producer
 	if err := p.checkOptions(l); err != nil {
 		return nil, err
 	}
-	if p.rules = p.rulesOf(l); p.rules.conflict != nil {
+	if p.adoptRules(l); p.rules.conflict != nil {
 		return nil, p.rules.conflict
 	}
 	p.buffer = budget.NewBuffer(int64(p.bufferSize))
@@ -104,6 +106,9 @@ func (p *Producer) Send(ctx context.Context, record Record) error {
 
 // Submit is Send, with a receipt to learn the record's own fate from.
 func (p *Producer) Submit(ctx context.Context, record Record) (Receipt, error) {
+	if err := p.checkValue(ctx, record.Value); err != nil {
+		return Receipt{}, err
+	}
 	if record.Time.IsZero() {
 		record.Time = time.Now()
 	}

@@ -3,8 +3,6 @@ package client
 import (
 	"context"
 	"errors"
-	"maps"
-	"slices"
 	"time"
 
 	"github.com/leatstream/leat/internal/batch"
@@ -25,6 +23,9 @@ type Bundle struct {
 	parts    map[int]*pendingBatch
 	size     int
 	contents fingerprint
+	// suspect is the partition of a value that does not conform, in a bundle that may
+	// have been stored before the topic was bound.
+	suspect *int
 }
 
 // BundleOptions describe a Bundle. The zero value is fine.
@@ -94,6 +95,9 @@ func (b *Bundle) Add(ctx context.Context, record *Record) (err error) {
 	if err := b.rules.check(&encoded); err != nil {
 		return err
 	}
+	if err := b.checkValue(ctx, record); err != nil {
+		return err
+	}
 	part := b.parts[record.Partition]
 	if part == nil {
 		if part, err = b.openPart(ctx, record.Partition); err != nil {
@@ -112,6 +116,18 @@ func (b *Bundle) Add(ctx context.Context, record *Record) (err error) {
 		return wire.TooLarge.Errorf("the records have more than %d MiB together: send fewer at a time", batch.MaxSize>>20)
 	}
 	return nil
+}
+
+// checkValue leaves the last word on a possible retry to the leader, which knows if it is one.
+func (b *Bundle) checkValue(ctx context.Context, record *Record) error {
+	if b.suspect != nil {
+		return nil
+	}
+	err := b.owner.checkValue(ctx, record.Value)
+	if b.id != nil && errors.Is(err, ErrNonconforming) {
+		b.suspect, err = new(record.Partition), nil
+	}
+	return err
 }
 
 func (b *Bundle) openPart(ctx context.Context, partition int) (*pendingBatch, error) {
@@ -137,44 +153,4 @@ func (b *Bundle) openPart(ctx context.Context, partition int) (*pendingBatch, er
 	share := min(b.options.SizeHint, batch.MaxSize) / b.known
 	b.parts[partition] = newPendingBatch(p.client.pool, batch.HeaderSize+share+share/8)
 	return b.parts[partition], nil
-}
-
-// Submit queues the bundle, and blocks only while the buffer is full. It returns, by rising
-// partition, a receipt for the first record of each; the others' offsets follow that one's.
-func (b *Bundle) Submit(ctx context.Context) []Receipt {
-	p := b.owner
-	receipts := make([]Receipt, 0, len(b.parts))
-	for _, partition := range slices.Sorted(maps.Keys(b.parts)) {
-		part := b.parts[partition]
-		if b.id != nil {
-			part.rising = new(batch.Rising(b.id.Random, b.options.Sequence, uint32(b.contents)))
-			part.firstSent = time.UnixMilli(b.id.Born) // or at any time since, by anybody
-		}
-		if err := p.enqueue(ctx, partition, part); err != nil {
-			if earlier, ok := errors.AsType[*DeliveryError](err); ok { // which counts other records
-				err = wire.Unavailable.Errorf("records before these have failed: %v", earlier.Cause)
-			}
-			part.settle(-1, err)
-		}
-		receipts = append(receipts, Receipt{Partition: partition, batch: part})
-	}
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	p.turn = b.turn
-	return receipts
-}
-
-// enqueue adds a whole batch to a partition's queue.
-func (p *Producer) enqueue(ctx context.Context, partition int, b *pendingBatch) error {
-	b.capacity = max(b.capacity, b.builder.Size())
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	if err := p.reserveLocked(ctx, b.capacity); err != nil {
-		return err
-	}
-	q := p.queues[partition]
-	q.push(b)
-	q.closeBatch(b)
-	q.offer()
-	return nil
 }

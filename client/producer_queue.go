@@ -152,7 +152,7 @@ func (q *queue) recover(cause error) {
 		q.fail(cause)
 	case errors.Is(cause, wire.UnknownProducer) && !slices.ContainsFunc(q.batches, func(b *pendingBatch) bool { return b.maybeStored }):
 		q.renumber()
-	case errors.Is(cause, wire.Invalid) && len(q.batches) > 0 && q.batches[0].payload.compressed():
+	case errors.Is(cause, wire.Invalid) && !errors.Is(cause, wire.Nonconforming) && len(q.batches) > 0 && q.batches[0].payload.compressed():
 		q.expand()
 	case !wire.Passing(cause):
 		q.fail(cause)

@@ -23,6 +23,11 @@ type rules struct {
 	conflict      error // between the topic's compression and the caller's
 }
 
+func (p *Producer) adoptRules(l layout) {
+	p.rules = p.rulesOf(l)
+	p.subject.Store(new(l.GetTopic().GetConfig().GetSchemaSubject()))
+}
+
 func (p *Producer) rulesOf(l layout) rules {
 	topic, config := l.GetTopic(), l.GetTopic().GetConfig()
 	r := rules{topic: topic, route: l.route(), maxRecordSize: int(config.GetMaxRecordBytes()), needsKey: config.GetCompact()}
@@ -54,7 +59,7 @@ func (p *Producer) reshape(l layout) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	if l.GetRevision() > p.rules.route.GetRevision() && !proto.Equal(l.GetTopic(), p.rules.topic) {
-		p.rules = p.rulesOf(l)
+		p.adoptRules(l)
 		for _, s := range p.leaders {
 			s.route = later(s.route, p.rules.route)
 		}

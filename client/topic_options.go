@@ -136,6 +136,12 @@ func AnyCompression() TopicOption {
 	return setting("compression", func(c *leatv1.TopicConfig) error { c.Compression = ""; return nil })
 }
 
+// BindSchema has the topic refuse a value unless it is null, or Confluent-framed Avro that
+// conforms to a live version of this subject, which must exist. "", the default, takes any.
+func BindSchema(subject string) TopicOption {
+	return setting("schema_subject", func(c *leatv1.TopicConfig) error { c.SchemaSubject = subject; return nil })
+}
+
 // setSize refuses zero, which the controller would read as a wish for the default.
 func setSize(field *int64, name string, value int64) error {
 	if value < 1 {

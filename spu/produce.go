@@ -12,7 +12,6 @@ import (
 	"github.com/leatstream/leat/internal/batch"
 	"github.com/leatstream/leat/internal/wire"
 	leatv1 "github.com/leatstream/leat/proto/leat/v1"
-	"github.com/leatstream/leat/spu/replica"
 )
 
 // maxUnanswered is how many of a stream's batches may await their result. A
@@ -73,7 +72,12 @@ func (s *SPU) appendAll(ctx context.Context, request *leatv1.ProduceRequest, in 
 		}
 		r, err := s.lookUp(ctx, auth.Write, request.GetRoute(), entry.GetPartition())
 		if err == nil {
-			err = s.validate(ctx, r, b)
+			err = s.validate(ctx, r, b, request.GetRoute())
+		}
+		resentAfter := time.Duration(min(entry.GetResentAfterMs(), maxResentAfterMs)) * time.Millisecond
+		if errors.Is(err, wire.Nonconforming) {
+			r.Refuse(b, err, resentAfter, answer)
+			continue
 		}
 		if err == nil && results.overtakes(entry) {
 			err = r.Errorf(wire.Unavailable, "the batch before this one has failed")
@@ -87,31 +91,13 @@ func (s *SPU) appendAll(ctx context.Context, request *leatv1.ProduceRequest, in 
 			share = nil // it would keep far more memory than its own
 		}
 		err = s.fence.admit(request.GetTaskGeneration(), func() {
-			r.AppendShared(ctx, b, share, time.Duration(min(entry.GetResentAfterMs(), maxResentAfterMs))*time.Millisecond, answer)
+			r.AppendShared(ctx, b, share, resentAfter, answer)
 		})
 		if err != nil {
 			answer(0, err)
 		}
 	}
 	return nil
-}
-
-func (s *SPU) validate(ctx context.Context, r *replica.Replica, b batch.Batch) error {
-	config, validate := r.Topic().GetConfig(), b.Validate
-	// A batch that compression would not make smaller comes without, whatever the topic's.
-	if len(b) >= batch.HeaderSize && b.Compression() != batch.None {
-		if required := config.GetCompression(); required != "" && required != b.Compression().String() {
-			return r.Errorf(wire.Invalid, "it has compression %s, and takes no %s", required, b.Compression())
-		}
-		if err := s.expanding.enter(ctx); err != nil {
-			return err
-		}
-		defer s.expanding.leave()
-	}
-	if config.GetCompact() {
-		validate = b.ValidateKeyed
-	}
-	return r.Explain(validate(int(config.GetMaxRecordBytes())))
 }
 
 // An outbox gathers a produce stream's results as they come, in any order, and

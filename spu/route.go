@@ -29,6 +29,12 @@ func (r *revision) advance(to uint64) {
 	r.advanced.Wake()
 }
 
+func (r *revision) current() uint64 {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return r.reached
+}
+
 // AwaitRevision returns once the node has acted on the metadata up to a revision.
 func (s *SPU) AwaitRevision(ctx context.Context, wanted uint64) error {
 	ctx, cancel := s.within(ctx)

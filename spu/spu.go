@@ -38,9 +38,10 @@ type Config struct {
 	// Controller reaches whichever controller leads.
 	Controller leatv1.PeerClient
 	// Dial returns a new connection to another node.
-	Dial    func(address string) (*grpc.ClientConn, error)
-	Store   *storage.Store
-	Catalog Catalog
+	Dial      func(address string) (*grpc.ClientConn, error)
+	Store     *storage.Store
+	Catalog   Catalog
+	Validator Validator
 	// Cores keeps chains from starving produce and replication.
 	Cores  *transform.Cores
 	Pool   mem.BufferPool

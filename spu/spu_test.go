@@ -18,6 +18,7 @@ func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
 type fixture struct {
 	*nodetest.Rig
 	client *client.Client
+	admin  leatv1.AdminClient
 	data   leatv1.DataClient
 	route  *leatv1.Route
 }
@@ -30,9 +31,15 @@ func start(t *testing.T, options ...client.TopicOption) fixture {
 
 func withTopic(r *nodetest.Rig, options ...client.TopicOption) fixture {
 	c, conn := r.CreateTopic(options...), r.Conn()
-	topic, err := leatv1.NewAdminClient(conn).DescribeTopic(r.Ctx, &leatv1.DescribeTopicRequest{Name: nodetest.Topic})
-	r.Must(err)
-	return fixture{r, c, leatv1.NewDataClient(conn), &leatv1.Route{TopicId: topic.GetTopic().GetId(), Revision: topic.GetRevision()}}
+	return withRoute(fixture{Rig: r, client: c, admin: leatv1.NewAdminClient(conn), data: leatv1.NewDataClient(conn)})
+}
+
+// withRoute has the fixture know the topic as a new client would.
+func withRoute(f fixture) fixture {
+	topic, err := f.admin.DescribeTopic(f.Ctx, &leatv1.DescribeTopicRequest{Name: nodetest.Topic})
+	f.Must(err)
+	f.route = &leatv1.Route{TopicId: topic.GetTopic().GetId(), Revision: topic.GetRevision()}
+	return f
 }
 
 func newBatch(producer batch.Producer, compression batch.Compression, values ...string) batch.Batch {

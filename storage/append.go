@@ -52,6 +52,14 @@ func (l *Log) Append(ctx context.Context, b batch.Batch, epoch int32, resentAfte
 	return Span{Base: base, End: b.NextOffset()}, nil
 }
 
+// Original returns the span of the batch that b is a retry of, if the log remembers one.
+func (l *Log) Original(b batch.Batch) (_ Span, ok bool) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	original, duplicate, _ := l.producers.check(b, l.store.opts.Now(), 0) // an error says that it is none
+	return original, duplicate
+}
+
 // AppendStamped is like [Log.Append] for a follower: it keeps the offsets and
 // epoch that b has, and does not question its sequence. A batch that overlaps
 // the log is an [ErrOutOfRange]. A gap before it is filled with an empty batch.

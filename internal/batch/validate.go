@@ -14,12 +14,21 @@ func SizeLimit(maxRecordSize int) int { return maxRecordSize + sizeAllowance }
 // Validate checks everything about a batch fresh from a producer, down to each
 // record, so that whatever is stored can be read. It returns ErrMalformed or
 // ErrTooLarge.
-func (b Batch) Validate(maxRecordSize int) error { return b.validate(maxRecordSize, false) }
+func (b Batch) Validate(maxRecordSize int) error {
+	return b.ValidateUnder(Rules{MaxRecordSize: maxRecordSize})
+}
 
-// ValidateKeyed is [Batch.Validate] for a compacted topic, and also returns ErrKeyless.
-func (b Batch) ValidateKeyed(maxRecordSize int) error { return b.validate(maxRecordSize, true) }
+// Rules are what a topic asks of each record.
+type Rules struct {
+	MaxRecordSize int
+	Keyed         bool
+	// Value, if set, judges each value that is not null.
+	Value func([]byte) error
+}
 
-func (b Batch) validate(maxRecordSize int, keyed bool) error {
+// ValidateUnder is [Batch.Validate] that also returns ErrKeyless, and the errors of rules.Value.
+func (b Batch) ValidateUnder(rules Rules) error {
+	maxRecordSize := rules.MaxRecordSize
 	maxSize := SizeLimit(maxRecordSize)
 	if len(b) > maxSize {
 		return fmt.Errorf("%w: a batch has %d bytes, and the topic's max-record-size allows %d", ErrTooLarge, len(b), maxSize)
@@ -40,8 +49,13 @@ func (b Batch) validate(maxRecordSize int, keyed bool) error {
 		if err := record.CheckSize(maxRecordSize); err != nil {
 			return err
 		}
-		if keyed && record.Key == nil {
+		if rules.Keyed && record.Key == nil {
 			return ErrKeyless
+		}
+		if rules.Value != nil && record.Value != nil {
+			if err := rules.Value(record.Value); err != nil {
+				return fmt.Errorf("%s: %w", b.describe(offset, record.Key), err)
+			}
 		}
 		latest = max(latest, record.Timestamp)
 	}
@@ -52,6 +66,16 @@ func (b Batch) validate(maxRecordSize int, keyed bool) error {
 		return malformed("its latest timestamp is %d, not %d", latest, b.MaxTimestamp())
 	}
 	return nil
+}
+
+// describe names a record for its producer, to whom it has no offset yet.
+func (b Batch) describe(offset int64, key []byte) string {
+	const shownOfKey = 60
+	place := fmt.Sprintf("record %d in a batch of %d", offset-b.BaseOffset()+1, b.Count())
+	if key == nil {
+		return place
+	}
+	return fmt.Sprintf("%s, with key %.*q", place, shownOfKey, key)
 }
 
 func (b Batch) validateHeader() error {

@@ -19,6 +19,7 @@ type chainFlags struct {
 	initial     []byte
 	initialFile string
 	onError     chains.OnError
+	avro        bool // the command adds a step of its own
 }
 
 // A moduleChoice is one use of a flag that names a module, or a whole chain.
@@ -85,7 +86,7 @@ func (c *chainFlags) given() bool { return len(c.chosen) > 0 }
 // check is for a command that has no module unless a flag names one.
 func (c *chainFlags) check(cmd *cobra.Command) error {
 	for _, flag := range []string{"params", "aggregate-initial", "initial", "on-error"} {
-		if !c.given() && cmd.Flags().Changed(flag) {
+		if !c.given() && cmd.Flags().Changed(flag) && (flag != "on-error" || !c.avro) {
 			return usageErrorf("--%s needs a module; name one with --smartmodule or --smartmodule-path", flag)
 		}
 	}

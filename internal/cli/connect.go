@@ -7,11 +7,13 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"sync"
 
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
 	"github.com/leatstream/leat/client"
+	"github.com/leatstream/leat/internal/avro/binding"
 	"github.com/leatstream/leat/internal/config"
 	"github.com/leatstream/leat/internal/credentials"
 	"github.com/leatstream/leat/internal/wire"
@@ -82,7 +84,13 @@ func (a *app) connect(ctx context.Context) (*client.Client, error) {
 	if err != nil {
 		return nil, err
 	}
-	c, err := client.Connect(ctx, append(options, client.Addresses(access.Addresses...), client.Timeout(a.patience()))...)
+	var c *client.Client
+	// So that a command can name the line of a value that a bound topic would refuse.
+	validator := sync.OnceValue(func() *binding.Validator { return newValidator(c) })
+	check := func(ctx context.Context, subject string, value []byte) error {
+		return validator().Check(ctx, subject, value)
+	}
+	c, err = client.Connect(ctx, append(options, client.Addresses(access.Addresses...), client.Timeout(a.patience()), client.CheckValues(check))...)
 	if errors.Is(err, client.ErrUnavailable) {
 		err = advise(err, adviceOnUnreachable(access.Addresses))
 	}

@@ -29,6 +29,7 @@ With -c or --group, a new name starts at the beginning, and a known one where it
   leat consume orders --group packers        # run several, to share the partitions
   leat consume orders -Bd -O jsonl | leat produce copy -I jsonl
   leat consume orders --since 1h -d -F '{{time}} {{key}} {{value}}'
+  leat consume users -B --avro               # Avro values, as JSON
   leat consume orders -B --smartmodule regex-filter -e regex=urgent
   leat consume orders -c billing --transforms chain.yaml --on-error dead-letter:bad-orders`,
 		ValidArgsFunction: firstArgument(a.completeNames(topics())),
@@ -40,6 +41,7 @@ With -c or --group, a new name starts at the beginning, and a known one where it
 	c.position.addFlags(a, cmd)
 	c.look.addFlags(cmd)
 	c.chain.addFlags(a, cmd, map[string]string{"offset": "start", "end-offset": "end"})
+	cmd.Flags().BoolVar(&c.chain.avro, "avro", false, "decode Confluent-framed Avro values to JSON, before any SmartModules")
 	cmd.Flags().VarP(optionFlag(&c.tuning, parseByteCount, client.FetchBytes), "maxbytes", "b", "fetch up to this `SIZE` of each partition ahead, and a batch at least (default 4MiB among all)")
 	addIsolationFlag(cmd, "gets only committed records")
 	cmd.Flags().BoolVar(&c.noProgress, "disable-progressbar", false, "show no progress while writing to a file")
@@ -129,6 +131,9 @@ func (c *consumption) run(ctx context.Context) error {
 
 func (c *consumption) options(fail func(error)) ([]client.ConsumerOption, error) {
 	steps, err := c.chain.steps()
+	if c.chain.avro {
+		steps = slices.Insert(steps, 0, avroDecoding())
+	}
 	flush := func() error { return c.out.Flush() }
 	options := slices.Concat(c.span.options(), c.position.options(c.reportRemoved), c.tuning, c.chain.onError.ConsumerOptions(c.notices.skipped))
 	options = append(options, client.Chain(steps...), client.OnModuleLog(c.notices.log), client.BeforeCommit(flush), client.OnIdle(func() {

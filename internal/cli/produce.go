@@ -33,6 +33,7 @@ The exit status is 0 only if every record was acknowledged.`,
   leat produce users -f users.txt --key-separator : --compression zstd
   leat produce images -f logo.png --raw --header type=image/png
   leat produce bikes -f bikes.xml --raw --smartmodule xml-to-json -e split=station
+  leat produce users -f users.jsonl --avro     # to a topic that has a --schema
   leat consume users -Bd -O jsonl | leat produce copy -I jsonl
   echo '{"key":"ann","value":null}' | leat produce users -I jsonl     # a tombstone`,
 		ValidArgsFunction: firstArgument(a.completeNames(topics())),
@@ -49,6 +50,7 @@ The exit status is 0 only if every record was acknowledged.`,
 	flags.Var(optionFlag(&p.options, batch.ParseCompression, client.Compress), "compression", "compress with this `CODEC`: none, gzip, snappy, lz4 or zstd (default the topic's, or none)")
 	flags.VarP(optionFlag(&p.options, parsePartition, client.ToPartition), "partition", "p", "send every record to partition `N`")
 	flags.BoolVarP(&p.verbose, "verbose", "v", false, "print [key] value for each record as it is sent")
+	flags.BoolVar(&p.chain.avro, "avro", false, "encode JSON values, after any SmartModules, with the latest schema of the topic's subject")
 	p.chain.addFlags(a, cmd, nil)
 	flags.Var(optionFlag(&p.options, config.ParseDuration, client.Linger), "linger", "have a batch wait this `DURATION` for more records (default 0s)")
 	flags.Var(parsed(&p.batchSize, parseByteCount), "batch-size", "put up to this `SIZE` in a batch (default and most 512KiB); a larger record goes alone")
@@ -130,6 +132,13 @@ func (p *production) run(ctx context.Context, topic string) error {
 	p.options = append(p.options, client.BatchSize(min(p.batchSize, p.maxRequest)))
 	if p.producer, err = c.Producer(ctx, topic, p.options...); err != nil {
 		return err
+	}
+	if p.chain.avro {
+		encoding, err := avroEncoding(ctx, c.Admin(), topic)
+		if err != nil {
+			return err
+		}
+		steps = append(steps, encoding)
 	}
 	if len(steps) > 0 {
 		if err := p.openChain(ctx, c, topic, steps); err != nil {

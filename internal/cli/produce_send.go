@@ -27,6 +27,9 @@ func (p *production) sendWhole(ctx context.Context) error {
 	} else if err != nil {
 		return err
 	}
+	if value, err = p.trimMark(value); err != nil {
+		return err
+	}
 	return p.take(ctx, client.Record{Key: p.key, Value: value})
 }
 
@@ -101,10 +104,29 @@ func isRefusal(err error) bool {
 func (p *production) nextLine() ([]byte, error) {
 	for {
 		p.line++
-		if line, err := p.lines.Next(); err != nil || !p.jsonl || !recordio.IsBlank(line) {
+		line, err := p.lines.Next()
+		if err == nil && p.line == 1 {
+			line, err = p.trimMark(line)
+		}
+		if err != nil || !p.readsJSON() || !recordio.IsBlank(line) {
 			return line, err
 		}
 	}
+}
+
+// readsJSON reports whether the input is known to be JSON, in which a blank line is no record.
+func (p *production) readsJSON() bool { return p.jsonl || p.chain.avro && !p.chain.given() }
+
+// trimMark removes a byte order mark from the start of an input that is JSON.
+func (p *production) trimMark(start []byte) ([]byte, error) {
+	if !p.readsJSON() || p.jsonl { // whose parser does it
+		return start, nil
+	}
+	start, err := recordio.TrimByteOrderMark(start)
+	if err != nil {
+		return nil, fmt.Errorf("line 1: %w", err)
+	}
+	return start, nil
 }
 
 // take completes a record of the input, and passes it to the chain or else sends it.

@@ -86,7 +86,7 @@ func (p *production) countUnread() {
 	if p.lines != nil {
 		rest = p.lines.Rest()
 	}
-	unread, err := recordio.CountLines(rest, !p.jsonl)
+	unread, err := recordio.CountLines(rest, !p.readsJSON())
 	p.tally.read += unread
 	p.tally.partial = err != nil
 }

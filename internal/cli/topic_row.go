@@ -2,6 +2,7 @@ package cli
 
 import (
 	"cmp"
+	"strconv"
 	"time"
 
 	"github.com/leatstream/leat/client"
@@ -17,11 +18,12 @@ type topicRow struct {
 	SegmentSize   int64  `json:"segment_size" yaml:"segment_size"`
 	MaxRecordSize int64  `json:"max_record_size" yaml:"max_record_size"`
 	// These are null where they do not apply.
-	RetentionMs      *int64 `json:"retention_ms" yaml:"retention_ms"`
-	MaxPartitionSize *int64 `json:"max_partition_size" yaml:"max_partition_size"`
-	TombstoneMs      *int64 `json:"tombstone_ms" yaml:"tombstone_ms"`
-	Compact          bool   `json:"compact" yaml:"compact"`
-	Compression      string `json:"compression" yaml:"compression"`
+	RetentionMs      *int64  `json:"retention_ms" yaml:"retention_ms"`
+	MaxPartitionSize *int64  `json:"max_partition_size" yaml:"max_partition_size"`
+	TombstoneMs      *int64  `json:"tombstone_ms" yaml:"tombstone_ms"`
+	Schema           *string `json:"schema" yaml:"schema"`
+	Compact          bool    `json:"compact" yaml:"compact"`
+	Compression      string  `json:"compression" yaml:"compression"`
 }
 
 type topicDescription struct {
@@ -39,14 +41,15 @@ func newTopicRow(t client.Topic) topicRow {
 		SegmentSize: t.SegmentSize, MaxRecordSize: t.MaxRecordSize,
 		RetentionMs: nilIfZero(t.RetentionTime.Milliseconds()), MaxPartitionSize: nilIfZero(t.MaxPartitionSize),
 		TombstoneMs: nilIfZero(t.TombstoneTime.Milliseconds()), Compact: t.Compact, Compression: cmp.Or(t.Compression, anyCompression),
+		Schema: nilIfZero(t.SchemaSubject),
 	}
 }
 
-func nilIfZero(n int64) *int64 {
-	if n == 0 {
+func nilIfZero[T comparable](value T) *T {
+	if value == *new(T) {
 		return nil
 	}
-	return &n
+	return &value
 }
 
 // cells are the settings that a list has room for.
@@ -73,12 +76,13 @@ func (t topicRow) allCells() []cell {
 		cell{"Durability", t.Durability},
 		cell{"Segment size", size(t.SegmentSize)},
 		cell{"Max record size", size(t.MaxRecordSize)},
+		cell{"Schema", shown(t.Schema, strconv.Quote, "none")},
 	)
 }
 
 func (t topicDescription) cells() []cell { return t.allCells() }
 
-func shown(value *int64, show func(int64) string, ifNil string) string {
+func shown[T any](value *T, show func(T) string, ifNil string) string {
 	if value == nil {
 		return ifNil
 	}

@@ -66,6 +66,9 @@ func topicSettings() []topicSetting {
 	}, {
 		flag: "max-record-size", section: "partition", key: "max-record-size", parse: as(config.ParseSize, client.MaxRecordSize),
 		usage: "refuse records over this `SIZE`", initial: "32MiB",
+	}, {
+		flag: "schema", section: "schema", key: "subject", parse: func(subject string) (client.TopicOption, error) { return client.BindSchema(subject), nil },
+		usage: "refuse values that do not conform to an Avro schema of this `SUBJECT`; '' takes any",
 	}}
 }
 

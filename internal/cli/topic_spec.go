@@ -112,6 +112,7 @@ func (spec *topicSpec) read(into func(config.Shape) error) error {
 		},
 		"retention":   {},
 		"compression": {},
+		"schema":      {},
 	}
 	for _, s := range topicSettings() {
 		sections[s.section][s.key] = config.Value(spec.set(s))

@@ -14,16 +14,16 @@ func unsupported(cmd *cobra.Command) (commands, flags []string) {
 	const (
 		tls = " --enable-client-cert --client-cert --client-key"
 
-		topicExtras = "--schema --dedup --dedup-count --dedup-age -i/--ignore-rack-assignment --mirror -m/--mirror-apply --home-to-remote"
+		topicExtras = "--dedup --dedup-count --dedup-age -i/--ignore-rack-assignment --mirror -m/--mirror-apply --home-to-remote"
 	)
 	words := map[string]string{
 		"leat":         "backup cloud home hub remote spg table-format tf",
 		"leat cluster": "check diagnostics recover spg spu upgrade",
 		"leat cluster start": "--data-dir --log-dir --sc-pub-addr --sc-priv-addr --skip-profile-creation --skip-checks --rust-log" +
 			" --local --k8 --local-k8 --read-only",
-		"leat consume":        "--avro --table-format -m/--mirror --join --join-topic --derived-stream",
+		"leat consume":        "--table-format -m/--mirror --join --join-topic --derived-stream",
 		"leat partition list": "-s/--system",
-		"leat produce":        "--avro -m/--mirror",
+		"leat produce":        "-m/--mirror",
 		"leat profile":        "delete-cluster export sync",
 		"leat topic alter":    topicExtras + " --replica-assignment",
 		"leat topic create":   topicExtras,

@@ -13,6 +13,7 @@ import (
 	"google.golang.org/grpc/health"
 
 	"github.com/leatstream/leat/internal/auth"
+	"github.com/leatstream/leat/internal/avro/binding"
 	"github.com/leatstream/leat/internal/avro/schemas"
 	"github.com/leatstream/leat/internal/credentials"
 	"github.com/leatstream/leat/internal/limit"
@@ -39,9 +40,10 @@ type Node struct {
 	keyring     *auth.Keyring  // nil on an open node
 	handlers    sync.WaitGroup // of streams, which a revocation can end before them
 
-	observer *observer
-	meters   *catalog.Meters
-	schemas  *schemas.Source // the cluster's, for the SPU
+	observer  *observer
+	meters    *catalog.Meters
+	schemas   *schemas.Source    // the cluster's, for the SPU
+	validator *binding.Validator // for the SPU and the services' producers
 
 	guard      *limit.Guard
 	cores      *transform.Cores // of all chains, the services' too
@@ -91,6 +93,7 @@ func Start(ctx context.Context, cfg Config) (*Node, error) {
 	}
 	n := &Node{cfg: cfg.withDefaults(), started: make(chan struct{}), health: health.NewServer(), inner: wire.NewInnerPort(), stopServing: func() {}, stopHTTP: func() {}}
 	n.routes.admit, n.schemas = n.admit, schemas.InCluster(n.describeSchema)
+	n.validator = binding.New(n.schemas, n.liveSchemas)
 	n.setReady(false)
 	n.member, n.dismiss = context.WithCancelCause(context.Background())
 	n.draining, n.drain = context.WithCancelCause(context.Background())

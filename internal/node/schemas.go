@@ -11,3 +11,11 @@ func (n *Node) describeSchema(ctx context.Context, req *leatv1.DescribeSchemaReq
 	resp, err := leatv1.NewAdminClient(n.link).DescribeSchema(ctx, req)
 	return resp, wire.FromStatus(ctx, err)
 }
+
+func (n *Node) liveSchemas(ctx context.Context, subject string) (ids []int32, err error) {
+	resp, err := leatv1.NewAdminClient(n.link).ListSchemaVersions(ctx, &leatv1.ListSchemaVersionsRequest{Of: &leatv1.ListSchemaVersionsRequest_Subject{Subject: subject}})
+	for _, version := range resp.GetVersions() {
+		ids = append(ids, version.GetSchemaId())
+	}
+	return ids, wire.FromStatus(ctx, err)
+}

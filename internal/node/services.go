@@ -78,6 +78,8 @@ func (n *Node) connect(ctx context.Context, token string, options ...client.Opti
 	if n.keyring == nil {
 		token = "" // a client that has one speaks TLS
 	}
+	// Requests share producers, and one's bad record must not fail a batch that has another's.
+	options = append(options, client.CheckValues(n.validator.Check))
 	return client.Connect(ctx, append(options, client.Addresses(n.addr), client.Token(token))...)
 }
 

@@ -166,6 +166,7 @@ func (n *Node) openSPU() error {
 		Store:      store,
 		Observer:   n.observer,
 		Catalog:    catalog.Catalog{Engine: n.cfg.Engine, Stored: n.storedModule, Schemas: registries, Meters: n.meters},
+		Validator:  n.validator,
 		Pool:       n.cfg.Pool,
 		Logger:     n.cfg.Logger,
 	})

@@ -2,12 +2,14 @@ package web_test
 
 import (
 	"bufio"
+	"errors"
 	"fmt"
 	"io"
 	"net"
 	"net/http"
 	"net/url"
 	"strings"
+	"sync"
 	"sync/atomic"
 	"testing"
 
@@ -177,4 +179,24 @@ func TestATopicThatIsMadeAnewTakesRecordsAtOnce(t *testing.T) {
 		s.Must(s.client.Admin().DeleteTopic(s.Ctx, "t"))
 		s.Must(s.client.Admin().CreateTopic(s.Ctx, "t"))
 	}
+}
+
+func TestABadRecordForABoundTopicFailsNoOtherRequest(t *testing.T) {
+	t.Parallel()
+	s := start(t, patient)
+	name := s.BindNames(s.client.Admin())
+	body, more := io.Pipe()
+	defer more.Close()
+	go func() { _, _ = io.WriteString(more, name.Of("ann")+"\n") }() // a failure shows in the reply
+	var slow reply
+	var posting sync.WaitGroup
+	posting.Go(func() { slow = s.do(http.MethodPost, records, body, asLines) })
+	s.Until("the slow request has its producer", func() bool { return len(s.stored()) == 1 })
+
+	s.post(records, name.Of("bob")+"\n"+name.Of("bad")+"!\n", asLines).want(400, `"reason":"nonconforming"`, "line 2: ", `"lines":1,"stored":1`)
+	_, err := io.WriteString(more, name.Of("cy"))
+	s.Must(errors.Join(err, more.Close()))
+	posting.Wait()
+	slow.want(200, `"stored":2`)
+	wantSame(t, s.stored(), []string{name.Of("ann"), name.Of("bob"), name.Of("cy")})
 }

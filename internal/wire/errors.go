@@ -29,6 +29,7 @@ const (
 	InvalidModule    = Reason(leatv1.Reason_REASON_INVALID_MODULE)
 	MalformedBatch   = Reason(leatv1.Reason_REASON_MALFORMED_BATCH)
 	TooLarge         = Reason(leatv1.Reason_REASON_TOO_LARGE)
+	Nonconforming    = Reason(leatv1.Reason_REASON_NONCONFORMING)
 	SequenceGap      = Reason(leatv1.Reason_REASON_SEQUENCE_GAP)
 	UnknownProducer  = Reason(leatv1.Reason_REASON_UNKNOWN_PRODUCER)
 	ProducerFenced   = Reason(leatv1.Reason_REASON_PRODUCER_FENCED)
@@ -72,10 +73,11 @@ func (r Reason) Error() string {
 	return strings.ToLower(strings.ReplaceAll(name, "_", " "))
 }
 
-// Is makes Busy and TooSlow kinds of Unavailable, and a missing subject or version
-// kinds of SchemaNotFound.
+// Is makes Busy and TooSlow kinds of Unavailable, Nonconforming a kind of Invalid, and a missing
+// subject or version kinds of SchemaNotFound.
 func (r Reason) Is(target error) bool {
 	return (r == Busy || r == TooSlow) && target == error(Unavailable) ||
+		r == Nonconforming && target == error(Invalid) ||
 		(r == SubjectNotFound || r == VersionNotFound) && target == error(SchemaNotFound)
 }
 
@@ -91,7 +93,7 @@ func (r Reason) Errorf(format string, args ...any) error {
 
 func (r Reason) code() codes.Code {
 	switch r {
-	case Invalid, InvalidModule, MalformedBatch, TooLarge, InvalidSchema, InvalidSubject:
+	case Invalid, InvalidModule, MalformedBatch, TooLarge, Nonconforming, InvalidSchema, InvalidSubject:
 		return codes.InvalidArgument
 	case Unauthenticated:
 		return codes.Unauthenticated

@@ -99,6 +99,11 @@ func DeleteSchemaVersions(txn *store.Txn, req *leatv1.DeleteSchemaVersionsReques
 		if err := checkWritable(req.GetSubject(), effectiveSettings(txn, req.GetSubject())); err != nil {
 			return nil, err
 		}
+		if !req.GetPermanent() && len(doomed) == len(visible(allVersions(txn, req.GetSubject()), false)) {
+			if err := checkUnbound(txn, req.GetSubject()); err != nil {
+				return nil, err
+			}
+		}
 		resp := new(leatv1.DeleteSchemaVersionsResponse)
 		for _, version := range doomed {
 			resp.Versions = append(resp.Versions, version.GetVersion())

@@ -26,6 +26,9 @@ func AlterTopic(txn *store.Txn, req *leatv1.AlterTopicRequest) (*leatv1.Topic, e
 		if err := cmp.Or(checkOwnerAllows(topic, config), checkChange(txn, topic, config)); err != nil {
 			return nil, err
 		}
+		if err := checkBinding(txn, topic.GetName(), config); err != nil {
+			return nil, err
+		}
 		if more := config.GetReplicas() - topic.GetConfig().GetReplicas(); more > 0 {
 			if err := addReplicas(txn, topic, int(more)); err != nil {
 				return nil, err

@@ -68,6 +68,9 @@ func (e *editor) createTopic(req *leatv1.CreateTopicRequest, id uint64, owner st
 	if err := checkConfig(name, topic.GetConfig()); err != nil {
 		return nil, err
 	}
+	if err := checkBinding(txn, name, topic.GetConfig()); err != nil {
+		return nil, err
+	}
 	if err := e.checkRoom(topic, "be created"); err != nil {
 		return nil, err
 	}

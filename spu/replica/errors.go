@@ -48,6 +48,8 @@ func reasonFor(err error) wire.Reason {
 		return wire.TooLarge
 	case errors.Is(err, batch.ErrKeyless):
 		return wire.Invalid
+	case errors.Is(err, wire.Nonconforming):
+		return wire.Nonconforming
 	case errors.Is(err, batch.ErrMalformed):
 		return wire.MalformedBatch
 	default:

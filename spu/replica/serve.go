@@ -69,6 +69,28 @@ func (r *Replica) Append(ctx context.Context, b batch.Batch, resentAfter time.Du
 // AppendShared is Append for a batch that the replica may keep for its followers:
 // share, unless it is nil, returns a new reference to b.
 func (r *Replica) AppendShared(ctx context.Context, b batch.Batch, share func([]byte) mem.Buffer, resentAfter time.Duration, acknowledge func(baseOffset int64, err error)) {
+	r.take(b, share, resentAfter, acknowledge, func(epoch int32) (storage.Span, error) {
+		span, err := r.log.Append(ctx, b, epoch, resentAfter)
+		if errors.Is(err, storage.ErrOffline) {
+			return span, r.Errorf(wire.OutcomeUnknown, "%v", err)
+		}
+		return span, r.Explain(err)
+	})
+}
+
+// Refuse is Append for a batch that the topic does not take. A retry of one that was
+// stored under earlier rules is acknowledged all the same.
+func (r *Replica) Refuse(b batch.Batch, refusal error, resentAfter time.Duration, acknowledge func(baseOffset int64, err error)) {
+	r.take(b, nil, resentAfter, acknowledge, func(int32) (storage.Span, error) {
+		if span, ok := r.log.Original(b); ok {
+			return span, nil
+		}
+		return storage.Span{}, refusal
+	})
+}
+
+// take has put find the batch its place in the log, and acknowledges it once that is committed.
+func (r *Replica) take(b batch.Batch, share func([]byte) mem.Buffer, resentAfter time.Duration, acknowledge func(int64, error), put func(epoch int32) (storage.Span, error)) {
 	var (
 		lead *leadership
 		end  int64 // the log's, before the batch
@@ -85,13 +107,10 @@ func (r *Replica) AppendShared(ctx context.Context, b batch.Batch, share func([]
 	}
 	change := func() (err error) {
 		end = r.log.Offsets().Appended
-		if span, err = r.log.Append(ctx, b, lead.epoch, resentAfter); errors.Is(err, storage.ErrOffline) {
-			return r.Errorf(wire.OutcomeUnknown, "%v", err)
-		}
-		if err == nil && span.Base == end { // or else it is a retry
+		if span, err = put(lead.epoch); err == nil && span.Base == end { // or else it is a retry
 			r.traffic.In.Add(b.Count(), len(b))
 		}
-		return r.Explain(err)
+		return err
 	}
 	r.write(allowed, change, func(err error) {
 		switch {

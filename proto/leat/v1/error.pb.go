@@ -43,6 +43,8 @@ const (
 	Reason_REASON_INVALID_MODULE  Reason = 10
 	Reason_REASON_MALFORMED_BATCH Reason = 11
 	Reason_REASON_TOO_LARGE       Reason = 12
+	// A value does not conform to the subject that its topic is bound to.
+	Reason_REASON_NONCONFORMING Reason = 50
 	// The batch does not follow its producer's last one.
 	Reason_REASON_SEQUENCE_GAP Reason = 13
 	// The partition has never seen the producer, or has forgotten it.
@@ -115,6 +117,7 @@ var (
 		10: "REASON_INVALID_MODULE",
 		11: "REASON_MALFORMED_BATCH",
 		12: "REASON_TOO_LARGE",
+		50: "REASON_NONCONFORMING",
 		13: "REASON_SEQUENCE_GAP",
 		14: "REASON_UNKNOWN_PRODUCER",
 		15: "REASON_PRODUCER_FENCED",
@@ -164,6 +167,7 @@ var (
 		"REASON_INVALID_MODULE":       10,
 		"REASON_MALFORMED_BATCH":      11,
 		"REASON_TOO_LARGE":            12,
+		"REASON_NONCONFORMING":        50,
 		"REASON_SEQUENCE_GAP":         13,
 		"REASON_UNKNOWN_PRODUCER":     14,
 		"REASON_PRODUCER_FENCED":      15,
@@ -290,7 +294,7 @@ const file_leat_v1_error_proto_rawDesc = "" +
 	"\x13leat/v1/error.proto\x12\aleat.v1\"J\n" +
 	"\x05Error\x12'\n" +
 	"\x06reason\x18\x01 \x01(\x0e2\x0f.leat.v1.ReasonR\x06reason\x12\x18\n" +
-	"\amessage\x18\x02 \x01(\tR\amessage*\xd7\t\n" +
+	"\amessage\x18\x02 \x01(\tR\amessage*\xf1\t\n" +
 	"\x06Reason\x12\x16\n" +
 	"\x12REASON_UNSPECIFIED\x10\x00\x12\x12\n" +
 	"\x0eREASON_INVALID\x10\x01\x12\x11\n" +
@@ -305,7 +309,8 @@ const file_leat_v1_error_proto_rawDesc = "" +
 	"\x15REASON_INVALID_MODULE\x10\n" +
 	"\x12\x1a\n" +
 	"\x16REASON_MALFORMED_BATCH\x10\v\x12\x14\n" +
-	"\x10REASON_TOO_LARGE\x10\f\x12\x17\n" +
+	"\x10REASON_TOO_LARGE\x10\f\x12\x18\n" +
+	"\x14REASON_NONCONFORMING\x102\x12\x17\n" +
 	"\x13REASON_SEQUENCE_GAP\x10\r\x12\x1b\n" +
 	"\x17REASON_UNKNOWN_PRODUCER\x10\x0e\x12\x1a\n" +
 	"\x16REASON_PRODUCER_FENCED\x10\x0f\x12\x14\n" +

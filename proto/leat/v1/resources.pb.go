@@ -407,7 +407,10 @@ type TopicConfig struct {
 	// How long a compacted topic keeps a key's deletion.
 	TombstoneMs int64 `protobuf:"varint,10,opt,name=tombstone_ms,json=tombstoneMs,proto3" json:"tombstone_ms,omitempty"`
 	// If set, the only compression that producers may use: none, gzip, snappy, lz4 or zstd.
-	Compression   string `protobuf:"bytes,11,opt,name=compression,proto3" json:"compression,omitempty"`
+	Compression string `protobuf:"bytes,11,opt,name=compression,proto3" json:"compression,omitempty"`
+	// If set, each value must be null, or Confluent-framed Avro that conforms to a
+	// live version of this subject.
+	SchemaSubject string `protobuf:"bytes,12,opt,name=schema_subject,json=schemaSubject,proto3" json:"schema_subject,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -515,6 +518,13 @@ func (x *TopicConfig) GetTombstoneMs() int64 {
 func (x *TopicConfig) GetCompression() string {
 	if x != nil {
 		return x.Compression
+	}
+	return ""
+}
+
+func (x *TopicConfig) GetSchemaSubject() string {
+	if x != nil {
+		return x.SchemaSubject
 	}
 	return ""
 }
@@ -967,7 +977,7 @@ const file_leat_v1_resources_proto_rawDesc = "" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x0e\n" +
 	"\x02id\x18\x02 \x01(\x06R\x02id\x12,\n" +
 	"\x06config\x18\x03 \x01(\v2\x14.leat.v1.TopicConfigR\x06config\x12\x14\n" +
-	"\x05owner\x18\x04 \x01(\tR\x05owner\"\x9f\x03\n" +
+	"\x05owner\x18\x04 \x01(\tR\x05owner\"\xc6\x03\n" +
 	"\vTopicConfig\x12\x1e\n" +
 	"\n" +
 	"partitions\x18\x01 \x01(\x05R\n" +
@@ -984,7 +994,8 @@ const file_leat_v1_resources_proto_rawDesc = "" +
 	"\acompact\x18\t \x01(\bR\acompact\x12!\n" +
 	"\ftombstone_ms\x18\n" +
 	" \x01(\x03R\vtombstoneMs\x12 \n" +
-	"\vcompression\x18\v \x01(\tR\vcompression\"\xf8\x01\n" +
+	"\vcompression\x18\v \x01(\tR\vcompression\x12%\n" +
+	"\x0eschema_subject\x18\f \x01(\tR\rschemaSubject\"\xf8\x01\n" +
 	"\tPartition\x12\x19\n" +
 	"\btopic_id\x18\x01 \x01(\x06R\atopicId\x12\x14\n" +
 	"\x05index\x18\x02 \x01(\x05R\x05index\x12\x1a\n" +
