@@ -34,7 +34,7 @@ lint:
 	for dir in $(PROTO_DIRS); do buf lint $$dir && buf format --diff --exit-code $$dir || exit; done
 	shellcheck .ci/run .ci/install-* examples/*.sh examples/connectors/bin/* deploy/deb/* deploy/image/stage
 	cd examples/python && ruff check . ../testdata && ruff format --diff . ../testdata && mypy . ../testdata
-	cd examples/python && peer=../../internal/avro/testdata && ruff check $$peer && ruff format --diff $$peer && mypy $$peer
+	cd examples/python && peer="../../internal/avro/testdata ../../bench/avro_peer.py" && ruff check $$peer && ruff format --diff $$peer && mypy $$peer
 	biome ci
 	tsc -p .ci/tsconfig.json
 	checkstyle -c .ci/checkstyle.xml $$(find . -name '*.java' -not -path '*/target/*')

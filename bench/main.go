@@ -34,7 +34,7 @@ type settings struct {
 func main() {
 	s := settings{rows: regexp.MustCompile(""), columns: regexp.MustCompile(""), runBytes: 4 << 30, storedBytes: 10e9}
 	flag.TextVar(s.rows, "only", s.rows, "run the rows whose names match this `regexp`")
-	flag.TextVar(s.columns, "columns", s.columns, "measure only what matches this `regexp`, of leat, nats, redis, fluvio, limit and baseline")
+	flag.TextVar(s.columns, "columns", s.columns, "measure only what matches this `regexp`, of leat, nats, redis, fluvio, fastavro, limit and baseline")
 	flag.IntVar(&s.repetitions, "repetitions", 3, "how many runs a median is taken of")
 	flag.DurationVar(&s.duration, "duration", 2500*time.Millisecond, "the longest that a run writes")
 	flag.Func("bytes", "the most that a run writes, as a `size` (default 4GiB)", sizeFlag(&s.runBytes))

@@ -80,7 +80,7 @@ func (l *lab) scenarios() []scenario {
 		l.fullNode(),
 		l.compaction(smallSynced),
 	)
-	return slices.Concat(all, l.waysIn(), l.httpConnectors(smallSynced), l.sqlSinks(), l.mqttSources(), l.agents(), l.transforms())
+	return slices.Concat(all, l.waysIn(), l.httpConnectors(smallSynced), l.sqlSinks(), l.mqttSources(), l.agents(), l.transforms(), l.avroRows())
 }
 
 // measure runs the chosen rows, and reports each as soon as it is done.
