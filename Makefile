@@ -37,6 +37,7 @@ lint:
 	cd examples/python && peer="../../internal/avro/testdata ../../bench/avro_peer.py" && ruff check $$peer && ruff format --diff $$peer && mypy $$peer
 	biome ci
 	tsc -p .ci/tsconfig.json
+	cd examples/python && script=../../internal/web/registry/testdata && ruff check $$script && ruff format --diff $$script && mypy $$script
 	checkstyle -c .ci/checkstyle.xml $$(find . -name '*.java' -not -path '*/target/*')
 	cd examples/smartmodules/rust && for manifest in Cargo.toml $(CURDIR)/internal/transform/wasm/testdata/rust/Cargo.toml; do \
 		cargo fmt --all --check --manifest-path $$manifest && \

@@ -28,7 +28,7 @@ func (a admin) RegisterSchema(ctx context.Context, req *leatv1.RegisterSchemaReq
 			return policy.RegisterSchema(txn, registration)
 		})
 		if version != nil || err != nil {
-			return &leatv1.RegisterSchemaResponse{Version: version}, err
+			return &leatv1.RegisterSchemaResponse{Version: version, Existed: registration.Exists()}, err
 		}
 	}
 }

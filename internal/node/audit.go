@@ -17,12 +17,15 @@ import (
 )
 
 // auditedFields are all of a request that is logged, so a new field stays out of the log.
-var auditedFields = []protoreflect.Name{"kind", "name", "topic", "partition", "node_id", "count", "cancel", "force", "replace"}
+var auditedFields = []protoreflect.Name{
+	"kind", "name", "topic", "partition", "node_id", "count", "cancel", "force", "replace",
+	"subject", "permanent", "compatibility", "mode",
+}
 
 // audit logs each administrative change on the node that its caller reached.
 func (n *Node) audit(ctx context.Context, request any, info *grpc.UnaryServerInfo, handle grpc.UnaryHandler) (any, error) {
 	reply, err := handle(ctx, request)
-	if !changes(info.FullMethod, request) || sc.Forwarded(ctx) || err != nil && !errors.Is(err, wire.OutcomeUnknown) {
+	if !changes(info.FullMethod, request, reply) || sc.Forwarded(ctx) || err != nil && !errors.Is(err, wire.OutcomeUnknown) {
 		return reply, err
 	}
 	caller, _ := auth.Caller(ctx)
@@ -35,8 +38,11 @@ func (n *Node) audit(ctx context.Context, request any, info *grpc.UnaryServerInf
 	return reply, err
 }
 
-func changes(method string, request any) bool {
+func changes(method string, request, reply any) bool {
 	switch request := request.(type) {
+	case *leatv1.RegisterSchemaRequest:
+		registered, _ := reply.(*leatv1.RegisterSchemaResponse)
+		return !registered.GetExisted()
 	case *leatv1.ResetConsumerRequest, *leatv1.DeleteConsumerRequest:
 		return true
 	case *leatv1.ListTokensRequest, *leatv1.ListSecretsRequest, *leatv1.ListTasksRequest, *leatv1.DescribeTaskRequest, *leatv1.ListTaskLinesRequest:
@@ -64,6 +70,8 @@ func (n *Node) subject(request any) (attrs []any) {
 		attrs = []any{"names", clip(names)}
 	case *leatv1.AlterTopicRequest:
 		attrs = []any{"settings", clip(request.GetFields())}
+	case *leatv1.DeleteSchemaVersionsRequest:
+		attrs = []any{"version", request.GetVersion()}
 	case *leatv1.MovePartitionRequest:
 		attrs = []any{"to", clip(request.GetTo())}
 	case *leatv1.CreateTokenRequest:

@@ -37,6 +37,9 @@ func NewRegistration(ctx context.Context, view store.View, req *leatv1.RegisterS
 	return g
 }
 
+// Exists reports whether the subject has the schema already.
+func (g *Registration) Exists() bool { return g.exists }
+
 // RegisterSchema carries out a registration. It returns nil if the registry has changed
 // since that was decided on: make another.
 func RegisterSchema(txn *store.Txn, g *Registration) (*leatv1.SchemaVersion, error) {

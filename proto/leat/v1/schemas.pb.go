@@ -361,9 +361,10 @@ func (x *RegisterSchemaRequest) GetVersion() int32 {
 }
 
 type RegisterSchemaResponse struct {
-	state protoimpl.MessageState `protogen:"open.v1"`
-	// The one that the subject had already, if it had the schema.
-	Version       *SchemaVersion `protobuf:"bytes,1,opt,name=version,proto3" json:"version,omitempty"`
+	state   protoimpl.MessageState `protogen:"open.v1"`
+	Version *SchemaVersion         `protobuf:"bytes,1,opt,name=version,proto3" json:"version,omitempty"`
+	// The subject had the schema already, and nothing has changed.
+	Existed       bool `protobuf:"varint,2,opt,name=existed,proto3" json:"existed,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -403,6 +404,13 @@ func (x *RegisterSchemaResponse) GetVersion() *SchemaVersion {
 		return x.Version
 	}
 	return nil
+}
+
+func (x *RegisterSchemaResponse) GetExisted() bool {
+	if x != nil {
+		return x.Existed
+	}
+	return false
 }
 
 type CheckSchemaRequest struct {
@@ -1347,9 +1355,10 @@ const file_leat_v1_schemas_proto_rawDesc = "" +
 	"\x06schema\x18\x03 \x01(\v2\x0f.leat.v1.SchemaR\x06schema\x12\x1c\n" +
 	"\tnormalize\x18\x04 \x01(\bR\tnormalize\x12\x1a\n" +
 	"\bimported\x18\x05 \x01(\bR\bimported\x12\x18\n" +
-	"\aversion\x18\x06 \x01(\x05R\aversion\"J\n" +
+	"\aversion\x18\x06 \x01(\x05R\aversion\"d\n" +
 	"\x16RegisterSchemaResponse\x120\n" +
-	"\aversion\x18\x01 \x01(\v2\x16.leat.v1.SchemaVersionR\aversion\"q\n" +
+	"\aversion\x18\x01 \x01(\v2\x16.leat.v1.SchemaVersionR\aversion\x12\x18\n" +
+	"\aexisted\x18\x02 \x01(\bR\aexisted\"q\n" +
 	"\x12CheckSchemaRequest\x12\x18\n" +
 	"\asubject\x18\x01 \x01(\tR\asubject\x12'\n" +
 	"\x06schema\x18\x02 \x01(\v2\x0f.leat.v1.SchemaR\x06schema\x12\x18\n" +
