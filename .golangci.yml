@@ -471,6 +471,7 @@ linters:
           deny: *the-rest
           allow:
             - github.com/leatstream/leat/leattest$
+            - github.com/leatstream/leat/internal/agent
             - github.com/leatstream/leat/internal/records
             - github.com/leatstream/leat/internal/service
             - github.com/leatstream/leat/internal/testcluster

@@ -68,6 +68,7 @@ func newAccessSite(t *testing.T) *accessSite {
 	t.Cleanup(func() { s.Must(errors.Join(s.Close(), log.Close())) })
 	for _, m := range s.Members {
 		m.Config.DataDir, m.Config.Services = filepath.Join(s.dir, fmt.Sprint("data", m.Config.ID)), cli.Services(connector.Folders{})
+		m.Config.Limits.StrangerTime = nodetest.Patience // those without a token keep their connections
 		m.Config.Logger = slog.New(slog.NewTextHandler(log, &slog.HandlerOptions{Level: slog.LevelDebug}))
 	}
 	s.Must(s.Secure(s.dir))

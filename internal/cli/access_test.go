@@ -58,7 +58,7 @@ var accessTable = []accessRow{
 	{"/leat.v1.Admin/ListTaskLines", admins | aNode, `{"kind": "idle", "name": "$task"}`},
 	{"/leat.v1.Admin/DeleteTask", admins | aNode, `{"kind": "idle", "name": "$task"}`},
 	{"/leat.v1.Admin/ListTasks", admins | aNode, `{}`},
-	{"/leat.v1.Admin/CreateDefinitions", admins | aNode, `{"requestId": "retried", "version": $version, "definitions": [{"definition": {"kind": "idle", "name": "$name", "topic": "$name"}}]}`},
+	{"/leat.v1.Admin/CreateDefinitions", admins | aNode, `{"version": $version, "definitions": [{"definition": {"kind": "idle", "name": "$name", "topic": "$name"}}]}`},
 	{"/leat.v1.Admin/DeleteDefinition", admins | aNode, `{"kind": "idle", "name": "$definition"}`},
 	{"/leat.v1.Admin/ListDefinitions", anyToken | aNode, `{"kind": "idle"}`},
 	{"/leat.v1.Admin/SetSecret", admins | aNode, `{"name": "$name"}`},
@@ -224,6 +224,10 @@ func TestEveryRPCAndRouteAdmitsOnlyThoseWithTheRight(t *testing.T) {
 			requests[i] = s.fill(row.request)
 		}
 		for i, caller := range s.callers {
+			if strings.Contains(row.request, "$version") { // each success changes that
+				calls.Wait()
+				requests[i] = s.fill(row.request)
+			}
 			calls.Go(func() {
 				err := s.call(caller, row.operation, requests[i])
 				if want := row.want(caller.who); !errors.Is(err, want) {
