@@ -6,6 +6,7 @@ FUZZTIME ?= 20s
 # Tests wait for timeouts as much as they compute, so more packages than cores run at once.
 PACKAGES ?= 4
 PROTO_DIRS = proto sc/proto
+PYTHON = $(shell git ls-files '*.py')
 
 build: ## bin/leat
 	go build -ldflags='-s -w' -o bin/leat ./cmd/leat
@@ -33,11 +34,10 @@ lint:
 	cd bench && go vet -tags interop ./... && golangci-lint run
 	for dir in $(PROTO_DIRS); do buf lint $$dir && buf format --diff --exit-code $$dir || exit; done
 	shellcheck .ci/run .ci/install-* examples/*.sh examples/connectors/bin/* deploy/deb/* deploy/image/stage
-	cd examples/python && ruff check . ../testdata && ruff format --diff . ../testdata && mypy . ../testdata
-	cd examples/python && peer="../../internal/avro/testdata ../../bench/avro_peer.py" && ruff check $$peer && ruff format --diff $$peer && mypy $$peer
+	ruff check --config .ci/pyproject.toml $(PYTHON) && ruff format --config .ci/pyproject.toml --diff $(PYTHON)
+	mypy --config-file .ci/pyproject.toml $(PYTHON)
 	biome ci
 	tsc -p .ci/tsconfig.json
-	cd examples/python && script=../../internal/web/registry/testdata && ruff check $$script && ruff format --diff $$script && mypy $$script
 	checkstyle -c .ci/checkstyle.xml $$(find . -name '*.java' -not -path '*/target/*')
 	cd examples/smartmodules/rust && for manifest in Cargo.toml $(CURDIR)/internal/transform/wasm/testdata/rust/Cargo.toml; do \
 		cargo fmt --all --check --manifest-path $$manifest && \
