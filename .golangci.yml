@@ -332,7 +332,7 @@ linters:
           allow:
             - github.com/leatstream/leat/internal/service
         prometheus:
-          files: ["$all", "!${base-path}/internal/metrics/*.go", "!${base-path}/internal/node/*.go", "!${base-path}/internal/service/*.go", "!$test"]
+          files: ["$all", "!${base-path}/internal/metrics/*.go", "!${base-path}/internal/node/*.go", "!${base-path}/internal/service/*.go", "!${base-path}/internal/agent/metrics.go", "!$test"]
           list-mode: lax
           deny: [{pkg: github.com/prometheus/, desc: give internal/metrics a hook or a snapshot}]
         credentials:

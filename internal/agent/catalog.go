@@ -122,6 +122,9 @@ func (c *catalog) dropLocked(name string) {
 		c.folds[dropped].stop()
 		delete(c.folds, dropped)
 	}
+	for _, s := range c.sessions.list() {
+		s.bereft.Raise()
+	}
 }
 
 // parseNewLocked returns the types that are not in effect, oldest first.

@@ -87,8 +87,10 @@ func (s *session) receive(small []byte) (m message, err error) {
 		return m, err
 	}
 	n := 0
-	for got := 0; n < len(small) && err == nil; n += got {
+	for n < len(small) && err == nil { // io.ReadFull would lose an error that comes with the last byte
+		var got int
 		got, err = body.Read(small[n:])
+		n += got
 	}
 	if err == io.EOF { //nolint:errorlint // one that is wrapped is not the message's end
 		return message{text: string(small[:n]), came: time.Now()}, nil

@@ -78,3 +78,11 @@ func (s *session) forget(t target) {
 		delete(s.links, t)
 	}
 }
+
+func (s *session) forgetEnded() {
+	for t := range s.links {
+		if _, linked := s.queue.Links(t.node, t.lane); !linked {
+			s.forget(t)
+		}
+	}
+}

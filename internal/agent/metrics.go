@@ -1,6 +1,10 @@
 package agent
 
-import "github.com/prometheus/client_golang/prometheus"
+import (
+	"github.com/prometheus/client_golang/prometheus"
+
+	"github.com/leatstream/leat/internal/wire"
+)
 
 // A type is named by its topic, as that label decides who may see a series.
 var (
@@ -19,11 +23,13 @@ type meters struct {
 }
 
 func newMeters() meters {
-	return meters{
+	m := meters{
 		commands: prometheus.NewCounter(prometheus.CounterOpts{Name: "leat_agent_commands_total", Help: "WARP commands taken."}),
 		strays:   prometheus.NewCounter(prometheus.CounterOpts{Name: "leat_agent_stray_commands_total", Help: "WARP commands to a node or lane that does not exist."}),
 		closes:   prometheus.NewCounterVec(prometheus.CounterOpts{Name: "leat_agent_socket_failures_total", Help: "WARP sockets that the node has ended."}, []string{"reason"}),
 	}
+	m.closes.WithLabelValues(wire.ReasonName(errBehind)) // so that an alert sees the first one
+	return m
 }
 
 type collector struct{ *server }

@@ -3,11 +3,9 @@ package agent
 import (
 	"cmp"
 	"context"
-	"crypto/subtle"
 	"errors"
 	"io"
 	"net/http"
-	"os"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -15,8 +13,6 @@ import (
 	"github.com/coder/websocket"
 
 	"github.com/leatstream/leat/internal/agent/state"
-	"github.com/leatstream/leat/internal/agent/warp"
-	"github.com/leatstream/leat/internal/auth"
 	"github.com/leatstream/leat/internal/limit"
 	"github.com/leatstream/leat/internal/wire"
 )
@@ -38,27 +34,40 @@ type session struct {
 	outbox *outbox
 	queue  *state.Queue
 	links  map[target]*link
+	// bereft is raised when a type's deletion may have ended some of the links.
+	bereft wire.Signal
 	// deaf is set once nothing more can be read, so that no answer is worth waiting for.
 	deaf atomic.Bool
 }
 
 func (s *server) serveSocket(w http.ResponseWriter, r *http.Request) {
-	socket, err := upgrade(w, r, s.Stall)
+	life, end := context.WithCancelCause(r.Context())
+	defer end(nil)
+	socket, err := upgrade(w, r, s.Stall, func() { end(wire.TooSlow.Errorf("the client took less than %d KiB in %s", pieceBytes>>10, s.Stall)) })
 	if err != nil {
 		return
 	}
-	c := &session{server: s, socket: socket, inbox: newInbox(), outbox: newOutbox(s.Host), queue: s.store.NewQueue(s.QueueBytes), links: map[target]*link{}}
-	c.pace = func(message io.Reader) io.Reader { return limit.Paced(w, r, message) }
-	c.life, c.end = context.WithCancelCause(r.Context())
-	defer context.AfterFunc(s.Draining, func() { c.end(context.Cause(s.Draining)) })()
+	c := &session{
+		server: s, life: life, end: end, pace: func(message io.Reader) io.Reader { return limit.Paced(w, r, message) },
+		socket: socket, inbox: newInbox(), outbox: newOutbox(s.Host), queue: s.store.NewQueue(s.QueueBytes), links: map[target]*link{}, bereft: wire.NewSignal(),
+	}
+	defer context.AfterFunc(s.Draining, func() { end(context.Cause(s.Draining)) })()
 	defer s.sessions.enter(c)()
 
 	if cause := c.run(r.Context()); !errors.Is(cause, errHungUp) {
 		s.meters.closes.WithLabelValues(wire.ReasonName(cause)).Inc()
 		if s.Draining.Err() == nil {
-			s.warning.Do(func() { s.Logger.Warn("closed a WARP socket", "caller", r.RemoteAddr, "error", cause) })
+			s.warning.Do(func() { s.Logger.Warn("closed a WARP socket", "caller", r.RemoteAddr, "error", forLog(cause)) })
 		}
 	}
+}
+
+// forLog leaves out what a client has sent, which may have a token.
+func forLog(cause error) string {
+	if errors.Is(cause, wire.Invalid) {
+		return "a message was not valid, and the client has been told why"
+	}
+	return cause.Error()
 }
 
 // run returns why the session has ended. The commands that it took are stored first, unless
@@ -84,7 +93,11 @@ func (s *session) run(request context.Context) (cause error) {
 		cause = err
 	}
 
-	defer context.AfterFunc(s.Draining, func() { s.socket.line.cutOffIn(partingTime) })()
+	defer context.AfterFunc(s.Draining, func() {
+		if request.Err() == nil { // or else the node has cut it off
+			s.socket.line.cutOffIn(partingTime)
+		}
+	})()
 	working.Wait()
 	_ = s.socket.Close(s.closeCode(cause), cause.Error()) // the client may have gone
 	reading.Wait()
@@ -106,7 +119,7 @@ func (s *session) closeCode(cause error) websocket.StatusCode {
 		return websocket.StatusInvalidFramePayloadData
 	case errors.Is(cause, wire.TooLarge):
 		return websocket.StatusMessageTooBig
-	case wire.Passing(cause), errors.Is(cause, wire.TooSlow):
+	case wire.Passing(cause) && !errors.Is(cause, wire.TopicNotFound), errors.Is(cause, wire.TooSlow):
 		return websocket.StatusTryAgainLater
 	default:
 		return websocket.StatusInternalError
@@ -117,9 +130,7 @@ func (s *session) write() {
 	for {
 		select {
 		case <-s.queue.Ready():
-			if err := s.socket.send(s.queue); errors.Is(err, os.ErrDeadlineExceeded) {
-				s.end(wire.TooSlow.Errorf("the client took less than %d KiB in %s", pieceBytes>>10, s.Stall))
-			} else if err != nil {
+			if s.socket.send(s.queue) != nil {
 				s.queue.Close() // the reader will fail too, after the commands that have come
 			}
 		case <-s.queue.Done():
@@ -140,6 +151,8 @@ func (s *session) work() error {
 			if s.inbox.done(m); err != nil {
 				return err
 			}
+		case <-s.bereft:
+			s.forgetEnded()
 		case <-overflowed:
 			if overflowed = nil; errors.Is(s.queue.Err(), state.ErrOverflow) {
 				return errBehind
@@ -149,48 +162,3 @@ func (s *session) work() error {
 		}
 	}
 }
-
-func (s *session) act(m message) error {
-	e, err := warp.Parse(m.text)
-	if err != nil {
-		return wire.Invalid.Errorf("%v", err)
-	}
-	t := target{e.Node, e.Lane}
-	switch e.Tag {
-	case warp.Command:
-		return s.command(t, e.Body, m.came)
-	case warp.Link:
-		return s.link(t, m.came, s.queue.Link)
-	case warp.Sync:
-		return s.link(t, m.came, s.queue.Sync)
-	case warp.Unlink:
-		s.queue.Unlink(t.node, t.lane)
-		s.forget(t)
-	case warp.Auth:
-		s.authenticate(e.Body.Get("token").Text())
-	case warp.Deauth:
-		return s.deauthenticate()
-	default:
-		return wire.Invalid.Errorf("@%s is for a server to send; a client sends @link, @sync, @unlink and @command", e.Tag)
-	}
-	return nil
-}
-
-// authenticate grants nothing: a socket has the rights of the token that opened it.
-func (s *session) authenticate(token string) {
-	reply := warp.Authed
-	if own := auth.Token(s.life); own != "" && subtle.ConstantTimeCompare([]byte(token), []byte(own)) == 0 {
-		reply = warp.Deauthed
-	}
-	s.reply(warp.Envelope{Tag: reply})
-}
-
-func (s *session) deauthenticate() error {
-	if auth.Token(s.life) != "" {
-		return wire.Unauthenticated.Errorf("the client has given up its token, without which there is no socket")
-	}
-	s.reply(warp.Envelope{Tag: warp.Deauthed})
-	return nil
-}
-
-func (s *session) reply(e warp.Envelope) { s.queue.Send(string(warp.Append(nil, e))) }

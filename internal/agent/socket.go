@@ -37,9 +37,9 @@ type socket struct {
 	scratch []byte
 }
 
-// upgrade has answered the request if it fails.
-func upgrade(w http.ResponseWriter, r *http.Request, stall time.Duration) (*socket, error) {
-	taker := &lineTaker{ResponseWriter: w, line: &line{stall: stall}}
+// upgrade has answered the request if it fails. It calls stalled before it cuts a client off.
+func upgrade(w http.ResponseWriter, r *http.Request, stall time.Duration, stalled func()) (*socket, error) {
+	taker := &lineTaker{ResponseWriter: w, line: &line{stall: stall, stalled: stalled}}
 	conn, err := websocket.Accept(taker, r, &websocket.AcceptOptions{
 		Subprotocols:       []string{warp.Subprotocol},
 		InsecureSkipVerify: true, // the node has checked the origin
@@ -83,7 +83,8 @@ func (t *lineTaker) Hijack() (_ net.Conn, buffers *bufio.ReadWriter, err error) 
 // one, and it fails once the client has stalled.
 type line struct {
 	net.Conn
-	stall time.Duration
+	stall   time.Duration
+	stalled func()
 
 	mu        sync.Mutex // pongs are written by the reader
 	gathered  *bufio.Writer
@@ -135,7 +136,10 @@ type watchedLine struct{ line *line }
 func (w watchedLine) Write(p []byte) (written int, err error) {
 	l := w.line
 	if l.impatient == nil {
-		l.impatient = time.AfterFunc(l.stall, func() { l.cutOffIn(0) })
+		l.impatient = time.AfterFunc(l.stall, func() {
+			l.stalled()
+			l.cutOffIn(0)
+		})
 	}
 	defer l.impatient.Stop()
 	for piece := range slices.Chunk(p, pieceBytes) {

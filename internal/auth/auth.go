@@ -30,7 +30,7 @@ type Principal struct {
 // cannot tell callers apart, so all have every right.
 func Anyone() Principal { return Principal{Name: "anyone", Node: true, Unchecked: true} }
 
-// StateReaderWord, shown with a node's certificate in place of a token, gives up all of
+// StateReaderWord is shown with a node's certificate, in place of a token, to give up all of
 // the node's rights but those of StateReader. Without the certificate it is worth nothing.
 const StateReaderWord = "state-reader"
 

@@ -17,6 +17,7 @@ import (
 	"github.com/google/go-cmp/cmp"
 
 	"github.com/leatstream/leat/client"
+	"github.com/leatstream/leat/internal/agent"
 	"github.com/leatstream/leat/internal/auth"
 	"github.com/leatstream/leat/internal/credentials"
 	"github.com/leatstream/leat/internal/nodetest"
@@ -47,7 +48,7 @@ func newSite(t *testing.T, nodes int) *site {
 	logger := slog.New(slog.NewJSONHandler(log, &slog.HandlerOptions{Level: slog.LevelDebug}))
 	for _, m := range s.Members {
 		m.Config.DataDir, m.Config.Logger = filepath.Join(dir, fmt.Sprint("data", m.Config.ID)), logger
-		m.Config.Services = []service.Service{profiling.Serve, runFailingTasks}
+		m.Config.Services = []service.Service{profiling.Serve, runFailingTasks, agent.Serve}
 	}
 	s.Must(s.Secure(dir))
 	s.Must(s.Start(s.Ctx, s.Members...))

@@ -3,6 +3,7 @@
 package metrics_test
 
 import (
+	"errors"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -12,6 +13,8 @@ import (
 	"testing"
 
 	"github.com/leatstream/leat/client"
+	"github.com/leatstream/leat/internal/agent/deploy"
+	"github.com/leatstream/leat/internal/agent/spec"
 	"github.com/leatstream/leat/internal/credentials"
 )
 
@@ -65,6 +68,8 @@ func TestInteropPromtoolAcceptsABusyClusterThatHasEveryMetricNamed(t *testing.T)
 	s.Until("lag is known", func() bool { return len(sum(s.Guard, s.Cluster).with("leat_consumer_lag_records")) == 3 })
 	s.Must(s.admin.Admin().CreateTask(s.Ctx, client.TaskSpec{Kind: "failing", Name: "f"}))
 	s.Until("the task has failed", func() bool { return len(sum(s.Guard, s.Cluster).with("leat_task_last_error_timestamp_seconds")) == 1 })
+	types, err := spec.Parse([]byte("{name: a, node: /a, lanes: {v: {type: value}}}"))
+	s.Must(errors.Join(err, deploy.Create(s.Ctx, s.admin.Admin(), types)))
 
 	var pages string
 	for id := 1; id <= 3; id++ {

@@ -1,0 +1,55 @@
+package agent
+
+import (
+	"crypto/subtle"
+
+	"github.com/leatstream/leat/internal/agent/warp"
+	"github.com/leatstream/leat/internal/auth"
+	"github.com/leatstream/leat/internal/wire"
+)
+
+// act does what a message asks. An error closes the socket.
+func (s *session) act(m message) error {
+	e, err := warp.Parse(m.text)
+	if err != nil {
+		return wire.Invalid.Errorf("%v", err)
+	}
+	t := target{e.Node, e.Lane}
+	switch e.Tag {
+	case warp.Command:
+		return s.command(t, e.Body, m.came)
+	case warp.Link:
+		return s.link(t, m.came, s.queue.Link)
+	case warp.Sync:
+		return s.link(t, m.came, s.queue.Sync)
+	case warp.Unlink:
+		s.queue.Unlink(t.node, t.lane)
+		s.forget(t)
+	case warp.Auth:
+		s.authenticate(e.Body.Get("token").Text())
+	case warp.Deauth:
+		return s.deauthenticate()
+	default:
+		return wire.Invalid.Errorf("@%s is for a server to send; a client sends @link, @sync, @unlink and @command", e.Tag)
+	}
+	return nil
+}
+
+// authenticate grants nothing: a socket has the rights of the token that opened it.
+func (s *session) authenticate(token string) {
+	reply := warp.Authed
+	if own := auth.Token(s.life); own != "" && subtle.ConstantTimeCompare([]byte(token), []byte(own)) == 0 {
+		reply = warp.Deauthed
+	}
+	s.reply(warp.Envelope{Tag: reply})
+}
+
+func (s *session) deauthenticate() error {
+	if auth.Token(s.life) != "" {
+		return wire.Unauthenticated.Errorf("the client has given up its token, without which there is no socket")
+	}
+	s.reply(warp.Envelope{Tag: warp.Deauthed})
+	return nil
+}
+
+func (s *session) reply(e warp.Envelope) { s.queue.Send(string(warp.Append(nil, e))) }
