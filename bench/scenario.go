@@ -79,6 +79,8 @@ func (l *lab) scenarios() []scenario {
 		l.crowd(),
 		l.fullNode(),
 		l.compaction(smallSynced),
+		l.dashboard(1),
+		l.dashboard(dashboardPartitions),
 	)
 	return slices.Concat(all, l.waysIn(), l.httpConnectors(smallSynced), l.sqlSinks(), l.mqttSources(), l.agents(), l.transforms(), l.avroRows())
 }
