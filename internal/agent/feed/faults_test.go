@@ -58,7 +58,7 @@ func TestEachRecordIsWrittenOnceAndInOrderThroughCrashes(t *testing.T) {
 		r.produce(records...)
 	}
 	round()
-	running := r.awaitState(client.TaskRunning, "")
+	running := r.awaitRunning("")
 	round()
 	r.Kill(running.Node)
 	round()
@@ -95,5 +95,5 @@ func TestAFeedWhoseSourceHasLostRecordsReadsItAgain(t *testing.T) {
 	r.produce("a=new", "b=new")
 	r.Start(ahead)
 	r.wantWrites("/u/a l=lost", "/u/a l=new", "/u/b l=new")
-	r.awaitState(client.TaskRunning, "lost records")
+	r.awaitRunning("lost records")
 }

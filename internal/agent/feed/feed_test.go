@@ -50,7 +50,7 @@ func TestAFeedReadsPartitionsThatAreAddedAndATopicThatIsReplaced(t *testing.T) {
 	r.Must(r.admin.CreateTopic(r.Ctx, "in"))
 	r.produce("b=3")
 	r.wantWrites("/u/a l=1", "/u/a l", "/u/a l=2", "/u/b l=3")
-	r.awaitState(client.TaskRunning, "deleted and created again")
+	r.awaitRunning("deleted and created again")
 }
 
 func TestABadRecordHoldsUpAFeedUntilItIsTruncated(t *testing.T) {
@@ -73,7 +73,7 @@ func TestABadRecordHoldsUpAFeedUntilItIsTruncated(t *testing.T) {
 			r.wantWrites("/u/a l=1")
 			r.Must(r.admin.Truncate(r.Ctx, "in", 2))
 			r.wantWrites("/u/a l=1", "/u/a l=2")
-			r.awaitState(client.TaskRunning, "offsets 1 to 1 of in/0 were removed")
+			r.awaitRunning("offsets 1 to 1 of in/0 were removed")
 		})
 	}
 }

@@ -149,7 +149,7 @@ func (r *rig) await(what string, wanted func(client.Task) bool) (found client.Ta
 	return found
 }
 
-func (r *rig) awaitState(state client.TaskState, errorPart string) client.Task {
+func (r *rig) awaitRunning(errorPart string) client.Task {
 	r.t.Helper()
-	return r.await("is "+state.String()+" "+errorPart, func(t client.Task) bool { return t.State == state && strings.Contains(t.Error, errorPart) })
+	return r.await("runs "+errorPart, func(t client.Task) bool { return t.State == client.TaskRunning && strings.Contains(t.Error, errorPart) })
 }
