@@ -268,6 +268,16 @@ linters:
           allow:
             - github.com/leatstream/leat/internal/config
             - github.com/leatstream/leat/smartmodule
+        backup:
+          files: ["${base-path}/internal/backup/*.go", "!$test"]
+          list-mode: lax
+          deny: *the-rest
+          allow:
+            - github.com/leatstream/leat/proto
+            - github.com/leatstream/leat/client
+            - github.com/leatstream/leat/internal/batch
+            - github.com/leatstream/leat/internal/version
+            - github.com/leatstream/leat/internal/wire
         localcluster:
           files: ["${base-path}/internal/localcluster/*.go", "!$test"]
           list-mode: lax

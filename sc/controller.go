@@ -71,6 +71,7 @@ type Controller struct {
 	schemaTurn, parseTurn turn
 	keyrings              copies // of the tokens
 	catalogs              copies // of the definitions
+	exports               exports
 
 	open    context.Context // ends at Close
 	close   context.CancelFunc

@@ -97,8 +97,12 @@ func (c call) newReply() (proto.Message, error) {
 }
 
 func (g *Gateway) answer(ctx context.Context, call call) (any, error) {
-	if g.controller.Load() == nil {
+	c := g.controller.Load()
+	if c == nil {
 		return nil, wire.NotLeader.Errorf("this node has no controller")
+	}
+	if err := c.checkNotRestoring(call.request); err != nil {
+		return nil, err
 	}
 	return call.handle(ctx, call.request)
 }

@@ -75,9 +75,18 @@ func (s *SPU) catchUp(ctx context.Context, route *leatv1.Route) error {
 	return wire.Unavailable.Errorf("the node has fallen behind the controller")
 }
 
-// lookUp returns a replica that the caller may take the action on. One of a topic that
-// the caller may not even describe is as good as missing.
+// lookUp is find for a topic that is in service.
 func (s *SPU) lookUp(ctx context.Context, action auth.Action, route *leatv1.Route, index int32) (*replica.Replica, error) {
+	r, err := s.find(ctx, action, route, index)
+	if err == nil && r.Topic().GetRestoring() {
+		return nil, r.Errorf(wire.Unavailable, "it is being restored from a backup")
+	}
+	return r, err
+}
+
+// find returns a replica that the caller may take the action on. One of a topic that
+// the caller may not even describe is as good as missing.
+func (s *SPU) find(ctx context.Context, action auth.Action, route *leatv1.Route, index int32) (*replica.Replica, error) {
 	if !s.started.Load() {
 		return nil, errStarting
 	}

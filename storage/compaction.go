@@ -25,8 +25,8 @@ func (c Compaction) Below(end int64) Compaction {
 	return Compaction{Dropped: min(c.Dropped, end), Clean: min(c.Clean, end), Reach: min(c.Reach, end)}
 }
 
-// joinedBy is what holds of a log once it has batches of another from an offset on.
-func (c Compaction) joinedBy(other Compaction, from int64) Compaction {
+// JoinedBy is what holds of a log once it has batches of another from an offset on.
+func (c Compaction) JoinedBy(other Compaction, from int64) Compaction {
 	c.Clean = min(c.Clean, max(other.Clean, from))
 	if from < other.Dropped {
 		c.Dropped = max(c.Dropped, other.Dropped)
@@ -124,7 +124,7 @@ func (l *Log) Inherit(source Compaction) error {
 	return l.changeCompaction(func(own compactionState) compactionState {
 		if !empty {
 			own.Dropped = min(own.Dropped, end) // The rest is the source's to tell.
-			return own.with(own.joinedBy(source, end))
+			return own.with(own.JoinedBy(source, end))
 		}
 		fresh := compactionState{Compaction: source}
 		if source.Clean > end {

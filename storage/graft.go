@@ -44,7 +44,7 @@ func (l *Log) graft(source Compaction, batches []byte) error {
 	}
 
 	l.sealBelow(v.end)
-	joined := own.with(own.joinedBy(source, base))
+	joined := own.with(own.JoinedBy(source, base))
 	if source.Clean > base && len(joined.cohorts.above(joined.Clean-1)) == 0 {
 		joined.cohorts = joined.cohorts.with(joined.Clean, l.store.opts.Now(), 0) // It may bring tombstones.
 	}

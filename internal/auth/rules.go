@@ -69,6 +69,13 @@ var rules = map[string]Action{
 	"/leat.v1.Admin/DescribeSchemaSettings": Inspect,
 	"/leat.v1.Admin/AlterSchemaSettings":    Manage,
 
+	"/leat.v1.Admin/ExportMetadata":  Manage,
+	"/leat.v1.Admin/BeginRestore":    Manage,
+	"/leat.v1.Admin/RestoreMetadata": Manage,
+	"/leat.v1.Admin/FinishRestore":   Manage,
+	"/leat.v1.Data/ExportLog":        Manage,
+	"/leat.v1.Data/ImportLog":        Manage,
+
 	// These two refuse each batch or subscription, so a producer knows that nothing was stored.
 	"/leat.v1.Data/Produce":     Describe,
 	"/leat.v1.Data/Consume":     Describe,

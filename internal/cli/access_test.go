@@ -76,6 +76,13 @@ var accessTable = []accessRow{
 	{"/leat.v1.Admin/DescribeSchemaSettings", anyToken | aNode, `{}`},
 	{"/leat.v1.Admin/AlterSchemaSettings", admins | aNode, `{"subject": "t-value", "compatibility": "FULL"}`},
 
+	{"/leat.v1.Admin/ExportMetadata", admins | aNode, `{}`},
+	{"/leat.v1.Admin/BeginRestore", admins | aNode | inUse, `{"backupId": "b"}`},
+	{"/leat.v1.Admin/RestoreMetadata", admins | aNode | inUse, `{"backupId": "b", "resources": [{"kind": "secret", "name": "s"}]}`},
+	{"/leat.v1.Admin/FinishRestore", admins | aNode | inUse, `{"backupId": "b"}`},
+	{"/leat.v1.Data/ExportLog", admins | aNode, `{"route": $route}`},
+	{"/leat.v1.Data/ImportLog", admins | aNode | inUse, `{"route": $route, "batches": "$batch"}`},
+
 	{"/leat.v1.Data/Produce", writers | aNode | byID, `{"route": $route, "appends": [{"sizeBytes": $batchSize}], "batches": "$batch"}`},
 	{"/leat.v1.Data/Consume", readers | aNode | byID, `{"subscribe": [{"route": $route, "creditBytes": 1}]}`},
 	{"/leat.v1.Data/Consume", readers | aNode | byID, `{"chain": [{"name": "keep"}], "subscribe": [{"route": $route, "creditBytes": 1}]}`},
@@ -184,6 +191,8 @@ const (
 	aNode // shows a node's certificate and no token, which gets it nothing from a service
 	// byID marks a request that has only a topic's ID. To a caller from elsewhere the topic is not there.
 	byID
+	// inUse marks a step of a restore, which even those with the right cannot take in a cluster that is in use.
+	inUse
 
 	readers  = readOnly | admins
 	writers  = writeOnly | admins
@@ -194,6 +203,8 @@ const (
 // want returns the reason for which a caller is refused, or nil.
 func (r accessRow) want(who audience) error {
 	switch {
+	case r.allowed&who != 0 && r.allowed&inUse != 0:
+		return wire.Invalid
 	case r.allowed&who != 0:
 		return nil
 	case anyToken&who == 0:

@@ -43,6 +43,7 @@ func newRootCommand(a *app) *cobra.Command {
 	root.SetVersionTemplate("{{.Version}}\n")
 	a.addGlobalFlags(root)
 	root.AddCommand(
+		newBackupCommand(a),
 		newBenchmarkCommand(a),
 		newClusterCommand(a),
 		newCompilerCommand(a),

@@ -17,7 +17,7 @@ func unsupported(cmd *cobra.Command) (commands, flags []string) {
 		topicExtras = "--dedup --dedup-count --dedup-age -i/--ignore-rack-assignment --mirror -m/--mirror-apply --home-to-remote"
 	)
 	words := map[string]string{
-		"leat":         "backup cloud home hub remote spg table-format tf",
+		"leat":         "cloud home hub remote spg table-format tf",
 		"leat cluster": "check diagnostics recover spg spu upgrade",
 		"leat cluster start": "--data-dir --log-dir --sc-pub-addr --sc-priv-addr --skip-profile-creation --skip-checks --rust-log" +
 			" --local --k8 --local-k8 --read-only",

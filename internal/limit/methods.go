@@ -23,6 +23,7 @@ var (
 	largerSizes  = map[string]size{
 		"/leat.v1.Admin/CreateModule": {wire.MaxModuleSize + 1<<20, 1 << 15},
 		"/leat.v1.Data/Produce":       {wire.MaxRequestSize, 1 << 16},
+		"/leat.v1.Data/ImportLog":     {wire.MaxRequestSize, 1 << 15},
 		"/leat.v1.Data/Consume":       {wire.MaxRequestSize, 1 << 18},
 		"/leat.v1.Records/Send":       {wire.MaxRequestSize, 1 << 15},
 		"/leat.v1.Records/SendStream": {wire.MaxRequestSize, 1 << 15},

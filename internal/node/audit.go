@@ -18,7 +18,7 @@ import (
 
 // auditedFields are all of a request that is logged, so a new field stays out of the log.
 var auditedFields = []protoreflect.Name{
-	"kind", "name", "topic", "partition", "node_id", "count", "cancel", "force", "replace",
+	"kind", "name", "topic", "partition", "node_id", "count", "cancel", "force", "replace", "backup_id",
 	"subject", "permanent", "compatibility", "mode",
 }
 
@@ -46,6 +46,10 @@ func changes(method string, request, reply any) bool {
 	case *leatv1.ResetConsumerRequest, *leatv1.DeleteConsumerRequest:
 		return true
 	case *leatv1.ListTokensRequest, *leatv1.ListSecretsRequest, *leatv1.ListTasksRequest, *leatv1.DescribeTaskRequest, *leatv1.ListTaskLinesRequest:
+		return false
+	case *leatv1.ExportMetadataRequest: // it changes nothing, but gives out the secrets
+		return !request.GetPositions() && request.GetPage() == nil
+	case *leatv1.RestoreMetadataRequest, *leatv1.ImportLogRequest: // steps of what BeginRestore stands for
 		return false
 	case interface{ GetDryRun() bool }:
 		return !request.GetDryRun()

@@ -27,7 +27,8 @@ type editor struct {
 	txn           *store.Txn
 	loads, stored tally
 	configs       map[uint64]*leatv1.TopicConfig
-	spent         int // bytes of the raft entry, or somewhat more
+	spent         int   // bytes of the raft entry, or somewhat more
+	priorEpoch    int32 // new partitions' leader epochs begin above it
 }
 
 func newEditor(txn *store.Txn) *editor {

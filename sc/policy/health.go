@@ -55,6 +55,7 @@ func Health(r store.Reader, visible func(topic string) bool) *leatv1.CheckHealth
 	}
 	staying := keep(all.ids, func(id int32) bool { return !all.draining(id) })
 	health.Problems = slices.Concat(
+		sayRestoring(r),
 		lost.say("no leader, and no in-sync replica is left: `leat partition elect TOPIC/P --force` goes on with what the other replicas hold"),
 		waiting.say("no leader until an in-sync replica is back on "+nodeList(waiting.nodes, "or")),
 		electing.say("no leader until an election that is under way has ended"),

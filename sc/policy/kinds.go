@@ -58,6 +58,8 @@ const (
 	starts    store.Kind[*scv1.Starts]   = "starts"   // consumerName
 	commits   store.Kind[*scv1.Commit]   = "commit"   // commitName
 
+	restores store.Kind[*scv1.Restore] = "restore" // nothing
+
 	receipts     store.Kind[*wrapperspb.BytesValue]  = "receipt"      // a digest of the request; its result
 	receiptSlots store.Kind[*wrapperspb.StringValue] = "receipt-slot" // a place in the ring; the receipt there
 	counters     store.Kind[*wrapperspb.UInt64Value] = "counter"      // what is counted

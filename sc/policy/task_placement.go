@@ -22,13 +22,16 @@ func TasksChanged(change store.Change) bool { return touches(change, string(task
 
 // TasksDue reports whether a change may have left work for AssignTasks.
 func TasksDue(change store.Change) bool {
-	return touches(change, string(tasks), string(secrets), string(nodes))
+	return touches(change, string(tasks), string(secrets), string(nodes), string(restores))
 }
 
 // AssignTasks brings tasks in line with their specs, their secrets and the nodes. A task
 // whose node is gone moves at once; any other is first asked to stop, so that it can
 // store its place. Call it again after each change, its own too.
 func AssignTasks(txn *store.Txn) {
+	if Restoring(txn) {
+		return
+	}
 	all, p, changed := tasks.List(txn, ""), newPlanner(txn), 0
 	p.generation = latestGeneration(txn)
 	for _, task := range all {

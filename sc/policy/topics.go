@@ -91,7 +91,7 @@ func (e *editor) createPartitions(topic *leatv1.Topic, first int, placed [][]int
 	for _, online := range []bool{true, false} {
 		for i, replicas := range placed {
 			if e.online(replicas[0]) == online {
-				e.edit(&leatv1.Partition{TopicId: topic.GetId(), Index: int32(first + i)}, func(d *draft) {
+				e.edit(&leatv1.Partition{TopicId: topic.GetId(), Index: int32(first + i), LeaderEpoch: e.priorEpoch}, func(d *draft) {
 					d.Replicas, d.InSync = replicas, keep(replicas, e.hasData)
 					d.settle()
 				})

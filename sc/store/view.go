@@ -1,6 +1,8 @@
 package store
 
 import (
+	"iter"
+
 	"github.com/google/btree"
 
 	scv1 "github.com/leatstream/leat/sc/proto/leat/sc/v1"
@@ -67,6 +69,15 @@ func (v View) find(s span, limit int) (found []*resource) {
 		return len(found) != limit
 	})
 	return found
+}
+
+// Scan yields the names and encoded values of a kind's resources, from a name on.
+// The values must not be changed.
+func (v View) Scan(kind, from string) iter.Seq2[string, []byte] {
+	return func(yield func(string, []byte) bool) {
+		v.resources.AscendRange(&resource{Key: Key{kind, from}}, &resource{Key: Key{kind, ceiling}},
+			func(r *resource) bool { return yield(r.Name, r.value) })
+	}
 }
 
 // admits reports whether all of a transaction's guards hold.

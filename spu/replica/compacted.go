@@ -20,11 +20,11 @@ func (r *Replica) readCompacted(from, below int64, maxBytes int) (mem.Buffer, st
 	}
 }
 
-// readAsLeader is readCompacted for a log that nothing more is to be copied to.
+// readAsLeader is readCompacted for a log that nothing more is to be copied to, unless from a backup.
 func (r *Replica) readAsLeader(from, below int64, maxBytes int) (mem.Buffer, storage.Compaction, error) {
 	end := r.log.Offsets().Appended
 	batches, compaction, err := r.readCompacted(from, below, maxBytes)
-	if compaction.Reach > r.log.Offsets().Appended {
+	if compaction.Reach > r.log.Offsets().Appended && !r.Topic().GetRestoring() {
 		compaction = compaction.Below(end) // It was forced to lead while it was being filled.
 	}
 	return batches, compaction, err

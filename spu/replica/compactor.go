@@ -54,7 +54,7 @@ func (r *Replica) compactionRules() (*storage.Log, storage.CompactionRules) {
 		Below: r.committed, SeenBelow: r.committed, MaxKeys: r.set.cfg.CompactionKeys,
 		TombstoneAge: cmp.Or(time.Duration(config.GetTombstoneMs())*time.Millisecond, defaultTombstoneAge),
 	}
-	if r.retired != nil || r.log == nil || r.log.Err() != nil || !config.GetCompact() {
+	if r.retired != nil || r.log == nil || r.log.Err() != nil || !config.GetCompact() || r.Topic().GetRestoring() {
 		return nil, rules
 	}
 	if r.lead != nil {

@@ -117,27 +117,14 @@ func (r *Replica) cut(from *Link, note *leatv1.Note) {
 func (r *Replica) extend(ctx context.Context, from *Link, note *leatv1.Note, batches []byte) {
 	extend := note.GetExtend()
 	end := extend.GetAfter().GetOffset()
-	appendAll := func() error {
+	appendAll := func() (err error) {
 		if len(batches) > 0 {
 			if err := r.log.Inherit(compactionFromProto(extend.GetCompaction())); err != nil {
 				return err
 			}
 		}
-		for len(batches) > 0 {
-			b, rest, err := batch.Cut(batches)
-			if err != nil {
-				return err
-			}
-			// The checksum covers neither of these.
-			if b.BaseOffset() != end || b.LeaderEpoch() > note.GetLeaderEpoch() {
-				return storage.ErrOutOfRange
-			}
-			if err := r.log.AppendAged(ctx, b, time.Duration(extend.GetAgeMs())*time.Millisecond); err != nil {
-				return err
-			}
-			end, batches = b.NextOffset(), rest
-		}
-		return nil
+		end, err = r.appendStamped(ctx, batches, end, note.GetLeaderEpoch(), time.Duration(extend.GetAgeMs())*time.Millisecond)
+		return err
 	}
 	r.write(r.allowAt(extend.GetAfter(), from, note), appendAll, func(err error) {
 		if errors.Is(err, errIgnored) || !r.obeysLocked(from, note) {
@@ -148,4 +135,23 @@ func (r *Replica) extend(ctx context.Context, from *Link, note *leatv1.Note, bat
 		r.trimming.to = max(r.trimming.to, min(end, extend.GetStart()))
 		r.sure = end >= extend.GetPromised() || r.sure && r.inSyncLocked(r.set.self)
 	})
+}
+
+// appendStamped appends batches that follow on from end, up to an epoch, and returns how far it got.
+func (r *Replica) appendStamped(ctx context.Context, batches []byte, end int64, maxEpoch int32, age time.Duration) (int64, error) {
+	for len(batches) > 0 {
+		b, rest, err := batch.Cut(batches)
+		if err != nil {
+			return end, err
+		}
+		// The checksum covers neither of these.
+		if b.BaseOffset() != end || b.LeaderEpoch() > maxEpoch {
+			return end, storage.ErrOutOfRange
+		}
+		if err := r.log.AppendAged(ctx, b, age); err != nil {
+			return end, err
+		}
+		end, batches = b.NextOffset(), rest
+	}
+	return end, nil
 }

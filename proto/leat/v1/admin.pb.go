@@ -2384,7 +2384,7 @@ var File_leat_v1_admin_proto protoreflect.FileDescriptor
 
 const file_leat_v1_admin_proto_rawDesc = "" +
 	"\n" +
-	"\x13leat/v1/admin.proto\x12\aleat.v1\x1a\x17leat/v1/consumers.proto\x1a\x19leat/v1/definitions.proto\x1a\x17leat/v1/resources.proto\x1a\x15leat/v1/schemas.proto\x1a\x13leat/v1/tasks.proto\"\x12\n" +
+	"\x13leat/v1/admin.proto\x12\aleat.v1\x1a\x14leat/v1/backup.proto\x1a\x17leat/v1/consumers.proto\x1a\x19leat/v1/definitions.proto\x1a\x17leat/v1/resources.proto\x1a\x15leat/v1/schemas.proto\x1a\x13leat/v1/tasks.proto\"\x12\n" +
 	"\x10ListNodesRequest\"z\n" +
 	"\x11ListNodesResponse\x12)\n" +
 	"\x05nodes\x18\x01 \x03(\v2\x13.leat.v1.NodeStatusR\x05nodes\x12\x1b\n" +
@@ -2540,7 +2540,7 @@ const file_leat_v1_admin_proto_rawDesc = "" +
 	"\x13RevokeTokenResponse\"\x13\n" +
 	"\x11ListTokensRequest\"<\n" +
 	"\x12ListTokensResponse\x12&\n" +
-	"\x06tokens\x18\x01 \x03(\v2\x0e.leat.v1.TokenR\x06tokens2\x95\x1f\n" +
+	"\x06tokens\x18\x01 \x03(\v2\x0e.leat.v1.TokenR\x06tokens2\xdb!\n" +
 	"\x05Admin\x12B\n" +
 	"\tListNodes\x12\x19.leat.v1.ListNodesRequest\x1a\x1a.leat.v1.ListNodesResponse\x12H\n" +
 	"\vCheckHealth\x12\x1b.leat.v1.CheckHealthRequest\x1a\x1c.leat.v1.CheckHealthResponse\x12B\n" +
@@ -2598,7 +2598,11 @@ const file_leat_v1_admin_proto_rawDesc = "" +
 	"\x12ListSchemaVersions\x12\".leat.v1.ListSchemaVersionsRequest\x1a#.leat.v1.ListSchemaVersionsResponse\x12c\n" +
 	"\x14DeleteSchemaVersions\x12$.leat.v1.DeleteSchemaVersionsRequest\x1a%.leat.v1.DeleteSchemaVersionsResponse\x12i\n" +
 	"\x16DescribeSchemaSettings\x12&.leat.v1.DescribeSchemaSettingsRequest\x1a'.leat.v1.DescribeSchemaSettingsResponse\x12`\n" +
-	"\x13AlterSchemaSettings\x12#.leat.v1.AlterSchemaSettingsRequest\x1a$.leat.v1.AlterSchemaSettingsResponseBK\n" +
+	"\x13AlterSchemaSettings\x12#.leat.v1.AlterSchemaSettingsRequest\x1a$.leat.v1.AlterSchemaSettingsResponse\x12Q\n" +
+	"\x0eExportMetadata\x12\x1e.leat.v1.ExportMetadataRequest\x1a\x1f.leat.v1.ExportMetadataResponse\x12K\n" +
+	"\fBeginRestore\x12\x1c.leat.v1.BeginRestoreRequest\x1a\x1d.leat.v1.BeginRestoreResponse\x12T\n" +
+	"\x0fRestoreMetadata\x12\x1f.leat.v1.RestoreMetadataRequest\x1a .leat.v1.RestoreMetadataResponse\x12N\n" +
+	"\rFinishRestore\x12\x1d.leat.v1.FinishRestoreRequest\x1a\x1e.leat.v1.FinishRestoreResponseBK\n" +
 	"\n" +
 	"io.leat.v1B\n" +
 	"AdminProtoP\x01Z/github.com/leatstream/leat/proto/leat/v1;leatv1b\x06proto3"
@@ -2701,34 +2705,42 @@ var file_leat_v1_admin_proto_goTypes = []any{
 	(*DeleteSchemaVersionsRequest)(nil),    // 81: leat.v1.DeleteSchemaVersionsRequest
 	(*DescribeSchemaSettingsRequest)(nil),  // 82: leat.v1.DescribeSchemaSettingsRequest
 	(*AlterSchemaSettingsRequest)(nil),     // 83: leat.v1.AlterSchemaSettingsRequest
-	(*JoinConsumerResponse)(nil),           // 84: leat.v1.JoinConsumerResponse
-	(*HeartbeatResponse)(nil),              // 85: leat.v1.HeartbeatResponse
-	(*DescribePositionsResponse)(nil),      // 86: leat.v1.DescribePositionsResponse
-	(*CommitPositionsResponse)(nil),        // 87: leat.v1.CommitPositionsResponse
-	(*LeaveConsumerResponse)(nil),          // 88: leat.v1.LeaveConsumerResponse
-	(*ListConsumersResponse)(nil),          // 89: leat.v1.ListConsumersResponse
-	(*ResetConsumerResponse)(nil),          // 90: leat.v1.ResetConsumerResponse
-	(*DeleteConsumerResponse)(nil),         // 91: leat.v1.DeleteConsumerResponse
-	(*CreateTaskResponse)(nil),             // 92: leat.v1.CreateTaskResponse
-	(*UpdateTaskResponse)(nil),             // 93: leat.v1.UpdateTaskResponse
-	(*DescribeTaskResponse)(nil),           // 94: leat.v1.DescribeTaskResponse
-	(*ListTasksResponse)(nil),              // 95: leat.v1.ListTasksResponse
-	(*ListTaskLinesResponse)(nil),          // 96: leat.v1.ListTaskLinesResponse
-	(*DeleteTaskResponse)(nil),             // 97: leat.v1.DeleteTaskResponse
-	(*CreateDefinitionsResponse)(nil),      // 98: leat.v1.CreateDefinitionsResponse
-	(*DeleteDefinitionResponse)(nil),       // 99: leat.v1.DeleteDefinitionResponse
-	(*ListDefinitionsResponse)(nil),        // 100: leat.v1.ListDefinitionsResponse
-	(*SetSecretResponse)(nil),              // 101: leat.v1.SetSecretResponse
-	(*ListSecretsResponse)(nil),            // 102: leat.v1.ListSecretsResponse
-	(*DeleteSecretResponse)(nil),           // 103: leat.v1.DeleteSecretResponse
-	(*RegisterSchemaResponse)(nil),         // 104: leat.v1.RegisterSchemaResponse
-	(*CheckSchemaResponse)(nil),            // 105: leat.v1.CheckSchemaResponse
-	(*DescribeSchemaResponse)(nil),         // 106: leat.v1.DescribeSchemaResponse
-	(*DescribeRegistrationResponse)(nil),   // 107: leat.v1.DescribeRegistrationResponse
-	(*ListSchemaVersionsResponse)(nil),     // 108: leat.v1.ListSchemaVersionsResponse
-	(*DeleteSchemaVersionsResponse)(nil),   // 109: leat.v1.DeleteSchemaVersionsResponse
-	(*DescribeSchemaSettingsResponse)(nil), // 110: leat.v1.DescribeSchemaSettingsResponse
-	(*AlterSchemaSettingsResponse)(nil),    // 111: leat.v1.AlterSchemaSettingsResponse
+	(*ExportMetadataRequest)(nil),          // 84: leat.v1.ExportMetadataRequest
+	(*BeginRestoreRequest)(nil),            // 85: leat.v1.BeginRestoreRequest
+	(*RestoreMetadataRequest)(nil),         // 86: leat.v1.RestoreMetadataRequest
+	(*FinishRestoreRequest)(nil),           // 87: leat.v1.FinishRestoreRequest
+	(*JoinConsumerResponse)(nil),           // 88: leat.v1.JoinConsumerResponse
+	(*HeartbeatResponse)(nil),              // 89: leat.v1.HeartbeatResponse
+	(*DescribePositionsResponse)(nil),      // 90: leat.v1.DescribePositionsResponse
+	(*CommitPositionsResponse)(nil),        // 91: leat.v1.CommitPositionsResponse
+	(*LeaveConsumerResponse)(nil),          // 92: leat.v1.LeaveConsumerResponse
+	(*ListConsumersResponse)(nil),          // 93: leat.v1.ListConsumersResponse
+	(*ResetConsumerResponse)(nil),          // 94: leat.v1.ResetConsumerResponse
+	(*DeleteConsumerResponse)(nil),         // 95: leat.v1.DeleteConsumerResponse
+	(*CreateTaskResponse)(nil),             // 96: leat.v1.CreateTaskResponse
+	(*UpdateTaskResponse)(nil),             // 97: leat.v1.UpdateTaskResponse
+	(*DescribeTaskResponse)(nil),           // 98: leat.v1.DescribeTaskResponse
+	(*ListTasksResponse)(nil),              // 99: leat.v1.ListTasksResponse
+	(*ListTaskLinesResponse)(nil),          // 100: leat.v1.ListTaskLinesResponse
+	(*DeleteTaskResponse)(nil),             // 101: leat.v1.DeleteTaskResponse
+	(*CreateDefinitionsResponse)(nil),      // 102: leat.v1.CreateDefinitionsResponse
+	(*DeleteDefinitionResponse)(nil),       // 103: leat.v1.DeleteDefinitionResponse
+	(*ListDefinitionsResponse)(nil),        // 104: leat.v1.ListDefinitionsResponse
+	(*SetSecretResponse)(nil),              // 105: leat.v1.SetSecretResponse
+	(*ListSecretsResponse)(nil),            // 106: leat.v1.ListSecretsResponse
+	(*DeleteSecretResponse)(nil),           // 107: leat.v1.DeleteSecretResponse
+	(*RegisterSchemaResponse)(nil),         // 108: leat.v1.RegisterSchemaResponse
+	(*CheckSchemaResponse)(nil),            // 109: leat.v1.CheckSchemaResponse
+	(*DescribeSchemaResponse)(nil),         // 110: leat.v1.DescribeSchemaResponse
+	(*DescribeRegistrationResponse)(nil),   // 111: leat.v1.DescribeRegistrationResponse
+	(*ListSchemaVersionsResponse)(nil),     // 112: leat.v1.ListSchemaVersionsResponse
+	(*DeleteSchemaVersionsResponse)(nil),   // 113: leat.v1.DeleteSchemaVersionsResponse
+	(*DescribeSchemaSettingsResponse)(nil), // 114: leat.v1.DescribeSchemaSettingsResponse
+	(*AlterSchemaSettingsResponse)(nil),    // 115: leat.v1.AlterSchemaSettingsResponse
+	(*ExportMetadataResponse)(nil),         // 116: leat.v1.ExportMetadataResponse
+	(*BeginRestoreResponse)(nil),           // 117: leat.v1.BeginRestoreResponse
+	(*RestoreMetadataResponse)(nil),        // 118: leat.v1.RestoreMetadataResponse
+	(*FinishRestoreResponse)(nil),          // 119: leat.v1.FinishRestoreResponse
 }
 var file_leat_v1_admin_proto_depIdxs = []int32{
 	2,   // 0: leat.v1.ListNodesResponse.nodes:type_name -> leat.v1.NodeStatus
@@ -2802,58 +2814,66 @@ var file_leat_v1_admin_proto_depIdxs = []int32{
 	81,  // 68: leat.v1.Admin.DeleteSchemaVersions:input_type -> leat.v1.DeleteSchemaVersionsRequest
 	82,  // 69: leat.v1.Admin.DescribeSchemaSettings:input_type -> leat.v1.DescribeSchemaSettingsRequest
 	83,  // 70: leat.v1.Admin.AlterSchemaSettings:input_type -> leat.v1.AlterSchemaSettingsRequest
-	1,   // 71: leat.v1.Admin.ListNodes:output_type -> leat.v1.ListNodesResponse
-	4,   // 72: leat.v1.Admin.CheckHealth:output_type -> leat.v1.CheckHealthResponse
-	6,   // 73: leat.v1.Admin.DrainNode:output_type -> leat.v1.DrainNodeResponse
-	8,   // 74: leat.v1.Admin.RemoveNode:output_type -> leat.v1.RemoveNodeResponse
-	10,  // 75: leat.v1.Admin.ReplaceNode:output_type -> leat.v1.ReplaceNodeResponse
-	13,  // 76: leat.v1.Admin.CreateTopic:output_type -> leat.v1.CreateTopicResponse
-	15,  // 77: leat.v1.Admin.DescribeTopic:output_type -> leat.v1.DescribeTopicResponse
-	17,  // 78: leat.v1.Admin.ListTopics:output_type -> leat.v1.ListTopicsResponse
-	19,  // 79: leat.v1.Admin.ListPartitions:output_type -> leat.v1.ListPartitionsResponse
-	21,  // 80: leat.v1.Admin.AlterTopic:output_type -> leat.v1.AlterTopicResponse
-	23,  // 81: leat.v1.Admin.AddPartitions:output_type -> leat.v1.AddPartitionsResponse
-	25,  // 82: leat.v1.Admin.DeleteTopic:output_type -> leat.v1.DeleteTopicResponse
-	27,  // 83: leat.v1.Admin.MovePartition:output_type -> leat.v1.MovePartitionResponse
-	29,  // 84: leat.v1.Admin.RebalancePartitions:output_type -> leat.v1.RebalancePartitionsResponse
-	31,  // 85: leat.v1.Admin.ElectLeader:output_type -> leat.v1.ElectLeaderResponse
-	33,  // 86: leat.v1.Admin.CreateModule:output_type -> leat.v1.CreateModuleResponse
-	35,  // 87: leat.v1.Admin.DescribeModule:output_type -> leat.v1.DescribeModuleResponse
-	37,  // 88: leat.v1.Admin.ListModules:output_type -> leat.v1.ListModulesResponse
-	39,  // 89: leat.v1.Admin.DeleteModule:output_type -> leat.v1.DeleteModuleResponse
-	84,  // 90: leat.v1.Admin.JoinConsumer:output_type -> leat.v1.JoinConsumerResponse
-	85,  // 91: leat.v1.Admin.Heartbeat:output_type -> leat.v1.HeartbeatResponse
-	86,  // 92: leat.v1.Admin.DescribePositions:output_type -> leat.v1.DescribePositionsResponse
-	87,  // 93: leat.v1.Admin.CommitPositions:output_type -> leat.v1.CommitPositionsResponse
-	88,  // 94: leat.v1.Admin.LeaveConsumer:output_type -> leat.v1.LeaveConsumerResponse
-	89,  // 95: leat.v1.Admin.ListConsumers:output_type -> leat.v1.ListConsumersResponse
-	90,  // 96: leat.v1.Admin.ResetConsumer:output_type -> leat.v1.ResetConsumerResponse
-	91,  // 97: leat.v1.Admin.DeleteConsumer:output_type -> leat.v1.DeleteConsumerResponse
-	41,  // 98: leat.v1.Admin.CreateToken:output_type -> leat.v1.CreateTokenResponse
-	43,  // 99: leat.v1.Admin.RevokeToken:output_type -> leat.v1.RevokeTokenResponse
-	45,  // 100: leat.v1.Admin.ListTokens:output_type -> leat.v1.ListTokensResponse
-	92,  // 101: leat.v1.Admin.CreateTask:output_type -> leat.v1.CreateTaskResponse
-	93,  // 102: leat.v1.Admin.UpdateTask:output_type -> leat.v1.UpdateTaskResponse
-	94,  // 103: leat.v1.Admin.DescribeTask:output_type -> leat.v1.DescribeTaskResponse
-	95,  // 104: leat.v1.Admin.ListTasks:output_type -> leat.v1.ListTasksResponse
-	96,  // 105: leat.v1.Admin.ListTaskLines:output_type -> leat.v1.ListTaskLinesResponse
-	97,  // 106: leat.v1.Admin.DeleteTask:output_type -> leat.v1.DeleteTaskResponse
-	98,  // 107: leat.v1.Admin.CreateDefinitions:output_type -> leat.v1.CreateDefinitionsResponse
-	99,  // 108: leat.v1.Admin.DeleteDefinition:output_type -> leat.v1.DeleteDefinitionResponse
-	100, // 109: leat.v1.Admin.ListDefinitions:output_type -> leat.v1.ListDefinitionsResponse
-	101, // 110: leat.v1.Admin.SetSecret:output_type -> leat.v1.SetSecretResponse
-	102, // 111: leat.v1.Admin.ListSecrets:output_type -> leat.v1.ListSecretsResponse
-	103, // 112: leat.v1.Admin.DeleteSecret:output_type -> leat.v1.DeleteSecretResponse
-	104, // 113: leat.v1.Admin.RegisterSchema:output_type -> leat.v1.RegisterSchemaResponse
-	105, // 114: leat.v1.Admin.CheckSchema:output_type -> leat.v1.CheckSchemaResponse
-	106, // 115: leat.v1.Admin.DescribeSchema:output_type -> leat.v1.DescribeSchemaResponse
-	107, // 116: leat.v1.Admin.DescribeRegistration:output_type -> leat.v1.DescribeRegistrationResponse
-	108, // 117: leat.v1.Admin.ListSchemaVersions:output_type -> leat.v1.ListSchemaVersionsResponse
-	109, // 118: leat.v1.Admin.DeleteSchemaVersions:output_type -> leat.v1.DeleteSchemaVersionsResponse
-	110, // 119: leat.v1.Admin.DescribeSchemaSettings:output_type -> leat.v1.DescribeSchemaSettingsResponse
-	111, // 120: leat.v1.Admin.AlterSchemaSettings:output_type -> leat.v1.AlterSchemaSettingsResponse
-	71,  // [71:121] is the sub-list for method output_type
-	21,  // [21:71] is the sub-list for method input_type
+	84,  // 71: leat.v1.Admin.ExportMetadata:input_type -> leat.v1.ExportMetadataRequest
+	85,  // 72: leat.v1.Admin.BeginRestore:input_type -> leat.v1.BeginRestoreRequest
+	86,  // 73: leat.v1.Admin.RestoreMetadata:input_type -> leat.v1.RestoreMetadataRequest
+	87,  // 74: leat.v1.Admin.FinishRestore:input_type -> leat.v1.FinishRestoreRequest
+	1,   // 75: leat.v1.Admin.ListNodes:output_type -> leat.v1.ListNodesResponse
+	4,   // 76: leat.v1.Admin.CheckHealth:output_type -> leat.v1.CheckHealthResponse
+	6,   // 77: leat.v1.Admin.DrainNode:output_type -> leat.v1.DrainNodeResponse
+	8,   // 78: leat.v1.Admin.RemoveNode:output_type -> leat.v1.RemoveNodeResponse
+	10,  // 79: leat.v1.Admin.ReplaceNode:output_type -> leat.v1.ReplaceNodeResponse
+	13,  // 80: leat.v1.Admin.CreateTopic:output_type -> leat.v1.CreateTopicResponse
+	15,  // 81: leat.v1.Admin.DescribeTopic:output_type -> leat.v1.DescribeTopicResponse
+	17,  // 82: leat.v1.Admin.ListTopics:output_type -> leat.v1.ListTopicsResponse
+	19,  // 83: leat.v1.Admin.ListPartitions:output_type -> leat.v1.ListPartitionsResponse
+	21,  // 84: leat.v1.Admin.AlterTopic:output_type -> leat.v1.AlterTopicResponse
+	23,  // 85: leat.v1.Admin.AddPartitions:output_type -> leat.v1.AddPartitionsResponse
+	25,  // 86: leat.v1.Admin.DeleteTopic:output_type -> leat.v1.DeleteTopicResponse
+	27,  // 87: leat.v1.Admin.MovePartition:output_type -> leat.v1.MovePartitionResponse
+	29,  // 88: leat.v1.Admin.RebalancePartitions:output_type -> leat.v1.RebalancePartitionsResponse
+	31,  // 89: leat.v1.Admin.ElectLeader:output_type -> leat.v1.ElectLeaderResponse
+	33,  // 90: leat.v1.Admin.CreateModule:output_type -> leat.v1.CreateModuleResponse
+	35,  // 91: leat.v1.Admin.DescribeModule:output_type -> leat.v1.DescribeModuleResponse
+	37,  // 92: leat.v1.Admin.ListModules:output_type -> leat.v1.ListModulesResponse
+	39,  // 93: leat.v1.Admin.DeleteModule:output_type -> leat.v1.DeleteModuleResponse
+	88,  // 94: leat.v1.Admin.JoinConsumer:output_type -> leat.v1.JoinConsumerResponse
+	89,  // 95: leat.v1.Admin.Heartbeat:output_type -> leat.v1.HeartbeatResponse
+	90,  // 96: leat.v1.Admin.DescribePositions:output_type -> leat.v1.DescribePositionsResponse
+	91,  // 97: leat.v1.Admin.CommitPositions:output_type -> leat.v1.CommitPositionsResponse
+	92,  // 98: leat.v1.Admin.LeaveConsumer:output_type -> leat.v1.LeaveConsumerResponse
+	93,  // 99: leat.v1.Admin.ListConsumers:output_type -> leat.v1.ListConsumersResponse
+	94,  // 100: leat.v1.Admin.ResetConsumer:output_type -> leat.v1.ResetConsumerResponse
+	95,  // 101: leat.v1.Admin.DeleteConsumer:output_type -> leat.v1.DeleteConsumerResponse
+	41,  // 102: leat.v1.Admin.CreateToken:output_type -> leat.v1.CreateTokenResponse
+	43,  // 103: leat.v1.Admin.RevokeToken:output_type -> leat.v1.RevokeTokenResponse
+	45,  // 104: leat.v1.Admin.ListTokens:output_type -> leat.v1.ListTokensResponse
+	96,  // 105: leat.v1.Admin.CreateTask:output_type -> leat.v1.CreateTaskResponse
+	97,  // 106: leat.v1.Admin.UpdateTask:output_type -> leat.v1.UpdateTaskResponse
+	98,  // 107: leat.v1.Admin.DescribeTask:output_type -> leat.v1.DescribeTaskResponse
+	99,  // 108: leat.v1.Admin.ListTasks:output_type -> leat.v1.ListTasksResponse
+	100, // 109: leat.v1.Admin.ListTaskLines:output_type -> leat.v1.ListTaskLinesResponse
+	101, // 110: leat.v1.Admin.DeleteTask:output_type -> leat.v1.DeleteTaskResponse
+	102, // 111: leat.v1.Admin.CreateDefinitions:output_type -> leat.v1.CreateDefinitionsResponse
+	103, // 112: leat.v1.Admin.DeleteDefinition:output_type -> leat.v1.DeleteDefinitionResponse
+	104, // 113: leat.v1.Admin.ListDefinitions:output_type -> leat.v1.ListDefinitionsResponse
+	105, // 114: leat.v1.Admin.SetSecret:output_type -> leat.v1.SetSecretResponse
+	106, // 115: leat.v1.Admin.ListSecrets:output_type -> leat.v1.ListSecretsResponse
+	107, // 116: leat.v1.Admin.DeleteSecret:output_type -> leat.v1.DeleteSecretResponse
+	108, // 117: leat.v1.Admin.RegisterSchema:output_type -> leat.v1.RegisterSchemaResponse
+	109, // 118: leat.v1.Admin.CheckSchema:output_type -> leat.v1.CheckSchemaResponse
+	110, // 119: leat.v1.Admin.DescribeSchema:output_type -> leat.v1.DescribeSchemaResponse
+	111, // 120: leat.v1.Admin.DescribeRegistration:output_type -> leat.v1.DescribeRegistrationResponse
+	112, // 121: leat.v1.Admin.ListSchemaVersions:output_type -> leat.v1.ListSchemaVersionsResponse
+	113, // 122: leat.v1.Admin.DeleteSchemaVersions:output_type -> leat.v1.DeleteSchemaVersionsResponse
+	114, // 123: leat.v1.Admin.DescribeSchemaSettings:output_type -> leat.v1.DescribeSchemaSettingsResponse
+	115, // 124: leat.v1.Admin.AlterSchemaSettings:output_type -> leat.v1.AlterSchemaSettingsResponse
+	116, // 125: leat.v1.Admin.ExportMetadata:output_type -> leat.v1.ExportMetadataResponse
+	117, // 126: leat.v1.Admin.BeginRestore:output_type -> leat.v1.BeginRestoreResponse
+	118, // 127: leat.v1.Admin.RestoreMetadata:output_type -> leat.v1.RestoreMetadataResponse
+	119, // 128: leat.v1.Admin.FinishRestore:output_type -> leat.v1.FinishRestoreResponse
+	75,  // [75:129] is the sub-list for method output_type
+	21,  // [21:75] is the sub-list for method input_type
 	21,  // [21:21] is the sub-list for extension type_name
 	21,  // [21:21] is the sub-list for extension extendee
 	0,   // [0:21] is the sub-list for field type_name
@@ -2864,6 +2884,7 @@ func file_leat_v1_admin_proto_init() {
 	if File_leat_v1_admin_proto != nil {
 		return
 	}
+	file_leat_v1_backup_proto_init()
 	file_leat_v1_consumers_proto_init()
 	file_leat_v1_definitions_proto_init()
 	file_leat_v1_resources_proto_init()

@@ -69,6 +69,10 @@ const (
 	Admin_DeleteSchemaVersions_FullMethodName   = "/leat.v1.Admin/DeleteSchemaVersions"
 	Admin_DescribeSchemaSettings_FullMethodName = "/leat.v1.Admin/DescribeSchemaSettings"
 	Admin_AlterSchemaSettings_FullMethodName    = "/leat.v1.Admin/AlterSchemaSettings"
+	Admin_ExportMetadata_FullMethodName         = "/leat.v1.Admin/ExportMetadata"
+	Admin_BeginRestore_FullMethodName           = "/leat.v1.Admin/BeginRestore"
+	Admin_RestoreMetadata_FullMethodName        = "/leat.v1.Admin/RestoreMetadata"
+	Admin_FinishRestore_FullMethodName          = "/leat.v1.Admin/FinishRestore"
 )
 
 // AdminClient is the client API for Admin service.
@@ -153,6 +157,13 @@ type AdminClient interface {
 	DeleteSchemaVersions(ctx context.Context, in *DeleteSchemaVersionsRequest, opts ...grpc.CallOption) (*DeleteSchemaVersionsResponse, error)
 	DescribeSchemaSettings(ctx context.Context, in *DescribeSchemaSettingsRequest, opts ...grpc.CallOption) (*DescribeSchemaSettingsResponse, error)
 	AlterSchemaSettings(ctx context.Context, in *AlterSchemaSettingsRequest, opts ...grpc.CallOption) (*AlterSchemaSettingsResponse, error)
+	// ExportMetadata returns what a backup holds besides records, secrets included.
+	ExportMetadata(ctx context.Context, in *ExportMetadataRequest, opts ...grpc.CallOption) (*ExportMetadataResponse, error)
+	// BeginRestore refuses a cluster that is not empty. Until FinishRestore, the cluster
+	// runs no task, and takes only the calls that restore it or look after its nodes.
+	BeginRestore(ctx context.Context, in *BeginRestoreRequest, opts ...grpc.CallOption) (*BeginRestoreResponse, error)
+	RestoreMetadata(ctx context.Context, in *RestoreMetadataRequest, opts ...grpc.CallOption) (*RestoreMetadataResponse, error)
+	FinishRestore(ctx context.Context, in *FinishRestoreRequest, opts ...grpc.CallOption) (*FinishRestoreResponse, error)
 }
 
 type adminClient struct {
@@ -663,6 +674,46 @@ func (c *adminClient) AlterSchemaSettings(ctx context.Context, in *AlterSchemaSe
 	return out, nil
 }
 
+func (c *adminClient) ExportMetadata(ctx context.Context, in *ExportMetadataRequest, opts ...grpc.CallOption) (*ExportMetadataResponse, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(ExportMetadataResponse)
+	err := c.cc.Invoke(ctx, Admin_ExportMetadata_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
+func (c *adminClient) BeginRestore(ctx context.Context, in *BeginRestoreRequest, opts ...grpc.CallOption) (*BeginRestoreResponse, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(BeginRestoreResponse)
+	err := c.cc.Invoke(ctx, Admin_BeginRestore_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
+func (c *adminClient) RestoreMetadata(ctx context.Context, in *RestoreMetadataRequest, opts ...grpc.CallOption) (*RestoreMetadataResponse, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(RestoreMetadataResponse)
+	err := c.cc.Invoke(ctx, Admin_RestoreMetadata_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
+func (c *adminClient) FinishRestore(ctx context.Context, in *FinishRestoreRequest, opts ...grpc.CallOption) (*FinishRestoreResponse, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(FinishRestoreResponse)
+	err := c.cc.Invoke(ctx, Admin_FinishRestore_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
 // AdminServer is the server API for Admin service.
 // All implementations must embed UnimplementedAdminServer
 // for forward compatibility.
@@ -745,6 +796,13 @@ type AdminServer interface {
 	DeleteSchemaVersions(context.Context, *DeleteSchemaVersionsRequest) (*DeleteSchemaVersionsResponse, error)
 	DescribeSchemaSettings(context.Context, *DescribeSchemaSettingsRequest) (*DescribeSchemaSettingsResponse, error)
 	AlterSchemaSettings(context.Context, *AlterSchemaSettingsRequest) (*AlterSchemaSettingsResponse, error)
+	// ExportMetadata returns what a backup holds besides records, secrets included.
+	ExportMetadata(context.Context, *ExportMetadataRequest) (*ExportMetadataResponse, error)
+	// BeginRestore refuses a cluster that is not empty. Until FinishRestore, the cluster
+	// runs no task, and takes only the calls that restore it or look after its nodes.
+	BeginRestore(context.Context, *BeginRestoreRequest) (*BeginRestoreResponse, error)
+	RestoreMetadata(context.Context, *RestoreMetadataRequest) (*RestoreMetadataResponse, error)
+	FinishRestore(context.Context, *FinishRestoreRequest) (*FinishRestoreResponse, error)
 	mustEmbedUnimplementedAdminServer()
 }
 
@@ -904,6 +962,18 @@ func (UnimplementedAdminServer) DescribeSchemaSettings(context.Context, *Describ
 }
 func (UnimplementedAdminServer) AlterSchemaSettings(context.Context, *AlterSchemaSettingsRequest) (*AlterSchemaSettingsResponse, error) {
 	return nil, status.Error(codes.Unimplemented, "method AlterSchemaSettings not implemented")
+}
+func (UnimplementedAdminServer) ExportMetadata(context.Context, *ExportMetadataRequest) (*ExportMetadataResponse, error) {
+	return nil, status.Error(codes.Unimplemented, "method ExportMetadata not implemented")
+}
+func (UnimplementedAdminServer) BeginRestore(context.Context, *BeginRestoreRequest) (*BeginRestoreResponse, error) {
+	return nil, status.Error(codes.Unimplemented, "method BeginRestore not implemented")
+}
+func (UnimplementedAdminServer) RestoreMetadata(context.Context, *RestoreMetadataRequest) (*RestoreMetadataResponse, error) {
+	return nil, status.Error(codes.Unimplemented, "method RestoreMetadata not implemented")
+}
+func (UnimplementedAdminServer) FinishRestore(context.Context, *FinishRestoreRequest) (*FinishRestoreResponse, error) {
+	return nil, status.Error(codes.Unimplemented, "method FinishRestore not implemented")
 }
 func (UnimplementedAdminServer) mustEmbedUnimplementedAdminServer() {}
 func (UnimplementedAdminServer) testEmbeddedByValue()               {}
@@ -1826,6 +1896,78 @@ func _Admin_AlterSchemaSettings_Handler(srv interface{}, ctx context.Context, de
 	return interceptor(ctx, in, info, handler)
 }
 
+func _Admin_ExportMetadata_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(ExportMetadataRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(AdminServer).ExportMetadata(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: Admin_ExportMetadata_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(AdminServer).ExportMetadata(ctx, req.(*ExportMetadataRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
+func _Admin_BeginRestore_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(BeginRestoreRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(AdminServer).BeginRestore(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: Admin_BeginRestore_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(AdminServer).BeginRestore(ctx, req.(*BeginRestoreRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
+func _Admin_RestoreMetadata_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(RestoreMetadataRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(AdminServer).RestoreMetadata(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: Admin_RestoreMetadata_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(AdminServer).RestoreMetadata(ctx, req.(*RestoreMetadataRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
+func _Admin_FinishRestore_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(FinishRestoreRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(AdminServer).FinishRestore(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: Admin_FinishRestore_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(AdminServer).FinishRestore(ctx, req.(*FinishRestoreRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
 // Admin_ServiceDesc is the grpc.ServiceDesc for Admin service.
 // It's only intended for direct use with grpc.RegisterService,
 // and not to be introspected or modified (even as a copy)
@@ -2032,6 +2174,22 @@ var Admin_ServiceDesc = grpc.ServiceDesc{
 		{
 			MethodName: "AlterSchemaSettings",
 			Handler:    _Admin_AlterSchemaSettings_Handler,
+		},
+		{
+			MethodName: "ExportMetadata",
+			Handler:    _Admin_ExportMetadata_Handler,
+		},
+		{
+			MethodName: "BeginRestore",
+			Handler:    _Admin_BeginRestore_Handler,
+		},
+		{
+			MethodName: "RestoreMetadata",
+			Handler:    _Admin_RestoreMetadata_Handler,
+		},
+		{
+			MethodName: "FinishRestore",
+			Handler:    _Admin_FinishRestore_Handler,
 		},
 	},
 	Streams:  []grpc.StreamDesc{},

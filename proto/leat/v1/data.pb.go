@@ -1418,11 +1418,358 @@ func (x *PartitionOffsets) GetError() *Error {
 	return nil
 }
 
+// LogCopy describes batches that cover a partition's offsets from zero up to end.
+// Empty ones stand in for those that had been removed.
+type LogCopy struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	Start int64                  `protobuf:"varint,1,opt,name=start,proto3" json:"start,omitempty"`
+	End   int64                  `protobuf:"varint,2,opt,name=end,proto3" json:"end,omitempty"`
+	// That of the record before end.
+	LeaderEpoch int32 `protobuf:"varint,3,opt,name=leader_epoch,json=leaderEpoch,proto3" json:"leader_epoch,omitempty"`
+	// The copy is whole once end has reached this. It rises if compaction removes a
+	// record for the sake of a later one.
+	Goal          int64       `protobuf:"varint,4,opt,name=goal,proto3" json:"goal,omitempty"`
+	Compaction    *Compaction `protobuf:"bytes,5,opt,name=compaction,proto3" json:"compaction,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *LogCopy) Reset() {
+	*x = LogCopy{}
+	mi := &file_leat_v1_data_proto_msgTypes[20]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *LogCopy) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*LogCopy) ProtoMessage() {}
+
+func (x *LogCopy) ProtoReflect() protoreflect.Message {
+	mi := &file_leat_v1_data_proto_msgTypes[20]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use LogCopy.ProtoReflect.Descriptor instead.
+func (*LogCopy) Descriptor() ([]byte, []int) {
+	return file_leat_v1_data_proto_rawDescGZIP(), []int{20}
+}
+
+func (x *LogCopy) GetStart() int64 {
+	if x != nil {
+		return x.Start
+	}
+	return 0
+}
+
+func (x *LogCopy) GetEnd() int64 {
+	if x != nil {
+		return x.End
+	}
+	return 0
+}
+
+func (x *LogCopy) GetLeaderEpoch() int32 {
+	if x != nil {
+		return x.LeaderEpoch
+	}
+	return 0
+}
+
+func (x *LogCopy) GetGoal() int64 {
+	if x != nil {
+		return x.Goal
+	}
+	return 0
+}
+
+func (x *LogCopy) GetCompaction() *Compaction {
+	if x != nil {
+		return x.Compaction
+	}
+	return nil
+}
+
+type ExportLogRequest struct {
+	state     protoimpl.MessageState `protogen:"open.v1"`
+	Route     *Route                 `protobuf:"bytes,1,opt,name=route,proto3" json:"route,omitempty"`
+	Partition int32                  `protobuf:"varint,2,opt,name=partition,proto3" json:"partition,omitempty"`
+	// What the caller has, from this leader or an earlier one. After OVERTAKEN or
+	// DIVERGED that is of no more use.
+	Copy          *LogCopy `protobuf:"bytes,3,opt,name=copy,proto3" json:"copy,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *ExportLogRequest) Reset() {
+	*x = ExportLogRequest{}
+	mi := &file_leat_v1_data_proto_msgTypes[21]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *ExportLogRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*ExportLogRequest) ProtoMessage() {}
+
+func (x *ExportLogRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_leat_v1_data_proto_msgTypes[21]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use ExportLogRequest.ProtoReflect.Descriptor instead.
+func (*ExportLogRequest) Descriptor() ([]byte, []int) {
+	return file_leat_v1_data_proto_rawDescGZIP(), []int{21}
+}
+
+func (x *ExportLogRequest) GetRoute() *Route {
+	if x != nil {
+		return x.Route
+	}
+	return nil
+}
+
+func (x *ExportLogRequest) GetPartition() int32 {
+	if x != nil {
+		return x.Partition
+	}
+	return 0
+}
+
+func (x *ExportLogRequest) GetCopy() *LogCopy {
+	if x != nil {
+		return x.Copy
+	}
+	return nil
+}
+
+type ExportLogResponse struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// What the caller has with these batches.
+	Copy *LogCopy `protobuf:"bytes,1,opt,name=copy,proto3" json:"copy,omitempty"`
+	// The batches begin at offset zero, and take the place of any earlier ones.
+	Afresh        bool   `protobuf:"varint,2,opt,name=afresh,proto3" json:"afresh,omitempty"`
+	Batches       []byte `protobuf:"bytes,15,opt,name=batches,proto3" json:"batches,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *ExportLogResponse) Reset() {
+	*x = ExportLogResponse{}
+	mi := &file_leat_v1_data_proto_msgTypes[22]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *ExportLogResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*ExportLogResponse) ProtoMessage() {}
+
+func (x *ExportLogResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_leat_v1_data_proto_msgTypes[22]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use ExportLogResponse.ProtoReflect.Descriptor instead.
+func (*ExportLogResponse) Descriptor() ([]byte, []int) {
+	return file_leat_v1_data_proto_rawDescGZIP(), []int{22}
+}
+
+func (x *ExportLogResponse) GetCopy() *LogCopy {
+	if x != nil {
+		return x.Copy
+	}
+	return nil
+}
+
+func (x *ExportLogResponse) GetAfresh() bool {
+	if x != nil {
+		return x.Afresh
+	}
+	return false
+}
+
+func (x *ExportLogResponse) GetBatches() []byte {
+	if x != nil {
+		return x.Batches
+	}
+	return nil
+}
+
+type ImportLogRequest struct {
+	state     protoimpl.MessageState `protogen:"open.v1"`
+	Route     *Route                 `protobuf:"bytes,1,opt,name=route,proto3" json:"route,omitempty"`
+	Partition int32                  `protobuf:"varint,2,opt,name=partition,proto3" json:"partition,omitempty"`
+	// That of the whole copy.
+	Compaction *Compaction `protobuf:"bytes,3,opt,name=compaction,proto3" json:"compaction,omitempty"`
+	// If the log reaches this offset, answer only once it is committed that far.
+	CommitBelow int64 `protobuf:"varint,4,opt,name=commit_below,json=commitBelow,proto3" json:"commit_below,omitempty"`
+	// Then begin to remove the records below this offset.
+	Start int64 `protobuf:"varint,5,opt,name=start,proto3" json:"start,omitempty"`
+	// Answer only once no in-sync replica has those.
+	AwaitStart bool `protobuf:"varint,6,opt,name=await_start,json=awaitStart,proto3" json:"await_start,omitempty"`
+	// They are ignored unless they begin at the log's end.
+	Batches       []byte `protobuf:"bytes,15,opt,name=batches,proto3" json:"batches,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *ImportLogRequest) Reset() {
+	*x = ImportLogRequest{}
+	mi := &file_leat_v1_data_proto_msgTypes[23]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *ImportLogRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*ImportLogRequest) ProtoMessage() {}
+
+func (x *ImportLogRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_leat_v1_data_proto_msgTypes[23]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use ImportLogRequest.ProtoReflect.Descriptor instead.
+func (*ImportLogRequest) Descriptor() ([]byte, []int) {
+	return file_leat_v1_data_proto_rawDescGZIP(), []int{23}
+}
+
+func (x *ImportLogRequest) GetRoute() *Route {
+	if x != nil {
+		return x.Route
+	}
+	return nil
+}
+
+func (x *ImportLogRequest) GetPartition() int32 {
+	if x != nil {
+		return x.Partition
+	}
+	return 0
+}
+
+func (x *ImportLogRequest) GetCompaction() *Compaction {
+	if x != nil {
+		return x.Compaction
+	}
+	return nil
+}
+
+func (x *ImportLogRequest) GetCommitBelow() int64 {
+	if x != nil {
+		return x.CommitBelow
+	}
+	return 0
+}
+
+func (x *ImportLogRequest) GetStart() int64 {
+	if x != nil {
+		return x.Start
+	}
+	return 0
+}
+
+func (x *ImportLogRequest) GetAwaitStart() bool {
+	if x != nil {
+		return x.AwaitStart
+	}
+	return false
+}
+
+func (x *ImportLogRequest) GetBatches() []byte {
+	if x != nil {
+		return x.Batches
+	}
+	return nil
+}
+
+type ImportLogResponse struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// Where the log now ends. A new leader's may end earlier than the last one's.
+	End           int64 `protobuf:"varint,1,opt,name=end,proto3" json:"end,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *ImportLogResponse) Reset() {
+	*x = ImportLogResponse{}
+	mi := &file_leat_v1_data_proto_msgTypes[24]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *ImportLogResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*ImportLogResponse) ProtoMessage() {}
+
+func (x *ImportLogResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_leat_v1_data_proto_msgTypes[24]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use ImportLogResponse.ProtoReflect.Descriptor instead.
+func (*ImportLogResponse) Descriptor() ([]byte, []int) {
+	return file_leat_v1_data_proto_rawDescGZIP(), []int{24}
+}
+
+func (x *ImportLogResponse) GetEnd() int64 {
+	if x != nil {
+		return x.End
+	}
+	return 0
+}
+
 var File_leat_v1_data_proto protoreflect.FileDescriptor
 
 const file_leat_v1_data_proto_rawDesc = "" +
 	"\n" +
-	"\x12leat/v1/data.proto\x12\aleat.v1\x1a\x13leat/v1/error.proto\">\n" +
+	"\x12leat/v1/data.proto\x12\aleat.v1\x1a\x13leat/v1/error.proto\x1a\x19leat/v1/replication.proto\">\n" +
 	"\x05Route\x12\x19\n" +
 	"\btopic_id\x18\x01 \x01(\x06R\atopicId\x12\x1a\n" +
 	"\brevision\x18\x02 \x01(\x04R\brevision\"\xa4\x01\n" +
@@ -1544,12 +1891,43 @@ const file_leat_v1_data_proto_rawDesc = "" +
 	"\aat_time\x18\x03 \x01(\x03R\x06atTime\x12\x1d\n" +
 	"\n" +
 	"size_bytes\x18\x04 \x01(\x03R\tsizeBytes\x12$\n" +
-	"\x05error\x18\x05 \x01(\v2\x0e.leat.v1.ErrorR\x05error2\x95\x02\n" +
+	"\x05error\x18\x05 \x01(\v2\x0e.leat.v1.ErrorR\x05error\"\x9d\x01\n" +
+	"\aLogCopy\x12\x14\n" +
+	"\x05start\x18\x01 \x01(\x03R\x05start\x12\x10\n" +
+	"\x03end\x18\x02 \x01(\x03R\x03end\x12!\n" +
+	"\fleader_epoch\x18\x03 \x01(\x05R\vleaderEpoch\x12\x12\n" +
+	"\x04goal\x18\x04 \x01(\x03R\x04goal\x123\n" +
+	"\n" +
+	"compaction\x18\x05 \x01(\v2\x13.leat.v1.CompactionR\n" +
+	"compaction\"|\n" +
+	"\x10ExportLogRequest\x12$\n" +
+	"\x05route\x18\x01 \x01(\v2\x0e.leat.v1.RouteR\x05route\x12\x1c\n" +
+	"\tpartition\x18\x02 \x01(\x05R\tpartition\x12$\n" +
+	"\x04copy\x18\x03 \x01(\v2\x10.leat.v1.LogCopyR\x04copy\"k\n" +
+	"\x11ExportLogResponse\x12$\n" +
+	"\x04copy\x18\x01 \x01(\v2\x10.leat.v1.LogCopyR\x04copy\x12\x16\n" +
+	"\x06afresh\x18\x02 \x01(\bR\x06afresh\x12\x18\n" +
+	"\abatches\x18\x0f \x01(\fR\abatches\"\xff\x01\n" +
+	"\x10ImportLogRequest\x12$\n" +
+	"\x05route\x18\x01 \x01(\v2\x0e.leat.v1.RouteR\x05route\x12\x1c\n" +
+	"\tpartition\x18\x02 \x01(\x05R\tpartition\x123\n" +
+	"\n" +
+	"compaction\x18\x03 \x01(\v2\x13.leat.v1.CompactionR\n" +
+	"compaction\x12!\n" +
+	"\fcommit_below\x18\x04 \x01(\x03R\vcommitBelow\x12\x14\n" +
+	"\x05start\x18\x05 \x01(\x03R\x05start\x12\x1f\n" +
+	"\vawait_start\x18\x06 \x01(\bR\n" +
+	"awaitStart\x12\x18\n" +
+	"\abatches\x18\x0f \x01(\fR\abatches\"%\n" +
+	"\x11ImportLogResponse\x12\x10\n" +
+	"\x03end\x18\x01 \x01(\x03R\x03end2\x9f\x03\n" +
 	"\x04Data\x12@\n" +
 	"\aProduce\x12\x17.leat.v1.ProduceRequest\x1a\x18.leat.v1.ProduceResponse(\x010\x01\x12@\n" +
 	"\aConsume\x12\x17.leat.v1.ConsumeRequest\x1a\x18.leat.v1.ConsumeResponse(\x010\x01\x12H\n" +
 	"\vListOffsets\x12\x1b.leat.v1.ListOffsetsRequest\x1a\x1c.leat.v1.ListOffsetsResponse\x12?\n" +
-	"\bTruncate\x12\x18.leat.v1.TruncateRequest\x1a\x19.leat.v1.TruncateResponseBJ\n" +
+	"\bTruncate\x12\x18.leat.v1.TruncateRequest\x1a\x19.leat.v1.TruncateResponse\x12D\n" +
+	"\tExportLog\x12\x19.leat.v1.ExportLogRequest\x1a\x1a.leat.v1.ExportLogResponse0\x01\x12B\n" +
+	"\tImportLog\x12\x19.leat.v1.ImportLogRequest\x1a\x1a.leat.v1.ImportLogResponseBJ\n" +
 	"\n" +
 	"io.leat.v1B\tDataProtoP\x01Z/github.com/leatstream/leat/proto/leat/v1;leatv1b\x06proto3"
 
@@ -1565,7 +1943,7 @@ func file_leat_v1_data_proto_rawDescGZIP() []byte {
 	return file_leat_v1_data_proto_rawDescData
 }
 
-var file_leat_v1_data_proto_msgTypes = make([]protoimpl.MessageInfo, 23)
+var file_leat_v1_data_proto_msgTypes = make([]protoimpl.MessageInfo, 28)
 var file_leat_v1_data_proto_goTypes = []any{
 	(*Route)(nil),               // 0: leat.v1.Route
 	(*ProduceRequest)(nil),      // 1: leat.v1.ProduceRequest
@@ -1587,48 +1965,64 @@ var file_leat_v1_data_proto_goTypes = []any{
 	(*TopicPartitions)(nil),     // 17: leat.v1.TopicPartitions
 	(*ListOffsetsResponse)(nil), // 18: leat.v1.ListOffsetsResponse
 	(*PartitionOffsets)(nil),    // 19: leat.v1.PartitionOffsets
-	nil,                         // 20: leat.v1.Step.ParamsEntry
-	nil,                         // 21: leat.v1.TruncateRequest.StartsEntry
-	nil,                         // 22: leat.v1.TruncateResponse.ErrorsEntry
-	(*Error)(nil),               // 23: leat.v1.Error
+	(*LogCopy)(nil),             // 20: leat.v1.LogCopy
+	(*ExportLogRequest)(nil),    // 21: leat.v1.ExportLogRequest
+	(*ExportLogResponse)(nil),   // 22: leat.v1.ExportLogResponse
+	(*ImportLogRequest)(nil),    // 23: leat.v1.ImportLogRequest
+	(*ImportLogResponse)(nil),   // 24: leat.v1.ImportLogResponse
+	nil,                         // 25: leat.v1.Step.ParamsEntry
+	nil,                         // 26: leat.v1.TruncateRequest.StartsEntry
+	nil,                         // 27: leat.v1.TruncateResponse.ErrorsEntry
+	(*Error)(nil),               // 28: leat.v1.Error
+	(*Compaction)(nil),          // 29: leat.v1.Compaction
 }
 var file_leat_v1_data_proto_depIdxs = []int32{
 	0,  // 0: leat.v1.ProduceRequest.route:type_name -> leat.v1.Route
 	2,  // 1: leat.v1.ProduceRequest.appends:type_name -> leat.v1.Append
 	4,  // 2: leat.v1.ProduceResponse.results:type_name -> leat.v1.AppendResult
-	23, // 3: leat.v1.AppendResult.error:type_name -> leat.v1.Error
+	28, // 3: leat.v1.AppendResult.error:type_name -> leat.v1.Error
 	6,  // 4: leat.v1.ConsumeRequest.chain:type_name -> leat.v1.Step
 	8,  // 5: leat.v1.ConsumeRequest.subscribe:type_name -> leat.v1.Subscription
 	9,  // 6: leat.v1.ConsumeRequest.credits:type_name -> leat.v1.Credit
-	20, // 7: leat.v1.Step.params:type_name -> leat.v1.Step.ParamsEntry
+	25, // 7: leat.v1.Step.params:type_name -> leat.v1.Step.ParamsEntry
 	7,  // 8: leat.v1.Step.lookback:type_name -> leat.v1.Lookback
 	0,  // 9: leat.v1.Subscription.route:type_name -> leat.v1.Route
 	10, // 10: leat.v1.Subscription.start:type_name -> leat.v1.Position
 	10, // 11: leat.v1.ConsumeResponse.next:type_name -> leat.v1.Position
 	13, // 12: leat.v1.ConsumeResponse.failure:type_name -> leat.v1.StepFailure
-	23, // 13: leat.v1.ConsumeResponse.error:type_name -> leat.v1.Error
+	28, // 13: leat.v1.ConsumeResponse.error:type_name -> leat.v1.Error
 	12, // 14: leat.v1.ConsumeResponse.logs:type_name -> leat.v1.ModuleLog
 	0,  // 15: leat.v1.TruncateRequest.route:type_name -> leat.v1.Route
-	21, // 16: leat.v1.TruncateRequest.starts:type_name -> leat.v1.TruncateRequest.StartsEntry
-	22, // 17: leat.v1.TruncateResponse.errors:type_name -> leat.v1.TruncateResponse.ErrorsEntry
+	26, // 16: leat.v1.TruncateRequest.starts:type_name -> leat.v1.TruncateRequest.StartsEntry
+	27, // 17: leat.v1.TruncateResponse.errors:type_name -> leat.v1.TruncateResponse.ErrorsEntry
 	0,  // 18: leat.v1.ListOffsetsRequest.route:type_name -> leat.v1.Route
 	17, // 19: leat.v1.ListOffsetsRequest.others:type_name -> leat.v1.TopicPartitions
 	19, // 20: leat.v1.ListOffsetsResponse.partitions:type_name -> leat.v1.PartitionOffsets
-	23, // 21: leat.v1.PartitionOffsets.error:type_name -> leat.v1.Error
-	23, // 22: leat.v1.TruncateResponse.ErrorsEntry.value:type_name -> leat.v1.Error
-	1,  // 23: leat.v1.Data.Produce:input_type -> leat.v1.ProduceRequest
-	5,  // 24: leat.v1.Data.Consume:input_type -> leat.v1.ConsumeRequest
-	16, // 25: leat.v1.Data.ListOffsets:input_type -> leat.v1.ListOffsetsRequest
-	14, // 26: leat.v1.Data.Truncate:input_type -> leat.v1.TruncateRequest
-	3,  // 27: leat.v1.Data.Produce:output_type -> leat.v1.ProduceResponse
-	11, // 28: leat.v1.Data.Consume:output_type -> leat.v1.ConsumeResponse
-	18, // 29: leat.v1.Data.ListOffsets:output_type -> leat.v1.ListOffsetsResponse
-	15, // 30: leat.v1.Data.Truncate:output_type -> leat.v1.TruncateResponse
-	27, // [27:31] is the sub-list for method output_type
-	23, // [23:27] is the sub-list for method input_type
-	23, // [23:23] is the sub-list for extension type_name
-	23, // [23:23] is the sub-list for extension extendee
-	0,  // [0:23] is the sub-list for field type_name
+	28, // 21: leat.v1.PartitionOffsets.error:type_name -> leat.v1.Error
+	29, // 22: leat.v1.LogCopy.compaction:type_name -> leat.v1.Compaction
+	0,  // 23: leat.v1.ExportLogRequest.route:type_name -> leat.v1.Route
+	20, // 24: leat.v1.ExportLogRequest.copy:type_name -> leat.v1.LogCopy
+	20, // 25: leat.v1.ExportLogResponse.copy:type_name -> leat.v1.LogCopy
+	0,  // 26: leat.v1.ImportLogRequest.route:type_name -> leat.v1.Route
+	29, // 27: leat.v1.ImportLogRequest.compaction:type_name -> leat.v1.Compaction
+	28, // 28: leat.v1.TruncateResponse.ErrorsEntry.value:type_name -> leat.v1.Error
+	1,  // 29: leat.v1.Data.Produce:input_type -> leat.v1.ProduceRequest
+	5,  // 30: leat.v1.Data.Consume:input_type -> leat.v1.ConsumeRequest
+	16, // 31: leat.v1.Data.ListOffsets:input_type -> leat.v1.ListOffsetsRequest
+	14, // 32: leat.v1.Data.Truncate:input_type -> leat.v1.TruncateRequest
+	21, // 33: leat.v1.Data.ExportLog:input_type -> leat.v1.ExportLogRequest
+	23, // 34: leat.v1.Data.ImportLog:input_type -> leat.v1.ImportLogRequest
+	3,  // 35: leat.v1.Data.Produce:output_type -> leat.v1.ProduceResponse
+	11, // 36: leat.v1.Data.Consume:output_type -> leat.v1.ConsumeResponse
+	18, // 37: leat.v1.Data.ListOffsets:output_type -> leat.v1.ListOffsetsResponse
+	15, // 38: leat.v1.Data.Truncate:output_type -> leat.v1.TruncateResponse
+	22, // 39: leat.v1.Data.ExportLog:output_type -> leat.v1.ExportLogResponse
+	24, // 40: leat.v1.Data.ImportLog:output_type -> leat.v1.ImportLogResponse
+	35, // [35:41] is the sub-list for method output_type
+	29, // [29:35] is the sub-list for method input_type
+	29, // [29:29] is the sub-list for extension type_name
+	29, // [29:29] is the sub-list for extension extendee
+	0,  // [0:29] is the sub-list for field type_name
 }
 
 func init() { file_leat_v1_data_proto_init() }
@@ -1637,6 +2031,7 @@ func file_leat_v1_data_proto_init() {
 		return
 	}
 	file_leat_v1_error_proto_init()
+	file_leat_v1_replication_proto_init()
 	file_leat_v1_data_proto_msgTypes[4].OneofWrappers = []any{
 		(*AppendResult_BaseOffset)(nil),
 		(*AppendResult_Error)(nil),
@@ -1650,7 +2045,7 @@ func file_leat_v1_data_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_leat_v1_data_proto_rawDesc), len(file_leat_v1_data_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   23,
+			NumMessages:   28,
 			NumExtensions: 0,
 			NumServices:   1,
 		},

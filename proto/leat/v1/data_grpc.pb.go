@@ -23,6 +23,8 @@ const (
 	Data_Consume_FullMethodName     = "/leat.v1.Data/Consume"
 	Data_ListOffsets_FullMethodName = "/leat.v1.Data/ListOffsets"
 	Data_Truncate_FullMethodName    = "/leat.v1.Data/Truncate"
+	Data_ExportLog_FullMethodName   = "/leat.v1.Data/ExportLog"
+	Data_ImportLog_FullMethodName   = "/leat.v1.Data/ImportLog"
 )
 
 // DataClient is the client API for Data service.
@@ -41,6 +43,11 @@ type DataClient interface {
 	// Truncate removes partitions' oldest records, and returns once no in-sync
 	// replica has them. Repeating it changes nothing more.
 	Truncate(ctx context.Context, in *TruncateRequest, opts ...grpc.CallOption) (*TruncateResponse, error)
+	// ExportLog sends a partition's stored batches, for a backup. It ends when the copy
+	// covers all that was acknowledged before it was begun.
+	ExportLog(ctx context.Context, in *ExportLogRequest, opts ...grpc.CallOption) (grpc.ServerStreamingClient[ExportLogResponse], error)
+	// ImportLog appends exported batches to a partition that is being restored.
+	ImportLog(ctx context.Context, in *ImportLogRequest, opts ...grpc.CallOption) (*ImportLogResponse, error)
 }
 
 type dataClient struct {
@@ -97,6 +104,35 @@ func (c *dataClient) Truncate(ctx context.Context, in *TruncateRequest, opts ...
 	return out, nil
 }
 
+func (c *dataClient) ExportLog(ctx context.Context, in *ExportLogRequest, opts ...grpc.CallOption) (grpc.ServerStreamingClient[ExportLogResponse], error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	stream, err := c.cc.NewStream(ctx, &Data_ServiceDesc.Streams[2], Data_ExportLog_FullMethodName, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	x := &grpc.GenericClientStream[ExportLogRequest, ExportLogResponse]{ClientStream: stream}
+	if err := x.ClientStream.SendMsg(in); err != nil {
+		return nil, err
+	}
+	if err := x.ClientStream.CloseSend(); err != nil {
+		return nil, err
+	}
+	return x, nil
+}
+
+// This type alias is provided for backwards compatibility with existing code that references the prior non-generic stream type by name.
+type Data_ExportLogClient = grpc.ServerStreamingClient[ExportLogResponse]
+
+func (c *dataClient) ImportLog(ctx context.Context, in *ImportLogRequest, opts ...grpc.CallOption) (*ImportLogResponse, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(ImportLogResponse)
+	err := c.cc.Invoke(ctx, Data_ImportLog_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
 // DataServer is the server API for Data service.
 // All implementations must embed UnimplementedDataServer
 // for forward compatibility.
@@ -113,6 +149,11 @@ type DataServer interface {
 	// Truncate removes partitions' oldest records, and returns once no in-sync
 	// replica has them. Repeating it changes nothing more.
 	Truncate(context.Context, *TruncateRequest) (*TruncateResponse, error)
+	// ExportLog sends a partition's stored batches, for a backup. It ends when the copy
+	// covers all that was acknowledged before it was begun.
+	ExportLog(*ExportLogRequest, grpc.ServerStreamingServer[ExportLogResponse]) error
+	// ImportLog appends exported batches to a partition that is being restored.
+	ImportLog(context.Context, *ImportLogRequest) (*ImportLogResponse, error)
 	mustEmbedUnimplementedDataServer()
 }
 
@@ -134,6 +175,12 @@ func (UnimplementedDataServer) ListOffsets(context.Context, *ListOffsetsRequest)
 }
 func (UnimplementedDataServer) Truncate(context.Context, *TruncateRequest) (*TruncateResponse, error) {
 	return nil, status.Error(codes.Unimplemented, "method Truncate not implemented")
+}
+func (UnimplementedDataServer) ExportLog(*ExportLogRequest, grpc.ServerStreamingServer[ExportLogResponse]) error {
+	return status.Error(codes.Unimplemented, "method ExportLog not implemented")
+}
+func (UnimplementedDataServer) ImportLog(context.Context, *ImportLogRequest) (*ImportLogResponse, error) {
+	return nil, status.Error(codes.Unimplemented, "method ImportLog not implemented")
 }
 func (UnimplementedDataServer) mustEmbedUnimplementedDataServer() {}
 func (UnimplementedDataServer) testEmbeddedByValue()              {}
@@ -206,6 +253,35 @@ func _Data_Truncate_Handler(srv interface{}, ctx context.Context, dec func(inter
 	return interceptor(ctx, in, info, handler)
 }
 
+func _Data_ExportLog_Handler(srv interface{}, stream grpc.ServerStream) error {
+	m := new(ExportLogRequest)
+	if err := stream.RecvMsg(m); err != nil {
+		return err
+	}
+	return srv.(DataServer).ExportLog(m, &grpc.GenericServerStream[ExportLogRequest, ExportLogResponse]{ServerStream: stream})
+}
+
+// This type alias is provided for backwards compatibility with existing code that references the prior non-generic stream type by name.
+type Data_ExportLogServer = grpc.ServerStreamingServer[ExportLogResponse]
+
+func _Data_ImportLog_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(ImportLogRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(DataServer).ImportLog(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: Data_ImportLog_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(DataServer).ImportLog(ctx, req.(*ImportLogRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
 // Data_ServiceDesc is the grpc.ServiceDesc for Data service.
 // It's only intended for direct use with grpc.RegisterService,
 // and not to be introspected or modified (even as a copy)
@@ -221,6 +297,10 @@ var Data_ServiceDesc = grpc.ServiceDesc{
 			MethodName: "Truncate",
 			Handler:    _Data_Truncate_Handler,
 		},
+		{
+			MethodName: "ImportLog",
+			Handler:    _Data_ImportLog_Handler,
+		},
 	},
 	Streams: []grpc.StreamDesc{
 		{
@@ -234,6 +314,11 @@ var Data_ServiceDesc = grpc.ServiceDesc{
 			Handler:       _Data_Consume_Handler,
 			ServerStreams: true,
 			ClientStreams: true,
+		},
+		{
+			StreamName:    "ExportLog",
+			Handler:       _Data_ExportLog_Handler,
+			ServerStreams: true,
 		},
 	},
 	Metadata: "leat/v1/data.proto",

@@ -325,7 +325,9 @@ type Topic struct {
 	Id     uint64       `protobuf:"fixed64,2,opt,name=id,proto3" json:"id,omitempty"`
 	Config *TopicConfig `protobuf:"bytes,3,opt,name=config,proto3" json:"config,omitempty"`
 	// The definition whose state it holds, as KIND:NAME. It cannot then be deleted or truncated.
-	Owner         string `protobuf:"bytes,4,opt,name=owner,proto3" json:"owner,omitempty"`
+	Owner string `protobuf:"bytes,4,opt,name=owner,proto3" json:"owner,omitempty"`
+	// It is being filled from a backup, and can be neither read nor written.
+	Restoring     bool `protobuf:"varint,5,opt,name=restoring,proto3" json:"restoring,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -386,6 +388,13 @@ func (x *Topic) GetOwner() string {
 		return x.Owner
 	}
 	return ""
+}
+
+func (x *Topic) GetRestoring() bool {
+	if x != nil {
+		return x.Restoring
+	}
+	return false
 }
 
 // TopicConfig is what a topic's owner chooses. In a request, zero means the
@@ -972,12 +981,13 @@ const file_leat_v1_resources_proto_rawDesc = "" +
 	"\n" +
 	"task_kinds\x18\n" +
 	" \x03(\tR\ttaskKinds\x12\x1c\n" +
-	"\tabilities\x18\v \x03(\tR\tabilities\"o\n" +
+	"\tabilities\x18\v \x03(\tR\tabilities\"\x8d\x01\n" +
 	"\x05Topic\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x0e\n" +
 	"\x02id\x18\x02 \x01(\x06R\x02id\x12,\n" +
 	"\x06config\x18\x03 \x01(\v2\x14.leat.v1.TopicConfigR\x06config\x12\x14\n" +
-	"\x05owner\x18\x04 \x01(\tR\x05owner\"\xc6\x03\n" +
+	"\x05owner\x18\x04 \x01(\tR\x05owner\x12\x1c\n" +
+	"\trestoring\x18\x05 \x01(\bR\trestoring\"\xc6\x03\n" +
 	"\vTopicConfig\x12\x1e\n" +
 	"\n" +
 	"partitions\x18\x01 \x01(\x05R\n" +
