@@ -19,6 +19,7 @@ import (
 //
 //	start-cluster              start a local cluster on free ports, and use it
 //	exits STATUS leat ARG...   expect that status, and an error as the last line
+//	procedure HEADING          run the commands under a heading of docs/operations.md
 //	printf FILE TEXT [COUNT]   write text, with Go's escapes, COUNT times
 //	seq FILE N                 write the lines 1 to N
 //	guest NAME                 write the test module NAME.wasm
@@ -41,6 +42,7 @@ func TestScripts(t *testing.T) {
 			"exits":         scriptExits,
 			"printf":        scriptPrintf,
 			"seq":           scriptSeq,
+			"procedure":     scriptProcedure,
 			"guest":         scriptGuest,
 		},
 	})
@@ -60,6 +62,19 @@ func deleteCluster(t testing.TB, environment []string) {
 func scriptStartCluster(ts *testscript.TestScript, _ bool, _ []string) {
 	ts.Setenv("LEAT_CLUSTER", "")
 	ts.Check(ts.Exec("leat", "cluster", "start", "--port", "0"))
+}
+
+// scriptProcedure runs the commands under a heading of docs/operations.md, as they are written.
+func scriptProcedure(ts *testscript.TestScript, _ bool, args []string) {
+	manual, err := os.ReadFile("../../docs/operations.md")
+	ts.Check(err)
+	_, section, _ := strings.Cut(string(manual), "\n## "+args[0]+"\n")
+	section, _, _ = strings.Cut(section, "\n## ")
+	_, commands, found := strings.Cut(section, "```sh\n")
+	if commands, _, _ = strings.Cut(commands, "```"); !found {
+		ts.Fatalf("%q has no commands", args[0])
+	}
+	ts.Check(ts.Exec("sh", "-ec", commands))
 }
 
 func scriptExits(ts *testscript.TestScript, _ bool, args []string) {
