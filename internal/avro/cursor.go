@@ -36,6 +36,10 @@ func (c *cursor) finish() error {
 }
 
 func (c *cursor) long() int64 {
+	if c.at < len(c.data) && c.data[c.at] < 0x80 { // as most lengths and positions are
+		c.at++
+		return unzigzag(uint64(c.data[c.at-1]))
+	}
 	raw, size := binary.Uvarint(c.data[c.at:])
 	if size <= 0 {
 		if size == 0 {
@@ -46,8 +50,10 @@ func (c *cursor) long() int64 {
 		return 0
 	}
 	c.at += size
-	return int64(raw>>1) ^ -int64(raw&1)
+	return unzigzag(raw)
 }
+
+func unzigzag(raw uint64) int64 { return int64(raw>>1) ^ -int64(raw&1) }
 
 // integer reads an int or a long.
 func (c *cursor) integer(k kind) int64 {
@@ -139,9 +145,8 @@ func (c *cursor) choice(t *node, n int) int {
 
 // spend accounts for values that are about to be read.
 func (c *cursor) spend(at int, values uint64) bool {
-	if values > uint64(c.values) {
-		c.fail(at, "the data claims more values than its size allows, which is %d and %d for each byte", freeValues, valuesPerByte)
-		return false
+	if values > uint64(max(c.values, 0)) {
+		return c.failAtLimit(at)
 	}
 	c.values -= int(values)
 	return true
@@ -149,11 +154,18 @@ func (c *cursor) spend(at int, values uint64) bool {
 
 // enter goes into a value that holds others. The caller decrements depth when it is done.
 func (c *cursor) enter(fields int) bool {
-	if c.depth++; c.depth > maxDepth {
-		c.fail(c.at, "the value is nested more than %d deep", maxDepth)
-		return false
+	c.depth++
+	c.values -= fields
+	return c.depth <= maxDepth && c.values >= 0 || c.failAtLimit(c.at)
+}
+
+// failAtLimit returns false.
+func (c *cursor) failAtLimit(at int) bool {
+	if c.depth > maxDepth {
+		c.fail(at, "the value is nested more than %d deep", maxDepth)
 	}
-	return c.spend(c.at, uint64(fields))
+	c.fail(at, "the data claims more values than its size allows, which is %d and %d for each byte", freeValues, valuesPerByte)
+	return false
 }
 
 // A block is the part of an array or a map that is being read.

@@ -98,7 +98,7 @@ func (d *decoding) value(out []byte, p *plan) []byte {
 	case doubleKind:
 		return appendFloat(out, d.number(p.writer.kind), 64)
 	case stringKind:
-		return jsontree.AppendString(out, d.text(d.blob(p.writer)))
+		return d.quote(out, d.blob(p.writer))
 	case bytesKind, fixedKind:
 		b := d.blob(p.writer)
 		if p.writer.kind == stringKind {
@@ -118,6 +118,15 @@ func (d *decoding) value(out []byte, p *plan) []byte {
 		return append(d.items(append(out, '{'), p), '}')
 	}
 	return append(out, "null"...)
+}
+
+// quote appends the bytes just read as a string.
+func (d *decoding) quote(out, text []byte) []byte {
+	plainEnd := len(out) + len(text) + len(`""`)
+	if out = jsontree.AppendString(out, view(text)); len(out) != plainEnd {
+		d.text(text) // only now, since what is not UTF-8 gets escaped
+	}
+	return out
 }
 
 func (d *decoding) tagged(out []byte, p *plan) []byte {

@@ -31,9 +31,12 @@ func (c *cursor) skipFields(t *node) {
 	if !c.enter(len(t.fields)) {
 		return
 	}
-	for _, f := range t.fields {
-		if c.skip(f.typ); c.err != nil {
-			c.err = c.err.inField(f.name)
+	for rest := t.fields; len(rest) > 0; rest = rest[1:] {
+		if rest = rest[c.skim(rest):]; len(rest) == 0 {
+			break
+		}
+		if c.skip(rest[0].typ); c.err != nil {
+			c.err = c.err.inField(rest[0].name)
 			return
 		}
 	}
