@@ -57,6 +57,8 @@ func TestInteropBrokerRows(t *testing.T) {
 
 func TestInteropHTTPConnectorRows(t *testing.T) { measureTiny(t, `^connector/http`, "") }
 
+func TestInteropBackupRows(t *testing.T) { measureTiny(t, `^backup`, "") }
+
 func TestInteropAvroRows(t *testing.T) { measureTiny(t, `^avro/.*/128B`, "") }
 
 func TestInteropMQTTSourceRows(t *testing.T) { measureTiny(t, `^connector/mqtt`, "") }

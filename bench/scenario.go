@@ -79,6 +79,7 @@ func (l *lab) scenarios() []scenario {
 		l.crowd(),
 		l.fullNode(),
 		l.compaction(smallSynced),
+		l.backup(shape{replicas: 1, durability: synced, size: 1 << 10}),
 		l.dashboard(1),
 		l.dashboard(dashboardPartitions),
 	)

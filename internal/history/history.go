@@ -172,13 +172,18 @@ func (p *Partition) FinalFrom(node int, start int64, values [][]byte) {
 	p.history.mu.Lock()
 	defer p.history.mu.Unlock()
 	p.checkStart(node, start, true)
+	p.finals[node], p.starts[node] = p.identifyAll(start, values), start
+}
+
+// identifyAll returns the log that has these values from an offset on.
+func (p *Partition) identifyAll(start int64, values [][]byte) []*Record {
 	log := make([]*Record, start+int64(len(values)))
 	for i, value := range values {
 		if offset := start + int64(i); value != nil || !p.compacted {
 			log[offset] = p.identify(offset, value)
 		}
 	}
-	p.finals[node], p.starts[node] = log, start
+	return log
 }
 
 // witness notes that a record is at an offset for good.

@@ -41,7 +41,7 @@ func (p *planner) describe(task *scv1.Task, reported Reported) *leatv1.Task {
 	status := &leatv1.TaskStatus{State: leatv1.TaskState_TASK_STATE_STARTING}
 	described := &leatv1.Task{Spec: p.specs[taskName(task)], Id: task.GetId(), CreatedUnixMs: task.GetCreatedUnixMs(), NodeId: task.GetHome(), Status: status}
 	a := task.GetAssignment()
-	if a.GetVersion() != p.version(task) {
+	if max(a.GetVersion(), task.GetEnding().GetVersion()) != p.version(task) { // a restored ending has no assignment
 		if _, obstacle := p.choose(task); obstacle != "" {
 			status.State, status.Error = leatv1.TaskState_TASK_STATE_WAITING, obstacle
 		}

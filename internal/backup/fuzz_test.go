@@ -1,0 +1,34 @@
+package backup
+
+import (
+	"io"
+	"os"
+	"path/filepath"
+	"testing"
+
+	"github.com/leatstream/leat/internal/batch"
+)
+
+// FuzzVerify gives files checksums that match, so that what lies behind those is reached.
+func FuzzVerify(f *testing.F) {
+	f.Add([]byte(batch.Empty(0, 3, 1)), []byte("\x07\x0a\x05topic"), int64(3))
+	f.Fuzz(func(t *testing.T, batches, resources []byte, end int64) {
+		b := &Backup{&Manifest{Logs: []Log{{End: end}}}, t.TempDir()}
+		write := func(name string, contents *Contents, data []byte) {
+			_, _ = contents.Write(data)
+			if err := os.WriteFile(filepath.Join(b.dir, name), data, 0o600); err != nil {
+				t.Fatal(err)
+			}
+		}
+		write(b.Logs[0].fileName(), &b.Logs[0].Contents, batches)
+		write(metadataName, &b.Metadata, resources)
+		write(positionsName, &b.Positions, nil)
+		_, err := b.Verify(t.Context(), io.Discard)
+		if got, fault := checkBatches(batches, 0); err == nil && (fault != nil || got != end) {
+			t.Fatalf("a log that ends at %d, with %v, passes for one that ends at %d", got, fault, end)
+		}
+		if _, err := decodeManifest(resources); err == nil && len(resources) < len(`{"format":1}`) {
+			t.Fatalf("%q passes for a manifest", resources)
+		}
+	})
+}
