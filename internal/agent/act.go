@@ -23,6 +23,7 @@ func (s *session) act(m message) error {
 	case warp.Sync:
 		return s.link(t, m.came, s.queue.Sync)
 	case warp.Unlink:
+		s.queue.AwaitSync(t.node, t.lane)
 		s.queue.Unlink(t.node, t.lane)
 		s.forget(t)
 	case warp.Auth:

@@ -63,7 +63,7 @@ func (s *session) hold(t target, a state.Address) (err error) {
 	defer l.listener.leave() // only after joining again, so that nothing is missed
 	if l.listener = nil; a.Lane.Kind == spec.Command {
 		l.listener, err = s.taps.listen(s.life, a.Lane.Topic, func(cause error) {
-			if _, linked := s.queue.Links(t.node, t.lane); linked {
+			if s.queue.Has(t.node, t.lane) {
 				s.end(cause)
 			}
 		})
@@ -81,7 +81,7 @@ func (s *session) forget(t target) {
 
 func (s *session) forgetEnded() {
 	for t := range s.links {
-		if _, linked := s.queue.Links(t.node, t.lane); !linked {
+		if !s.queue.Has(t.node, t.lane) {
 			s.forget(t)
 		}
 	}

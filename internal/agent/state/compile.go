@@ -3,6 +3,7 @@ package state
 import (
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/leatstream/leat/internal/agent/spec"
 	"github.com/leatstream/leat/internal/agent/warp"
@@ -12,6 +13,9 @@ type agentType struct {
 	spec.Type
 	lanes   map[string]*lane
 	follows []string
+	// changing is held to change the type's stored lanes, or to keep them and all that derives
+	// from them still. It is taken before the store's lock.
+	changing sync.Mutex
 }
 
 // A lane shows each agent one cell of a table. One that follows another has no table of its own.
@@ -96,7 +100,12 @@ func (c compiler) derive(l *lane, source view) view {
 	if t.keyed {
 		t.member = newTemplate(l.From.Node, source.terms)
 	}
-	t.catchUp()
+	origin := c.types[l.origin]
+	origin.changing.Lock()
+	defer origin.changing.Unlock()
+	c.store.mu.Lock()
+	defer c.store.mu.Unlock()
+	c.store.visit(t.source, t.follow)
 	source.table.derived = append(source.table.derived, t)
 	return view{t, own}
 }

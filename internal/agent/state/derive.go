@@ -17,13 +17,6 @@ type derivation struct {
 	members shrinkingMap[*entry]
 }
 
-func (t *table) catchUp() {
-	for id, added := range t.source.contents {
-		t.follow(id, added)
-	}
-	t.store.settle()
-}
-
 // follow takes in a change to one of the source's cells.
 func (t *table) follow(sourceID string, ch change) {
 	for i, term := range t.takes {

@@ -17,6 +17,8 @@ type link struct {
 	head string
 	// unsent has the messages that a later change may still replace, by key. The queue's lock guards it.
 	unsent shrinkingMap[*message]
+	// synced is that of its latest snapshot with entries, until that is known to have been sent.
+	synced chan struct{}
 }
 
 // A linkName is a node and a lane as the client spelled them, which replies repeat.
@@ -55,8 +57,39 @@ func (q *Queue) Sync(node, lane string) error {
 		return nil
 	}
 	snapshot := l.lane.table.snapshot(l.cell.id)
-	q.add(&message{kind: syncing, link: l, value: snapshot.Value, snapshot: &snapshot})
+	c := &cursor{link: l, of: snapshot}
+	if snapshot.Len() > 0 {
+		c.synced = make(chan struct{})
+		l.synced = c.synced
+	}
+	q.add(&message{kind: syncing, link: l, value: snapshot.Value, sync: c})
 	return nil
+}
+
+// AwaitSync returns once a link has no entries of a snapshot left to send, or the queue is done.
+// Call it before Unlink: only while there is a link is a snapshot's memory counted.
+func (q *Queue) AwaitSync(node, lane string) {
+	var synced chan struct{}
+	q.store.mu.Lock()
+	if l := q.links[linkName{node, lane}]; l != nil {
+		synced = l.synced
+	}
+	q.store.mu.Unlock()
+	if synced != nil {
+		select {
+		case <-synced:
+		case <-q.done:
+		}
+	}
+}
+
+func (l *link) isSyncing() bool {
+	select {
+	case <-l.synced:
+		l.synced = nil
+	default:
+	}
+	return l.synced != nil
 }
 
 func (q *Queue) link(name linkName) (l *link, isNew bool, err error) {
@@ -90,11 +123,11 @@ func (q *Queue) Unlink(node, lane string) bool {
 	return l != nil
 }
 
-// Links returns how many links the queue has, and whether this is one of them.
-func (q *Queue) Links(node, lane string) (n int, has bool) {
+// Has reports whether the queue has a link.
+func (q *Queue) Has(node, lane string) bool {
 	q.store.mu.Lock()
 	defer q.store.mu.Unlock()
-	return len(q.links), q.links[linkName{node, lane}] != nil
+	return q.links[linkName{node, lane}] != nil
 }
 
 // Close ends the queue's links, without a word, and drops what it holds.
@@ -127,26 +160,29 @@ func (l *link) detach() {
 
 // tell queues a change in the place of an unsent one for the same key, if there is one.
 func (l *link) tell(ch change) {
-	kind, key := replaced, ""
+	kind, key, q := replaced, ch.key(), l.queue
 	if ch.entry != nil {
-		if kind, key = removed, ch.entry.keyText; ch.has {
+		if kind = removed; ch.has {
 			kind = updated
 		}
 	}
-	q := l.queue
+	inBulk := kind == removed || q.store.rebuilding
 	q.mu.Lock()
 	defer q.mu.Unlock()
 	switch m := l.unsent.get(key); {
 	case q.err != nil:
 	case m == nil:
-		m = &message{kind: kind, link: l, key: key, value: ch.new, isNewKey: !ch.had}
+		m = &message{kind: kind, link: l, key: key, value: ch.new, isNewKey: !ch.had, inBulk: inBulk}
+		if l.isSyncing() {
+			m.kept = int32(len(ch.old))
+		}
 		l.unsent.put(key, m)
 		q.push(m)
 	case m.isNewKey && !ch.has: // the client need never know
 		q.take(m)
 	default:
-		q.bytes -= m.size()
-		m.kind, m.value = kind, ch.new
+		q.refund(m)
+		m.kind, m.value, m.inBulk = kind, ch.new, inBulk
 		q.charge(m)
 	}
 }

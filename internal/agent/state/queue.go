@@ -3,21 +3,12 @@ package state
 import (
 	"errors"
 	"sync"
-
-	"github.com/leatstream/leat/internal/agent/warp"
 )
 
 // The errors that end a queue.
 var (
 	ErrOverflow = errors.New("the client is too far behind its links; read faster, or link to less")
 	ErrClosed   = errors.New("the connection is closed")
-)
-
-const (
-	// messageOverhead is about what a message costs beside its text.
-	messageOverhead = 128
-	// entriesAtOnce is how many of a snapshot's entries one search of it finds.
-	entriesAtOnce = 64
 )
 
 // A Queue holds one client's links, and the WARP messages that it has yet to be sent. Adding to it
@@ -31,39 +22,16 @@ type Queue struct {
 
 	mu sync.Mutex
 	// ring.next is the oldest message, and ring.prev the newest.
-	ring  message
-	bytes int
-	err   error
+	ring       message
+	bytes, lag int // the sums of the messages' sizes
+	err        error
 
 	// sync is the one that Next is in the middle of.
 	sync *cursor
 }
 
-type messageKind uint8
-
-const (
-	verbatim  messageKind = iota // value is a whole envelope
-	commanded                    // an event of a command lane
-	replaced                     // of a value lane
-	updated
-	removed
-	syncing // all of a snapshot's events, and @synced
-)
-
-type message struct {
-	prev, next *message
-	link       *link
-	key, value string
-	snapshot   *Snapshot
-	kind       messageKind
-	// isNewKey is set if the client does not have the key.
-	isNewKey bool
-}
-
-func (m *message) size() int { return messageOverhead + len(m.key) + len(m.value) }
-
-// NewQueue returns a queue that overflows if it is added to while it holds more than limit bytes.
-// A map's snapshot shares the store's memory, and counts as one small message. Close it when done.
+// NewQueue returns a queue that overflows if it is added to while it holds more than limit bytes,
+// apart from snapshots, removals and a rebuild's changes. Close it when done.
 func (s *Store) NewQueue(limit int) *Queue {
 	q := &Queue{store: s, limit: limit, links: map[linkName]*link{}, ready: make(chan struct{}, 1), done: make(chan struct{})}
 	q.ring.prev, q.ring.next = &q.ring, &q.ring
@@ -83,7 +51,7 @@ func (q *Queue) Err() error {
 	return q.err
 }
 
-// Bytes is how much the queue holds, as its limit counts it.
+// Bytes is how much the queue holds. Of a snapshot, that is what the store no longer has.
 func (q *Queue) Bytes() int {
 	q.mu.Lock()
 	defer q.mu.Unlock()
@@ -117,16 +85,22 @@ func (q *Queue) push(m *message) {
 }
 
 func (q *Queue) charge(m *message) {
-	if q.bytes > q.limit {
+	if q.lag > q.limit {
 		q.fail(ErrOverflow)
-	} else {
-		q.bytes += m.size()
+		return
 	}
+	held, lag := m.size()
+	q.bytes, q.lag = q.bytes+held, q.lag+lag
+}
+
+func (q *Queue) refund(m *message) {
+	held, lag := m.size()
+	q.bytes, q.lag = q.bytes-held, q.lag-lag
 }
 
 func (q *Queue) take(m *message) {
 	m.prev.next, m.next.prev = m.next, m.prev
-	q.bytes -= m.size()
+	q.refund(m)
 	if m.link != nil && m.link.unsent.get(m.key) == m {
 		m.link.unsent.delete(m.key)
 	}
@@ -158,42 +132,4 @@ func (q *Queue) Next(dst []byte) ([]byte, bool) {
 		return dst, false
 	}
 	return q.print(dst, m), true
-}
-
-func (q *Queue) print(dst []byte, m *message) []byte {
-	switch m.kind {
-	case verbatim:
-		return append(dst, m.value...)
-	case updated:
-		return warp.AppendUpdate(append(dst, m.link.head...), m.key, m.value)
-	case removed:
-		return warp.AppendRemove(append(dst, m.link.head...), m.key)
-	case syncing:
-		if q.sync = (&cursor{link: m.link, of: *m.snapshot}); m.snapshot.Keyed {
-			return q.continueSync(dst)
-		}
-	}
-	return warp.AppendBody(append(dst, m.link.head...), m.value)
-}
-
-// A cursor is a place in a snapshot that is being sent.
-type cursor struct {
-	link  *link
-	of    Snapshot
-	last  *entry
-	ahead []*entry
-}
-
-func (q *Queue) continueSync(dst []byte) []byte {
-	c := q.sync
-	if len(c.ahead) == 0 {
-		c.ahead = make([]*entry, 0, min(c.of.Len(), entriesAtOnce))
-		c.of.ascend(c.last, func(e *entry) bool { c.ahead = append(c.ahead, e); return len(c.ahead) < entriesAtOnce })
-	}
-	if len(c.ahead) == 0 {
-		q.sync = nil
-		return append(dst, c.link.name.envelope(warp.Synced)...)
-	}
-	c.last, c.ahead = c.ahead[0], c.ahead[1:]
-	return warp.AppendUpdate(append(dst, c.link.head...), c.last.keyText, c.last.value)
 }

@@ -49,6 +49,8 @@ func (r *Rebuild) Commit() {
 	if r.decoder.of == nil {
 		return
 	}
+	r.decoder.of.changing.Lock()
+	defer r.decoder.of.changing.Unlock()
 	r.store.mu.Lock()
 	defer r.store.mu.Unlock()
 	var differences []update
@@ -56,7 +58,7 @@ func (r *Rebuild) Commit() {
 		if !l.Stored() {
 			continue
 		}
-		for id, held := range l.table.contents {
+		r.store.visit(l.table, func(id string, held change) {
 			removal := update{table: l.table, cell: id, entry: held.entry, remove: true}
 			switch u, kept := r.updates[removal.slot()]; {
 			case !kept:
@@ -64,11 +66,13 @@ func (r *Rebuild) Commit() {
 			case u.entry == nil && u.value == held.new, u.entry != nil && u.entry.value == held.new:
 				delete(r.updates, removal.slot())
 			}
-		}
+		})
 	}
 	for _, u := range r.updates {
 		differences = append(differences, u)
 	}
+	r.store.rebuilding = true
 	r.store.apply(differences)
+	r.store.rebuilding = false
 	r.decoder.of, r.updates = nil, nil
 }

@@ -30,20 +30,27 @@ func (s Snapshot) Entries(yield func(key, value string) bool) {
 	s.ascend(nil, func(e *entry) bool { return yield(e.keyText, e.value) })
 }
 
-// Removed yields the keys, as canonical Recon, that a Clear, a Drop or a Take deletes.
+// Removed yields the keys, as canonical Recon, that a Clear, a Drop or a Take deletes. It
+// spends no time on those that stay.
 func (s Snapshot) Removed(by warp.Change) iter.Seq[string] {
 	return func(yield func(string) bool) {
-		seen := 0
-		for key := range s.Entries {
-			seen++
-			if by.Op == warp.Take && seen <= by.N {
-				continue
-			}
-			if by.Op == warp.Drop && seen > by.N || !yield(key) {
-				return
+		var lastKept *entry
+		left := s.Len()
+		if by.Op == warp.Drop {
+			left = min(left, by.N)
+		} else if by.Op == warp.Take && by.N > 0 {
+			if left -= by.N; left > 0 {
+				lastKept = s.beforeLast(left)
 			}
 		}
+		s.ascend(lastKept, func(e *entry) bool { left--; return left >= 0 && yield(e.keyText) })
 	}
+}
+
+// beforeLast returns the entry before the last n.
+func (s Snapshot) beforeLast(n int) (found *entry) {
+	s.entries.Descend(func(e *entry) bool { found, n = e, n-1; return n >= 0 })
+	return found
 }
 
 // ascend visits the entries that come after one, or all if that is nil.

@@ -69,9 +69,7 @@ func (t *table) dropIfUnused(c *cell) {
 
 // set has an event go out even if the value is the same, as Swim does.
 func (t *table) set(c *cell, value string) {
-	for link := range c.links {
-		link.tell(change{has: true, had: true, new: t.shown(value)})
-	}
+	t.store.news.post(c, change{has: true, had: true, new: t.shown(value)})
 	t.setQuietly(c, value)
 }
 
@@ -113,9 +111,7 @@ func (t *table) remove(id string, e *entry) {
 }
 
 func (t *table) changed(c *cell, ch change) {
-	for link := range c.links {
-		link.tell(ch)
-	}
+	t.store.news.post(c, ch)
 	t.passOn(c.id, ch)
 }
 
@@ -124,6 +120,14 @@ func (t *table) passOn(id string, ch change) {
 	for _, derived := range t.derived {
 		derived.follow(id, ch)
 	}
+}
+
+// key is empty for a value.
+func (ch change) key() string {
+	if ch.entry == nil {
+		return ""
+	}
+	return ch.entry.keyText
 }
 
 func (ch change) growth() int {
