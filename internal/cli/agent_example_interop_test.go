@@ -3,19 +3,17 @@
 package cli_test
 
 import (
-	"context"
 	"fmt"
 	"net/http"
 	"net/http/httptest"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"strings"
 	"testing"
 
-	"github.com/chromedp/chromedp"
-
+	"github.com/leatstream/leat/internal/browsertest"
 	"github.com/leatstream/leat/internal/mosquittotest"
+	"github.com/leatstream/leat/internal/nodetest"
 )
 
 const agentsExample = "../../examples/agents"
@@ -31,31 +29,6 @@ func (s *shell) exampleWith(name, usual, own string) string {
 	return s.file(before + own + after)
 }
 
-// openPage returns a function that waits for the page to show some words.
-func openPage(t *testing.T, url string) (await func(words string)) {
-	path, err := exec.LookPath("chromium")
-	check(t, err)
-	allocator, stop := chromedp.NewExecAllocator(context.WithoutCancel(t.Context()), append(chromedp.DefaultExecAllocatorOptions[:],
-		chromedp.ExecPath(path), chromedp.DisableGPU, chromedp.Flag("disable-component-update", true),
-		chromedp.Flag("no-proxy-server", true), chromedp.Flag("host-resolver-rules", "MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"))...)
-	t.Cleanup(stop)
-	tab, closeTab := chromedp.NewContext(allocator)
-	t.Cleanup(closeTab)
-	_, err = chromedp.Run(tab, chromedp.Navigate(url))
-	check(t, err)
-	return func(words string) {
-		t.Helper()
-		var shown string
-		if !eventually(func() bool {
-			shown, err = chromedp.Run(tab, chromedp.Evaluate[string]("document.body.innerText"))
-			check(t, err)
-			return strings.Contains(strings.Join(strings.Fields(shown), " "), words)
-		}) {
-			t.Fatalf("no %q on the page:\n%s", words, shown)
-		}
-	}
-}
-
 func TestInteropTheAgentsExampleShowsTheCityLive(t *testing.T) {
 	t.Parallel()
 	site := httptest.NewServer(http.FileServer(http.Dir(filepath.Join(agentsExample, "site"))))
@@ -64,8 +37,9 @@ func TestInteropTheAgentsExampleShowsTheCityLive(t *testing.T) {
 	s.startCluster("--allow-origin", site.URL)
 	s.expect("cluster start --allow-origin http://other.test", 1, "running with other origins")
 	node := s.node()
-	await := openPage(t, site.URL+"/?warp=ws://"+node.HTTP)
-	await("Has agents.yaml been created?")
+	page := browsertest.Open(t, nodetest.NewGuard(t, nodetest.Patience))
+	page.Visit(site.URL + "/?warp=ws://" + node.HTTP)
+	page.Await("Has agents.yaml been created?")
 
 	s.run("agent", "create", "-c", filepath.Join(agentsExample, "agents.yaml"))
 	s.run("connector", "create", "-c", s.exampleWith("stations.yml", "http://127.0.0.1:8000", site.URL))
@@ -77,11 +51,11 @@ func TestInteropTheAgentsExampleShowsTheCityLive(t *testing.T) {
 	}
 	publish("harbour", 7)
 	publish("mill", 2)
-	await("9 bikes in 48 docks Station Bikes Docks Full Harbour Steps 7 20 Market – 12 Old Mill 2 16 Live")
+	page.Await("9 bikes in 48 docks Station Bikes Docks Full Harbour Steps 7 20 Market – 12 Old Mill 2 16 Live")
 	s.run("cluster", "shutdown")
-	await("No connection")
+	page.Await("No connection")
 	s.run("cluster", "resume")
 	publish("harbour", 6)
-	await("8 bikes in 48 docks Station Bikes Docks Full Harbour Steps 6 20")
+	page.Await("8 bikes in 48 docks Station Bikes Docks Full Harbour Steps 6 20")
 	wantText(t, s.run("agent", "get", "/station/harbour", "bikes"), "6\n")
 }
