@@ -20,15 +20,15 @@ func (k *link) snapshot(b *backlog) []*change {
 	}
 	k.client.mu.Unlock()
 	type keyed struct {
-		key recon.Value
+		key recon.Key
 		*change
 	}
 	sorted := make([]*keyed, 0, len(entries))
 	for key, text := range entries {
 		parsed, _ := recon.Parse(key) // decoding reports a key that is past a limit
-		sorted = append(sorted, &keyed{parsed, &change{key: key, now: content{text, true}}})
+		sorted = append(sorted, &keyed{parsed.Key(), &change{key: key, now: content{text, true}}})
 	}
-	slices.SortFunc(sorted, func(a, b *keyed) int { return recon.Compare(a.key, b.key) })
+	slices.SortFunc(sorted, func(a, b *keyed) int { return a.key.Compare(b.key) })
 	changes := make([]*change, len(sorted))
 	for i, entry := range sorted {
 		changes[i] = entry.change

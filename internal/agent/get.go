@@ -1,12 +1,10 @@
 package agent
 
 import (
-	"bufio"
 	"errors"
 	"io"
 	"net/http"
 	"net/url"
-	"strconv"
 	"strings"
 	"time"
 
@@ -58,40 +56,14 @@ func refuseCommandLane(a state.Address) error {
 	return nil
 }
 
-// writeJSON writes a map entry by entry, as recon.AppendJSON would write a record of them.
 func writeJSON(to io.Writer, held state.Snapshot) error {
-	out := bufio.NewWriter(to) // it keeps its first error
+	var end []byte
 	if !held.Keyed {
-		_, _ = out.Write(append(appendJSON(nil, held.Value), '\n'))
-		return out.Flush()
+		value, _ := recon.Parse(held.Value) // the store holds only what it has parsed
+		end = recon.AppendJSON(nil, value)
+	} else if err := recon.WriteMapJSON(to, held.Entries); err != nil {
+		return err
 	}
-	_ = out.WriteByte('{')
-	i := 0
-	for key, value := range held.Entries {
-		member := out.AvailableBuffer()
-		if i > 0 {
-			member = append(member, ',')
-		}
-		if k := parseHeld(key); k.Kind() == recon.KindText {
-			member = appendJSON(append(recon.AppendJSON(member, k), ':'), value)
-		} else {
-			member = recon.AppendJSON(append(member, `"$`+strconv.Itoa(i)+`":{"$key":`...), k)
-			member = append(appendJSON(append(member, `,"$value":`...), value), '}')
-		}
-		if _, err := out.Write(member); err != nil {
-			return err
-		}
-		i++
-	}
-	_, _ = out.WriteString("}\n")
-	return out.Flush()
-}
-
-func appendJSON(dst []byte, canonical string) []byte {
-	return recon.AppendJSON(dst, parseHeld(canonical))
-}
-
-func parseHeld(canonical string) recon.Value {
-	value, _ := recon.Parse(canonical) // the store holds only what it has parsed
-	return value
+	_, err := to.Write(append(end, '\n'))
+	return err
 }

@@ -1,9 +1,9 @@
 package cli
 
 import (
+	"bytes"
 	"context"
 	"encoding/json"
-	"errors"
 	"fmt"
 
 	"github.com/spf13/cobra"
@@ -62,16 +62,15 @@ func (call *laneCall) getMap(ctx context.Context) (json.RawMessage, error) {
 	if err != nil {
 		return nil, err
 	}
-	slots := make([]recon.Item, len(entries))
-	for i, entry := range entries {
-		key, keyErr := recon.Parse(string(entry.Key))
-		value, valueErr := recon.Parse(string(entry.Value))
-		if err := errors.Join(keyErr, valueErr); err != nil {
-			return nil, err
+	var doc bytes.Buffer
+	err = recon.WriteMapJSON(&doc, func(yield func(key, value string) bool) {
+		for _, entry := range entries {
+			if !yield(string(entry.Key), string(entry.Value)) {
+				return
+			}
 		}
-		slots[i] = recon.Item{Key: key, Value: value}
-	}
-	return recon.AppendMapJSON(nil, slots), nil
+	})
+	return doc.Bytes(), err
 }
 
 func newAgentCommandCommand(a *app) *cobra.Command {

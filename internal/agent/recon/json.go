@@ -129,15 +129,6 @@ func AppendJSON(dst []byte, v Value) []byte {
 	return append(dst, v.text...)
 }
 
-// AppendMapJSON appends a map's entries as AppendJSON would a record of them. An absent key is null.
-func AppendMapJSON(dst []byte, entries []Item) []byte {
-	entries = slices.Clone(entries)
-	for i := range entries {
-		entries[i].Key.kind = max(entries[i].Key.kind, KindExtant)
-	}
-	return appendObject(dst, entries)
-}
-
 func appendObject(dst []byte, items []Item) []byte {
 	last := make(map[string]int, len(items)) // of items with one name, the last wins
 	for i := range items {
@@ -150,18 +141,20 @@ func appendObject(dst []byte, items []Item) []byte {
 		if last[name] != i {
 			continue
 		}
-		dst = append(jsontree.AppendString(dst, name), ':')
-		if item.IsPlain() || item.Key.kind == KindText {
-			dst = AppendJSON(dst, item.Value)
-		} else {
-			dst = AppendJSON(append(dst, `{"$key":`...), item.Key)
-			dst = append(AppendJSON(append(dst, `,"$value":`...), item.Value), '}')
-		}
-		if i < len(items)-1 {
+		if dst = appendMember(dst, name, item); i < len(items)-1 {
 			dst = append(dst, ',')
 		}
 	}
 	return append(dst, '}')
+}
+
+func appendMember(dst []byte, name string, item *Item) []byte {
+	dst = append(jsontree.AppendString(dst, name), ':')
+	if item.IsPlain() || item.Key.kind == KindText {
+		return AppendJSON(dst, item.Value)
+	}
+	dst = AppendJSON(append(dst, `{"$key":`...), item.Key)
+	return append(AppendJSON(append(dst, `,"$value":`...), item.Value), '}')
 }
 
 func memberName(i int, item *Item) string {

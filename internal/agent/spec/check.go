@@ -31,8 +31,7 @@ func Check(all []Type) error {
 			}
 		}
 	}
-	_, err := Order(all)
-	return err
+	return checkTypeCycles(all)
 }
 
 // Origin returns the type whose lane a source names.
@@ -57,14 +56,13 @@ func Follows(all []Type, t Type) (names []string) {
 	return names
 }
 
-// Order returns the types with each after those that it follows. Types that follow one another
-// are a cycle even if their lanes are not, since neither could ever be deleted.
-func Order(all []Type) ([]Type, error) {
+// checkTypeCycles refuses types that follow one another even if their lanes do not, since
+// neither could ever be deleted.
+func checkTypeCycles(all []Type) error {
 	byName, placed := map[string]Type{}, map[string]bool{}
 	for _, t := range all {
 		byName[t.Name] = t
 	}
-	var ordered []Type
 	var place func(name string, path []string) error
 	place = func(name string, path []string) error {
 		if i := slices.Index(path, name); i >= 0 {
@@ -78,15 +76,15 @@ func Order(all []Type) ([]Type, error) {
 				return err
 			}
 		}
-		ordered, placed[name] = append(ordered, byName[name]), true
+		placed[name] = true
 		return nil
 	}
 	for _, t := range all {
 		if err := place(t.Name, nil); err != nil {
-			return nil, err
+			return err
 		}
 	}
-	return ordered, nil
+	return nil
 }
 
 // scope checks a lane's way to the stored one, and returns the parameters on which its content

@@ -57,19 +57,18 @@ func (t *table) joinValue(id, sourceID string, ch change) {
 // URI and, for a map's entry, a slash and the key's text, or a # and the Recon of any other key.
 func (t *table) joined(sourceID string, ch change) *entry {
 	var separator, inner string
-	switch {
-	case ch.entry == nil:
-	case ch.entry.key.Kind() == recon.KindText:
-		separator, inner = "/", ch.entry.key.Text()
-	default:
+	if ch.entry != nil {
 		separator, inner = "#", ch.entry.keyText
+		if text, isText := ch.entry.key.Text(); isText {
+			separator, inner = "/", text
+		}
 	}
 	key := "/" + t.member.fill(sourceID) + separator + inner
 	keyText := string(recon.AppendText(make([]byte, 0, 128), key))
 	if len(keyText) == len(key)+len(`""`) { // nothing is escaped, so one copy does for both
 		key = keyText[1 : len(keyText)-1]
 	}
-	return &entry{key: recon.Text(key), keyText: keyText, value: ch.new}
+	return &entry{key: recon.Text(key).Key(), keyText: keyText, value: ch.new}
 }
 
 func (t *table) count(c *cell, ch change) {

@@ -33,7 +33,7 @@ type cell struct {
 
 // An entry of a map may change only until a snapshot shares it.
 type entry struct {
-	key            recon.Value
+	key            recon.Key
 	keyText, value string
 	// snapshots is how many its table had given when the entry was added.
 	snapshots uint64
@@ -43,7 +43,7 @@ const treeDegree = 16
 
 var spareEntryNodes = btree.NewFreeListG[*entry](btree.DefaultFreeListSize)
 
-func inKeyOrder(a, b *entry) bool { return recon.Compare(a.key, b.key) < 0 }
+func inKeyOrder(a, b *entry) bool { return a.key.Compare(b.key) < 0 }
 
 // A change is what happened to a value, or to the entry with a key.
 type change struct {

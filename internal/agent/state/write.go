@@ -100,6 +100,6 @@ func (d *decoder) decodeKey(text string) (u update, ok bool) {
 	text = strings.Clone(text) // the entry is not to keep the node's URI alive
 	key, err := recon.Parse(text)
 	d.scratch = recon.Append(d.scratch[:0], key)
-	u.entry = &entry{key: key, keyText: text}
+	u.entry = &entry{key: key.Key(), keyText: text}
 	return u, err == nil && string(d.scratch) == text
 }
