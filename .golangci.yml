@@ -186,6 +186,7 @@ linters:
             - github.com/leatstream/leat/sc/
             - github.com/leatstream/leat/internal/avro$
             - github.com/leatstream/leat/internal/auth
+            - github.com/leatstream/leat/internal/version
             - github.com/leatstream/leat/internal/wire
         spu:
           files: ["${base-path}/spu/**", "!$test"]

@@ -1,4 +1,4 @@
-.PHONY: build dist demo test soak interop lint fuzz bench proto clean
+.PHONY: build dist demo test soak interop lint fuzz bench proto proto-breaking proto-baseline data-folder clean
 
 # One setting for every build, so that they share what is compiled.
 export GOFLAGS += -trimpath
@@ -27,7 +27,7 @@ interop: ## the tests that need other languages, real servers, a browser or outs
 	go test -p $(PACKAGES) -tags interop -run '^TestInterop' $$(grep -rl '^//go:build.*interop' --include='*_test.go' --exclude-dir=bench . | xargs dirname | sort -u)
 	cd bench && go test -tags interop ./...
 
-lint:
+lint: proto-breaking
 	go vet -tags interop,soak ./...
 	GOOS=darwin GOARCH=arm64 CGO_ENABLED=0 go vet ./...
 	golangci-lint run
@@ -53,6 +53,15 @@ bench: ## leat against its peers; ONLY=REGEX picks rows, JSON=1 prints JSON line
 
 proto: ## needs buf, protoc-gen-go and protoc-gen-go-grpc
 	for dir in $(PROTO_DIRS); do (cd $$dir && buf generate) || exit; done
+
+proto-breaking: ## compares the protos with their baselines, which needs no history
+	for dir in $(PROTO_DIRS); do buf breaking $$dir --against $$dir/baseline.binpb.gz || exit; done
+
+proto-baseline: ## records the protos as those that `make lint` keeps later ones from breaking
+	for dir in $(PROTO_DIRS); do buf build $$dir --exclude-source-info -o $$dir/baseline.binpb.gz || exit; done
+
+data-folder: ## archives a data folder and a backup, which later releases must open; RELEASE=v0.1.0 names them for good
+	go test ./internal/cli -count 1 -run '^TestWriteRelease$$' -release $(or $(RELEASE),unreleased)
 
 clean:
 	rm -rf bin dist

@@ -25,6 +25,10 @@ type Node struct {
 	Draining bool
 	// Replicas is how many partitions it holds, and Leaders how many of those it leads.
 	Replicas, Leaders int
+	// Release is the leat that it last started with. It speaks to other nodes in any
+	// protocol from OldestProtocol to Protocol.
+	Release                  string
+	Protocol, OldestProtocol int
 }
 
 // Nodes lists the cluster's nodes by ID. While the controllers have no quorum,
@@ -45,6 +49,10 @@ func (a *Admin) Nodes(ctx context.Context) ([]Node, error) {
 			Draining:    node.GetDraining(),
 			Replicas:    int(status.GetReplicas()),
 			Leaders:     int(status.GetLeaders()),
+
+			Release:        node.GetVersion().GetRelease(),
+			Protocol:       int(node.GetVersion().GetProtocol()),
+			OldestProtocol: int(node.GetVersion().GetOldestProtocol()),
 		}
 	}), err
 }

@@ -6,3 +6,5 @@ lint:
     RPC_REQUEST_RESPONSE_UNIQUE: [leat/v1/records.proto]
     RPC_REQUEST_STANDARD_NAME: [leat/v1/records.proto]
     RPC_RESPONSE_STANDARD_NAME: [leat/v1/records.proto]
+breaking:
+  use: [FILE]

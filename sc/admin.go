@@ -55,7 +55,7 @@ func (a admin) CheckHealth(ctx context.Context, _ *leatv1.CheckHealthRequest) (*
 	if err != nil {
 		return nil, err
 	}
-	health := healthFor(ctx, view)
+	health := a.healthFor(ctx, view)
 	health.Problems = append(health.Problems, raftProblems(a.statuses(view), len(a.voters()))...)
 	return health, nil
 }

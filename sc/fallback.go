@@ -72,7 +72,7 @@ func (g *Gateway) lastHealth(ctx context.Context) (any, error) {
 	}
 	health := new(leatv1.CheckHealthResponse)
 	if c := g.controller.Load(); c != nil {
-		health = healthFor(ctx, c.store.View())
+		health = c.healthFor(ctx, c.store.View())
 	}
 	health.Problems = slices.Insert(health.Problems, 0, noQuorumProblem)
 	return health, nil

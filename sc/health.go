@@ -18,9 +18,11 @@ const noClusterProblem = "the node that answered is in no cluster yet: all of it
 	"or the node that it is to --join; its log says what it waits for"
 
 // healthFor returns the health of the nodes, and of the topics that the caller may see.
-func healthFor(ctx context.Context, view store.View) *leatv1.CheckHealthResponse {
+func (c *Controller) healthFor(ctx context.Context, view store.View) *leatv1.CheckHealthResponse {
 	seesAll := auth.Authorize(ctx, auth.Monitor, "") == nil
-	return policy.Health(view, func(topic string) bool { return seesAll || auth.Authorize(ctx, auth.Describe, topic) == nil })
+	health := policy.Health(view, func(topic string) bool { return seesAll || auth.Authorize(ctx, auth.Describe, topic) == nil })
+	health.Problems = append(health.Problems, c.cfg.Beacon.Refusals()...)
+	return health
 }
 
 // raftProblems says what puts at risk a quorum that holds for now.

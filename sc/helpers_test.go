@@ -5,6 +5,7 @@ import (
 	"context"
 	"crypto/rand"
 	"errors"
+	"log/slog"
 	"path/filepath"
 	"testing"
 
@@ -36,7 +37,7 @@ type cluster struct {
 
 func config(t testing.TB) sc.Config {
 	return sc.Config{
-		Beacon: link.NewBeacon(&leatv1.Introduction{ClusterId: "c", Node: newNode(1, 1)}),
+		Beacon: link.NewBeacon(&leatv1.Introduction{ClusterId: "c", Node: newNode(1, 1)}, slog.Default()),
 		Dir:    filepath.Join(t.TempDir(), "sc"), Found: true,
 		InspectModule: func(_ context.Context, wasm []byte) (string, error) {
 			if !bytes.HasPrefix(wasm, []byte(wasmMagic)) {
@@ -50,7 +51,7 @@ func config(t testing.TB) sc.Config {
 // start opens a controller and registers SPUs 1 to spus.
 func start(t testing.TB, cfg sc.Config, spus int32) *cluster {
 	c := &cluster{t: t, ctx: auth.WithPrincipal(t.Context(), auth.Anyone()), cfg: cfg, machines: &machines{t: t}}
-	c.cfg.Ear = link.Ear{Dialer: c.machines.dial, Pool: new(wire.Pool)}
+	c.cfg.Ear = link.Ear{Self: cfg.Beacon, Dialer: c.machines.dial, Pool: new(wire.Pool)}
 	c.open()
 	t.Cleanup(func() { must(t, c.Close()) })
 	for id := range spus {

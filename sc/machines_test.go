@@ -3,6 +3,7 @@ package sc_test
 import (
 	"context"
 	"fmt"
+	"log/slog"
 	"net"
 	"sync"
 	"syscall"
@@ -63,7 +64,7 @@ func (m *machines) run(node *leatv1.Node) {
 		func(service any, stream grpc.ServerStream, _ *grpc.StreamServerInfo, handle grpc.StreamHandler) error {
 			return handle(service, nodeStream{stream})
 		}))
-	leatv1.RegisterPresenceServer(server, link.NewBeacon(&leatv1.Introduction{Node: node}))
+	leatv1.RegisterPresenceServer(server, link.NewBeacon(&leatv1.Introduction{Node: node}, slog.Default()))
 	port := bufconn.Listen(4 << 10)
 	go func() { _ = server.Serve(port) }()
 	m.t.Cleanup(server.Stop)

@@ -4,7 +4,9 @@ import (
 	"context"
 	"fmt"
 	"io"
+	"maps"
 	"slices"
+	"strings"
 
 	"github.com/dustin/go-humanize/english"
 	"github.com/spf13/cobra"
@@ -57,7 +59,7 @@ func newClusterStatus(nodes []client.Node, health client.Health) clusterStatus {
 				n.Online, n.Controller, n.State = false, false, "offline"
 			}
 		}
-		return nodeRow{newNodeSummary(n), ours.PID, ours.DataDir}
+		return nodeRow{newNodeSummary(n), n.Release, n.Protocol, n.OldestProtocol, ours.PID, ours.DataDir}
 	})
 	if len(down) > 0 {
 		status.Problems = append(status.Problems, fmt.Sprintf("no process is running for %s; run `leat cluster resume`", nodeNames(down)))
@@ -78,6 +80,20 @@ func (s clusterStatus) write(w io.Writer) {
 	if s.Moving > 0 {
 		fmt.Fprintf(w, "%s being moved.\n", english.Plural(s.Moving, "partition is", "partitions are"))
 	}
+	if releases := releasesOf(s.Nodes); len(releases) > 1 {
+		fmt.Fprintf(w, "The releases are mixed: %s.\n", strings.Join(releases, "; "))
+	}
+}
+
+// releasesOf returns such words as "v0.1.0 on nodes 1 and 2" for each release.
+func releasesOf(nodes []nodeRow) []string {
+	running := map[string][]int{}
+	for _, n := range nodes {
+		if n.Release != "" {
+			running[n.Release] = append(running[n.Release], n.ID)
+		}
+	}
+	return convert(slices.Sorted(maps.Keys(running)), func(release string) string { return release + " on " + nodeNames(running[release]) })
 }
 
 // localNodesAmong returns by ID those of a cluster's nodes that `leat cluster start` runs.
@@ -112,11 +128,15 @@ func adviceOnUnreachable(addresses []string) string {
 }
 
 type nodeRow struct {
-	nodeSummary `yaml:",inline"`
-	PID         int    `json:"pid,omitempty" yaml:"pid,omitempty"`
-	DataDir     string `json:"data_dir,omitempty" yaml:"data_dir,omitempty"`
+	nodeSummary    `yaml:",inline"`
+	Release        string `json:"release" yaml:"release"`
+	Protocol       int    `json:"protocol" yaml:"protocol"`
+	OldestProtocol int    `json:"oldest_protocol" yaml:"oldest_protocol"`
+	PID            int    `json:"pid,omitempty" yaml:"pid,omitempty"`
+	DataDir        string `json:"data_dir,omitempty" yaml:"data_dir,omitempty"`
 }
 
 func (n nodeRow) cells() []cell {
-	return append(n.nodeSummary.cells(), cell{"PID", orDash(n.PID)}, cell{"Data", orDash(n.DataDir)})
+	return append(n.nodeSummary.cells(),
+		cell{"Release", orDash(n.Release)}, cell{"Protocol", orDash(n.Protocol)}, cell{"PID", orDash(n.PID)}, cell{"Data", orDash(n.DataDir)})
 }

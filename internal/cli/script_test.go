@@ -2,6 +2,7 @@ package cli_test
 
 import (
 	"errors"
+	"fmt"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -64,17 +65,25 @@ func scriptStartCluster(ts *testscript.TestScript, _ bool, _ []string) {
 	ts.Check(ts.Exec("leat", "cluster", "start", "--port", "0"))
 }
 
-// scriptProcedure runs the commands under a heading of docs/operations.md, as they are written.
 func scriptProcedure(ts *testscript.TestScript, _ bool, args []string) {
-	manual, err := os.ReadFile("../../docs/operations.md")
+	commands, err := procedure(args[0])
 	ts.Check(err)
-	_, section, _ := strings.Cut(string(manual), "\n## "+args[0]+"\n")
+	ts.Check(ts.Exec("sh", "-ec", commands))
+}
+
+// procedure returns the first commands under a heading of docs/operations.md, as they are written.
+func procedure(heading string) (string, error) {
+	manual, err := os.ReadFile("../../docs/operations.md")
+	if err != nil {
+		return "", err
+	}
+	_, section, _ := strings.Cut(string(manual), "\n## "+heading+"\n")
 	section, _, _ = strings.Cut(section, "\n## ")
 	_, commands, found := strings.Cut(section, "```sh\n")
 	if commands, _, _ = strings.Cut(commands, "```"); !found {
-		ts.Fatalf("%q has no commands", args[0])
+		return "", fmt.Errorf("%q has no commands", heading)
 	}
-	ts.Check(ts.Exec("sh", "-ec", commands))
+	return commands, nil
 }
 
 func scriptExits(ts *testscript.TestScript, _ bool, args []string) {

@@ -16,6 +16,7 @@ import (
 	"github.com/leatstream/leat/internal/service"
 	"github.com/leatstream/leat/internal/transform"
 	"github.com/leatstream/leat/internal/transform/wasm"
+	"github.com/leatstream/leat/internal/version"
 	"github.com/leatstream/leat/internal/wire"
 	leatv1 "github.com/leatstream/leat/proto/leat/v1"
 	"github.com/leatstream/leat/sc"
@@ -63,6 +64,8 @@ type Config struct {
 	// The rest default to the real thing.
 
 	Logger *slog.Logger
+	// Version is what the node tells the others that it runs.
+	Version *leatv1.Version
 	// Metrics is what /metrics shows. The node's own are in it while it runs.
 	Metrics *prometheus.Registry
 	// FS holds the identity file and the logs. The lock is always a real file.
@@ -108,6 +111,9 @@ func (c Config) seeds() []string {
 func (c Config) withDefaults() Config {
 	if c.Logger == nil {
 		c.Logger = slog.New(slog.DiscardHandler)
+	}
+	if c.Version == nil {
+		c.Version = version.Own()
 	}
 	if c.Metrics == nil {
 		c.Metrics = prometheus.NewRegistry()

@@ -1,6 +1,7 @@
 package node
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -64,7 +65,7 @@ func (n *Node) enterCluster(ctx context.Context, remembered []string) (err error
 func (n *Node) await(ctx context.Context, check func(link.Survey) (waitingFor string, err error)) error {
 	for report := time.Now().Add(firstReport); ; {
 		survey := n.link.Survey()
-		if err := n.checkPeers(survey); err != nil {
+		if err := cmp.Or(n.checkVersions(survey), n.checkPeers(survey)); err != nil {
 			return err
 		}
 		waitingFor, err := check(survey)

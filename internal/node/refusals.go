@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/leatstream/leat/internal/wire"
+	leatv1 "github.com/leatstream/leat/proto/leat/v1"
 )
 
 const (
@@ -14,19 +15,20 @@ const (
 	diagnosisTimeout  = 2 * time.Second
 )
 
-// explainSilentPeers logs each peer that TLS keeps this node from hearing, once for each cause.
+// explainSilentPeers logs each peer that TLS or its version keeps this node from hearing, once for each cause.
 func (n *Node) explainSilentPeers() {
 	said := map[string]string{}
 	for pause := firstDiagnosis; wire.Pause(n.running, pause); pause = min(2*pause, diagnosisInterval) {
 		var asking sync.WaitGroup
 		var mu sync.Mutex
 		still := map[string]string{}
-		for address, heard := range n.link.Survey().Heard {
+		survey := n.link.Survey()
+		for address, heard := range survey.Heard {
 			if heard != nil {
 				continue
 			}
 			asking.Go(func() {
-				cause := n.explainSilence(address, said[address])
+				cause := n.explainSilence(address, survey.Strangers[address], said[address])
 				mu.Lock()
 				defer mu.Unlock()
 				still[address] = cause
@@ -38,7 +40,13 @@ func (n *Node) explainSilentPeers() {
 }
 
 // explainSilence logs a cause that differs from the former, and returns the latest.
-func (n *Node) explainSilence(address, former string) (cause string) {
+func (n *Node) explainSilence(address string, stranger *leatv1.Introduction, former string) (cause string) {
+	if stranger != nil {
+		if cause = n.mismatch(stranger).Error(); cause != former {
+			n.cfg.Logger.Warn("cannot talk to a peer", "error", cause)
+		}
+		return cause
+	}
 	ctx, cancel := context.WithTimeout(n.running, diagnosisTimeout)
 	defer cancel()
 	mismatch := wire.Diagnose(ctx, address, n.ear.Dialer, n.tls.asNode)

@@ -37,6 +37,9 @@ func (n *Node) start(ctx context.Context) (err error) {
 			return err
 		}
 	}
+	if err := n.probeVersions(ctx, remembered); err != nil {
+		return err
+	}
 	if err := n.openMetrics(); err != nil {
 		return err
 	}
@@ -130,9 +133,11 @@ func (n *Node) openLink(bound string, remembered []string) {
 			StartId:     f.StartID,
 			TaskKinds:   taskKinds,
 			Abilities:   abilities,
+			Version:     n.cfg.Version,
 		},
-	})
+	}, n.cfg.Logger)
 	n.ear = link.Ear{
+		Self: n.beacon,
 		Dialer: func(ctx context.Context, address string) (net.Conn, error) {
 			if address == n.addr {
 				address = bound // a mapped port may be out of reach from inside

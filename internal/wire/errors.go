@@ -52,6 +52,8 @@ const (
 	SecretNotFound   = Reason(leatv1.Reason_REASON_SECRET_NOT_FOUND)
 	TooSlow          = Reason(leatv1.Reason_REASON_TOO_SLOW)
 
+	IncompatibleVersion = Reason(leatv1.Reason_REASON_INCOMPATIBLE_VERSION)
+
 	DefinitionNotFound = Reason(leatv1.Reason_REASON_DEFINITION_NOT_FOUND)
 	DefinitionExists   = Reason(leatv1.Reason_REASON_DEFINITION_EXISTS)
 	Outdated           = Reason(leatv1.Reason_REASON_OUTDATED)
@@ -107,7 +109,7 @@ func (r Reason) code() codes.Code {
 	case TopicExists, DefinitionExists, ModuleExists, TokenExists, TaskExists:
 		return codes.AlreadyExists
 	case SequenceGap, UnknownProducer, ProducerFenced, Diverged, WrongIdentity, ConsumerFenced, ConsumerActive,
-		IncompatibleSchema, SchemaInUse, RegistryRefused, NotDeleted:
+		IncompatibleSchema, SchemaInUse, RegistryRefused, NotDeleted, IncompatibleVersion:
 		return codes.FailedPrecondition
 	case DiskFull:
 		return codes.ResourceExhausted

@@ -1,6 +1,7 @@
 package link
 
 import (
+	"log/slog"
 	"sync"
 	"time"
 
@@ -17,14 +18,17 @@ const PulseInterval = 500 * time.Millisecond
 type Beacon struct {
 	leatv1.UnimplementedPresenceServer
 
+	logger   *slog.Logger
+	refusals refusals
+
 	mu      sync.Mutex
 	current *leatv1.Introduction // replaced, never changed
 	changed chan struct{}
 }
 
 // NewBeacon returns a beacon that begins with an introduction.
-func NewBeacon(first *leatv1.Introduction) *Beacon {
-	return &Beacon{current: first, changed: make(chan struct{})}
+func NewBeacon(first *leatv1.Introduction, logger *slog.Logger) *Beacon {
+	return &Beacon{logger: logger, refusals: refusals{latest: map[string]refusal{}}, current: first, changed: make(chan struct{})}
 }
 
 // Introduction returns what the node now says, which is not to be changed.
@@ -63,7 +67,8 @@ func (b *Beacon) Pulse(_ *leatv1.PulseRequest, stream leatv1.Presence_PulseServe
 	ticker := time.NewTicker(PulseInterval)
 	defer ticker.Stop()
 	var told *leatv1.Introduction
-	for ctx.Err() == nil {
+	for refused := true; ctx.Err() == nil; {
+		refused = refused && b.Vet(ctx) != nil // it stays on the list while it listens
 		pulse := new(leatv1.PulseResponse)
 		current, changed := b.latest()
 		if current != told {

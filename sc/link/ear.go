@@ -12,6 +12,7 @@ import (
 	"google.golang.org/grpc"
 	"google.golang.org/grpc/mem"
 
+	"github.com/leatstream/leat/internal/version"
 	"github.com/leatstream/leat/internal/wire"
 	leatv1 "github.com/leatstream/leat/proto/leat/v1"
 )
@@ -21,6 +22,8 @@ const silence = 3 * time.Second
 
 // An Ear hears other nodes' pulses.
 type Ear struct {
+	// Self says who is listening, to each node that is called.
+	Self   *Beacon
 	Dialer wire.Dialer
 	Pool   mem.BufferPool
 	TLS    *tls.Config // nil in a cluster without credentials
@@ -28,7 +31,7 @@ type Ear struct {
 
 // Dial returns a connection from this node to another.
 func (e Ear) Dial(address string) (*grpc.ClientConn, error) {
-	return wire.Dial(address, e.Dialer, e.Pool, wire.DialWith(e.TLS)...)
+	return wire.Dial(address, e.Dialer, e.Pool, append(wire.DialWith(e.TLS), grpc.WithPerRPCCredentials(sender{e.Self}))...)
 }
 
 // News is a pulse, or the lack of one.
@@ -36,6 +39,9 @@ type News struct {
 	// Introduction is the node's latest, and nil if it is not heard. It is the same
 	// pointer until it changes.
 	Introduction *leatv1.Introduction
+	// Stranger takes the place of Introduction if the node has no protocol in common with
+	// this one. It is heard only to say so.
+	Stranger *leatv1.Introduction
 	// Refused says that the node's machine has answered that nothing listens there.
 	Refused bool
 
@@ -55,7 +61,7 @@ func (e Ear) Hear(ctx context.Context, address string, report func(News)) {
 			return socket, err
 		}
 		conn, err := attempt.Dial(address)
-		if err == nil && listen(ctx, conn, report) {
+		if err == nil && e.listen(ctx, conn, report) {
 			backoff.Reset()
 		}
 		if ctx.Err() == nil {
@@ -71,7 +77,7 @@ func (e Ear) Hear(ctx context.Context, address string, report func(News)) {
 }
 
 // listen returns when the stream breaks or falls silent.
-func listen(ctx context.Context, conn *grpc.ClientConn, report func(News)) (heard bool) {
+func (e Ear) listen(ctx context.Context, conn *grpc.ClientConn, report func(News)) (heard bool) {
 	ctx, giveUp := context.WithCancel(ctx)
 	defer giveUp()
 	watchdog := time.AfterFunc(silence, giveUp)
@@ -87,8 +93,12 @@ func listen(ctx context.Context, conn *grpc.ClientConn, report func(News)) (hear
 			return heard
 		}
 		watchdog.Reset(silence)
-		if pulse.GetIntroduction() != nil {
-			news.Introduction = pulse.GetIntroduction()
+		switch intro := pulse.GetIntroduction(); {
+		case intro == nil:
+		case version.Compatible(intro.GetNode().GetVersion(), e.Self.Introduction().GetNode().GetVersion()):
+			news.Introduction = intro
+		default:
+			news.Stranger = intro
 		}
 		report(news)
 	}

@@ -35,11 +35,12 @@ type Link struct {
 
 // A source is an address that is being heard.
 type source struct {
-	stop    context.CancelFunc
-	tried   bool
-	refused bool
-	intro   *leatv1.Introduction
-	conn    *grpc.ClientConn
+	stop     context.CancelFunc
+	tried    bool
+	refused  bool
+	intro    *leatv1.Introduction
+	stranger *leatv1.Introduction
+	conn     *grpc.ClientConn
 	// claim is when it began to say that it leads. A deposed leader may not know
 	// yet, so the latest claim counts.
 	claim uint64
@@ -77,6 +78,8 @@ type Survey struct {
 	ClusterID string
 	// Heard has an entry for each address, which is nil if it does not answer.
 	Heard map[string]*leatv1.Introduction
+	// Strangers are the nodes that have no protocol in common with this one. They count as silent.
+	Strangers map[string]*leatv1.Introduction
 	// Refused has the addresses where it is known that nothing listens.
 	Refused []string
 	// Complete says that every address has answered or failed to.
@@ -97,11 +100,14 @@ func (l *Link) Survey() Survey {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	survey := Survey{
-		ClusterID: l.clusterID, Heard: map[string]*leatv1.Introduction{}, Complete: true,
+		ClusterID: l.clusterID, Heard: map[string]*leatv1.Introduction{}, Strangers: map[string]*leatv1.Introduction{}, Complete: true,
 		LastKnown: l.lastKnown, Controllers: l.controllers, Changed: l.changed,
 	}
 	for address, s := range l.sources {
 		survey.Heard[address] = s.intro
+		if s.stranger != nil {
+			survey.Strangers[address] = s.stranger
+		}
 		if s.refused {
 			survey.Refused = append(survey.Refused, address)
 		}
@@ -143,14 +149,14 @@ func (l *Link) note(s *source, news News) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	s.refused = news.Refused
-	if s.tried && s.intro == news.Introduction {
+	if s.tried && s.intro == news.Introduction && s.stranger == news.Stranger {
 		return
 	}
 	if news.Introduction.GetLeads() && !s.intro.GetLeads() {
 		l.claims++
 		s.claim = l.claims
 	}
-	s.tried, s.intro, s.conn = true, news.Introduction, news.conn
+	s.tried, s.intro, s.stranger, s.conn = true, news.Introduction, news.Stranger, news.conn
 	if l.oursLocked(s) && s.intro.GetRevision() >= l.lastKnown.GetRevision() {
 		l.lastKnown = s.intro
 	}

@@ -61,6 +61,8 @@ const (
 	Reason_REASON_TRANSFORM_FAILED Reason = 20
 	// A data folder does not belong where it turned up.
 	Reason_REASON_WRONG_IDENTITY Reason = 21
+	// Two nodes have no protocol in common.
+	Reason_REASON_INCOMPATIBLE_VERSION Reason = 60
 	// Compaction has dropped a deletion that the reader has not seen. Start again.
 	Reason_REASON_OVERTAKEN Reason = 22
 	// The partition now belongs to another consumer.
@@ -127,6 +129,7 @@ var (
 		19: "REASON_DIVERGED",
 		20: "REASON_TRANSFORM_FAILED",
 		21: "REASON_WRONG_IDENTITY",
+		60: "REASON_INCOMPATIBLE_VERSION",
 		22: "REASON_OVERTAKEN",
 		23: "REASON_CONSUMER_FENCED",
 		24: "REASON_CONSUMER_NOT_FOUND",
@@ -177,6 +180,7 @@ var (
 		"REASON_DIVERGED":             19,
 		"REASON_TRANSFORM_FAILED":     20,
 		"REASON_WRONG_IDENTITY":       21,
+		"REASON_INCOMPATIBLE_VERSION": 60,
 		"REASON_OVERTAKEN":            22,
 		"REASON_CONSUMER_FENCED":      23,
 		"REASON_CONSUMER_NOT_FOUND":   24,
@@ -294,7 +298,8 @@ const file_leat_v1_error_proto_rawDesc = "" +
 	"\x13leat/v1/error.proto\x12\aleat.v1\"J\n" +
 	"\x05Error\x12'\n" +
 	"\x06reason\x18\x01 \x01(\x0e2\x0f.leat.v1.ReasonR\x06reason\x12\x18\n" +
-	"\amessage\x18\x02 \x01(\tR\amessage*\xf1\t\n" +
+	"\amessage\x18\x02 \x01(\tR\amessage*\x92\n" +
+	"\n" +
 	"\x06Reason\x12\x16\n" +
 	"\x12REASON_UNSPECIFIED\x10\x00\x12\x12\n" +
 	"\x0eREASON_INVALID\x10\x01\x12\x11\n" +
@@ -319,7 +324,8 @@ const file_leat_v1_error_proto_rawDesc = "" +
 	"\x1aREASON_OFFSET_OUT_OF_RANGE\x10\x12\x12\x13\n" +
 	"\x0fREASON_DIVERGED\x10\x13\x12\x1b\n" +
 	"\x17REASON_TRANSFORM_FAILED\x10\x14\x12\x19\n" +
-	"\x15REASON_WRONG_IDENTITY\x10\x15\x12\x14\n" +
+	"\x15REASON_WRONG_IDENTITY\x10\x15\x12\x1f\n" +
+	"\x1bREASON_INCOMPATIBLE_VERSION\x10<\x12\x14\n" +
 	"\x10REASON_OVERTAKEN\x10\x16\x12\x1a\n" +
 	"\x16REASON_CONSUMER_FENCED\x10\x17\x12\x1d\n" +
 	"\x19REASON_CONSUMER_NOT_FOUND\x10\x18\x12\x1a\n" +

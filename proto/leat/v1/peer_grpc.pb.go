@@ -27,7 +27,8 @@ const (
 // For semantics around ctx use and closing/ending streaming RPCs, please refer to https://pkg.go.dev/google.golang.org/grpc/?tab=doc#ClientConn.NewStream.
 //
 // Presence is how nodes find each other and show that they live. Every node serves
-// it, even before it is part of a cluster. It is closed to clients.
+// it, even before it is part of a cluster. It is closed to clients. It alone answers a
+// node of any protocol, so no protocol may change what its fields mean.
 type PresenceClient interface {
 	// Pulse answers at once, whenever the node's introduction changes, and twice a second.
 	Pulse(ctx context.Context, in *PulseRequest, opts ...grpc.CallOption) (grpc.ServerStreamingClient[PulseResponse], error)
@@ -65,7 +66,8 @@ type Presence_PulseClient = grpc.ServerStreamingClient[PulseResponse]
 // for forward compatibility.
 //
 // Presence is how nodes find each other and show that they live. Every node serves
-// it, even before it is part of a cluster. It is closed to clients.
+// it, even before it is part of a cluster. It is closed to clients. It alone answers a
+// node of any protocol, so no protocol may change what its fields mean.
 type PresenceServer interface {
 	// Pulse answers at once, whenever the node's introduction changes, and twice a second.
 	Pulse(*PulseRequest, grpc.ServerStreamingServer[PulseResponse]) error

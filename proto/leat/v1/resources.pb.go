@@ -204,8 +204,10 @@ type Node struct {
 	// It is given no replicas, and those that it has are being moved away.
 	Draining bool `protobuf:"varint,9,opt,name=draining,proto3" json:"draining,omitempty"`
 	// The kinds of task that it runs, and what it has that a task may need.
-	TaskKinds     []string `protobuf:"bytes,10,rep,name=task_kinds,json=taskKinds,proto3" json:"task_kinds,omitempty"`
-	Abilities     []string `protobuf:"bytes,11,rep,name=abilities,proto3" json:"abilities,omitempty"`
+	TaskKinds []string `protobuf:"bytes,10,rep,name=task_kinds,json=taskKinds,proto3" json:"task_kinds,omitempty"`
+	Abilities []string `protobuf:"bytes,11,rep,name=abilities,proto3" json:"abilities,omitempty"`
+	// As of its latest start.
+	Version       *Version `protobuf:"bytes,20,opt,name=version,proto3" json:"version,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -317,6 +319,76 @@ func (x *Node) GetAbilities() []string {
 	return nil
 }
 
+func (x *Node) GetVersion() *Version {
+	if x != nil {
+		return x.Version
+	}
+	return nil
+}
+
+// Version says which leat a node runs. Two nodes work together if the ranges of
+// their protocols overlap.
+type Version struct {
+	state   protoimpl.MessageState `protogen:"open.v1"`
+	Release string                 `protobuf:"bytes,1,opt,name=release,proto3" json:"release,omitempty"`
+	// The newest and the oldest protocol that it speaks to other nodes.
+	Protocol       int32 `protobuf:"varint,2,opt,name=protocol,proto3" json:"protocol,omitempty"`
+	OldestProtocol int32 `protobuf:"varint,3,opt,name=oldest_protocol,json=oldestProtocol,proto3" json:"oldest_protocol,omitempty"`
+	unknownFields  protoimpl.UnknownFields
+	sizeCache      protoimpl.SizeCache
+}
+
+func (x *Version) Reset() {
+	*x = Version{}
+	mi := &file_leat_v1_resources_proto_msgTypes[1]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Version) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Version) ProtoMessage() {}
+
+func (x *Version) ProtoReflect() protoreflect.Message {
+	mi := &file_leat_v1_resources_proto_msgTypes[1]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Version.ProtoReflect.Descriptor instead.
+func (*Version) Descriptor() ([]byte, []int) {
+	return file_leat_v1_resources_proto_rawDescGZIP(), []int{1}
+}
+
+func (x *Version) GetRelease() string {
+	if x != nil {
+		return x.Release
+	}
+	return ""
+}
+
+func (x *Version) GetProtocol() int32 {
+	if x != nil {
+		return x.Protocol
+	}
+	return 0
+}
+
+func (x *Version) GetOldestProtocol() int32 {
+	if x != nil {
+		return x.OldestProtocol
+	}
+	return 0
+}
+
 // Topic is a named set of partitions.
 type Topic struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -334,7 +406,7 @@ type Topic struct {
 
 func (x *Topic) Reset() {
 	*x = Topic{}
-	mi := &file_leat_v1_resources_proto_msgTypes[1]
+	mi := &file_leat_v1_resources_proto_msgTypes[2]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -346,7 +418,7 @@ func (x *Topic) String() string {
 func (*Topic) ProtoMessage() {}
 
 func (x *Topic) ProtoReflect() protoreflect.Message {
-	mi := &file_leat_v1_resources_proto_msgTypes[1]
+	mi := &file_leat_v1_resources_proto_msgTypes[2]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -359,7 +431,7 @@ func (x *Topic) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Topic.ProtoReflect.Descriptor instead.
 func (*Topic) Descriptor() ([]byte, []int) {
-	return file_leat_v1_resources_proto_rawDescGZIP(), []int{1}
+	return file_leat_v1_resources_proto_rawDescGZIP(), []int{2}
 }
 
 func (x *Topic) GetName() string {
@@ -426,7 +498,7 @@ type TopicConfig struct {
 
 func (x *TopicConfig) Reset() {
 	*x = TopicConfig{}
-	mi := &file_leat_v1_resources_proto_msgTypes[2]
+	mi := &file_leat_v1_resources_proto_msgTypes[3]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -438,7 +510,7 @@ func (x *TopicConfig) String() string {
 func (*TopicConfig) ProtoMessage() {}
 
 func (x *TopicConfig) ProtoReflect() protoreflect.Message {
-	mi := &file_leat_v1_resources_proto_msgTypes[2]
+	mi := &file_leat_v1_resources_proto_msgTypes[3]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -451,7 +523,7 @@ func (x *TopicConfig) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use TopicConfig.ProtoReflect.Descriptor instead.
 func (*TopicConfig) Descriptor() ([]byte, []int) {
-	return file_leat_v1_resources_proto_rawDescGZIP(), []int{2}
+	return file_leat_v1_resources_proto_rawDescGZIP(), []int{3}
 }
 
 func (x *TopicConfig) GetPartitions() int32 {
@@ -563,7 +635,7 @@ type Partition struct {
 
 func (x *Partition) Reset() {
 	*x = Partition{}
-	mi := &file_leat_v1_resources_proto_msgTypes[3]
+	mi := &file_leat_v1_resources_proto_msgTypes[4]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -575,7 +647,7 @@ func (x *Partition) String() string {
 func (*Partition) ProtoMessage() {}
 
 func (x *Partition) ProtoReflect() protoreflect.Message {
-	mi := &file_leat_v1_resources_proto_msgTypes[3]
+	mi := &file_leat_v1_resources_proto_msgTypes[4]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -588,7 +660,7 @@ func (x *Partition) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Partition.ProtoReflect.Descriptor instead.
 func (*Partition) Descriptor() ([]byte, []int) {
-	return file_leat_v1_resources_proto_rawDescGZIP(), []int{3}
+	return file_leat_v1_resources_proto_rawDescGZIP(), []int{4}
 }
 
 func (x *Partition) GetTopicId() uint64 {
@@ -674,7 +746,7 @@ type Module struct {
 
 func (x *Module) Reset() {
 	*x = Module{}
-	mi := &file_leat_v1_resources_proto_msgTypes[4]
+	mi := &file_leat_v1_resources_proto_msgTypes[5]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -686,7 +758,7 @@ func (x *Module) String() string {
 func (*Module) ProtoMessage() {}
 
 func (x *Module) ProtoReflect() protoreflect.Message {
-	mi := &file_leat_v1_resources_proto_msgTypes[4]
+	mi := &file_leat_v1_resources_proto_msgTypes[5]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -699,7 +771,7 @@ func (x *Module) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Module.ProtoReflect.Descriptor instead.
 func (*Module) Descriptor() ([]byte, []int) {
-	return file_leat_v1_resources_proto_rawDescGZIP(), []int{4}
+	return file_leat_v1_resources_proto_rawDescGZIP(), []int{5}
 }
 
 func (x *Module) GetName() string {
@@ -763,7 +835,7 @@ type Parameter struct {
 
 func (x *Parameter) Reset() {
 	*x = Parameter{}
-	mi := &file_leat_v1_resources_proto_msgTypes[5]
+	mi := &file_leat_v1_resources_proto_msgTypes[6]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -775,7 +847,7 @@ func (x *Parameter) String() string {
 func (*Parameter) ProtoMessage() {}
 
 func (x *Parameter) ProtoReflect() protoreflect.Message {
-	mi := &file_leat_v1_resources_proto_msgTypes[5]
+	mi := &file_leat_v1_resources_proto_msgTypes[6]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -788,7 +860,7 @@ func (x *Parameter) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Parameter.ProtoReflect.Descriptor instead.
 func (*Parameter) Descriptor() ([]byte, []int) {
-	return file_leat_v1_resources_proto_rawDescGZIP(), []int{5}
+	return file_leat_v1_resources_proto_rawDescGZIP(), []int{6}
 }
 
 func (x *Parameter) GetName() string {
@@ -828,7 +900,7 @@ type Token struct {
 
 func (x *Token) Reset() {
 	*x = Token{}
-	mi := &file_leat_v1_resources_proto_msgTypes[6]
+	mi := &file_leat_v1_resources_proto_msgTypes[7]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -840,7 +912,7 @@ func (x *Token) String() string {
 func (*Token) ProtoMessage() {}
 
 func (x *Token) ProtoReflect() protoreflect.Message {
-	mi := &file_leat_v1_resources_proto_msgTypes[6]
+	mi := &file_leat_v1_resources_proto_msgTypes[7]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -853,7 +925,7 @@ func (x *Token) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Token.ProtoReflect.Descriptor instead.
 func (*Token) Descriptor() ([]byte, []int) {
-	return file_leat_v1_resources_proto_rawDescGZIP(), []int{6}
+	return file_leat_v1_resources_proto_rawDescGZIP(), []int{7}
 }
 
 func (x *Token) GetName() string {
@@ -907,7 +979,7 @@ type Rights struct {
 
 func (x *Rights) Reset() {
 	*x = Rights{}
-	mi := &file_leat_v1_resources_proto_msgTypes[7]
+	mi := &file_leat_v1_resources_proto_msgTypes[8]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -919,7 +991,7 @@ func (x *Rights) String() string {
 func (*Rights) ProtoMessage() {}
 
 func (x *Rights) ProtoReflect() protoreflect.Message {
-	mi := &file_leat_v1_resources_proto_msgTypes[7]
+	mi := &file_leat_v1_resources_proto_msgTypes[8]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -932,7 +1004,7 @@ func (x *Rights) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Rights.ProtoReflect.Descriptor instead.
 func (*Rights) Descriptor() ([]byte, []int) {
-	return file_leat_v1_resources_proto_rawDescGZIP(), []int{7}
+	return file_leat_v1_resources_proto_rawDescGZIP(), []int{8}
 }
 
 func (x *Rights) GetAdmin() bool {
@@ -967,7 +1039,7 @@ var File_leat_v1_resources_proto protoreflect.FileDescriptor
 
 const file_leat_v1_resources_proto_rawDesc = "" +
 	"\n" +
-	"\x17leat/v1/resources.proto\x12\aleat.v1\"\xd5\x02\n" +
+	"\x17leat/v1/resources.proto\x12\aleat.v1\"\x81\x03\n" +
 	"\x04Node\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\x05R\x02id\x12\x18\n" +
 	"\aaddress\x18\x02 \x01(\tR\aaddress\x12!\n" +
@@ -981,7 +1053,12 @@ const file_leat_v1_resources_proto_rawDesc = "" +
 	"\n" +
 	"task_kinds\x18\n" +
 	" \x03(\tR\ttaskKinds\x12\x1c\n" +
-	"\tabilities\x18\v \x03(\tR\tabilities\"\x8d\x01\n" +
+	"\tabilities\x18\v \x03(\tR\tabilities\x12*\n" +
+	"\aversion\x18\x14 \x01(\v2\x10.leat.v1.VersionR\aversion\"h\n" +
+	"\aVersion\x12\x18\n" +
+	"\arelease\x18\x01 \x01(\tR\arelease\x12\x1a\n" +
+	"\bprotocol\x18\x02 \x01(\x05R\bprotocol\x12'\n" +
+	"\x0foldest_protocol\x18\x03 \x01(\x05R\x0eoldestProtocol\"\x8d\x01\n" +
 	"\x05Topic\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x0e\n" +
 	"\x02id\x18\x02 \x01(\x06R\x02id\x12,\n" +
@@ -1072,32 +1149,34 @@ func file_leat_v1_resources_proto_rawDescGZIP() []byte {
 }
 
 var file_leat_v1_resources_proto_enumTypes = make([]protoimpl.EnumInfo, 3)
-var file_leat_v1_resources_proto_msgTypes = make([]protoimpl.MessageInfo, 8)
+var file_leat_v1_resources_proto_msgTypes = make([]protoimpl.MessageInfo, 9)
 var file_leat_v1_resources_proto_goTypes = []any{
 	(NodeState)(0),      // 0: leat.v1.NodeState
 	(Role)(0),           // 1: leat.v1.Role
 	(Durability)(0),     // 2: leat.v1.Durability
 	(*Node)(nil),        // 3: leat.v1.Node
-	(*Topic)(nil),       // 4: leat.v1.Topic
-	(*TopicConfig)(nil), // 5: leat.v1.TopicConfig
-	(*Partition)(nil),   // 6: leat.v1.Partition
-	(*Module)(nil),      // 7: leat.v1.Module
-	(*Parameter)(nil),   // 8: leat.v1.Parameter
-	(*Token)(nil),       // 9: leat.v1.Token
-	(*Rights)(nil),      // 10: leat.v1.Rights
+	(*Version)(nil),     // 4: leat.v1.Version
+	(*Topic)(nil),       // 5: leat.v1.Topic
+	(*TopicConfig)(nil), // 6: leat.v1.TopicConfig
+	(*Partition)(nil),   // 7: leat.v1.Partition
+	(*Module)(nil),      // 8: leat.v1.Module
+	(*Parameter)(nil),   // 9: leat.v1.Parameter
+	(*Token)(nil),       // 10: leat.v1.Token
+	(*Rights)(nil),      // 11: leat.v1.Rights
 }
 var file_leat_v1_resources_proto_depIdxs = []int32{
 	1,  // 0: leat.v1.Node.roles:type_name -> leat.v1.Role
 	0,  // 1: leat.v1.Node.state:type_name -> leat.v1.NodeState
-	5,  // 2: leat.v1.Topic.config:type_name -> leat.v1.TopicConfig
-	2,  // 3: leat.v1.TopicConfig.durability:type_name -> leat.v1.Durability
-	8,  // 4: leat.v1.Module.params:type_name -> leat.v1.Parameter
-	10, // 5: leat.v1.Token.rights:type_name -> leat.v1.Rights
-	6,  // [6:6] is the sub-list for method output_type
-	6,  // [6:6] is the sub-list for method input_type
-	6,  // [6:6] is the sub-list for extension type_name
-	6,  // [6:6] is the sub-list for extension extendee
-	0,  // [0:6] is the sub-list for field type_name
+	4,  // 2: leat.v1.Node.version:type_name -> leat.v1.Version
+	6,  // 3: leat.v1.Topic.config:type_name -> leat.v1.TopicConfig
+	2,  // 4: leat.v1.TopicConfig.durability:type_name -> leat.v1.Durability
+	9,  // 5: leat.v1.Module.params:type_name -> leat.v1.Parameter
+	11, // 6: leat.v1.Token.rights:type_name -> leat.v1.Rights
+	7,  // [7:7] is the sub-list for method output_type
+	7,  // [7:7] is the sub-list for method input_type
+	7,  // [7:7] is the sub-list for extension type_name
+	7,  // [7:7] is the sub-list for extension extendee
+	0,  // [0:7] is the sub-list for field type_name
 }
 
 func init() { file_leat_v1_resources_proto_init() }
@@ -1111,7 +1190,7 @@ func file_leat_v1_resources_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_leat_v1_resources_proto_rawDesc), len(file_leat_v1_resources_proto_rawDesc)),
 			NumEnums:      3,
-			NumMessages:   8,
+			NumMessages:   9,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

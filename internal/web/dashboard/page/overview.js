@@ -19,6 +19,8 @@ import { pollTopics, topicTable } from "./topics.js";
  * @property {boolean} Draining
  * @property {number} Replicas
  * @property {number} Leaders
+ * @property {string} Release
+ * @property {number} Protocol
  */
 /** @typedef {{Version: string, Nodes: Member[], Problems: string[] | null, Moving: number}} Cluster */
 
@@ -40,6 +42,12 @@ function roles(node) {
   return h("div.badges", {}, node.Roles.join(", "), node.Controller && badge("plain", "controller"));
 }
 
+/** @param {Member} node */
+function release(node) {
+  const short = node.Release.length > 12 ? `${node.Release.slice(0, 5)}…${node.Release.slice(-6)}` : node.Release;
+  return h("span", { title: `leat ${node.Release}, protocol ${node.Protocol}` }, `${short} · ${node.Protocol}`);
+}
+
 /** @param {AbortSignal} signal */
 export function overviewPage(signal) {
   /** @type {Poll<Cluster>} */
@@ -55,6 +63,7 @@ export function overviewPage(signal) {
       { title: "Address", show: (node) => node.Address },
       { title: "State", show: nodeState },
       { title: "Roles", show: roles },
+      { title: "Release", show: release },
       figures("Replicas", (node) => node.Replicas),
       figures("Leads", (node) => node.Leaders),
     ],
