@@ -94,7 +94,7 @@ func (f *File) Each(writer *Schema, yield func(datum []byte) error) error {
 		if expanded += len(data); expanded > MaxValueSize {
 			return fmt.Errorf("the container file expands to more than the limit of %d bytes; split it", MaxValueSize)
 		}
-		datums.values += valuesPerByte * len(data)
+		datums.values += valuesIn(expanded) - valuesIn(expanded-len(data))
 		if !datums.spend(start, uint64(count)) {
 			return damaged(datums.err)
 		}

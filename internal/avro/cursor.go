@@ -17,7 +17,7 @@ type cursor struct {
 }
 
 func newCursor(datum []byte) cursor {
-	return cursor{data: datum, values: freeValues + valuesPerByte*len(datum)}
+	return cursor{data: datum, values: valuesIn(len(datum))}
 }
 
 func (c *cursor) fail(at int, format string, args ...any) {
@@ -164,7 +164,7 @@ func (c *cursor) failAtLimit(at int) bool {
 	if c.depth > maxDepth {
 		c.fail(at, "the value is nested more than %d deep", maxDepth)
 	}
-	c.fail(at, "the data claims more values than its size allows, which is %d and %d for each byte", freeValues, valuesPerByte)
+	c.fail(at, "the data claims more values than its size allows, which is %d and %d for each byte, up to %d", freeValues, valuesPerByte, maxValues)
 	return false
 }
 

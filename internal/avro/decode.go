@@ -16,6 +16,9 @@ type Decoder struct {
 
 // NewDecoder returns a decoder of what writer wrote. The JSON has reader's shape, or writer's if reader is nil.
 func NewDecoder(writer, reader *Schema, unions Unions) (*Decoder, error) {
+	if reader != nil && reader.badDefault != nil {
+		return nil, reader.badDefault
+	}
 	r := newResolver(unions)
 	root, f := r.resolve(writer.root, cmp.Or(reader, writer).root)
 	if f != nil {

@@ -23,7 +23,7 @@ func encodeDefaults(fields []*field) (size int, err error) {
 	e := encoding{room: maxDefaultsSize, steps: defaultsSteps, inSchema: true}
 	for _, fd := range fields {
 		if f := e.prepare(fd); f != nil {
-			return 0, fmt.Errorf("the default of field %s is not valid: %w", fd.name, f.asError())
+			return maxDefaultsSize - e.room, fmt.Errorf("the default of field %s is not valid: %w", fd.name, f.asError())
 		}
 	}
 	return maxDefaultsSize - e.room, nil

@@ -30,6 +30,9 @@ var arenas = sync.Pool{New: func() any { return new(jsontree.Arena) }}
 // AppendDatum appends the datum for one JSON value. On an error it returns dst as it was.
 // A field that the JSON lacks takes its default, or else null if its type allows that.
 func (e *Encoder) AppendDatum(dst, json []byte) ([]byte, error) {
+	if e.writer.badDefault != nil {
+		return dst, e.writer.badDefault
+	}
 	arena := arenas.Get().(*jsontree.Arena)
 	defer arenas.Put(arena)
 	defer arena.Reset()

@@ -31,6 +31,9 @@ func TestWhatPlainJSONBecomes(t *testing.T) {
 		{`["double",` + suit + "," + pair + `,"string"]`, `"BB"`, `{"Pair":"BB"}`},
 		{`["double",` + suit + "," + pair + `,"string"]`, `"B€"`, `{"string":"B€"}`},
 		{"[" + person + "," + mapOf(`"int"`) + "]", `{"a":1,"d":2}`, `{"map":{"a":1,"d":2}}`},
+		{"[" + person + "," + record("Gone", `a "int"`) + "]", `{"a":1}`, `{"Gone":{"a":1}}`},
+		{"[" + person + "," + mapOf(`"int"`) + "]", `{"a":1}`, `{"map":{"a":1}}`},
+		{"[" + person + "," + mapOf(`"null"`) + "]", `{"a":1,"c":{}}`, `{"x.P":{"a":1,"b":null,"c":{}}}`},
 		{`["string",` + mapOf(`"string"`) + "]", `{"string":"x"}`, `{"map":{"string":"x"}}`},
 	} {
 		schema := parse(t, c.schema)

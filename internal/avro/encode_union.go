@@ -1,6 +1,10 @@
 package avro
 
-import "github.com/leatstream/leat/internal/jsontree"
+import (
+	"iter"
+
+	"github.com/leatstream/leat/internal/jsontree"
+)
 
 // failureSteps is what a branch that does not fit costs, for wording its fault.
 const failureSteps = 4
@@ -84,8 +88,7 @@ func (e *encoding) choose(t *node, v *jsontree.Node) choice {
 	defer func() { e.trials-- }()
 	start, rounding := len(e.out), -1
 	var nearest *fault
-	for _, taker := range t.takers[v.Kind()] {
-		i := int(taker)
+	for i := range e.candidates(t, v) {
 		if k := t.branches[i].kind; (k == floatKind || k == doubleKind) && v.Kind() == jsontree.Number && rounds(v.Text(), k) {
 			if rounding < 0 || k == doubleKind {
 				rounding = i
@@ -109,4 +112,20 @@ func (e *encoding) choose(t *node, v *jsontree.Node) choice {
 		return choice{err: nearest}
 	}
 	return choice{err: faultf("the value fits no branch of %s: %s", t, nearest.cause)}
+}
+
+// candidates yields the branches that might take v. Records that would add fields to it come
+// last, or one kind of event would turn into another that has its fields and a few more.
+func (e *encoding) candidates(t *node, v *jsontree.Node) iter.Seq[int] {
+	return func(yield func(int) bool) {
+		for _, adding := range [...]bool{false, true} {
+			for _, i := range t.takers[v.Kind()] {
+				if adds := !e.inSchema && len(t.branches[i].fields) > v.Len(); adds != adding {
+					e.steps--
+				} else if !yield(int(i)) {
+					return
+				}
+			}
+		}
+	}
 }

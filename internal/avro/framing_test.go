@@ -132,6 +132,10 @@ func TestBadFiles(t *testing.T) {
 		fails(t, err, want)
 	}
 
+	empties := record("R", `a "bytes"`, "b "+array(record("E")))
+	_, err = readFile([]byte(header(empties, "null") + block(1, sized(strings.Repeat("x", 5<<20))+long(1<<26)+"\x00")))
+	fails(t, err, "up to 67108864")
+
 	megabyte := `{"type":"fixed","name":"F","size":1048576}`
 	file, err := avro.OpenFile([]byte(header(megabyte, "zstandard") + strings.Repeat(block(1, string(zeros)), 1000)))
 	equal(t, err, nil)

@@ -84,12 +84,26 @@ func texts(source *jsontree.Node, key string) ([]string, *fault) {
 	return out, f
 }
 
-// aliasesOf returns the former names of a type or a field, which need not be valid ones.
-func aliasesOf(source *jsontree.Node) ([]string, *fault) {
+// aliasesOf returns the former names of a type or a field, which need not be valid ones:
+// each once, and without the namespace that it has now.
+func aliasesOf(source *jsontree.Node, namespace string) (aliases []string, f *fault) {
 	if source.Get("aliases").Kind() <= jsontree.Null {
 		return nil, nil
 	}
-	return texts(source, "aliases")
+	given, f := texts(source, "aliases")
+	seen := map[string]bool{}
+	for _, alias := range given {
+		if len(alias) > maxNameSize {
+			return nil, checkName("alias", alias)
+		}
+		if own, short := splitName(alias); own == namespace || own == "" {
+			alias = short
+		}
+		if !seen[alias] {
+			seen[alias], aliases = true, append(aliases, alias)
+		}
+	}
+	return aliases, f
 }
 
 // count reads a size or a number of digits, which some writers put in quotes.

@@ -1,6 +1,7 @@
 package avro
 
 import (
+	"math"
 	"math/big"
 	"strconv"
 	"strings"
@@ -44,6 +45,24 @@ func (n exact) scaled(scale, digits int) (string, bool) {
 		return "-" + n.digits + strings.Repeat("0", zeros), true
 	}
 	return n.digits + strings.Repeat("0", zeros), true
+}
+
+// javaSpelling returns a number with a fraction or an exponent as Java prints a double, unless that would round it.
+func javaSpelling(text string) string {
+	if !strings.ContainsAny(text, ".eE") || rounds(text, doubleKind) {
+		return text
+	}
+	f, _ := parseFloat(text, doubleKind)
+	digits, exponent := strconv.FormatFloat(f, 'f', -1, 64), ""
+	if size := math.Abs(f); size != 0 && (size < 1e-3 || size >= 1e7) {
+		digits, exponent, _ = strings.Cut(strconv.FormatFloat(f, 'e', -1, 64), "e")
+		power, _ := strconv.Atoi(exponent)
+		exponent = "E" + strconv.Itoa(power)
+	}
+	if !strings.Contains(digits, ".") {
+		digits += ".0"
+	}
+	return digits + exponent
 }
 
 // bits returns the width of a kind of number.

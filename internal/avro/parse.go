@@ -134,13 +134,14 @@ func (p *parser) define(t *node, namespace string) (f *fault) {
 	if t.name, f = fullName(t.source, namespace); f != nil {
 		return f
 	}
-	if _, short := splitName(t.name); slices.Contains(kindNames[:stringKind+1], short) {
+	own, short := splitName(t.name)
+	if slices.Contains(kindNames[:stringKind+1], short) {
 		return faultf("%q is a primitive type, and cannot name another", short)
 	}
 	if p.named[t.name] != nil {
 		return faultf("the type %s is defined twice; after the first time, give only its name", t.name)
 	}
 	p.named[t.name], p.size = t, p.size+len(t.name)
-	t.aliases, f = aliasesOf(t.source)
+	t.aliases, f = aliasesOf(t.source, own)
 	return f
 }

@@ -2,6 +2,7 @@ package avro
 
 import (
 	"slices"
+	"strings"
 
 	"github.com/leatstream/leat/internal/jsontree"
 )
@@ -48,7 +49,7 @@ func (p *parser) field(fd *field, namespace string) (f *fault) {
 	if fd.source.Get("type") == nil {
 		return faultf(`"type" is missing`)
 	}
-	if order := fd.source.Get("order"); order != nil && !slices.Contains([]string{"ascending", "descending", "ignore"}, order.Text()) {
+	if order := fd.source.Get("order"); order != nil && !slices.Contains([]string{"ascending", "descending", "ignore"}, strings.ToLower(order.Text())) {
 		return faultf(`"order" must be ascending, descending or ignore`)
 	}
 	if fd.typ, f = p.parse(fd.source.Get("type"), namespace); f != nil {
@@ -57,7 +58,7 @@ func (p *parser) field(fd *field, namespace string) (f *fault) {
 	if fd.fallback != nil {
 		p.defaulted = append(p.defaulted, fd)
 	}
-	fd.aliases, f = aliasesOf(fd.source)
+	fd.aliases, f = aliasesOf(fd.source, "")
 	return f
 }
 

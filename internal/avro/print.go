@@ -3,12 +3,13 @@ package avro
 import (
 	"slices"
 	"strconv"
+	"strings"
 
 	"github.com/leatstream/leat/internal/jsontree"
 )
 
-// A form is a way to write a schema out. All but the canonical one order attributes as Avro's Java
-// library does, so that a schema is the same whether it comes from a file or from a serializer.
+// A form is a way to write a schema out. All but the canonical one choose, order and spell attributes as
+// Avro's Java library does, so that a schema is the same whether it comes from a file or from a serializer.
 type form uint8
 
 const (
@@ -20,6 +21,12 @@ const (
 
 // contentKeys names the attribute that says what a type holds.
 var contentKeys = map[kind]string{recordKind: "fields", enumKind: "symbols", fixedKind: "size", arrayKind: "items", mapKind: "values"}
+
+// These attributes are Avro's own, and so never extra properties, even where they mean nothing.
+var (
+	typeKeys  = []string{"type", "name", "namespace", "doc", "aliases", "fields", "symbols", "size", "items", "values"}
+	fieldKeys = []string{"type", "name", "doc", "aliases", "default", "order"}
+)
 
 func (f form) print(root *node, limit int) (string, error) {
 	p := printer{form: f, defined: map[*node]bool{}}
@@ -41,7 +48,7 @@ func (p *printer) node(t *node, namespace string) *jsontree.Node {
 			p.Push(branches, p.node(branch, namespace))
 		}
 		return branches
-	case t.kind.primitive() && (t.source.Len() <= 1 || p.form == canonicalForm):
+	case t.kind.primitive() && t.source == nil:
 		return p.String(t.name)
 	case t.kind.named() && (p.defined[t] || t.imported && p.form < standaloneForm):
 		if own, short := splitName(t.name); own == namespace && p.form != canonicalForm {
@@ -59,7 +66,9 @@ func (p *printer) node(t *node, namespace string) *jsontree.Node {
 		if t.items != nil {
 			p.Set(out, contentKeys[t.kind], p.node(t.items, namespace))
 		}
-		p.properties(out, t.source)
+		if p.properties(out, t.source, typeKeys); out.Len() == 1 {
+			return p.String(t.name)
+		}
 		return out
 	}
 	p.defined[t] = true
@@ -70,11 +79,13 @@ func (p *printer) node(t *node, namespace string) *jsontree.Node {
 			p.Set(out, "namespace", p.String(own))
 		}
 	}
-	p.copy(out, t.source, "doc")
+	p.doc(out, t.source)
 	p.Set(out, contentKeys[t.kind], p.contents(t, own))
-	p.copy(out, t.source, "default")
-	p.properties(out, t.source, "namespace", "aliases")
-	p.copy(out, t.source, "aliases")
+	if t.kind == enumKind {
+		p.copy(out, t.source, "default")
+	}
+	p.properties(out, t.source, typeKeys)
+	p.aliases(out, t.aliases)
 	return out
 }
 
@@ -90,28 +101,67 @@ func (p *printer) contents(t *node, namespace string) *jsontree.Node {
 		out := p.Object()
 		p.Set(out, "name", p.String(f.name))
 		p.Set(out, "type", p.node(f.typ, namespace))
-		p.copy(out, f.source, "doc", "default")
-		if f.source.Get("order").Text() != "ascending" {
-			p.copy(out, f.source, "order")
+		p.doc(out, f.source)
+		p.copy(out, f.source, "default")
+		if order := strings.ToLower(f.source.Get("order").Text()); order != "" && order != "ascending" && p.form != canonicalForm {
+			p.Set(out, "order", p.String(order))
 		}
-		p.copy(out, f.source, "aliases")
-		p.properties(out, f.source, "order")
+		p.aliases(out, f.aliases)
+		p.properties(out, f.source, fieldKeys)
 		p.Push(fields, out)
 	}
 	return fields
 }
 
-// copy passes on attributes as they were written, unless the form is canonical.
+func (p *printer) doc(out, source *jsontree.Node) {
+	if source.Get("doc").Kind() != jsontree.Null {
+		p.copy(out, source, "doc")
+	}
+}
+
+func (p *printer) aliases(out *jsontree.Node, aliases []string) {
+	if len(aliases) == 0 || p.form == canonicalForm {
+		return
+	}
+	list := p.Array()
+	for _, alias := range aliases {
+		p.Push(list, p.String(alias))
+	}
+	p.Set(out, "aliases", list)
+}
+
+// respelt copies a value, with its fractions in Java's spelling.
+func (p *printer) respelt(value *jsontree.Node) *jsontree.Node {
+	switch value.Kind() {
+	case jsontree.Number:
+		return p.Number(javaSpelling(value.Text()))
+	case jsontree.Array:
+		out := p.Array()
+		for _, member := range value.Members() {
+			p.Push(out, p.respelt(member.Value))
+		}
+		return out
+	case jsontree.Object:
+		out := p.Object()
+		for _, member := range value.Members() {
+			p.Set(out, member.Key, p.respelt(member.Value))
+		}
+		return out
+	}
+	return value
+}
+
+// copy passes on attributes, unless the form is canonical.
 func (p *printer) copy(out, source *jsontree.Node, keys ...string) {
 	for _, key := range keys {
 		if value := source.Get(key); value != nil && p.form != canonicalForm {
-			p.Set(out, key, value)
+			p.Set(out, key, p.respelt(value))
 		}
 	}
 }
 
 // properties copies all that out does not have yet, with exceptions.
-func (p *printer) properties(out, source *jsontree.Node, except ...string) {
+func (p *printer) properties(out, source *jsontree.Node, except []string) {
 	var keys []string
 	for _, member := range source.Members() {
 		if out.Find(member.Key) < 0 && !slices.Contains(except, member.Key) {

@@ -133,16 +133,17 @@ const (
 
 func (r *resolver) likeness(writer, reader *node) likeness {
 	r.steps += 1 + len(reader.aliases)
-	_, writerShort := splitName(writer.name)
-	_, readerShort := splitName(reader.name)
+	writerSpace, writerShort := splitName(writer.name)
+	readerSpace, readerShort := splitName(reader.name)
+	alike := writerShort == readerShort || slices.Contains(reader.aliases, writerShort)
 	switch {
 	case writer.kind.promotes(reader.kind):
 		return promoted
 	case writer.kind != reader.kind:
 		return unlike
-	case writer.name == reader.name || slices.Contains(reader.aliases, writer.name):
+	case alike && writerSpace == readerSpace || slices.Contains(reader.aliases, writer.name):
 		return sameName
-	case writerShort == readerShort || slices.Contains(reader.aliases, writerShort):
+	case alike:
 		return sameShortName
 	}
 	return unlike

@@ -29,7 +29,11 @@ const (
 	// Nulls and records take no bytes, so a datum's size alone does not bound its values.
 	freeValues    = 4096
 	valuesPerByte = 16
+	maxValues     = MaxValueSize // each takes a byte of JSON at least
 )
+
+// valuesIn returns how many values so many bytes may hold.
+func valuesIn(bytes int) int { return min(freeValues+valuesPerByte*bytes, maxValues) }
 
 // ErrSchemaTooLarge means that a schema is past MaxSchemaSize.
 var ErrSchemaTooLarge = fmt.Errorf("the schema, with its references, is over the limit of %d bytes", MaxSchemaSize)
@@ -41,10 +45,21 @@ type Schema struct {
 	standalone  string // with the definitions from its references
 	fingerprint uint64
 	size        int
+	badDefault  error
 }
 
 // Parse reads a schema. Its references are the schemas that define the names it uses, deepest first.
 func Parse(text string, references ...string) (*Schema, error) {
+	s, err := ParseWritten(text, references...)
+	if err == nil && s.badDefault != nil {
+		return nil, s.badDefault
+	}
+	return s, err
+}
+
+// ParseWritten is Parse for a schema that data has been written with elsewhere. Many writers let a default
+// of the wrong type pass, and reading their data needs none. Such a schema cannot encode, or be a reader's.
+func ParseWritten(text string, references ...string) (*Schema, error) {
 	p := parser{named: map[string]*node{}, room: MaxSchemaSize}
 	if err := p.references(references); err != nil {
 		return nil, err
@@ -54,10 +69,7 @@ func Parse(text string, references ...string) (*Schema, error) {
 	if err != nil {
 		return nil, err
 	}
-	defaultsSize, err := encodeDefaults(p.defaulted)
-	if err != nil {
-		return nil, err
-	}
+	defaultsSize, badDefault := encodeDefaults(p.defaulted)
 	compact, compactErr := compactForm.print(root, room)
 	standalone, standaloneErr := compact, error(nil)
 	if len(references) > 0 {
@@ -73,8 +85,11 @@ func Parse(text string, references ...string) (*Schema, error) {
 	hash.Write([]byte(canonical))
 	texts := MaxSchemaSize - p.room + len(compact) + len(standalone)
 	trees := 4<<10 + 2*p.arena.Size() // the arena's spare room, and the fields and indexes, come to as much again
-	return &Schema{root, compact, standalone, hash.Sum64(), texts + trees + p.size + defaultsSize}, nil
+	return &Schema{root, compact, standalone, hash.Sum64(), texts + trees + p.size + defaultsSize, badDefault}, nil
 }
+
+// CheckDefaults returns the error that ParseWritten has let pass, if there was one.
+func (s *Schema) CheckDefaults() error { return s.badDefault }
 
 // Compact returns the text as the registry compares and returns it, without its references. White
 // space, the order of Avro's own attributes and the way that a name is qualified make no difference to it.

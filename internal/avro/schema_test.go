@@ -24,6 +24,39 @@ func TestSpellingsOfOneSchemaHaveOneCompactForm(t *testing.T) {
 	}
 }
 
+// The results are those of Schema.toString in Avro 1.12.0, which Java's serializers send.
+func TestTheCompactFormIsJavas(t *testing.T) {
+	for text, want := range map[string]string{
+		`{"type":"record","name":"R","doc":null,"fields":[{"name":"a","type":"int","doc":null,"aliases":[]}],"aliases":[]}`: record("R", `a "int"`),
+		`{"type":"fixed","name":"x.F","size":1,"aliases":["x.Old","y.Other","Z","Old",".N"]}`:                               `{"type":"fixed","name":"F","namespace":"x","size":1,"aliases":["Old","y.Other","Z","N"]}`,
+		`{"type":"record","name":"R","p":2,"default":1,"size":3,"fields":[]}`:                                               `{"type":"record","name":"R","fields":[],"p":2,"default":1}`,
+
+		record("R", `a "int","aliases":["c","b","c"],"order":"DESCENDING"`): record("R", `a "int","order":"descending","aliases":["c","b"]`),
+		record("R", `a "float","default":1.50`):                             record("R", `a "float","default":1.5`),
+
+		`{"type":"int","p":{"a":[1e3,0,0.00001,12345678.9,-0.0]}}`:         `{"type":"int","p":{"a":[1000.0,0,1.0E-5,1.23456789E7,-0.0]}}`,
+		`{"default":[],"items":"int","type":"array","doc":"d","name":"n"}`: `{"type":"array","items":"int","default":[]}`,
+		`{"type":"int","doc":"d"}`:                                         `"int"`,
+	} {
+		equal(t, parse(t, text).Compact(), want)
+	}
+	unrounded := record("R", `a "long","default":9007199254740993.0`)
+	equal(t, parse(t, unrounded).Compact(), unrounded)
+}
+
+func TestAWrittenSchemaWithABadDefaultOnlyDecodes(t *testing.T) {
+	const complaint = "the default of field a is not valid"
+	written, err := avro.ParseWritten(record("R", `a "string","default":null`))
+	if err != nil {
+		t.Fatal(err)
+	}
+	equal(t, mustDecode(t, written, nil, avro.Plain, []byte("\x02x")), `{"a":"x"}`)
+	_, err = decode(parse(t, record("R")), written, avro.Plain, nil)
+	fails(t, err, complaint)
+	_, err = avro.NewEncoder(written, avro.Plain).AppendDatum(nil, []byte("{}"))
+	fails(t, err, complaint)
+}
+
 func TestBadSchemas(t *testing.T) {
 	for text, want := range map[string]string{
 		``:                                    "not JSON",

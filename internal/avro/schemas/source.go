@@ -177,7 +177,7 @@ func (s *Source) parse(text Text) (Schema, error) {
 	if ok && kept.denial == nil && kept.text.Schema == text.Schema && slices.Equal(kept.text.References, text.References) {
 		return kept.schema, nil
 	}
-	parsed, err := avro.Parse(text.Schema, text.References...)
+	parsed, err := avro.ParseWritten(text.Schema, text.References...)
 	if err != nil {
 		return Schema{}, denyf("the registry's schema %d cannot be used: %v", text.ID, err)
 	}

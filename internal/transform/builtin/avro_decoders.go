@@ -46,6 +46,9 @@ func newDecoders(ctx context.Context, p *avroParams) (d *decoders, err error) {
 	if d.reader, err = p.schema(ctx, readerSchema); err != nil {
 		return nil, err
 	}
+	if d.reader.Schema != nil && d.reader.CheckDefaults() != nil {
+		return nil, badParam(readerSchema, d.reader.CheckDefaults())
+	}
 	if d.writer.Schema != nil {
 		made := d.compile(d.writer.Schema, "the writer-schema")
 		d.given, err = made.decoder, made.err
@@ -80,7 +83,7 @@ func (d *decoders) ofFile(text string) decoding {
 	if ok {
 		return made
 	}
-	if writer, err := avro.Parse(text); err != nil {
+	if writer, err := avro.ParseWritten(text); err != nil {
 		made.err = fmt.Errorf("the file's schema cannot be used: %w", err)
 	} else {
 		made = d.compile(writer, "the file's schema")

@@ -32,6 +32,9 @@ func bindAvroEncode(ctx context.Context, params map[string]string, registries sc
 	if err != nil {
 		return nil, err
 	}
+	if err := writer.CheckDefaults(); err != nil {
+		return nil, badParam(writerSchema, err)
+	}
 	var header []byte
 	switch p.framing {
 	case avro.Confluent:

@@ -72,7 +72,7 @@ func (p *avroParams) schema(ctx context.Context, param string) (schemas.Schema, 
 		return schemas.Schema{}, nil
 	}
 	if text = strings.TrimSpace(strings.TrimPrefix(text, "\ufeff")); isInline(text) {
-		parsed, err := avro.Parse(text)
+		parsed, err := avro.ParseWritten(text)
 		if err != nil {
 			return schemas.Schema{}, badParam(param, err)
 		}
