@@ -94,20 +94,35 @@ func (a admin) DescribeSchemaSettings(ctx context.Context, req *leatv1.DescribeS
 }
 
 func (a admin) DeleteSchemaVersions(ctx context.Context, req *leatv1.DeleteSchemaVersionsRequest) (*leatv1.DeleteSchemaVersionsResponse, error) {
-	return manageSchemas(ctx, a.Controller, policy.DeleteSchemaVersions, req)
+	resp := new(leatv1.DeleteSchemaVersionsResponse)
+	return resp, a.manageSchemas(ctx, func() (err error) {
+		for done := false; !done && err == nil; {
+			resp.Versions, err = update(ctx, a.Controller, func(txn *store.Txn) (versions []int32, err error) {
+				versions, done, err = policy.DeleteSchemaVersions(txn, req, resp.GetVersions())
+				return versions, err
+			})
+		}
+		return err
+	})
 }
 
-func (a admin) AlterSchemaSettings(ctx context.Context, req *leatv1.AlterSchemaSettingsRequest) (*leatv1.AlterSchemaSettingsResponse, error) {
-	return manageSchemas(ctx, a.Controller, policy.AlterSchemaSettings, req)
+func (a admin) AlterSchemaSettings(ctx context.Context, req *leatv1.AlterSchemaSettingsRequest) (resp *leatv1.AlterSchemaSettingsResponse, err error) {
+	err = a.manageSchemas(ctx, func() (err error) {
+		resp, err = update(ctx, a.Controller, func(txn *store.Txn) (*leatv1.AlterSchemaSettingsResponse, error) {
+			return policy.AlterSchemaSettings(txn, req)
+		})
+		return err
+	})
+	return resp, err
 }
 
-func manageSchemas[Request, Response any](ctx context.Context, c *Controller, decide func(*store.Txn, Request) (Response, error), req Request) (resp Response, err error) {
+func (a admin) manageSchemas(ctx context.Context, change func() error) error {
 	if err := auth.Authorize(ctx, auth.Manage, ""); err != nil {
-		return resp, err
+		return err
 	}
-	if err := c.schemaTurn.take(ctx); err != nil {
-		return resp, err
+	if err := a.schemaTurn.take(ctx); err != nil {
+		return err
 	}
-	defer c.schemaTurn.release()
-	return update(ctx, c, func(txn *store.Txn) (Response, error) { return decide(txn, req) })
+	defer a.schemaTurn.release()
+	return change()
 }

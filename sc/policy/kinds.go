@@ -43,15 +43,16 @@ const (
 
 	definitions store.Kind[*leatv1.Definition] = "definition" // taskName
 
-	schemas         store.Kind[*leatv1.Schema]         = "schema"          // schemaName
-	schemaEntries   store.Kind[*scv1.SchemaEntry]      = "schema-entry"    // schemaName
-	schemaDigests   store.Kind[*scv1.SchemaEntry]      = "schema-digest"   // its normalized digest, and schemaName
-	schemaPrints    store.Kind[*wrapperspb.Int32Value] = "schema-print"    // printName, and schemaName; its ID
-	schemaUses      store.Kind[*emptypb.Empty]         = "schema-use"      // schemaName, and versionName
-	schemaReferrers store.Kind[*wrapperspb.Int32Value] = "schema-referrer" // the versionName referred to, and schemaName; its ID
-	schemaVersions  store.Kind[*leatv1.SchemaVersion]  = "schema-version"  // versionName
-	schemaSettings  store.Kind[*leatv1.SchemaSettings] = "schema-settings" // a subject, or nothing for the registry's
-	registries      store.Kind[*scv1.Registry]         = "registry"        // nothing
+	schemas         store.Kind[*leatv1.Schema]          = "schema"          // schemaName
+	schemaEntries   store.Kind[*scv1.SchemaEntry]       = "schema-entry"    // schemaName
+	schemaDigests   store.Kind[*scv1.SchemaEntry]       = "schema-digest"   // its normalized digest, and schemaName
+	schemaPrints    store.Kind[*wrapperspb.Int32Value]  = "schema-print"    // printName, and schemaName; its ID
+	schemaUses      store.Kind[*emptypb.Empty]          = "schema-use"      // schemaName, and versionName
+	schemaReferrers store.Kind[*wrapperspb.Int32Value]  = "schema-referrer" // the versionName referred to, and schemaName; its ID
+	schemaGraves    store.Kind[*wrapperspb.StringValue] = "schema-grave"    // schemaName; the normalized digest of one that is forgotten
+	schemaVersions  store.Kind[*leatv1.SchemaVersion]   = "schema-version"  // versionName
+	schemaSettings  store.Kind[*leatv1.SchemaSettings]  = "schema-settings" // a subject, or nothing for the registry's
+	registries      store.Kind[*scv1.Registry]          = "registry"        // nothing
 
 	// These three are written quietly.
 	consumers store.Kind[*scv1.Consumer] = "consumer" // consumerName

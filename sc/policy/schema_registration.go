@@ -147,6 +147,10 @@ func (g *Registration) usableIDs(view store.View, c *candidate) ([]int32, error)
 	if _, taken := schemaEntries.Get(view, schemaName(chosen)); taken {
 		return nil, wire.RegistryRefused.Errorf("ID %d belongs to another schema, which `leat schema get %[1]d` shows: choose another", chosen)
 	}
+	// Stored records and running streams go by the ID alone.
+	if grave, ok := schemaGraves.Get(view, schemaName(chosen)); ok && grave.GetValue() != c.entry.GetNormalized() && !g.request.GetImported() {
+		return nil, wire.RegistryRefused.Errorf("ID %d has belonged to another schema, whose records would be misread: choose another, or import it by REST in IMPORT mode", chosen)
+	}
 	return nil, nil
 }
 

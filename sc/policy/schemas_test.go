@@ -60,11 +60,12 @@ func (w *world) setLevel(subject, level string) {
 
 func (w *world) deleteVersions(req *leatv1.DeleteSchemaVersionsRequest) (versions []int32) {
 	w.t.Helper()
-	must(w.t, w.do(func(txn *store.Txn) error {
-		resp, err := policy.DeleteSchemaVersions(txn, req)
-		versions = resp.GetVersions()
-		return err
-	}))
+	for done := false; !done; {
+		must(w.t, w.do(func(txn *store.Txn) (err error) {
+			versions, done, err = policy.DeleteSchemaVersions(txn, req, versions)
+			return err
+		}))
+	}
 	return versions
 }
 
@@ -180,7 +181,7 @@ func TestTheLargestSchemaAndTheFullestSubjectFitInATransaction(t *testing.T) {
 	subject := noise(policy.MaxSubjectLength)
 	w.setLevel(subject, "NONE")
 	documented := func(doc string) *leatv1.RegisterSchemaRequest {
-		return schemaRequest(subject, `{"type":"int","doc":"`+doc+`"}`)
+		return schemaRequest(subject, `{"type":"int","p":"`+doc+`"}`)
 	}
 	_, err := w.trySchema(documented(noise(policy.MaxSchemaBytes)))
 	wantRefusal(t, err, wire.TooLarge, "384 KiB")
@@ -191,6 +192,58 @@ func TestTheLargestSchemaAndTheFullestSubjectFitInATransaction(t *testing.T) {
 	_, err = w.trySchema(documented("one too many"))
 	wantRefusal(t, err, wire.RegistryRefused, "1000 versions")
 	w.purgeSubject(subject)
+}
+
+func TestASubjectWithManyReferencesIsPurgedInSteps(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t, 0)
+	var referred []string
+	for range policy.MaxReferences {
+		subject := ""
+		for len(subject) < 230 {
+			subject += rand.Text()
+		}
+		referred = append(referred, subject)
+		w.addSchema(schemaRequest(subject, `"int"`))
+	}
+	w.setLevel("s", "NONE")
+	var want []int32
+	for i := range int32(15) {
+		w.addSchema(schemaRequest("s", fmt.Sprintf(`{"type":"int","p":%d}`, i), referred...))
+		want = append(want, i+1)
+	}
+	w.deleteVersions(&leatv1.DeleteSchemaVersionsRequest{Subject: "s"})
+	purge := &leatv1.DeleteSchemaVersionsRequest{RequestId: "p", Subject: "s", Permanent: true}
+	_, done, err := policy.DeleteSchemaVersions(w.View().Begin(), purge, nil)
+	must(t, err)
+	equal(t, done, false) // 200 such versions would not fit in one transaction
+	equal(t, w.deleteVersions(purge), want)
+	equal(t, w.deleteVersions(purge), want)
+	equal(t, w.count("schema-referrer"), 0)
+	equal(t, w.count("schema-settings"), 0)
+}
+
+func TestOnlyAnImportGivesAForgottenIDToAnotherSchema(t *testing.T) {
+	w := newWorld(t, 0)
+	seventh := func(text string) *leatv1.RegisterSchemaRequest {
+		req := schemaRequest("s", text)
+		req.Schema.Id = 7
+		return req
+	}
+	w.addSchema(seventh(`"int"`))
+	w.purgeSubject("s")
+	_, err := w.trySchema(seventh(`"string"`))
+	wantRefusal(t, err, wire.RegistryRefused, "ID 7 has belonged to another schema")
+	equal(t, w.addSchema(seventh(`"int"`)), 7)
+	w.purgeSubject("s")
+
+	must(t, w.do(func(txn *store.Txn) error {
+		_, err := policy.AlterSchemaSettings(txn, &leatv1.AlterSchemaSettingsRequest{Subject: "s", Mode: new("IMPORT")})
+		return err
+	}))
+	imported := seventh(`"string"`)
+	imported.Imported = true
+	equal(t, w.addSchema(imported), 7)
 }
 
 func TestAFullRegistryTakesNothingNew(t *testing.T) {

@@ -40,6 +40,10 @@ func (v View) Begin() *Txn {
 // frequent writes to kinds that nobody watches.
 func (t *Txn) Quiet() { t.command.Quiet = true }
 
+// Unguarded returns the view that the transaction reads from. It is for resources that never
+// change without another, which the caller reads through the transaction.
+func (t *Txn) Unguarded() View { return t.base }
+
 func (t *Txn) find(s span, limit int) []*resource {
 	found := t.base.find(s, limit)
 	if len(found) == limit {
