@@ -33,6 +33,8 @@ type listing struct {
 	subject        string
 	asked, expires time.Time
 	revision       uint64 // of the metadata, that had been reached when it was asked for
+	// begun is the oldest that its schemas may be, since an import can give an ID to another.
+	begun time.Time
 	// live has each ID's schema, once a value has needed it.
 	live map[int32]*atomic.Pointer[avro.Schema]
 }
@@ -112,7 +114,8 @@ func (s *subject) askInTurn(ctx context.Context, since time.Time, revision uint6
 		return nil, err
 	}
 	defer s.turn.Release(1)
-	if last := s.latest.Load(); last != nil {
+	last := s.latest.Load()
+	if last != nil {
 		if !last.asked.Before(since) && last.revision >= revision {
 			return last, nil
 		}
@@ -126,7 +129,10 @@ func (s *subject) askInTurn(ctx context.Context, since time.Time, revision uint6
 	if err != nil && !errors.Is(err, wire.SubjectNotFound) {
 		return nil, err
 	}
-	l := &listing{subject: s.name, asked: asked, expires: time.Now().Add(trustTime), revision: revision, live: map[int32]*atomic.Pointer[avro.Schema]{}}
+	l := &listing{subject: s.name, asked: asked, begun: asked, expires: time.Now().Add(trustTime), revision: revision, live: map[int32]*atomic.Pointer[avro.Schema]{}}
+	if last != nil && last.revision == revision && asked.Sub(last.begun) < trustTime {
+		l.begun = last.begun // or each unknown ID would have all the known schemas fetched again
+	}
 	for _, id := range ids {
 		l.live[id] = new(atomic.Pointer[avro.Schema])
 	}

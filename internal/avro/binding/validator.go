@@ -66,10 +66,9 @@ func (v *Validator) subject(name string) *subject {
 	return s
 }
 
-// load takes no schema that is older than the listing, since an import can give an ID to another.
 func (v *Validator) load(ctx context.Context, s *subject, l *listing, ids []int32) error {
 	for _, id := range ids {
-		schema, err := v.source.Find(ctx, schemas.Ref{ID: id}, l.asked)
+		schema, err := v.source.Find(ctx, schemas.Ref{ID: id}, l.begun)
 		if schemas.IsDenial(err) {
 			return wire.Unavailable.Errorf("subject %q has just changed: %v", s.name, err)
 		} else if err != nil {

@@ -19,10 +19,10 @@ import (
 // A registry has one subject, and a validator of its own. Time in these tests is synctest's.
 type registry struct {
 	*binding.Validator
-	t      *testing.T
-	live   map[int32]string
-	silent bool
-	lists  int
+	t              *testing.T
+	live           map[int32]string
+	silent         bool
+	lists, fetches int
 }
 
 func run(t *testing.T, test func(*registry)) {
@@ -41,6 +41,7 @@ func (r *registry) answer(ctx context.Context) error {
 }
 
 func (r *registry) fetch(ctx context.Context, ref schemas.Ref) (schemas.Text, error) {
+	r.fetches++
 	return schemas.Text{ID: ref.ID, Schema: r.live[ref.ID]}, r.answer(ctx)
 }
 
@@ -111,6 +112,25 @@ func TestAFloodOfUnknownIDsIsNoFloodOfQuestions(t *testing.T) {
 		if most := 10 + 100*time.Since(began).Seconds() + 1; float64(r.lists) > most || r.lists > 2*each {
 			t.Errorf("%d questions were asked in %s", r.lists, time.Since(began))
 		}
+	})
+}
+
+func TestUnknownIDsDoNotHaveTheKnownSchemasFetchedAgain(t *testing.T) {
+	run(t, func(r *registry) {
+		for range 50 {
+			time.Sleep(time.Millisecond)
+			r.want(wire.Nonconforming, 2, "\x01")
+			r.want(nil, 1, "\x01")
+		}
+		if r.fetches != 1 {
+			t.Errorf("the schema was fetched %d times", r.fetches)
+		}
+		r.live[1] = `"null"` // by a hard delete and an import
+		for range 200 {
+			time.Sleep(10 * time.Millisecond)
+			r.want(wire.Nonconforming, 2, "\x01")
+		}
+		r.want(nil, 1, "")
 	})
 }
 

@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"golang.org/x/time/rate"
@@ -21,6 +22,8 @@ const (
 	// attemptTime bounds one question, and recheckTime one whose earlier answer will do.
 	attemptTime = 10 * time.Second
 	recheckTime = time.Second
+	// restTime is how long earlier answers then do without a question, if that one goes unanswered.
+	restTime = 5 * time.Second
 	// Past these, whoever is told that a schema is unknown waits before it can ask again.
 	denialsPerSecond = 200
 	denialBurst      = 200
@@ -66,6 +69,8 @@ type Source struct {
 	trust   time.Duration
 	answers *Shelf[Ref, answer]
 	denials *rate.Limiter
+	// silent is when the registry last let a question time out, or nil.
+	silent atomic.Pointer[time.Time]
 
 	mu     sync.Mutex
 	asking map[Ref]chan struct{} // closed when the question is over
@@ -99,7 +104,7 @@ func (s *Source) Find(ctx context.Context, ref Ref, since time.Time) (Schema, er
 	if willDo {
 		since, limit = since.Add(-s.trust), recheckTime
 	}
-	if ok && !kept.asked.Before(since) {
+	if ok && !kept.asked.Before(since) || willDo && s.resting() {
 		return kept.schema, kept.denial
 	}
 	limited, cancel := context.WithTimeoutCause(ctx, limit, wire.Unavailable.Errorf("the schema registry has not answered for %v", limit))
@@ -110,6 +115,7 @@ func (s *Source) Find(ctx context.Context, ref Ref, since time.Time) (Schema, er
 		return Schema{}, ctx.Err()
 	case err != nil && limited.Err() != nil:
 		err = context.Cause(limited)
+		s.silent.Store(new(time.Now()))
 	case fresh.denial != nil && !wire.Pause(ctx, s.denials.Reserve().Delay()):
 		return Schema{}, ctx.Err()
 	}
@@ -119,6 +125,11 @@ func (s *Source) Find(ctx context.Context, ref Ref, since time.Time) (Schema, er
 		return Schema{}, err
 	}
 	return fresh.schema, fresh.denial
+}
+
+func (s *Source) resting() bool {
+	silent := s.silent.Load()
+	return silent != nil && time.Since(*silent) < restTime
 }
 
 // askInTurn lets one caller at a time ask about ref. The others may find its answer good enough.

@@ -74,6 +74,33 @@ func TestCallersShareOneAnswer(t *testing.T) {
 	})
 }
 
+func TestKnownSchemasDoNotEachWaitForASilentRegistry(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		text, silent := `"int"`, false
+		source := schemas.NewSource(func(ctx context.Context, ref schemas.Ref) (schemas.Text, error) {
+			if silent {
+				<-ctx.Done()
+			}
+			return schemas.Text{ID: ref.ID, Schema: text}, ctx.Err()
+		})
+		findAll := func() time.Duration {
+			time.Sleep(time.Minute)
+			began := time.Now() // on the bubble's clock
+			for id := range int32(100) {
+				wantText(t, text)(source.Find(t.Context(), schemas.Ref{ID: id + 1}, began))
+			}
+			return time.Since(began)
+		}
+		findAll()
+		silent = true
+		if took := findAll(); took > time.Second {
+			t.Errorf("they took %v", took)
+		}
+		text, silent = `"long"`, false
+		findAll()
+	})
+}
+
 func TestADenialHoldsOnlyForRecordsThatCameBeforeIt(t *testing.T) {
 	inCluster(t, func(t *testing.T, c *controller, source *schemas.Source) {
 		arrived := time.Now()
