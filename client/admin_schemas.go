@@ -10,7 +10,7 @@ import (
 
 // A Schema is an Avro schema in the cluster's registry.
 type Schema struct {
-	// ID is the same under every subject, and never passes to another schema.
+	// ID is the same under every subject, and only an import can pass it to another schema.
 	ID int
 	// Text is JSON.
 	Text       string

@@ -37,6 +37,7 @@ type Producer struct {
 	batchSize  int
 	linger     time.Duration
 	patient    bool
+	shared     bool
 	partition  *int // of every record, if set
 
 	buffer  budget.Buffer // of the bytes that unsettled batches hold

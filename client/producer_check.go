@@ -39,3 +39,8 @@ func (p *Producer) checkValue(ctx context.Context, value []byte) error {
 	}
 	return err
 }
+
+// Shared is for a producer that takes the records of unrelated callers, under CheckValues. Just as a
+// topic is bound, or a version deleted, a value can pass that check and be refused by the leader. The
+// records that fail with it then get ErrUnavailable, as most are sound, and a new producer tells which.
+func Shared() ProducerOption { return func(p *Producer) { p.shared = true } }

@@ -154,6 +154,8 @@ func (q *queue) recover(cause error) {
 		q.renumber()
 	case errors.Is(cause, wire.Invalid) && !errors.Is(cause, wire.Nonconforming) && len(q.batches) > 0 && q.batches[0].payload.compressed():
 		q.expand()
+	case errors.Is(cause, wire.Nonconforming) && q.owner.shared:
+		q.fail(wire.Unavailable.Errorf("the topic's schemas have just changed, and a value that was sent along with these no longer conforms, so send them again: %v", cause))
 	case !wire.Passing(cause):
 		q.fail(cause)
 	case len(q.batches) > 0 && q.timeLeft() <= 0:

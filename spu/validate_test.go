@@ -1,7 +1,9 @@
 package spu_test
 
 import (
+	"errors"
 	"testing"
+	"time"
 
 	"github.com/leatstream/leat/client"
 	"github.com/leatstream/leat/internal/batch"
@@ -109,4 +111,17 @@ func TestAControllerOutageRefusesNoRecord(t *testing.T) {
 	wantError(t, p.Flush(briefly(t)), client.ErrOutcomeUnknown, "deadline")
 	c.Start(controller)
 	c.Must(p.Close(c.Ctx))
+}
+
+func TestARefusalBlamesNoCallerOfASharedProducer(t *testing.T) {
+	f := start(t)
+	name := f.BindNames(f.client.Admin())
+	p := f.Producer(f.client, client.Shared(), client.Linger(time.Hour)) // unchecked, as at the moment of binding
+	sound, err := p.Submit(f.Ctx, client.Record{Value: []byte(name.Of("ann"))})
+	f.Must(err)
+	f.Must(p.Send(f.Ctx, client.Record{Value: []byte("bob")}))
+	wantError(t, p.Close(f.Ctx), client.ErrUnavailable, "2 records were not stored")
+	if _, err = sound.Wait(f.Ctx); !errors.Is(err, client.ErrUnavailable) || errors.Is(err, client.ErrInvalid) {
+		t.Errorf("the sound record got %v", err)
+	}
 }

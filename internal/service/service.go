@@ -180,6 +180,9 @@ func (c *Callers) openProducer(ctx context.Context, key producerKey) (sharedProd
 	if key.partition != AnyPartition {
 		options = append(options, client.ToPartition(key.partition))
 	}
+	if key.id == "" {
+		options = append(options, client.Shared())
+	}
 	p, err := owner.Producer(ctx, key.topic, options...)
 	if err != nil {
 		release()

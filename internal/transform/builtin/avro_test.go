@@ -57,6 +57,18 @@ func TestAvroContainersBecomeARecordForEachDatumOrNone(t *testing.T) {
 		`{"years":3,"legs":4}`, `{"years":1,"legs":4}`, "! ", "! toy", "! cannot read the file's schema", "! container")
 }
 
+func TestAWritersBadDefaultMattersOnlyWhereDefaultsAreUsed(t *testing.T) {
+	const careless = `{"type":"record","name":"R","fields":[{"name":"a","type":"string","default":null}]}`
+	schema, err := avro.ParseWritten(careless)
+	if err != nil {
+		t.Fatal(err)
+	}
+	expect(t, run(t, "avro-decode", params{"framing": "container"}, string(avro.AppendFile(nil, schema, []byte("\x02x")))), `{"a":"x"}`)
+	expect(t, run(t, "avro-decode", params{"writer-schema": careless}, "\x02x"), `{"a":"x"}`)
+	expectRefusal(t, "avro-decode", params{"framing": "container", "reader-schema": careless}, "default of field a")
+	expectRefusal(t, "avro-encode", params{"framing": "bare", "writer-schema": careless}, "default of field a")
+}
+
 func TestSmallDatumsWithLargeDefaultsAllGetThrough(t *testing.T) {
 	long := strings.Repeat("x", 300<<10)
 	reader := `{"type":"record","name":"Pet","fields":[{"name":"a","type":"string","default":"` + long + `"}]}`

@@ -51,7 +51,7 @@ func TestIDsAreUniqueAcrossNodesAndSurviveFailover(t *testing.T) {
 					if i == each/2 {
 						reachHalfway()
 					}
-					text := fmt.Sprintf(`{"type":"int","doc":"%d of %d"}`, i, owner)
+					text := fmt.Sprintf(`{"type":"int","note":"%d of %d"}`, i, owner)
 					got, err := registry.RegisterSchema(c.Ctx, "s", sr.Schema{Schema: text}, -1, -1)
 					if err != nil {
 						if id != leader {

@@ -60,6 +60,7 @@ func Serve(host *service.Host) error {
 	host.WordErrors(writeError, "subjects", "schemas", "compatibility", "config", "mode", "contexts", "associations")
 	for pattern, answer := range endpoints {
 		host.Handle(pattern, http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+			w = service.NewSink(w, r, stallTime)
 			if err := serve(host, answer, w, r); err != nil {
 				writeError(w, err)
 			}
@@ -95,7 +96,6 @@ func label(w http.ResponseWriter) {
 }
 
 func send(w http.ResponseWriter, value any) error {
-	_ = http.NewResponseController(w).SetWriteDeadline(time.Now().Add(stallTime)) // it fails only if the caller has gone
 	encoder := json.NewEncoder(w)
 	encoder.SetEscapeHTML(false)
 	return encoder.Encode(value)
