@@ -59,6 +59,7 @@ func TestInteropWebsocketClientsCommandsAreInTheTopic(t *testing.T) {
 func TestInteropSwimsPythonClientWritesOnOneNodeAndSeesItOnAnother(t *testing.T) {
 	s := plan{roles: twoNodes}.start(t)
 	wantLines(t, s.python("testdata/cart.py", s.socketURL(1), s.socketURL(2)),
-		"update FromClientLink 25", "update FromClientLink 25", "update /unit/7 2.5", "2.5", "update Returned at once", "remove Returned")
+		"update FromClientLink 25", "update FromClientLink 25", "update /unit/0/FromClientLink 25",
+		"update /unit/7 2.5", "2.5", "update Returned at once", "remove Returned")
 	s.wantGet(2, "/agents/city?lane=carts", 200, `{"/unit/0/FromClientLink":25}`)
 }

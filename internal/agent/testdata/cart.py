@@ -35,11 +35,13 @@ with clients:
     cart, _ = follow(first, "/unit/0", "shoppingCart")
     _, elsewhere = follow(second, "/unit/0", "shoppingCart")
     _, listener = follow(second, "/city", "cart")
+    _, carts = follow(second, "/city", "carts")
     _, join = follow(second, "/city", "levels")
 
     cart.put("FromClientLink", 25, blocking=True)
     print(*elsewhere.get(timeout=30))
     print(*listener.get(timeout=30))
+    print(*carts.get(timeout=30))
 
     aim("value", first, "/unit/7", "level").open().set(2.5, blocking=True)
     print(*join.get(timeout=30))
