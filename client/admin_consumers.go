@@ -71,7 +71,7 @@ func (a *Admin) positions(ctx context.Context, consumers []*leatv1.ConsumerStatu
 				log = topics[topic][p.Partition]
 			}
 			p.Offset, p.Err = nextOffset(stored, log.StartOffset), log.Err
-			p.Lag = max(log.EndOffset-max(p.Offset, log.StartOffset), 0)
+			p.Lag = log.lagAt(p.Offset)
 			if stored.GetStoredMs() != 0 {
 				p.LastSeen = time.UnixMilli(stored.GetStoredMs())
 			}

@@ -25,6 +25,8 @@ type Partition struct {
 	Err error
 }
 
+func (p Partition) lagAt(next int64) int64 { return max(p.EndOffset-max(next, p.StartOffset), 0) }
+
 // Partitions lists a topic's partitions in order. One whose leader is missing or
 // does not answer has an Err, and holds up the list for a few seconds at most.
 func (a *Admin) Partitions(ctx context.Context, topic string) ([]Partition, error) {

@@ -46,6 +46,29 @@ func (c *Consumer) AppendBookmarkBefore(out []byte) []byte {
 	return c.trail.appendBookmark(out, c.trail.before)
 }
 
+// BookmarkLag returns how many of a topic's offsets lie past a bookmark. An empty one is at the beginning.
+func (a *Admin) BookmarkLag(ctx context.Context, topic, text string) (lag int64, err error) {
+	l, err := a.client.layout(ctx, topic)
+	if err != nil {
+		return 0, err
+	}
+	b := new(bookmark)
+	if text != "" {
+		if b, err = parseBookmark(text); err != nil {
+			return 0, err
+		} else if err := b.check(l); err != nil {
+			return 0, err
+		}
+	}
+	for _, p := range a.states(ctx, l)[0].Partitions {
+		if p.Err != nil {
+			return 0, p.Err
+		}
+		lag += p.lagAt(b.marks[p.Partition].position.GetOffset())
+	}
+	return lag, context.Cause(ctx)
+}
+
 // firstMarks says where the partitions start, but for those that start at their oldest record.
 func (c *Consumer) firstMarks(ctx context.Context, l layout) (map[int]mark, error) {
 	switch s := &c.settings; {

@@ -151,6 +151,7 @@ type feedRow struct {
 	Written      int64      `json:"records_out" yaml:"records_out"`
 	Skipped      int64      `json:"skipped" yaml:"skipped"`
 	DeadLettered int64      `json:"dead_letters" yaml:"dead_letters"`
+	Lag          int64      `json:"lag" yaml:"lag"`
 	Error        string     `json:"last_error" yaml:"last_error"`
 	ErrorTime    *time.Time `json:"last_error_time" yaml:"last_error_time"`
 }
@@ -173,7 +174,7 @@ func newAgentRow(d client.Definition, feeds map[string]client.Task) agentRow {
 }
 
 func newFeedRow(topic string, t client.Task) *feedRow {
-	row := &feedRow{Topic: topic, Status: "unknown", Node: t.Node, Taken: t.In, Written: t.Out, Skipped: t.Skipped, DeadLettered: t.DeadLettered, Error: t.Error}
+	row := &feedRow{Topic: topic, Status: "unknown", Node: t.Node, Taken: t.In, Written: t.Out, Skipped: t.Skipped, DeadLettered: t.DeadLettered, Lag: t.Lag, Error: t.Error}
 	if t.ID != 0 {
 		row.Status = t.State.String()
 	}
@@ -185,6 +186,7 @@ func newFeedRow(topic string, t client.Task) *feedRow {
 
 func (r agentRow) cells() []cell {
 	var lanes, feeds, troubles []string
+	var lag int64
 	if r.Error != "" {
 		troubles = append(troubles, r.Error)
 	}
@@ -192,6 +194,7 @@ func (r agentRow) cells() []cell {
 		if lanes = append(lanes, l.Name); l.Feed == nil {
 			continue
 		}
+		lag += l.Feed.Lag
 		if feeds = append(feeds, l.Name+":"+l.Feed.Status); l.Feed.Error != "" {
 			troubles = append(troubles, l.Name+": "+l.Feed.Error)
 		}
@@ -201,6 +204,7 @@ func (r agentRow) cells() []cell {
 		{"Node", orDash(escaped(r.Node))},
 		{"Lanes", orDash(strings.Join(lanes, ","))},
 		{"Feeds", orDash(strings.Join(feeds, ","))},
+		{"Lag", lag},
 		{"Last error", orDash(escaped(strings.Join(troubles, "; ")))},
 	}
 }

@@ -36,6 +36,7 @@ func (f *feed) run(ctx context.Context, stateTopic string) (err error) {
 	if f.place, err = f.ledger.takeOver(ctx); err != nil {
 		return err
 	}
+	defer f.watchLag(ctx)()
 	for {
 		switch err := f.follow(ctx); {
 		case err == nil:
@@ -91,6 +92,7 @@ func (f *feed) follow(ctx context.Context) (err error) {
 		more, err = f.followAWhile(ctx)
 	}
 	if refusal, ok := errors.AsType[*client.RecordError](err); ok {
+		f.measureLag(ctx) // this attempt may have been too short for watchLag
 		return f.explain(refusal)
 	}
 	return err

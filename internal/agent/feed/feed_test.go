@@ -71,9 +71,11 @@ func TestABadRecordHoldsUpAFeedUntilItIsTruncated(t *testing.T) {
 				}
 			}
 			r.wantWrites("/u/a l=1")
+			r.await("lags by two records", func(t client.Task) bool { return t.Lag == 2 })
 			r.Must(r.admin.Truncate(r.Ctx, "in", 2))
 			r.wantWrites("/u/a l=1", "/u/a l=2")
 			r.awaitRunning("offsets 1 to 1 of in/0 were removed")
+			r.await("has no lag", func(t client.Task) bool { return t.Lag == 0 })
 		})
 	}
 }

@@ -3,6 +3,7 @@ package feed
 import (
 	"context"
 	"fmt"
+	"sync/atomic"
 
 	"github.com/leatstream/leat/client"
 	"github.com/leatstream/leat/internal/agent/spec"
@@ -36,6 +37,9 @@ type ledger struct {
 	latest     place // that was submitted
 	end        int64 // the offset after the last batch that was settled
 	failure    error // no place may be stored after a batch that was not
+
+	// bookmark is latest's, for other goroutines.
+	bookmark atomic.Pointer[string]
 }
 
 func openLedger(ctx context.Context, a *task.Assignment, topic string, lane spec.Lane) (_ *ledger, err error) {
@@ -108,6 +112,7 @@ func (l *ledger) submit(ctx context.Context, p place) error {
 		return l.failure
 	}
 	l.sent, l.sentWrites, l.latest = l.gathered.Submit(ctx), l.writes, p
+	l.bookmark.Store(&p.bookmark)
 	l.gathered, l.writes, l.bytes, l.lastBytes = nil, 0, 0, l.bytes
 	return nil
 }

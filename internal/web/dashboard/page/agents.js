@@ -2,7 +2,7 @@ import { get, Poll, view } from "./api.js";
 import { form, h } from "./dom.js";
 import { indent } from "./format.js";
 import { badge, card, link, listing, polled, taskState } from "./parts.js";
-import { Table } from "./table.js";
+import { figures, Table } from "./table.js";
 
 /**
  * @typedef {object} Lane
@@ -66,6 +66,7 @@ export function agentsPage(signal, watched) {
       { title: "Kind", show: (each) => each.Kind },
       { title: "Source", show: source },
       { title: "Feed", show: (each) => each.Feed && taskState(each.Feed) },
+      figures("Lag", (each) => each.Feed?.Lag ?? Number.NaN),
     ],
   });
   const chooser = () =>
