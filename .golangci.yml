@@ -304,6 +304,7 @@ linters:
           list-mode: lax
           deny: *the-rest
           allow:
+            - github.com/leatstream/leat/internal/version
             - github.com/leatstream/leat/internal/avro/binding
             - github.com/leatstream/leat/internal/avro/schemas
             - github.com/leatstream/leat/internal/task
