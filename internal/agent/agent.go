@@ -3,6 +3,7 @@
 package agent
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"net/http"
@@ -13,6 +14,7 @@ import (
 	"github.com/leatstream/leat/internal/agent/spec"
 	"github.com/leatstream/leat/internal/agent/state"
 	"github.com/leatstream/leat/internal/auth"
+	"github.com/leatstream/leat/internal/budget"
 	"github.com/leatstream/leat/internal/service"
 	"github.com/leatstream/leat/internal/wire"
 )
@@ -38,14 +40,20 @@ func DefaultLimits() Limits {
 func Serve(host *service.Host) error { return DefaultLimits().Serve(host) }
 
 // Serve adds Web Agents to a node, with these limits.
-func (l Limits) Serve(host *service.Host) error {
-	s := &server{Host: host, Limits: l, meters: newMeters(), warning: rate.Sometimes{Interval: 10 * time.Second}}
+func (l Limits) Serve(host *service.Host) error { return l.newServer(host).start() }
+
+func (l Limits) newServer(host *service.Host) *server {
+	s := &server{Host: host, Limits: l, parsing: budget.NewBuffer(host.Memory), meters: newMeters(), warning: rate.Sometimes{Interval: 10 * time.Second}}
 	s.catalog, s.taps, s.sessions = newCatalog(s), newTaps(s), newSessions(host.Memory)
-	host.HandleSocket(http.HandlerFunc(s.serveSocket))
-	host.Share("GET /agents/{node...}", http.HandlerFunc(s.serveLane))
-	host.Go(s.catalog.follow)
-	host.Go(func() { s.sessions.police(host.Draining) })
-	return host.Metrics.Register(collector{s})
+	return s
+}
+
+func (s *server) start() error {
+	s.HandleSocket(http.HandlerFunc(s.serveSocket))
+	s.Share("GET /agents/{node...}", http.HandlerFunc(s.serveLane))
+	s.Go(s.catalog.follow)
+	s.Go(func() { s.sessions.police(s.Draining) })
+	return s.Metrics.Register(collector{s})
 }
 
 type server struct {
@@ -55,8 +63,10 @@ type server struct {
 	catalog  *catalog
 	taps     *taps
 	sessions *sessions
-	meters   meters
-	warning  rate.Sometimes
+	// parsing bounds the memory of the messages that have many items.
+	parsing budget.Buffer
+	meters  meters
+	warning rate.Sometimes
 }
 
 // A target is the lane that a request names, in the client's spelling.
@@ -132,4 +142,14 @@ func (s *server) persist(ctx context.Context, attempt func(context.Context) erro
 			return wire.Unavailable.Errorf("the cluster has not answered for %s; see `leat cluster status`, or try another node", s.Patience)
 		}
 	}
+}
+
+// await waits for an event on behalf of a request, from something that has a life of its own.
+func await(request, life context.Context, event <-chan struct{}) error {
+	select {
+	case <-event:
+	case <-life.Done():
+	case <-request.Done():
+	}
+	return cmp.Or(context.Cause(request), context.Cause(life))
 }

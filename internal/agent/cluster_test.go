@@ -22,8 +22,9 @@ import (
 )
 
 // place puts the units' state on some nodes, of which the first leads.
-func (s *site) place(nodes ...int) {
-	const topic = "agent.unit"
+func (s *site) place(nodes ...int) { s.placeTopic("agent.unit", nodes...) }
+
+func (s *site) placeTopic(topic string, nodes ...int) {
 	s.Must(s.admin.MovePartition(s.Ctx, topic, 0, nodes...))
 	s.Until("the topic has moved", func() bool {
 		leader, err := s.admin.ElectLeader(s.Ctx, topic, 0, false)
@@ -63,17 +64,8 @@ func TestADeposedLeaderAnswersNothingStale(t *testing.T) {
 		}
 	}}.start(t)
 	s.place(2, 1, 3)
-	awaitLevel := func(want string) {
-		s.Until("node 2 answers", func() bool {
-			status, _, body := s.request(2, http.MethodGet, "/agents/unit/0?lane=level")
-			if status == http.StatusOK && body != want {
-				t.Fatalf("got %s, want %s", body, want)
-			}
-			return status == http.StatusOK
-		})
-	}
 	writer := s.dial(1).send("@command(level)1").confirm()
-	awaitLevel("1")
+	s.awaitLevel(2, "1")
 
 	s.Network.Split(s.Members[1].Host, s.Members[0].Host)
 	s.Network.Split(s.Members[1].Host, s.Members[2].Host)
@@ -81,7 +73,7 @@ func TestADeposedLeaderAnswersNothingStale(t *testing.T) {
 	s.wantGet(2, "/agents/unit/0?lane=level", 503, "has not answered")
 	s.dial(2).send("@sync(level)").wantClosed(websocket.StatusTryAgainLater, "has not answered")
 	s.Network.Heal()
-	awaitLevel("2")
+	s.awaitLevel(2, "2")
 }
 
 func TestALinkToACommandLaneGetsItsCommandsFromEveryNodeAsTheyWereSent(t *testing.T) {
@@ -154,19 +146,21 @@ func TestAnOvertakenNodeRebuildsAndItsLinksSeeTheDifference(t *testing.T) {
 	p.want("@event(cart)@update(key:later)1")
 }
 
+// offsetCalls counts the times that a node has said where a topic ends.
+func (s *site) offsetCalls(at int) int {
+	_, _, text := s.request(at, http.MethodGet, "/metrics")
+	count, err := strconv.Atoi(regexp.MustCompile(`code="OK",method="[^"]*ListOffsets"} (\d+)`).FindStringSubmatch(text)[1])
+	s.Must(err)
+	return count
+}
+
 func TestSyncsThatWaitTogetherShareABarrier(t *testing.T) {
 	const syncs = 100
 	var v valve
 	s := plan{roles: twoNodes, config: v.fit}.start(t)
 	s.place(1)
 	p := s.dial(2).send("@link(level)").want("@linked(level)")
-	asked := func() int {
-		_, _, text := s.request(1, http.MethodGet, "/metrics")
-		count, err := strconv.Atoi(regexp.MustCompile(`code="OK",method="[^"]*ListOffsets"} (\d+)`).FindStringSubmatch(text)[1])
-		s.Must(err)
-		return count
-	}
-	before := asked()
+	before := s.offsetCalls(1)
 
 	v.set(true)
 	p.send(slices.Repeat([]string{"@sync(level)"}, syncs)...)
@@ -179,7 +173,7 @@ func TestSyncsThatWaitTogetherShareABarrier(t *testing.T) {
 		v.set(false)
 	})
 	p.want(slices.Repeat([]string{"@event(level)", "@synced(level)"}, syncs)...)
-	if calls := asked() - before; calls > 5 {
+	if calls := s.offsetCalls(1) - before; calls > 5 {
 		t.Errorf("%d syncs took %d calls", syncs, calls)
 	}
 }

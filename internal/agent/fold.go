@@ -31,9 +31,17 @@ type fold struct {
 	begun    bool // the store has some of the topic
 
 	mu      sync.Mutex
+	headway headway
+	moved   wire.Broadcast
+}
+
+// A headway is how far a fold has got.
+type headway struct {
 	reached int64 // the store has all below this offset
 	trouble error // why it gets no further
-	moved   wire.Broadcast
+	// doubt is when it last began again or passed a gap. An end that was asked for earlier proves
+	// nothing: it may have been lost, or compaction may have removed writes for ones beyond it.
+	doubt time.Time
 }
 
 func newFold(c *catalog, t spec.Type, id uint64) *fold {
@@ -56,9 +64,13 @@ func (f *fold) askForEnd(ctx context.Context) (int64, error) {
 	if err != nil {
 		return 0, err
 	}
+	before, _ := f.progress()
 	ends, err := reader.Admin().EndOffsets(ctx, f.topic)
 	if err = f.confirm(ctx, err); err != nil {
 		return 0, err
+	}
+	if ends[0] < before.reached { // the fold has yet to learn of a forced election
+		return 0, wire.Unavailable.Errorf("topic %q has lost records that this node has read", f.topic)
 	}
 	return ends[0], nil
 }
@@ -74,36 +86,43 @@ func (f *fold) confirm(ctx context.Context, outcome error) error {
 	return cmp.Or(context.Cause(f.life), outcome)
 }
 
-// catchUp returns once the store has all that was committed before a moment.
-func (f *fold) catchUp(ctx context.Context, moment time.Time) error {
-	var end int64
-	err := f.catalog.persist(ctx, func(ctx context.Context) (err error) {
+// endAfter returns where the topic ended at some time after a moment.
+func (f *fold) endAfter(ctx context.Context, moment time.Time) (end int64, err error) {
+	err = f.catalog.persist(ctx, func(ctx context.Context) (err error) {
 		end, err = f.end.after(ctx, moment)
 		return err
 	})
+	return end, err
+}
+
+// catchUp returns once the store has all that was committed before a moment.
+func (f *fold) catchUp(ctx context.Context, moment time.Time) error {
+	end, err := f.endAfter(ctx, moment)
 	for err == nil {
-		f.mu.Lock()
-		reached, trouble, moved := f.reached, f.trouble, f.moved.Next()
-		f.mu.Unlock()
-		if reached >= end {
+		switch now, moved := f.progress(); {
+		case now.trouble != nil:
+			return wire.Unavailable.Errorf("cannot read topic %q: %v", f.topic, now.trouble)
+		case now.doubt.After(moment):
+			moment = now.doubt
+			end, err = f.endAfter(ctx, moment)
+		case now.reached >= end:
 			return nil
-		} else if trouble != nil {
-			return wire.Unavailable.Errorf("cannot read topic %q: %v", f.topic, trouble)
-		}
-		select {
-		case <-moved:
-		case <-f.life.Done():
-			err = context.Cause(f.life)
-		case <-ctx.Done():
-			err = context.Cause(ctx)
+		default:
+			err = await(ctx, f.life, moved)
 		}
 	}
 	return err
 }
 
-func (f *fold) report(reached int64, trouble error) {
+func (f *fold) progress() (now headway, moved <-chan struct{}) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	f.reached, f.trouble = reached, trouble
+	return f.headway, f.moved.Next()
+}
+
+func (f *fold) report(now headway) {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	f.headway = now
 	f.moved.Wake()
 }

@@ -21,16 +21,18 @@ const (
 func (f *fold) run() {
 	for backoff := (wire.Backoff{}); f.life.Err() == nil; backoff.Wait(f.life) {
 		err := f.read(f.life)
+		again := headway{doubt: time.Now()}
 		switch log := f.catalog.Logger.With("type", f.name, "error", err); {
 		case f.life.Err() != nil:
+			return
 		case wire.Passing(err), errors.Is(err, client.ErrTopicNotFound): // the catalog will learn of that
-			f.report(0, nil)
 		case errors.Is(err, client.ErrOvertaken), errors.Is(err, client.ErrDiverged):
 			log.Warn("reading an agent type's state again from its beginning")
-			f.report(0, nil)
 		default:
 			log.Error("cannot read an agent type's state")
-			f.report(0, err)
+			again.trouble = err
+		}
+		if f.report(again); again.trouble != nil {
 			wire.Pause(f.life, troublePause)
 		}
 	}
@@ -41,13 +43,22 @@ func (f *fold) read(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	p := &pass{fold: f}
-	consumer, err := reader.Consumer(ctx, f.topic, client.FromBeginning(), client.OnProgress(func(_ int, next int64) { p.reach(next) }))
+	ctx, fail := context.WithCancelCause(ctx)
+	defer fail(nil)
+	p := &pass{fold: f, doubt: time.Now()}
+	reach := func(_ int, next int64) {
+		if err := p.reach(ctx, next); err != nil {
+			fail(err)
+		}
+	}
+	consumer, err := reader.Consumer(ctx, f.topic, client.FromBeginning(), client.OnProgress(reach))
 	if err == nil {
 		defer consumer.Close()
 	}
 	if err = f.confirm(ctx, err); err == nil && f.begun {
-		err = p.beginRebuild(ctx)
+		p.rebuilds.Add(1)
+		p.rebuild = f.catalog.store.Rebuild(f.name)
+		err = p.reach(ctx, 0)
 	}
 	if err != nil {
 		return err
@@ -57,7 +68,7 @@ func (f *fold) read(ctx context.Context) error {
 			return err
 		}
 		if p.records = append(p.records, record); len(p.records) == foldAtOnce {
-			p.reach(record.Offset + 1)
+			reach(0, record.Offset+1)
 		}
 	}
 	return client.ErrClosed
@@ -68,21 +79,32 @@ func (f *fold) read(ctx context.Context) error {
 type pass struct {
 	*fold
 	records []client.Record
-	rebuild *state.Rebuild
-	goal    int64 // of the rebuild
-}
+	next    int64
+	doubt   time.Time // as in a headway
 
-func (p *pass) beginRebuild(ctx context.Context) (err error) {
-	if p.goal, err = p.end.after(ctx, time.Now()); err == nil {
-		p.rebuilds.Add(1)
-		p.rebuild = p.catalog.store.Rebuild(p.name)
-		p.reach(0)
-	}
-	return err
+	rebuild *state.Rebuild
+	// goal is the rebuild's: an end that was asked for after goalSince.
+	goal      int64
+	goalSince time.Time
 }
 
 // reach folds in the records that have been gathered, which are all of those below next.
-func (p *pass) reach(next int64) {
+func (p *pass) reach(ctx context.Context, next int64) error {
+	if next-p.next > int64(len(p.records)) {
+		p.doubt = time.Now()
+	}
+	if p.next = next; p.rebuild != nil && next >= p.goal && p.doubt.After(p.goalSince) {
+		goal, err := p.endAfter(ctx, p.doubt)
+		if err != nil {
+			return err
+		}
+		p.goal, p.goalSince = goal, p.doubt
+	}
+	p.apply()
+	return nil
+}
+
+func (p *pass) apply() {
 	p.applying.Lock()
 	defer p.applying.Unlock()
 	records := p.records
@@ -94,11 +116,11 @@ func (p *pass) reach(next int64) {
 	if p.rebuild == nil {
 		p.begun = true
 		p.skipped.Add(int64(p.catalog.store.Apply(p.name, records)))
-	} else if p.skipped.Add(int64(p.rebuild.Apply(records))); next >= p.goal {
+	} else if p.skipped.Add(int64(p.rebuild.Apply(records))); p.next >= p.goal {
 		p.rebuild.Commit()
 		p.rebuild = nil
 	} else {
 		return
 	}
-	p.report(next, nil)
+	p.report(headway{reached: p.next, doubt: p.doubt})
 }

@@ -10,6 +10,7 @@ import (
 	"github.com/coder/websocket"
 
 	"github.com/leatstream/leat/internal/agent"
+	"github.com/leatstream/leat/internal/agent/deploy"
 	"github.com/leatstream/leat/internal/node"
 )
 
@@ -98,4 +99,24 @@ func TestASocketIsHeldToTheNodesLimits(t *testing.T) {
 	_, err = unfinished.Write([]byte(ofSize(most)))
 	s.Must(err)
 	s.awaitMetric(1, `leat_agent_socket_failures_total{reason="too_slow"}`, 1)
+}
+
+func TestMessagesThatWaitForMemoryGiveItBack(t *testing.T) {
+	s := plan{config: func(c *node.Config) { c.Limits.Memory = 8 << 20 }}.start(t)
+	long, dense := strings.Repeat(bulk, 40), "{"+strings.Repeat("1,", 20_000)+"1}"
+	first, second := s.dial(1), s.dial(1)
+	for _, value := range []string{long, dense, long} {
+		first.send("@command(level)" + value)
+		second.send("@command(level)" + value)
+		first.confirm()
+		second.send("@sync(level)"+value, "@unlink(level)").want("@linked(level)", "@event(level)"+value, "@synced(level)", "@unlinked(level)")
+	}
+}
+
+func TestADeletedTypesLinksAreNoLongerSubscriptions(t *testing.T) {
+	s := plan{config: func(c *node.Config) { c.Limits.SubscriptionsPerConnection = 2 }}.start(t)
+	p := s.dial(1).send("@link(total)", "@link(level)").want("@linked(total)", "@linked(level)")
+	s.Must(deploy.Delete(s.Ctx, s.admin, "city"))
+	p.want("@unlinked(total)@nodeNotFound").confirm()
+	p.send("@link(cart)").want("@linked(cart)")
 }

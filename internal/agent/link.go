@@ -1,6 +1,7 @@
 package agent
 
 import (
+	"cmp"
 	"errors"
 	"strings"
 	"time"
@@ -22,15 +23,17 @@ type link struct {
 // link answers a @link or a @sync, after the session's earlier commands have been stored. A
 // mere @link waits for the fold too, or it would be told of old changes.
 func (s *session) link(t target, came time.Time, open func(node, lane string) error) error {
-	if s.deaf.Load() {
+	if s.hearing.Err() != nil {
 		return nil
 	}
-	came, err := s.outbox.settle(s.life, came)
+	came, err := s.outbox.settle(s.hearing, came)
 	if err != nil {
-		return err
+		return s.unlessDeaf(err)
 	}
-	prepare := func(a state.Address) error { return s.hold(t, a) }
-	if err = s.read(s.life, t, came, prepare, func() error { return open(t.node, t.lane) }); err == nil {
+	err = s.read(s.hearing, t, came, func(a state.Address) error { return s.hold(t, a, came) }, func() error {
+		return cmp.Or(open(t.node, t.lane), s.links[t].listener.err()) // a tap that failed just now saw no link to end
+	})
+	if err == nil {
 		return nil
 	}
 	s.forget(t)
@@ -43,14 +46,22 @@ func (s *session) link(t target, came time.Time, open func(node, lane string) er
 	case errors.Is(err, state.ErrNoLane):
 		why = warp.LaneNotFound
 	case !errors.Is(err, wire.Denied):
-		return err
+		return s.unlessDeaf(err)
 	}
 	s.reply(warp.Envelope{Tag: warp.Unlinked, Node: t.node, Lane: t.lane, Body: why})
 	return nil
 }
 
+// unlessDeaf lets the commands that follow a link be stored, once nobody waits for its answer.
+func (s *session) unlessDeaf(err error) error {
+	if s.hearing.Err() != nil {
+		return nil
+	}
+	return err
+}
+
 // hold takes what a link needs. It may have held it for a lane whose type was then deleted.
-func (s *session) hold(t target, a state.Address) (err error) {
+func (s *session) hold(t target, a state.Address, came time.Time) (err error) {
 	t = target{strings.Clone(t.node), a.Lane.Name}
 	l := s.links[t]
 	if l == nil {
@@ -62,7 +73,7 @@ func (s *session) hold(t target, a state.Address) (err error) {
 	}
 	defer l.listener.leave() // only after joining again, so that nothing is missed
 	if l.listener = nil; a.Lane.Kind == spec.Command {
-		l.listener, err = s.taps.listen(s.life, a.Lane.Topic, func(cause error) {
+		l.listener, err = s.taps.listen(s.hearing, a.Lane.Topic, came, func(cause error) {
 			if s.queue.Has(t.node, t.lane) {
 				s.end(cause)
 			}

@@ -7,7 +7,6 @@ import (
 	"io"
 	"net/http"
 	"sync"
-	"sync/atomic"
 	"time"
 
 	"github.com/coder/websocket"
@@ -27,7 +26,9 @@ type session struct {
 	// life has the caller, and ends with the reason for closing the socket.
 	life context.Context
 	end  context.CancelCauseFunc
-	pace func(message io.Reader) io.Reader
+	// hearing also ends once the client has left, so that no answer is worth waiting for.
+	hearing context.Context
+	pace    func(message io.Reader) io.Reader
 
 	socket *socket
 	inbox  *inbox
@@ -36,8 +37,6 @@ type session struct {
 	links  map[target]*link
 	// bereft is raised when a type's deletion may have ended some of the links.
 	bereft wire.Signal
-	// deaf is set once nothing more can be read, so that no answer is worth waiting for.
-	deaf atomic.Bool
 }
 
 func (s *server) serveSocket(w http.ResponseWriter, r *http.Request) {
@@ -74,10 +73,15 @@ func forLog(cause error) string {
 // request ends.
 func (s *session) run(request context.Context) (cause error) {
 	var reading, working sync.WaitGroup
+	hearing, deafen := context.WithCancel(s.life)
+	defer deafen()
+	s.hearing = hearing
 	reading.Go(func() {
 		small := make([]byte, smallBytes)
 		s.inbox.fill(s.life, func() (message, error) { return s.receive(small) })
-		s.deaf.Store(s.inbox.err == nil)
+		if s.inbox.err == nil {
+			deafen()
+		}
 	})
 	working.Go(s.write)
 	working.Go(func() { s.end(s.outbox.watch(s.life)) })

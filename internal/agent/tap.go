@@ -3,14 +3,9 @@ package agent
 import (
 	"cmp"
 	"context"
-	"errors"
-	"fmt"
-	"maps"
-	"slices"
 	"sync"
+	"time"
 
-	"github.com/leatstream/leat/client"
-	"github.com/leatstream/leat/internal/agent/spec"
 	"github.com/leatstream/leat/internal/auth"
 	"github.com/leatstream/leat/internal/wire"
 )
@@ -25,13 +20,21 @@ type taps struct {
 // A tap reads with the token of one of its listeners, all of whom have the right.
 type tap struct {
 	*taps
-	topic     string
-	life      context.Context
-	end       context.CancelCauseFunc
-	listeners map[*listener]struct{} // under the lock of taps
-	// placed is closed once the tap will miss no command. bookmark is then where it has got to.
-	placed   chan struct{}
+	topic string
+	life  context.Context
+	end   context.CancelCauseFunc
+	ends  *question[[]int64]
+	// placed is closed once the tap will miss no command.
+	placed chan struct{}
+
+	// The reader announces each partition from its first offset on, and resumes at the bookmark.
+	first    []int64
 	bookmark string
+
+	// The lock of taps guards the rest.
+	listeners map[*listener]struct{}
+	reached   map[int]int64 // by partition: nothing below it is still to be announced
+	moved     wire.Broadcast
 }
 
 type listener struct {
@@ -42,12 +45,14 @@ type listener struct {
 
 func newTaps(s *server) *taps { return &taps{server: s, open: map[string]*tap{}} }
 
-// listen returns once every later command in a topic will be announced, or else failed called.
-func (all *taps) listen(ctx context.Context, topic string, failed func(cause error)) (*listener, error) {
+// listen returns once no command from before a moment is still to be announced, and every
+// later one will be, or else failed called.
+func (all *taps) listen(ctx context.Context, topic string, moment time.Time, failed func(cause error)) (*listener, error) {
 	all.mu.Lock()
 	t := all.open[topic]
 	if t == nil {
-		t = &tap{taps: all, topic: topic, listeners: map[*listener]struct{}{}, placed: make(chan struct{})}
+		t = &tap{taps: all, topic: topic, listeners: map[*listener]struct{}{}, placed: make(chan struct{}), reached: map[int]int64{}}
+		t.ends = newQuestion(t.askForEnds)
 		t.life, t.end = context.WithCancelCause(all.Draining)
 		all.open[topic] = t
 		all.Go(t.run)
@@ -56,12 +61,50 @@ func (all *taps) listen(ctx context.Context, topic string, failed func(cause err
 	t.listeners[l] = struct{}{}
 	all.mu.Unlock()
 
-	select {
-	case <-t.placed:
-	case <-t.life.Done():
-	case <-ctx.Done():
+	var failure error // of the tap, which another attempt would not mend
+	err := all.persist(ctx, func(ctx context.Context) error {
+		err := t.catchUp(ctx, moment)
+		if failure = l.err(); failure != nil {
+			return nil
+		}
+		return err
+	})
+	return l, cmp.Or(err, failure)
+}
+
+func (t *tap) catchUp(ctx context.Context, moment time.Time) error {
+	if err := await(ctx, t.life, t.placed); err != nil {
+		return err
 	}
-	return l, cmp.Or(context.Cause(ctx), context.Cause(t.life))
+	ends, err := t.ends.after(ctx, moment)
+	for partition := 0; partition < len(ends) && err == nil; {
+		t.mu.Lock()
+		reached, moved := t.reached[partition], t.moved.Next()
+		t.mu.Unlock()
+		if reached >= ends[partition] {
+			partition++
+		} else {
+			err = await(ctx, t.life, moved)
+		}
+	}
+	return err
+}
+
+func (t *tap) askForEnds(ctx context.Context) ([]int64, error) {
+	caller, release, err := t.Client(ctx)
+	if err != nil {
+		return nil, err
+	}
+	defer release()
+	return caller.Admin().EndOffsets(ctx, t.topic)
+}
+
+// err is why the tap has ended, if it has.
+func (l *listener) err() error {
+	if l == nil {
+		return nil
+	}
+	return context.Cause(l.tap.life)
 }
 
 func (l *listener) leave() {
@@ -79,68 +122,5 @@ func (l *listener) leave() {
 func (t *tap) closeLocked(cause error) {
 	if t.end(cause); t.open[t.topic] == t {
 		delete(t.open, t.topic)
-	}
-}
-
-func (t *tap) run() {
-	err := t.read()
-	for backoff := (wire.Backoff{}); errors.Is(err, wire.Unauthenticated) && backoff.Wait(t.life); {
-		err = t.read() // those whose token it was are leaving
-	}
-	err = fmt.Errorf("cannot read a command lane's topic: %w", err)
-	t.mu.Lock()
-	t.closeLocked(err)
-	listeners := slices.Collect(maps.Keys(t.listeners))
-	t.mu.Unlock()
-	for _, l := range listeners {
-		l.failed(context.Cause(t.life))
-	}
-}
-
-func (t *tap) read() error {
-	owner, release, err := t.Client(auth.WithToken(t.life, t.anyToken()))
-	if err != nil {
-		return err
-	}
-	defer release()
-	start := client.Bookmarks() // at the end
-	if t.bookmark != "" {
-		start = client.FromBookmark(t.bookmark)
-	}
-	consumer, err := owner.Consumer(t.life, t.topic, start)
-	if err != nil {
-		return err
-	}
-	defer consumer.Close()
-	defer func() { t.bookmark = string(consumer.AppendBookmark(nil)) }()
-	if t.bookmark == "" {
-		close(t.placed)
-	}
-	for record, err := range consumer.Records(t.life) {
-		if err != nil {
-			return err
-		}
-		t.announce(record)
-	}
-	return client.ErrClosed
-}
-
-func (t *tap) anyToken() string {
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	for l := range t.listeners {
-		return l.token
-	}
-	return ""
-}
-
-// announce passes over a record that names another topic's lane, whose writer may have no right to that.
-func (t *tap) announce(record client.Record) {
-	to, body, ok := commandIn(record)
-	if !ok {
-		return
-	}
-	if a, err := t.store.Find(to.node, to.lane); err == nil && a.Lane.Kind == spec.Command && a.Lane.Topic == t.topic {
-		t.store.Announce(to.node, to.lane, body.String())
 	}
 }

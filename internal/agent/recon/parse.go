@@ -19,6 +19,16 @@ func Parse[T string | []byte](text T) (Value, error) {
 	return v, nil
 }
 
+// Footprint is about the most memory that parsing a text can take, as Recon or as JSON, beside copies of it.
+func Footprint(text string) int {
+	const itemBytes = 512 // with its share of a slice that grows, or a number's zeros
+	items := 0
+	for _, opener := range []string{",", ";", "\n", "\r", "@", "{", "["} {
+		items += strings.Count(text, opener)
+	}
+	return min(items, maxScanItems) * itemBytes
+}
+
 // A Scanner reads a text piece by piece, for a format that is built on Recon. After its first error it reads nothing.
 //
 // It leaves room for an envelope around a key and a value that are each at the limits, and so does not replace Value.Check.

@@ -83,15 +83,6 @@ func (q *Queue) AwaitSync(node, lane string) {
 	}
 }
 
-func (l *link) isSyncing() bool {
-	select {
-	case <-l.synced:
-		l.synced = nil
-	default:
-	}
-	return l.synced != nil
-}
-
 func (q *Queue) link(name linkName) (l *link, isNew bool, err error) {
 	if q.links == nil {
 		return nil, false, ErrClosed
@@ -109,7 +100,14 @@ func (q *Queue) link(name linkName) (l *link, isNew bool, err error) {
 		l.cell.links = map[*link]struct{}{}
 	}
 	q.links[name], l.cell.links[l], lane.links[l] = l, struct{}{}, struct{}{}
+	q.adjust(l.excess())
 	return l, true, nil
+}
+
+// excess is what a long URI adds to a link's memory, of which the limit on links knows nothing.
+func (l *link) excess() int {
+	const copies, usual = 4, 128
+	return copies * max(len(l.name.node)-usual, 0)
 }
 
 // Unlink ends a link with @unlinked, and reports whether there was one.
@@ -150,39 +148,11 @@ func (l *link) end(reason string) {
 }
 
 func (l *link) detach() {
+	l.queue.adjust(-l.excess())
 	delete(l.queue.links, l.name)
 	delete(l.lane.links, l)
 	if delete(l.cell.links, l); len(l.cell.links) == 0 {
 		l.cell.links = nil
 		l.lane.table.dropIfUnused(l.cell)
-	}
-}
-
-// tell queues a change in the place of an unsent one for the same key, if there is one.
-func (l *link) tell(ch change) {
-	kind, key, q := replaced, ch.key(), l.queue
-	if ch.entry != nil {
-		if kind = removed; ch.has {
-			kind = updated
-		}
-	}
-	inBulk := kind == removed || q.store.rebuilding
-	q.mu.Lock()
-	defer q.mu.Unlock()
-	switch m := l.unsent.get(key); {
-	case q.err != nil:
-	case m == nil:
-		m = &message{kind: kind, link: l, key: key, value: ch.new, isNewKey: !ch.had, inBulk: inBulk}
-		if l.isSyncing() {
-			m.kept = int32(len(ch.old))
-		}
-		l.unsent.put(key, m)
-		q.push(m)
-	case m.isNewKey && !ch.has: // the client need never know
-		q.take(m)
-	default:
-		q.refund(m)
-		m.kind, m.value, m.inBulk = kind, ch.new, inBulk
-		q.charge(m)
 	}
 }

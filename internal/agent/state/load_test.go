@@ -59,6 +59,16 @@ func TestAQueueCountsWhatOnlyItsSnapshotKeeps(t *testing.T) {
 	expect(t, q.Bytes()/size, 0)
 }
 
+func TestAQueueCountsLongURIs(t *testing.T) {
+	q, node := newStore(t, town).NewQueue(1<<20), "/unit/"+strings.Repeat("%41", 1000)
+	check(t, q.Link(node, "latest"))
+	drain(q)
+	expect(t, q.Bytes() > 3*len(node), true)
+	q.Unlink(node, "latest")
+	drain(q)
+	expect(t, q.Bytes(), 0)
+}
+
 // If each link were told of each update, this would be a thousand million steps under the store's lock.
 func TestManyLinksToAHotKeyDoNotHoldUpTheFold(t *testing.T) {
 	const links, updates = 10_000, 50_000

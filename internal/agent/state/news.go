@@ -50,3 +50,41 @@ func (c *cell) tell(ch change) {
 		link.tell(ch)
 	}
 }
+
+// tell queues a change in the place of an unsent one for the same key, if there is one.
+func (l *link) tell(ch change) {
+	kind, key, q := replaced, ch.key(), l.queue
+	if ch.entry != nil {
+		if kind = removed; ch.has {
+			kind = updated
+		}
+	}
+	inBulk := kind == removed || q.store.rebuilding
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	switch m := l.unsent.get(key); {
+	case q.err != nil:
+	case m == nil:
+		m = &message{kind: kind, link: l, key: key, value: ch.new, isNewKey: !ch.had, inBulk: inBulk}
+		if l.isSyncing() {
+			m.kept = int32(len(ch.old))
+		}
+		l.unsent.put(key, m)
+		q.push(m)
+	case m.isNewKey && !ch.has: // the client need never know
+		q.take(m)
+	default:
+		q.refund(m)
+		m.kind, m.value, m.inBulk = kind, ch.new, inBulk
+		q.charge(m)
+	}
+}
+
+func (l *link) isSyncing() bool {
+	select {
+	case <-l.synced:
+		l.synced = nil
+	default:
+	}
+	return l.synced != nil
+}

@@ -93,6 +93,15 @@ func (q *Queue) charge(m *message) {
 	q.bytes, q.lag = q.bytes+held, q.lag+lag
 }
 
+// adjust counts memory that is no message's.
+func (q *Queue) adjust(bytes int) {
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	if q.err == nil {
+		q.bytes += bytes
+	}
+}
+
 func (q *Queue) refund(m *message) {
 	held, lag := m.size()
 	q.bytes, q.lag = q.bytes-held, q.lag-lag
