@@ -17,8 +17,11 @@ import (
 func TestSoakTenThousandTrimmedPartitionsWithPositions(t *testing.T) {
 	const partitions, records = 10_000, 60_000
 	start := func() *site {
-		user := leattest.Start(t, leattest.Nodes(3)).Client()
-		return &site{&nodetest.Cluster{Guard: nodetest.NewGuard(t, 20*time.Minute)}, t, user, user.Admin()}
+		g := nodetest.NewGuard(t, 20*time.Minute)
+		user, err := leattest.Start(t).Connect(g.Ctx, client.Timeout(5*time.Minute))
+		g.Must(err)
+		t.Cleanup(func() { g.Must(user.Close()) })
+		return &site{&nodetest.Cluster{Guard: g}, t, user, user.Admin()}
 	}
 	from, dir := start(), t.TempDir()
 	from.create("t", client.Partitions(partitions))

@@ -11,6 +11,9 @@ import (
 	leatv1 "github.com/leatstream/leat/proto/leat/v1"
 )
 
+// chunksAhead of the committed offset keep the disks busy, and let no follower fall far behind.
+const chunksAhead = 8
+
 // An upload is a log on its way to its leader.
 type upload struct {
 	log      *Log
@@ -24,18 +27,19 @@ type upload struct {
 // send goes through the chunks once, and skips what the leader has.
 func (u *upload) send(ctx context.Context, chunks iter.Seq2[[]byte, error]) (done bool, err error) {
 	l := u.log
+	var bases []int64 // of the latest chunks
 	for chunk, err := range chunks {
 		if err != nil {
 			return false, err
 		}
 		base, end := batch.Batch(chunk).BaseOffset(), endOf(chunk)
+		bases = append(bases[max(len(bases)-chunksAhead+1, 0):], base)
 		for u.end < end || end == l.End && !done {
 			if u.end < base {
 				return false, nil
 			}
-			// The chunk before is awaited, so that followers keep up and the disks do not idle.
 			request := &leatv1.ImportLogRequest{
-				Partition: l.Partition, Batches: skipBatches(chunk, u.end), CommitBelow: base,
+				Partition: l.Partition, Batches: skipBatches(chunk, u.end), CommitBelow: bases[0],
 				Compaction: &leatv1.Compaction{Dropped: l.Dropped, Clean: l.Clean, Reach: l.Reach},
 			}
 			if end == l.End {
