@@ -31,9 +31,9 @@ func TestEveryKindIsBackedUpOrLeftOutOnPurpose(t *testing.T) {
 	equal(t, slices.Sorted(slices.Values(slices.Concat(held, omitted))), slices.Sorted(slices.Values(declared)))
 }
 
-func (w *world) beginRestore(id string, kinds ...string) (filled bool, err error) {
+func (w *world) beginRestore(kinds ...string) (filled bool, err error) {
 	err = w.do(func(txn *store.Txn) (err error) {
-		filled, err = policy.BeginRestore(txn, &leatv1.BeginRestoreRequest{BackupId: id, Kinds: kinds, LeaderEpoch: 50})
+		filled, err = policy.BeginRestore(txn, &leatv1.BeginRestoreRequest{BackupId: "b", Kinds: kinds, LeaderEpoch: 50})
 		return err
 	})
 	return filled, err
@@ -48,9 +48,9 @@ func TestManyTopicsAreRestoredInStepsThatFitAndCanBeInterrupted(t *testing.T) {
 	exported, err := policy.ExportMetadata(from.View(), new(leatv1.ExportMetadataRequest))
 	must(t, err)
 
-	_, err = to.beginRestore("b", "hologram")
+	_, err = to.beginRestore("hologram")
 	wantRefusal(t, err, wire.Invalid, `kind "hologram"`)
-	_, err = to.beginRestore("b", "topic")
+	_, err = to.beginRestore("topic")
 	must(t, err)
 	for rest := exported.GetResources(); len(rest) > 0; {
 		must(t, to.do(func(txn *store.Txn) (err error) {
@@ -66,7 +66,7 @@ func TestManyTopicsAreRestoredInStepsThatFitAndCanBeInterrupted(t *testing.T) {
 		return next
 	}
 	finish("")
-	filled, err := to.beginRestore("b")
+	filled, err := to.beginRestore()
 	must(t, err)
 	equal(t, filled && policy.Restoring(to.View()), true)
 	for next := finish(""); next != ""; {
@@ -84,6 +84,6 @@ func TestARestoreWaitsUntilDeletedTopicsAreGone(t *testing.T) {
 	w := newWorld(t, 1)
 	w.createTopic("t", 1, 1)
 	must(t, w.deleteTopic("", "t"))
-	_, err := w.beginRestore("b")
+	_, err := w.beginRestore()
 	wantRefusal(t, err, wire.Unavailable, "yet to remove its deleted topics")
 }
