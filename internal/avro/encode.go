@@ -14,6 +14,9 @@ const (
 	freeSteps    = 1 << 16
 	stepsPerByte = 64
 	stepBytes    = 16
+	// Nothing can interrupt the work on one value, so these hold whatever its size.
+	maxSteps   = 1 << 26
+	maxMisfits = 1 << 20
 )
 
 // Encoder turns JSON into datums.
@@ -40,7 +43,7 @@ func (e *Encoder) AppendDatum(dst, json []byte) ([]byte, error) {
 	if err != nil {
 		return dst, err
 	}
-	work := encoding{out: dst, start: len(dst), room: MaxValueSize, steps: freeSteps + stepsPerByte*len(json), tagged: e.unions == Tagged}
+	work := encoding{out: dst, start: len(dst), room: MaxValueSize, steps: min(freeSteps+stepsPerByte*len(json), maxSteps), tagged: e.unions == Tagged}
 	if f := work.value(e.writer.root, value); f != nil {
 		return dst, f.asError()
 	}
@@ -59,6 +62,7 @@ type encoding struct {
 	tagged      bool
 
 	trials  int // unions that are trying a branch
+	misfits int // branches that were tried in vain
 	choices map[trial]choice
 
 	inSchema bool // the values are defaults, for which other libraries allow no shortcuts
@@ -71,7 +75,7 @@ func (e *encoding) long(n int) { e.out = binary.AppendVarint(e.out, int64(n)) }
 func (e *encoding) check() *fault {
 	size := len(e.out) - e.start
 	switch {
-	case size <= e.room && e.steps+valuesPerByte*size >= 0:
+	case size <= e.room && e.steps+min(valuesPerByte*size, maxSteps) >= 0 && e.misfits <= maxMisfits:
 		return nil
 	case e.inSchema:
 		return limitf("the schema's defaults are over the limit of %d bytes, or take too long to match to their types", maxDefaultsSize)

@@ -1,6 +1,7 @@
 package avro_test
 
 import (
+	"fmt"
 	"strings"
 	"testing"
 
@@ -93,6 +94,18 @@ func TestUnionsThatBacktrack(t *testing.T) {
 	_, err := encoder.AppendDatum(nil, []byte(nested(900, "1")))
 	fails(t, err, "but found a number")
 	_, err = encoder.AppendDatum(nil, []byte(nested(900, "null")))
+	fails(t, err, "name each union's branch with tagged unions")
+}
+
+func TestDefaultsBuyNoEndlessTrialsOfBranches(t *testing.T) {
+	var enums []string
+	for i := range 5000 {
+		enums = append(enums, fmt.Sprintf(`{"type":"enum","name":"E%d","symbols":["S%[1]d"]}`, i))
+	}
+	padding := array(record("P", `a "string","default":"`+strings.Repeat("x", 1<<19)+`"`))
+	schema := parse(t, record("R", "p "+padding, "e "+array("["+strings.Join(enums, ",")+"]")))
+	json := `{"p":[` + strings.Repeat("{},", 20) + `{}],"e":[` + strings.Repeat(`"S4999",`, 2000) + `"S0"]}`
+	_, err := avro.NewEncoder(schema, avro.Plain).AppendDatum(nil, []byte(json))
 	fails(t, err, "name each union's branch with tagged unions")
 }
 

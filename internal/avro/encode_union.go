@@ -100,7 +100,7 @@ func (e *encoding) choose(t *node, v *jsontree.Node) choice {
 			return choice{i, f}
 		}
 		e.steps -= failureSteps + (len(e.out)-start)/stepBytes
-		e.out = e.out[:start]
+		e.out, e.misfits = e.out[:start], e.misfits+1
 		if nearest == nil || f.depth > nearest.depth {
 			nearest = f
 		}

@@ -94,7 +94,7 @@ func TestAMistakeIsNeverAServerError(t *testing.T) {
 		register + body(users, `"references":[{"name":"User","subject":"a"}]`):             42201,
 		register + body(record(name), `"id":4294967297`):                                   42205,
 		register + body(record(name), `"version":5`):                                       42205,
-		register + body(`{"type":"int","note":"`+strings.Repeat("x", 400<<10)+`"}`):         42209,
+		register + body(`{"type":"int","note":"`+strings.Repeat("x", 400<<10)+`"}`):        42209,
 		register + strings.Repeat(" ", 4<<20+1):                                            42209,
 	} {
 		s.refuses(request, code)
