@@ -146,9 +146,9 @@ func TestAnOvertakenNodeRebuildsAndItsLinksSeeTheDifference(t *testing.T) {
 	p.want("@event(cart)@update(key:later)1")
 }
 
-// offsetCalls counts the times that a node has said where a topic ends.
-func (s *site) offsetCalls(at int) int {
-	_, _, text := s.request(at, http.MethodGet, "/metrics")
+// offsetCalls counts the times that node 1 has said where a topic ends.
+func (s *site) offsetCalls() int {
+	_, _, text := s.request(1, http.MethodGet, "/metrics")
 	count, err := strconv.Atoi(regexp.MustCompile(`code="OK",method="[^"]*ListOffsets"} (\d+)`).FindStringSubmatch(text)[1])
 	s.Must(err)
 	return count
@@ -160,7 +160,7 @@ func TestSyncsThatWaitTogetherShareABarrier(t *testing.T) {
 	s := plan{roles: twoNodes, config: v.fit}.start(t)
 	s.place(1)
 	p := s.dial(2).send("@link(level)").want("@linked(level)")
-	before := s.offsetCalls(1)
+	before := s.offsetCalls()
 
 	v.set(true)
 	p.send(slices.Repeat([]string{"@sync(level)"}, syncs)...)
@@ -173,7 +173,7 @@ func TestSyncsThatWaitTogetherShareABarrier(t *testing.T) {
 		v.set(false)
 	})
 	p.want(slices.Repeat([]string{"@event(level)", "@synced(level)"}, syncs)...)
-	if calls := s.offsetCalls(1) - before; calls > 5 {
+	if calls := s.offsetCalls() - before; calls > 5 {
 		t.Errorf("%d syncs took %d calls", syncs, calls)
 	}
 }

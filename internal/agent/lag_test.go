@@ -71,9 +71,9 @@ func TestASyncMissesNoWriteThatCompactionRemovesWhileItWaits(t *testing.T) {
 	p := s.dial(1).send("@command(level)old", "@link(cart)").want("@linked(cart)")
 	release := l.hold(t)
 	s.produce("agent.unit", append(padding("a"), level("confirmed"))...)
-	before := s.offsetCalls(1)
+	before := s.offsetCalls()
 	p.send("@sync(level)")
-	s.Until("the sync has its barrier", func() bool { return s.offsetCalls(1) > before })
+	s.Until("the sync has its barrier", func() bool { return s.offsetCalls() > before })
 
 	s.produce("agent.unit", append(padding("b"), level("latest"), client.Record{Key: []byte("/unit/none level")})...)
 	s.Must(s.admin.AlterTopic(s.Ctx, "agent.unit", client.TombstoneTime(time.Millisecond)))
@@ -114,9 +114,9 @@ func TestAClientThatLeavesDuringASyncHasItsLaterCommandsStored(t *testing.T) {
 	s := plan{config: l.fit}.start(t)
 	p := s.dial(1).send("@link(cart)").want("@linked(cart)")
 	l.hold(t)
-	before := s.offsetCalls(1)
+	before := s.offsetCalls()
 	p.send("@command(level)1", "@sync(level)", "@command(publish)2")
-	s.Until("the sync has its barrier", func() bool { return s.offsetCalls(1) > before })
+	s.Until("the sync has its barrier", func() bool { return s.offsetCalls() > before })
 	s.Must(p.Close(websocket.StatusNormalClosure, ""))
 	s.awaitMetric(1, "leat_agent_sockets", 0)
 	if got := len(s.stored("unit-events")); got != 1 {

@@ -2,6 +2,7 @@ package recon
 
 import (
 	"bufio"
+	"cmp"
 	"io"
 	"iter"
 )
@@ -12,16 +13,14 @@ func WriteMapJSON(to io.Writer, entries iter.Seq2[string, string]) error {
 	out, i := bufio.NewWriter(to), 0
 	_ = out.WriteByte('{') // it keeps its first error
 	for keyText, valueText := range entries {
-		member, err := out.AvailableBuffer(), error(nil)
+		key, keyErr := Parse(keyText)
+		value, err := Parse(valueText)
+		if err = cmp.Or(keyErr, err); err != nil {
+			return err
+		}
+		member, item := out.AvailableBuffer(), Item{Key: key, Value: value}
 		if i > 0 {
 			member = append(member, ',')
-		}
-		var item Item
-		if item.Key, err = Parse(keyText); err != nil {
-			return err
-		}
-		if item.Value, err = Parse(valueText); err != nil {
-			return err
 		}
 		item.Key.kind = max(item.Key.kind, KindExtant)
 		if _, err := out.Write(appendMember(member, memberName(i, &item), &item)); err != nil {

@@ -91,7 +91,7 @@ func (s *Store) visit(t *table, see func(id string, added change)) {
 		if seen++; seen%applyAtOnce == 0 {
 			s.settle()
 			s.mu.Unlock()
-			s.mu.Lock() //nolint:staticcheck,gocritic // the pause is the point
+			s.mu.Lock() //nolint:gocritic // the pause is the point
 		}
 	}
 	s.settle()
