@@ -40,10 +40,12 @@ func TestInteropTransformRows(t *testing.T) {
 	measureTiny(t, `^transform/((filter|jolt/reshape|regex-filter/words)/128B|first-record|beside-streams/.*/r1|chain)`, "leat|baseline|limit")
 }
 
-// TestInteropBrokerRows runs against the real peers.
+// TestInteropBrokerRows runs against the real peers, but for Kafka, which takes a minute to start and warm up.
 func TestInteropBrokerRows(t *testing.T) {
 	// One size is enough, and each peer tries all its setups at every size.
-	results := measureTiny(t, `^[a-z-]+/128B|^leattest|^memory|^restart|^seek`, "")
+	results := measureTiny(t, `^(produce|consume|latency)/128B/r./[a-z]+(/100-partitions.*|/cli|/filter|/group|/tls|/http.*|/records.*)?$|`+
+		`^latency/128B/r1/sync/1000-a-second/p99$|^consume/1KiB/r1/sync/(16-partitions|cold.*)$|`+
+		`^(start|failover|create|idle-cpu|rebalance|compact|leattest|restart|seek)/|^memory/([a-z]|10GB|20-)`, "leat|nats|redis|limit|baseline")
 	for _, name := range []string{"produce/128B/r1/sync", "consume/128B/r1/buffered", "latency/128B/r1/sync"} {
 		i := slices.IndexFunc(results, func(r result) bool { return r.Row == name })
 		if i < 0 {

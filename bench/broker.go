@@ -2,8 +2,7 @@ package main
 
 import (
 	"context"
-	"fmt"
-	"slices"
+	"errors"
 
 	"github.com/leatstream/leat/internal/load"
 )
@@ -14,60 +13,65 @@ const topicName = "bench"
 // A broker is a running system with one empty topic, and a client connected to it.
 type broker interface {
 	load.Topic
+	// follow calls each with every value of the topic, old and new, until that fails.
+	follow(ctx context.Context, each func(value []byte) error) error
+	// another returns a client with a connection of its own, whose close leaves the system running.
+	another(ctx context.Context) (broker, error)
+	processes() servers
 	close()
 }
 
-// A setup is one way to run a system and write to it.
-type setup struct {
-	name      string
-	producers int
-	start     func(ctx context.Context, dir string, s shape) (broker, error)
-}
+var errEnough = errors.New("all have been read")
 
-// A system is leat or a peer.
-type system struct {
-	name string
-	// bulk has the setups that may be its fastest. Which one is depends on the
-	// shape and on the disk, so each row tries them all.
-	bulk []setup
-	// oneAtATime has the shortest wait for a lone record.
-	oneAtATime setup
-}
-
-// systems returns those that can keep records in the given shape.
-func (l *lab) systems(s shape) []system {
-	if s.peerAcksFirst || s.replicas > 1 { // Redis has no replication of equal durability
-		return []system{l.leat(), l.nats()}
+// followFor reads the first so many values.
+func followFor(ctx context.Context, b broker, count int64, each func(value []byte) error) error {
+	if count == 0 {
+		return nil
 	}
-	return []system{l.leat(), l.nats(), l.redis()}
-}
-
-// auditionShare is how many times shorter an audition is than a full run.
-const auditionShare = 6
-
-// fastest gives each of a system's bulk setups an audition, and returns the winner.
-func (l *lab) fastest(ctx context.Context, sys system, s shape) (setup, error) {
-	if len(sys.bulk) == 1 {
-		return sys.bulk[0], nil
-	}
-	w := workloadOf(l.runBytes/auditionShare, s.size)
-	w.Duration = l.duration / auditionShare
-	rates := make([]float64, len(sys.bulk))
-	for i, candidate := range sys.bulk {
-		err := inNewFolder(l.dir, func(dir string) error {
-			b, err := candidate.start(ctx, dir, s)
-			if err != nil {
-				return err
-			}
-			defer b.close()
-			w.Producers = candidate.producers
-			_, rates[i], err = l.produce(ctx, b, w)
-			return err
-		})
-		if err != nil {
-			return setup{}, fmt.Errorf("%s: %w", candidate.name, err)
+	err := b.follow(ctx, func(value []byte) error {
+		err := each(value)
+		if count--; err == nil && count == 0 {
+			return errEnough
 		}
-		l.logf("%s: trying %s with %s: %s %s", s.name("produce"), sys.name, candidate.name, formatFigure(rates[i]), recordsPerSecond)
+		return err
+	})
+	if errors.Is(err, errEnough) {
+		return nil
 	}
-	return sys.bulk[slices.Index(rates, slices.Max(rates))], nil
+	return err
+}
+
+// consumeStored is Consume for a client that does not stop at a topic's end.
+func consumeStored(ctx context.Context, b broker, each func(value []byte) error) error {
+	stored, err := b.Stored(ctx)
+	if err != nil {
+		return err
+	}
+	return followFor(ctx, b, stored, each)
+}
+
+// apart gives each producer a client of its own.
+type apart struct{ broker }
+
+func (a apart) Producer(ctx context.Context) (load.Producer, error) {
+	client, err := a.another(ctx)
+	if err != nil {
+		return nil, err
+	}
+	p, err := client.Producer(ctx)
+	if err != nil {
+		client.close()
+		return nil, err
+	}
+	return producerApart{p, client}, nil
+}
+
+type producerApart struct {
+	load.Producer
+	client broker
+}
+
+func (p producerApart) Close() {
+	p.Producer.Close()
+	p.client.close()
 }

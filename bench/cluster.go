@@ -8,7 +8,6 @@ import (
 	"time"
 
 	"golang.org/x/sync/errgroup"
-	"golang.org/x/sys/unix"
 )
 
 // servers are the processes of one system.
@@ -54,12 +53,28 @@ func (l *lab) startServers(ctx context.Context, dir string, t tool, ready string
 func (all servers) cpuTimes() ([]time.Duration, error) {
 	times := make([]time.Duration, len(all))
 	for i, s := range all {
-		var used unix.Timespec
-		clock := int32(^s.cmd.Process.Pid<<3 | 2) // as clock_getcpuclockid(3) makes it
-		if err := unix.ClockGettime(clock, &used); err != nil {
-			return nil, os.NewSyscallError("clock_gettime", err)
+		var err error
+		if times[i], err = s.cpuTime(); err != nil {
+			return nil, err
 		}
-		times[i] = time.Duration(used.Nano())
 	}
 	return times, nil
+}
+
+// residentMB adds up a line of each server's status.
+func (all servers) residentMB(line string) (total float64, err error) {
+	for _, s := range all {
+		resident, err := s.residentMB(line)
+		if err != nil {
+			return 0, err
+		}
+		total += resident
+	}
+	return total, nil
+}
+
+func (all servers) signal(signal os.Signal) {
+	for _, s := range all {
+		s.signal(signal)
+	}
 }

@@ -16,6 +16,7 @@ import (
 type lab struct {
 	settings
 	tools    tools
+	kafkas   map[int]*kafkaCluster // by size
 	dir      string
 	cpus     []int // those that this process may use
 	progress io.Writer
@@ -34,10 +35,13 @@ func newLab(s settings, progress io.Writer) (*lab, error) {
 		return nil, err
 	}
 	dir, err := os.MkdirTemp(s.dataRoot, "leat-bench-")
-	return &lab{settings: s, tools: tools{}, dir: dir, cpus: cpus, progress: progress}, err
+	return &lab{settings: s, tools: tools{}, kafkas: map[int]*kafkaCluster{}, dir: dir, cpus: cpus, progress: progress}, err
 }
 
 func (l *lab) close() {
+	for _, c := range l.kafkas {
+		c.kill()
+	}
 	if err := os.RemoveAll(l.dir); err != nil {
 		l.logf("%v", err)
 	}

@@ -13,7 +13,13 @@ func (l *lab) latency(s shape) scenario {
 	for _, sys := range l.systems(s) {
 		sc.trials = append(sc.trials, trial{sys.name, l.loneRecords(sys.oneAtATime, s)})
 	}
-	sc.trials = append(sc.trials, trial{limitColumn, func(ctx context.Context, dir string) ([]float64, error) {
+	sc.trials = append(sc.trials, trial{limitColumn, l.latencyLimit(s)})
+	return sc
+}
+
+// latencyLimit gives the percentiles of a sync and a round trip for each hop.
+func (l *lab) latencyLimit(s shape) trialFunc {
+	return func(ctx context.Context, dir string) ([]float64, error) {
 		bare, err := l.startBareServer(ctx, dir)
 		if err != nil {
 			return nil, err
@@ -29,39 +35,33 @@ func (l *lab) latency(s shape) scenario {
 			}
 			defer bare.kill()
 		}
-		_, median, err := l.medianLatency(ctx, bare, s.size)
-		return []float64{median}, err
-	}})
-	return sc
+		_, waits, err := l.oneAtATime(ctx, bare, s.size)
+		return waits, err
+	}
 }
 
 // loneRecords is a trial of a setup's latency.
 func (l *lab) loneRecords(with setup, s shape) trialFunc {
-	return func(ctx context.Context, dir string) ([]float64, error) {
-		b, err := with.start(ctx, dir, s)
-		if err != nil {
-			return nil, err
-		}
-		defer b.close()
-		manifest, median, err := l.medianLatency(ctx, b, s.size)
+	return withBroker(with, s, func(ctx context.Context, _ string, b broker) ([]float64, error) {
+		manifest, waits, err := l.oneAtATime(ctx, b, s.size)
 		if err != nil {
 			return nil, err
 		}
 		_, err = load.Consume(ctx, b, manifest)
-		return []float64{median}, err
-	}
+		return waits, err
+	})
 }
 
-// medianLatency is in microseconds.
-func (l *lab) medianLatency(ctx context.Context, sink load.Sink, size recordSize) (*load.Manifest, float64, error) {
+// oneAtATime returns the percentiles of the wait for an acknowledgement.
+func (l *lab) oneAtATime(ctx context.Context, sink load.Sink, size recordSize) (*load.Manifest, []float64, error) {
 	if err := l.settle(); err != nil {
-		return nil, 0, err
+		return nil, nil, err
 	}
 	w := l.workload(size)
 	w.Duration = l.briefly() // still thousands of samples
 	manifest, latencies, err := load.Latency(ctx, sink, w)
 	if err != nil {
-		return nil, 0, err
+		return nil, nil, err
 	}
-	return manifest, microsecondsOf(latencies.Percentile(50)), nil
+	return manifest, percentilesOf(latencies), nil
 }

@@ -16,7 +16,7 @@ func (l *lab) leat() system {
 	defaults := setup{name: "its defaults", producers: 1, start: func(ctx context.Context, dir string, s shape) (broker, error) {
 		return l.startLeat(ctx, dir, s)
 	}}
-	return system{name: leatColumn, bulk: []setup{defaults}, oneAtATime: defaults}
+	return system{name: leatColumn, tools: []tool{leatTool}, bulk: []setup{defaults}, steady: []setup{defaults}, oneAtATime: defaults}
 }
 
 // leatReady is in the line that a node prints once it serves.
@@ -51,11 +51,14 @@ func (l *lab) startLeat(ctx context.Context, dir string, s shape, options ...cli
 		node.close()
 		return nil, err
 	}
+	if s.zstd {
+		node.Compression = client.Zstd
+	}
 	return node, nil
 }
 
 func createTopic(ctx context.Context, topic load.LeatTopic, s shape, options ...client.TopicOption) error {
-	options = append(options, client.Replicas(s.replicas))
+	options = append([]client.TopicOption{client.Partitions(s.partitionCount()), client.Replicas(s.replicas)}, options...)
 	if s.durability == buffered {
 		options = append(options, client.Buffered())
 	}
@@ -109,6 +112,23 @@ func connectToLeat(ctx context.Context, all servers, a access, http string, addr
 		return nil, err
 	}
 	return &leatNode{LeatTopic: load.LeatTopic{Client: c, Name: topicName}, servers: all, address: addresses[0], http: http, access: a}, nil
+}
+
+func (n *leatNode) processes() servers { return n.servers }
+
+func (n *leatNode) another(ctx context.Context) (broker, error) {
+	other, err := connectToLeat(ctx, nil, n.access, n.http, n.address)
+	if err != nil {
+		return nil, err
+	}
+	other.Compression = n.Compression
+	return other, nil
+}
+
+func (n *leatNode) follow(ctx context.Context, each func(value []byte) error) error {
+	topic := n.LeatTopic
+	topic.Follow = true
+	return topic.Consume(ctx, each)
 }
 
 func (n *leatNode) close() {

@@ -3,6 +3,7 @@
 package main
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"flag"
@@ -34,7 +35,7 @@ type settings struct {
 func main() {
 	s := settings{rows: regexp.MustCompile(""), columns: regexp.MustCompile(""), runBytes: 4 << 30, storedBytes: 10e9}
 	flag.TextVar(s.rows, "only", s.rows, "run the rows whose names match this `regexp`")
-	flag.TextVar(s.columns, "columns", s.columns, "measure only what matches this `regexp`, of leat, nats, redis, fluvio, fastavro, limit and baseline")
+	flag.TextVar(s.columns, "columns", s.columns, "measure only what matches this `regexp`, of leat, kafka, nats, redis, fluvio, fastavro, limit and baseline")
 	flag.IntVar(&s.repetitions, "repetitions", 3, "how many runs a median is taken of")
 	flag.DurationVar(&s.duration, "duration", 2500*time.Millisecond, "the longest that a run writes")
 	flag.Func("bytes", "the most that a run writes, as a `size` (default 4GiB)", sizeFlag(&s.runBytes))
@@ -42,6 +43,7 @@ func main() {
 	flag.StringVar(&s.dataRoot, "dir", defaultDataRoot, "a `folder` on the disk to measure")
 	flag.BoolVar(&s.byCPUTime, "cpu-time", false, "time the transform engines by CPU time, which a busy machine disturbs less")
 	asJSON := flag.Bool("json", false, "print a line of JSON for each row instead of a table")
+	chart := flag.String("chart", "", "draw the ratios to the best peer in this SVG `file`")
 	profile := flag.String("cpuprofile", "", "write a CPU profile of the clients to this `file`")
 	flag.Parse()
 	if flag.NArg() > 0 || s.repetitions < 1 || s.duration <= 0 {
@@ -49,7 +51,7 @@ func main() {
 		os.Exit(2)
 	}
 
-	if err := run(s, *asJSON, *profile); err != nil {
+	if err := run(s, *asJSON, *chart, *profile); err != nil {
 		fmt.Fprintln(os.Stderr, "bench:", err)
 		os.Exit(1)
 	}
@@ -64,7 +66,7 @@ func sizeFlag(size *int64) func(string) error {
 	}
 }
 
-func run(s settings, asJSON bool, profile string) error {
+func run(s settings, asJSON bool, chart, profile string) error {
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
 	defer stop()
 	// A broken pipe must neither skip the cleaning up nor end the run: a write to
@@ -82,13 +84,19 @@ func run(s settings, asJSON bool, profile string) error {
 		defer pprof.StopCPUProfile()
 	}
 
-	if asJSON {
-		return measure(ctx, s, os.Stderr, func(r result) error { return writeJSON(os.Stdout, r) })
-	}
 	var results []result
 	err := measure(ctx, s, os.Stderr, func(r result) error {
-		results = append(results, r)
+		if results = append(results, r); asJSON {
+			return writeJSON(os.Stdout, r)
+		}
 		return nil
 	})
-	return errors.Join(err, writeTable(os.Stdout, results)) // finished rows are worth having even after a failure
+	if !asJSON {
+		err = errors.Join(err, writeTable(os.Stdout, results)) // finished rows are worth having even after a failure
+	}
+	if err != nil || chart == "" {
+		return err
+	}
+	var drawn bytes.Buffer
+	return errors.Join(writeChart(&drawn, results), os.WriteFile(chart, drawn.Bytes(), 0o644))
 }

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"strconv"
 	"strings"
 	"time"
 
@@ -20,6 +21,8 @@ import (
 const natsConfig = `
 server_name: %q
 listen: %q
+max_payload: 8MB
+max_pending: 256MB
 jetstream {
 	store_dir: data
 	sync_interval: %s
@@ -36,14 +39,23 @@ cluster {
 }
 `
 
-// natsSubject is short because it is stored with every message.
-const natsSubject = "b"
+// natsSubjects has one for each partition. They are short because one is stored with every message.
+func natsSubjects(s shape) []string {
+	subjects := make([]string, s.partitionCount())
+	for i := range subjects {
+		subjects[i] = strconv.Itoa(i)
+	}
+	return subjects
+}
+
+func (b *natsBroker) subjectOf(key []byte) string { return b.subjects[b.partitionOf(key)] }
 
 func (l *lab) nats() system {
 	using := func(publisher natsPublisher, producers int) setup {
 		return setup{
 			name:      fmt.Sprintf("%d × %s", producers, publisher.name),
 			producers: producers,
+			flushes:   publisher.atomic,
 			start: func(ctx context.Context, dir string, s shape) (broker, error) {
 				return l.startNATS(ctx, dir, s, publisher)
 			},
@@ -52,15 +64,18 @@ func (l *lab) nats() system {
 	return system{
 		name:       "nats",
 		bulk:       []setup{using(natsAsync, 1), using(natsFastBatch, 1), using(natsAtomicBatch, 1), using(natsAtomicBatch, 4)},
+		tools:      []tool{natsTool},
+		steady:     []setup{using(natsAsync, 1), using(natsAtomicBatch, 1)},
 		oneAtATime: using(natsRequest, 1),
 	}
 }
 
 type natsBroker struct {
+	shape
 	servers   servers
 	url       string // of the stream's leader
 	publisher natsPublisher
-	size      recordSize
+	subjects  []string
 	conn      *nats.Conn
 	stream    jetstream.Stream
 }
@@ -82,7 +97,7 @@ func (l *lab) startNATS(ctx context.Context, dir string, s shape, publisher nats
 	if err != nil {
 		return nil, err
 	}
-	b := &natsBroker{servers: all, url: clients[0], publisher: publisher, size: s.size}
+	b := &natsBroker{servers: all, url: clients[0], publisher: publisher, shape: s, subjects: natsSubjects(s)}
 	if err := b.createStream(ctx, s); err != nil {
 		b.close()
 		return nil, err
@@ -106,7 +121,7 @@ func (b *natsBroker) createStream(ctx context.Context, s shape) error {
 	b.conn = js.Conn()
 	config := jetstream.StreamConfig{
 		Name:               topicName,
-		Subjects:           []string{natsSubject},
+		Subjects:           b.subjects,
 		Storage:            jetstream.FileStorage,
 		Replicas:           s.replicas,
 		AllowBatchPublish:  !b.publisher.atomic,
@@ -120,18 +135,14 @@ func (b *natsBroker) createStream(ctx context.Context, s shape) error {
 		return err
 	}
 	// A new cluster refuses or ignores requests until it has elected a leader.
-	for deadline := time.Now().Add(startTimeout); ; {
+	return keepTrying(ctx, func() error {
 		attempt, cancel := context.WithTimeout(ctx, 2*time.Second)
-		if b.stream, err = js.CreateStream(attempt, config); err == nil {
-			err = b.moveToLeader(attempt)
-		}
-		if cancel(); err == nil {
-			return nil
-		}
-		if time.Now().After(deadline) || pause(ctx, 100*time.Millisecond) != nil {
+		defer cancel()
+		if b.stream, err = js.CreateStream(attempt, config); err != nil {
 			return err
 		}
-	}
+		return b.moveToLeader(attempt)
+	})
 }
 
 // moveToLeader spares producers a hop. Each server is named by its address.
@@ -153,6 +164,22 @@ func (b *natsBroker) moveToLeader(ctx context.Context) error {
 	b.conn.Close()
 	b.conn = js.Conn()
 	return nil
+}
+
+func (b *natsBroker) processes() servers { return b.servers }
+
+func (b *natsBroker) another(ctx context.Context) (broker, error) {
+	js, err := b.connect()
+	if err != nil {
+		return nil, err
+	}
+	other := *b
+	other.servers, other.conn = nil, js.Conn()
+	if other.stream, err = js.Stream(ctx, topicName); err != nil {
+		other.close()
+		return nil, err
+	}
+	return &other, nil
 }
 
 func (b *natsBroker) close() {

@@ -2,8 +2,6 @@ package main
 
 import (
 	"context"
-	"errors"
-	"io"
 
 	"github.com/nats-io/nats.go/jetstream"
 )
@@ -14,13 +12,13 @@ const (
 	natsMaxPullBytes = 16 << 20
 )
 
-// Consume uses a pull consumer that acknowledges nothing and keeps its state in
-// memory. A push consumer is no faster, and direct gets are far slower.
 func (b *natsBroker) Consume(ctx context.Context, each func(value []byte) error) error {
-	left, err := b.Stored(ctx)
-	if err != nil || left == 0 {
-		return err
-	}
+	return consumeStored(ctx, b, each)
+}
+
+// follow uses a pull consumer that acknowledges nothing and keeps its state in
+// memory. A push consumer is no faster, and direct gets are far slower.
+func (b *natsBroker) follow(ctx context.Context, each func(value []byte) error) error {
 	consumer, err := b.stream.CreateConsumer(ctx, jetstream.ConsumerConfig{AckPolicy: jetstream.AckNonePolicy, MemoryStorage: true})
 	if err != nil {
 		return err
@@ -28,11 +26,12 @@ func (b *natsBroker) Consume(ctx context.Context, each func(value []byte) error)
 
 	ctx, finish := context.WithCancelCause(ctx)
 	defer finish(nil)
+	var failure error // what it has pulled still comes after that
 	deliver := func(message jetstream.Msg) {
-		if err := each(message.Data()); err != nil {
-			finish(err)
-		} else if left--; left == 0 {
-			finish(io.EOF)
+		if failure == nil {
+			if failure = each(message.Data()); failure != nil {
+				finish(failure)
+			}
 		}
 	}
 	pulling, err := consumer.Consume(deliver,
@@ -45,8 +44,5 @@ func (b *natsBroker) Consume(ctx context.Context, each func(value []byte) error)
 	<-ctx.Done()
 	pulling.Stop()
 	<-closed
-	if err := context.Cause(ctx); !errors.Is(err, io.EOF) {
-		return err
-	}
-	return nil
+	return context.Cause(ctx)
 }

@@ -21,6 +21,11 @@ const (
 	natsTimeout  = time.Minute
 )
 
+// inFlight keeps all producers together under the 128 MB that a stream queues before it drops messages.
+func (b *natsBroker) inFlight() int {
+	return max(min(natsInFlight, 64<<20/int(b.size)/max(b.producers, 1), 80_000/max(b.producers, 1)), 1)
+}
+
 // A natsPublisher is one of JetStream's ways to publish.
 type natsPublisher struct {
 	name   string
@@ -36,7 +41,10 @@ var (
 )
 
 // natsConn is a producer's own connection.
-type natsConn struct{ js jetstream.JetStream }
+type natsConn struct {
+	js        jetstream.JetStream
+	subjectOf func(key []byte) string
+}
 
 func (c natsConn) Close() { c.js.Conn().Close() }
 
@@ -45,11 +53,11 @@ type natsRequestProducer struct{ natsConn }
 
 func openNATSRequest(b *natsBroker) (load.Producer, error) {
 	js, err := b.connect()
-	return natsRequestProducer{natsConn{js}}, err
+	return natsRequestProducer{natsConn{js, b.subjectOf}}, err
 }
 
-func (p natsRequestProducer) Send(ctx context.Context, _, value []byte) error {
-	_, err := p.js.Publish(ctx, natsSubject, value)
+func (p natsRequestProducer) Send(ctx context.Context, key, value []byte) error {
+	_, err := p.js.Publish(ctx, p.subjectOf(key), value)
 	return err
 }
 
@@ -62,17 +70,17 @@ type natsAsyncProducer struct {
 }
 
 func openNATSAsync(b *natsBroker) (load.Producer, error) {
-	p := new(natsAsyncProducer)
+	p := &natsAsyncProducer{natsConn: natsConn{subjectOf: b.subjectOf}}
 	var err error
 	p.js, err = b.connect(
-		jetstream.WithPublishAsyncMaxPending(natsInFlight),
+		jetstream.WithPublishAsyncMaxPending(b.inFlight()),
 		jetstream.WithPublishAsyncErrHandler(func(_ jetstream.JetStream, _ *nats.Msg, err error) { p.failure.Store(&err) }))
 	return p, err
 }
 
-func (p *natsAsyncProducer) Send(_ context.Context, _, value []byte) error {
+func (p *natsAsyncProducer) Send(_ context.Context, key, value []byte) error {
 	// Only a retry would look at value again, so there are none.
-	_, err := p.js.PublishAsync(natsSubject, value, jetstream.WithStallWait(natsTimeout), jetstream.WithRetryAttempts(0))
+	_, err := p.js.PublishAsync(p.subjectOf(key), value, jetstream.WithStallWait(natsTimeout), jetstream.WithRetryAttempts(0))
 	return err
 }
 
@@ -91,23 +99,24 @@ func (p *natsAsyncProducer) Flush(ctx context.Context) error {
 // A natsFastBatchProducer streams records, with an acknowledgement for every few hundred.
 type natsFastBatchProducer struct {
 	natsConn
-	batch jetstreamext.FastPublisher // nil until the first record after a flush
+	inFlight int
+	batch    jetstreamext.FastPublisher // nil until the first record after a flush
 }
 
 func openNATSFastBatch(b *natsBroker) (load.Producer, error) {
 	js, err := b.connect()
-	return &natsFastBatchProducer{natsConn: natsConn{js}}, err
+	return &natsFastBatchProducer{natsConn: natsConn{js, b.subjectOf}, inFlight: b.inFlight()}, err
 }
 
-func (p *natsFastBatchProducer) Send(_ context.Context, _, value []byte) (err error) {
-	const flow = 500 // the most that the server grants
+func (p *natsFastBatchProducer) Send(_ context.Context, key, value []byte) (err error) {
+	const acks = 8 // which makes a flow of 500, the most that the server grants
 	if p.batch == nil {
-		control := jetstreamext.FastPublishFlowControl{Flow: flow, MaxOutstandingAcks: natsInFlight / flow, AckTimeout: natsTimeout}
+		control := jetstreamext.FastPublishFlowControl{Flow: uint16(max(p.inFlight/acks, 1)), MaxOutstandingAcks: acks, AckTimeout: natsTimeout}
 		if p.batch, err = jetstreamext.NewFastPublisher(p.js, control); err != nil {
 			return err
 		}
 	}
-	_, err = p.batch.Add(natsSubject, value)
+	_, err = p.batch.Add(p.subjectOf(key), value)
 	return err
 }
 
@@ -130,16 +139,16 @@ type natsAtomicBatchProducer struct {
 func openNATSAtomicBatch(b *natsBroker) (load.Producer, error) {
 	js, err := b.connect()
 	// The marker that commits a batch counts against its limit.
-	return &natsAtomicBatchProducer{natsConn: natsConn{js}, batchSize: min(natsMaxBatch-1, natsMaxBatchBytes/int(b.size))}, err
+	return &natsAtomicBatchProducer{natsConn: natsConn{js, b.subjectOf}, batchSize: min(natsMaxBatch-1, natsMaxBatchBytes/int(b.size))}, err
 }
 
-func (p *natsAtomicBatchProducer) Send(ctx context.Context, _, value []byte) (err error) {
+func (p *natsAtomicBatchProducer) Send(ctx context.Context, key, value []byte) (err error) {
 	if p.batch == nil {
 		if p.batch, err = jetstreamext.NewBatchPublisher(p.js, jetstreamext.BatchFlowControl{AckTimeout: natsTimeout}); err != nil {
 			return err
 		}
 	}
-	if err := p.batch.Add(natsSubject, value); err != nil || p.batch.Size() < p.batchSize {
+	if err := p.batch.Add(p.subjectOf(key), value); err != nil || p.batch.Size() < p.batchSize {
 		return err
 	}
 	return p.Flush(ctx)

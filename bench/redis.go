@@ -16,6 +16,8 @@ const (
 	// redisNextID numbers entries 0-1, 0-2 and so on, so a reader can ask for
 	// several pages at once.
 	redisNextID = "0-*"
+	// redisPipelineBytes shortens a pipeline of large records.
+	redisPipelineBytes = 8 << 20
 )
 
 func (l *lab) redis() system {
@@ -23,19 +25,26 @@ func (l *lab) redis() system {
 		return setup{
 			name:      fmt.Sprintf("%d × pipeline of %d", connections, pipeline),
 			producers: connections,
+			flushes:   true,
 			start: func(ctx context.Context, dir string, s shape) (broker, error) {
 				return l.startRedis(ctx, dir, s, pipeline)
 			},
 		}
 	}
-	return system{name: "redis", bulk: []setup{using(4, 1000), using(16, 250), using(64, 250)}, oneAtATime: using(1, 1)}
+	return system{
+		name:       "redis",
+		bulk:       []setup{using(4, 1000), using(16, 250), using(64, 250)},
+		steady:     []setup{using(1, 1000)},
+		oneAtATime: using(1, 1),
+	}
 }
 
 type redisBroker struct {
-	server   *server
+	shape
+	servers  servers
+	streams  []string // one for each partition
 	port     string
 	pipeline int
-	size     recordSize
 	client   rueidis.Client
 }
 
@@ -45,8 +54,11 @@ func (l *lab) startRedis(ctx context.Context, dir string, s shape, pipeline int)
 		return nil, err
 	}
 	_, port, _ := strings.Cut(addresses[0], ":")
-	b := &redisBroker{port: port, pipeline: pipeline, size: s.size}
-	b.server, _, err = l.startServer(ctx, dir, redisServer, "Ready to accept connections",
+	b := &redisBroker{port: port, pipeline: min(pipeline, max(redisPipelineBytes/int(s.size), 1)), shape: s, streams: []string{topicName}}
+	for i := 1; i < s.partitions; i++ {
+		b.streams = append(b.streams, fmt.Sprint(topicName, i))
+	}
+	server, _, err := l.startServer(ctx, dir, redisServer, "Ready to accept connections",
 		"--bind", "127.0.0.1", "--port", b.port,
 		"--appendonly", "yes", "--appendfsync", map[durability]string{synced: "always", buffered: "everysec"}[s.durability],
 		// Snapshots and rewrites would only slow it, since nothing is ever deleted.
@@ -54,8 +66,9 @@ func (l *lab) startRedis(ctx context.Context, dir string, s shape, pipeline int)
 	if err != nil {
 		return nil, err
 	}
+	b.servers = servers{server}
 	if b.client, err = b.connect(); err != nil {
-		b.server.kill()
+		server.kill()
 		return nil, err
 	}
 	return b, nil
@@ -72,39 +85,71 @@ func (b *redisBroker) connect() (rueidis.Client, error) {
 	})
 }
 
-func (b *redisBroker) close() {
-	b.client.Close()
-	b.server.kill()
+func (b *redisBroker) processes() servers { return b.servers }
+
+func (b *redisBroker) another(context.Context) (_ broker, err error) {
+	other := *b
+	other.servers = nil
+	other.client, err = b.connect()
+	return &other, err
 }
 
-func (b *redisBroker) Stored(ctx context.Context) (int64, error) {
-	return b.client.Do(ctx, b.client.B().Xlen().Key(topicName).Build()).AsInt64()
+func (b *redisBroker) close() {
+	b.client.Close()
+	b.servers.kill()
+}
+
+// lengths returns that of each stream.
+func (b *redisBroker) lengths(ctx context.Context) (lengths []int64, err error) {
+	var commands rueidis.Commands
+	for _, stream := range b.streams {
+		commands = append(commands, b.client.B().Xlen().Key(stream).Build())
+	}
+	for _, reply := range b.client.DoMulti(ctx, commands...) {
+		length, err := reply.AsInt64()
+		if err != nil {
+			return nil, err
+		}
+		lengths = append(lengths, length)
+	}
+	return lengths, nil
+}
+
+func (b *redisBroker) Stored(ctx context.Context) (stored int64, err error) {
+	lengths, err := b.lengths(ctx)
+	for _, length := range lengths {
+		stored += length
+	}
+	return stored, err
 }
 
 func (b *redisBroker) Producer(context.Context) (load.Producer, error) {
 	client, err := b.connect()
-	return &redisProducer{Client: client, pipeline: b.pipeline}, err
+	return &redisProducer{Client: client, broker: b}, err
 }
 
 // A redisProducer sends its commands a pipeline at a time.
 type redisProducer struct {
 	rueidis.Client
-	pipeline int
+	broker   *redisBroker
 	commands rueidis.Commands
 	values   []byte // what the commands point into
 }
 
-func (p *redisProducer) Send(ctx context.Context, _, value []byte) error {
+func (p *redisProducer) Send(ctx context.Context, key, value []byte) error {
 	p.values = append(p.values, value...)
 	kept := rueidis.BinaryString(p.values[len(p.values)-len(value):])
-	p.commands = append(p.commands, p.B().Xadd().Key(topicName).Id(redisNextID).FieldValue().FieldValue(redisField, kept).Build())
-	if len(p.commands) < p.pipeline {
+	p.commands = append(p.commands, p.B().Xadd().Key(p.broker.streams[p.broker.partitionOf(key)]).Id(redisNextID).FieldValue().FieldValue(redisField, kept).Build())
+	if len(p.commands) < p.broker.pipeline {
 		return nil
 	}
 	return p.Flush(ctx)
 }
 
 func (p *redisProducer) Flush(ctx context.Context) error {
+	if err := context.Cause(ctx); err != nil {
+		return err
+	}
 	// rueidis takes a shorter path if it need not watch a context. It is safe:
 	// the end of ctx kills the server, and that ends the call.
 	for _, reply := range p.DoMulti(context.WithoutCancel(ctx), p.commands...) {

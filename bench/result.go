@@ -12,6 +12,7 @@ const (
 	microseconds     unit = "µs"
 	milliseconds     unit = "ms"
 	megabytes        unit = "MB"
+	cpuPerGigabyte   unit = "ms/GB"
 	percentOfCore    unit = "% core"
 )
 

@@ -37,7 +37,7 @@ type row struct {
 }
 
 // A trial is one run for one column. It returns a figure for each of its
-// scenario's rows, and keeps its files in dir, which starts empty.
+// scenario's rows, or for the first of them, and keeps its files in dir, which starts empty.
 type trial struct {
 	column string
 	run    trialFunc
@@ -55,11 +55,29 @@ func (l *lab) scenarios() []scenario {
 		{replicas: 3, durability: synced},
 		{replicas: 3, durability: buffered},
 	} {
-		for _, s.size = range []recordSize{128, 1 << 10, 5 << 10} {
+		for _, s.size = range []recordSize{128, 1 << 10, 5 << 10, 1 << 20} {
 			all = append(all, l.throughput(s))
 		}
 	}
-	all = append(all, l.latency(smallSynced), l.latency(smallReplicated))
+	for _, s := range []shape{
+		{size: 128, replicas: 1, partitions: 16},
+		{size: 1 << 10, replicas: 1, partitions: 16},
+		{size: 1 << 10, replicas: 3, partitions: 16},
+		{size: 128, replicas: 1, partitions: 1000},
+		{size: 1 << 10, replicas: 1, partitions: 1000},
+		{size: 1 << 10, replicas: 3, partitions: 1000},
+		{size: 128, replicas: 1, producers: 100},
+		{size: 1 << 10, replicas: 1, producers: 100},
+		{size: 1 << 10, replicas: 1, zstd: true},
+	} {
+		s.durability = synced
+		all = append(all, l.throughput(s))
+	}
+	usual := shape{size: 1 << 10, replicas: 1, durability: synced}
+	all = append(all, l.manyConsumers(smallSynced, 100), l.manyConsumers(usual, 100), l.catchUp(usual, 10_000), l.startUp(smallSynced))
+	for _, s := range []shape{smallSynced, smallReplicated} {
+		all = append(all, l.latency(s), l.steady(s, 1000), l.steady(s, 20_000))
+	}
 	for _, f := range faults {
 		all = append(all, l.failover(smallReplicated, f))
 	}
@@ -147,7 +165,7 @@ func (l *lab) sample(ctx context.Context, sc scenario) ([]samples, error) {
 			if err != nil {
 				return nil, fmt.Errorf("%s, %s: %w", sc.rows[0].name, t.column, err)
 			}
-			for i, r := range sc.rows {
+			for i, r := range sc.rows[:min(len(figures), len(sc.rows))] {
 				byRow[i][t.column] = append(byRow[i][t.column], figures[i])
 				l.logf("%s: %s: %s %s", r.name, t.column, formatFigure(figures[i]), r.unit)
 			}

@@ -2,6 +2,7 @@ package main
 
 import (
 	"fmt"
+	"hash/crc32"
 	"strings"
 )
 
@@ -15,7 +16,18 @@ type shape struct {
 	peerAcksFirst bool
 	// secured gives leat credentials, so that it speaks TLS and asks for a token.
 	secured bool
+	// partitions, if set, spreads keyed records over so many.
+	partitions int
+	// producers, if set, is how many write at once, each with a connection of its own.
+	producers int
+	// zstd has producers compress their records, which are then cut from JSON.
+	zstd bool
 }
+
+func (s shape) partitionCount() int { return max(s.partitions, 1) }
+
+// partitionOf is for a peer whose client does not choose partitions.
+func (s shape) partitionOf(key []byte) int { return int(crc32.ChecksumIEEE(key)) % s.partitionCount() }
 
 var (
 	smallSynced     = shape{size: 128, replicas: 1, durability: synced}
@@ -24,6 +36,15 @@ var (
 
 // name returns a row's name, such as produce/128B/r1/sync/cli.
 func (s shape) name(kind string, more ...string) string {
+	if s.partitions > 0 {
+		more = append([]string{fmt.Sprint(s.partitions, "-partitions")}, more...)
+	}
+	if s.producers > 0 {
+		more = append([]string{fmt.Sprint(s.producers, "-producers")}, more...)
+	}
+	if s.zstd {
+		more = append([]string{"zstd"}, more...)
+	}
 	if s.peerAcksFirst {
 		more = append(more, "weaker-peer")
 	}

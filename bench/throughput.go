@@ -1,8 +1,11 @@
 package main
 
 import (
+	"cmp"
 	"context"
+	"errors"
 	"fmt"
+	"time"
 
 	"github.com/leatstream/leat/client"
 	"github.com/leatstream/leat/internal/load"
@@ -13,12 +16,15 @@ func (l *lab) throughput(s shape) scenario {
 	sc := scenario{rows: []row{
 		{name: s.name("produce"), unit: recordsPerSecond},
 		{name: s.name("consume"), unit: recordsPerSecond},
+		{name: s.name("cpu", "produce"), unit: cpuPerGigabyte},
+		{name: s.name("cpu", "consume"), unit: cpuPerGigabyte},
+		{name: s.name("memory", "peak"), unit: megabytes},
 	}}
-	if s.replicas > 1 {
-		sc.rows = sc.rows[:1] // one replica serves a reader, however many there are
-	}
 	for _, sys := range l.systems(s) {
 		sc.trials = append(sc.trials, trial{sys.name, l.writeAndRead(sys, s, l.workload(s.size))})
+	}
+	if s.zstd {
+		return sc // the limits are for bytes that are not compressed
 	}
 	sc.trials = append(sc.trials, trial{limitColumn, func(ctx context.Context, dir string) ([]float64, error) {
 		disk, err := l.diskLimit(ctx, dir)
@@ -31,28 +37,64 @@ func (l *lab) throughput(s shape) scenario {
 	return sc
 }
 
-// writeAndRead is a trial of a system's fastest setup, which gives both rates.
+// keys is how many there are, in a topic of several partitions.
+const keys = 20_000
+
+// writers returns where a setup writes in this shape, and what.
+func (s shape) writers(b broker, with setup, w load.Workload) (load.Sink, load.Workload) {
+	if s.zstd {
+		w.Text, _ = corpus(order).lines(400, corpusBytes)
+	}
+	if w.Producers = cmp.Or(s.producers, with.producers); s.partitions > 0 {
+		w.Keys = keys
+	}
+	if s.producers > 0 {
+		return apart{b}, w
+	}
+	return b, w
+}
+
+// writeAndRead is a trial of a system's fastest setup. It gives both rates, the servers' CPU time
+// for each, and their peak memory.
 func (l *lab) writeAndRead(sys system, s shape, w load.Workload) trialFunc {
-	var best setup
-	return func(ctx context.Context, dir string) (_ []float64, err error) {
-		if best.start == nil {
-			if best, err = l.fastest(ctx, sys, s); err != nil {
+	return l.withFastest(sys, s, func(with setup) trialFunc {
+		return withBroker(with, s, func(ctx context.Context, _ string, b broker) ([]float64, error) {
+			sink, w := s.writers(b, with, w)
+			meter := cpuMeter{servers: b.processes()}
+			meter.lap(0)
+			manifest, produced, err := l.produce(ctx, sink, w)
+			if err != nil {
 				return nil, err
 			}
-		}
-		b, err := best.start(ctx, dir, s)
-		if err != nil {
-			return nil, err
-		}
-		defer b.close()
-		w.Producers = best.producers
-		manifest, produced, err := l.produce(ctx, b, w)
-		if err != nil {
-			return nil, err
-		}
-		consumed, err := l.consume(ctx, b, manifest)
-		return []float64{produced, consumed}, err
+			writing, read := meter.lap(manifest.Bytes()), int64(0)
+			consumed, err := l.readRate(func() (load.Throughput, error) {
+				read += manifest.Bytes()
+				return load.Consume(ctx, b, manifest)
+			})
+			reading := meter.lap(read)
+			peak, unknown := b.processes().residentMB(residentPeak)
+			return []float64{produced, consumed, writing, reading, peak}, errors.Join(err, meter.err, unknown)
+		})
+	})
+}
+
+// A cpuMeter adds up the processor time of a system's servers.
+type cpuMeter struct {
+	servers
+	before time.Duration
+	err    error
+}
+
+// lap returns the milliseconds since the last lap, for each GB of so many bytes.
+func (m *cpuMeter) lap(bytes int64) float64 {
+	times, err := m.cpuTimes()
+	var now time.Duration
+	for _, used := range times {
+		now += used
 	}
+	used := now - m.before
+	m.before, m.err = now, errors.Join(m.err, err)
+	return millisecondsOf(used) * 1e9 / float64(bytes)
 }
 
 // manyPartitions spreads keyed records over 100 partitions, against the same

@@ -49,6 +49,15 @@ func (l *lab) readRate(pass func() (load.Throughput, error)) (float64, error) {
 	return total.RecordsPerSecond(), nil
 }
 
+// keepTrying is for what a server refuses until it is ready.
+func keepTrying(ctx context.Context, attempt func() error) error {
+	for deadline := time.Now().Add(startTimeout); ; {
+		if err := attempt(); err == nil || time.Now().After(deadline) || pause(ctx, 20*time.Millisecond) != nil {
+			return err
+		}
+	}
+}
+
 // pause waits for so long, unless ctx ends first.
 func pause(ctx context.Context, d time.Duration) error {
 	select {

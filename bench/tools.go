@@ -19,8 +19,8 @@ var (
 	natsTool        = tool{"nats-server", goBuild(".", "github.com/nats-io/nats-server/v2")}
 	bareTool        = tool{"bareserver", goBuild(".", "./bareserver")}
 	firstRecordTool = tool{"firstrecord", goBuild(".", "./firstrecord")}
-	redisServer     = tool{"redis-server", findRedis}
-	redisCLI        = tool{"redis-cli", findRedis}
+	redisServer     = tool{"redis-server", onPath("Redis 7 or later")}
+	redisCLI        = tool{"redis-cli", onPath("Redis 7 or later")}
 	filterTool      = tool{"substring-filter", buildExample}
 	leatEngineTool  = tool{"leatengine", goBuild(".", "./leatengine")}
 	fluvioTool      = tool{"fluvio-engine", buildFluvio}
@@ -51,10 +51,13 @@ func goBuild(module, pkg string) func(context.Context, string) (string, error) {
 	}
 }
 
-func findRedis(_ context.Context, name string) (string, error) {
-	path, err := exec.LookPath(name)
-	if err != nil {
-		return "", fmt.Errorf("%s is not on PATH; install Redis 7 or later, as with `apt-get install redis-server`", name)
+// onPath finds a program that comes with something which the user has to install.
+func onPath(comesWith string) func(context.Context, string) (string, error) {
+	return func(_ context.Context, name string) (string, error) {
+		path, err := exec.LookPath(name)
+		if err != nil {
+			return "", fmt.Errorf("%s is not on PATH; install %s", name, comesWith)
+		}
+		return path, nil
 	}
-	return path, nil
 }

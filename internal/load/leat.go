@@ -19,6 +19,8 @@ type LeatTopic struct {
 	Chain []client.Step
 	// InGroup has each Consume read as the only member of a new group.
 	InGroup bool
+	// Follow has Consume wait for new records, until it fails.
+	Follow bool
 }
 
 // Producer implements Sink.
@@ -44,7 +46,10 @@ func (t LeatTopic) Stored(ctx context.Context) (stored int64, err error) {
 
 // Consume implements Source.
 func (t LeatTopic) Consume(ctx context.Context, each func(value []byte) error) (err error) {
-	options := []client.ConsumerOption{client.FromBeginning(), client.StopAtEnd(), client.Chain(t.Chain...), client.GiveUpAfter(storedTimeout)}
+	options := []client.ConsumerOption{client.FromBeginning(), client.Chain(t.Chain...), client.GiveUpAfter(storedTimeout)}
+	if !t.Follow {
+		options = append(options, client.StopAtEnd())
+	}
 	if t.InGroup {
 		options = append(options, client.Group("load-"+strings.ToLower(rand.Text())))
 	}

@@ -14,7 +14,7 @@ type Manifest struct {
 func newManifest(w Workload) *Manifest {
 	producers := max(w.Producers, 1)
 	return &Manifest{
-		records: newRecords(w.Seed, w.RecordSize),
+		records: newRecords(w.Seed, w.RecordSize, w.Text),
 		lanes:   int64(producers * max(w.Keys, 1)),
 		sent:    make([]int64, producers),
 	}

@@ -23,11 +23,13 @@ type records struct {
 	text     []byte
 }
 
-func newRecords(seed uint64, size int) records {
+func newRecords(seed uint64, size int, from []byte) records {
 	random := rand.New(rand.NewPCG(seed, 0))
 	text := make([]byte, textSize+size)
 	for i := range text {
-		text[i] = 'a' + byte(random.UintN(26))
+		if text[i] = 'a' + byte(random.UintN(26)); len(from) > 0 {
+			text[i] = from[i%len(from)]
+		}
 	}
 	return records{bodySize: size - numberSize, text: text}
 }

@@ -24,6 +24,8 @@ type Workload struct {
 	// InFlight has a producer wait for acknowledgement each time that it has
 	// sent so many records. Zero leaves the bound to the producer.
 	InFlight int
+	// Text, if set, is what values are cut from, in place of letters. It is repeated to fill 1 MiB.
+	Text []byte
 }
 
 // Validate says what is wrong with the workload, if anything.

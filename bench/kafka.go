@@ -1,0 +1,146 @@
+package main
+
+import (
+	"context"
+	"crypto/rand"
+	"fmt"
+	"path/filepath"
+	"strconv"
+	"syscall"
+	"time"
+
+	"github.com/twmb/franz-go/pkg/kadm"
+	"github.com/twmb/franz-go/pkg/kgo"
+)
+
+// kafkaBatching is how a producer gathers records.
+type kafkaBatching struct {
+	bytes  int32
+	linger time.Duration
+}
+
+var kafkaLone = kafkaBatching{bytes: 1 << 20}
+
+func (l *lab) kafka() system {
+	using := func(producers int, batching kafkaBatching) setup {
+		return setup{
+			name:      fmt.Sprintf("%d × batches of %s, lingering %s", producers, recordSize(batching.bytes), batching.linger),
+			producers: producers,
+			start: func(ctx context.Context, _ string, s shape) (broker, error) {
+				c, err := l.warmKafka(ctx, s.replicas)
+				if err != nil {
+					return nil, err
+				}
+				b, err := openKafka(ctx, c, s, batching)
+				if err == nil {
+					b.leave = func() { l.leaveKafka(ctx, b) }
+				}
+				return b, err
+			},
+		}
+	}
+	const linger = 5 * time.Millisecond
+	return system{
+		name:       "kafka",
+		tools:      []tool{kafkaJars},
+		bulk:       []setup{using(1, kafkaBatching{256 << 10, linger}), using(1, kafkaBatching{1 << 20, linger}), using(1, kafkaBatching{4 << 20, linger}), using(2, kafkaBatching{1 << 20, linger})},
+		oneAtATime: using(1, kafkaLone),
+		steady:     []setup{using(1, kafkaLone)},
+		fresh: func(ctx context.Context, dir string, s shape) (broker, error) {
+			c, err := l.startKafkaCluster(ctx, dir, s.replicas)
+			if err != nil {
+				return nil, err
+			}
+			b, err := openKafka(ctx, c, s, kafkaLone)
+			if err != nil {
+				c.kill()
+				return nil, err
+			}
+			b.leave = c.kill
+			return b, nil
+		},
+	}
+}
+
+// leaveKafka empties and pauses a shared cluster, or gives it up if that fails.
+func (l *lab) leaveKafka(ctx context.Context, b *kafkaBroker) {
+	if err := b.deleteTopic(ctx); err != nil {
+		l.logf("giving up a Kafka cluster: %v", err)
+		b.cluster.kill()
+		delete(l.kafkas, b.replicas)
+	}
+	b.cluster.signal(syscall.SIGSTOP)
+}
+
+type kafkaBroker struct {
+	shape
+	cluster  *kafkaCluster
+	topic    string
+	batching kafkaBatching
+	client   *kgo.Client
+	leave    func()
+}
+
+func openKafka(ctx context.Context, c *kafkaCluster, s shape, batching kafkaBatching) (_ *kafkaBroker, err error) {
+	b := &kafkaBroker{shape: s, cluster: c, topic: topicName + "-" + rand.Text()[:8], batching: batching}
+	if b.client, err = b.connect(); err != nil {
+		return nil, err
+	}
+	settings := map[string]*string{"min.insync.replicas": new(strconv.Itoa(s.replicas/2 + 1))}
+	if s.durability == synced {
+		settings["flush.messages"] = new("1")
+	}
+	err = keepTrying(ctx, func() error { // until all brokers have registered
+		_, err := kadm.NewClient(b.client).CreateTopic(ctx, int32(s.partitionCount()), int16(s.replicas), settings, b.topic)
+		return err
+	})
+	if err == nil {
+		err = keepTrying(ctx, func() error { _, err := b.Stored(ctx); return err }) // until all partitions are led
+	}
+	if err != nil {
+		b.client.Close()
+		return nil, err
+	}
+	return b, nil
+}
+
+func (b *kafkaBroker) connect(options ...kgo.Opt) (*kgo.Client, error) {
+	return kgo.NewClient(append(options, kgo.SeedBrokers(b.cluster.addresses...), kgo.MetadataMinAge(100*time.Millisecond), kgo.DisableClientMetrics())...)
+}
+
+// deleteTopic returns once the files are gone.
+func (b *kafkaBroker) deleteTopic(ctx context.Context) error {
+	if _, err := kadm.NewClient(b.client).DeleteTopic(ctx, b.topic); err != nil {
+		return err
+	}
+	return keepTrying(ctx, func() error {
+		left, err := filepath.Glob(filepath.Join(b.cluster.dir, "*/data", b.topic+"*"))
+		if len(left) > 0 {
+			return fmt.Errorf("%s is still there", left[0])
+		}
+		return err
+	})
+}
+
+func (b *kafkaBroker) Stored(ctx context.Context) (stored int64, err error) {
+	ends, err := kadm.NewClient(b.client).ListEndOffsets(ctx, b.topic)
+	if err != nil {
+		return 0, err
+	}
+	ends.Each(func(end kadm.ListedOffset) { stored += end.Offset })
+	return stored, ends.Error()
+}
+
+func (b *kafkaBroker) processes() servers { return b.cluster.servers }
+
+// another needs no connection: each producer and consumer makes its own.
+func (b *kafkaBroker) another(context.Context) (broker, error) { return kafkaVisitor{b}, nil }
+
+type kafkaVisitor struct{ *kafkaBroker }
+
+func (kafkaVisitor) close() {}
+
+func (b *kafkaBroker) close() {
+	b.leave()
+	b.client.Close()
+}
