@@ -60,6 +60,10 @@ func (in *inbox) add(ctx context.Context, m message) error {
 	if err := in.room.Acquire(ctx, len(m.text)); err != nil {
 		return err
 	}
+	if len(in.messages) < inboxMessages { // nothing else sends, and a select costs as much as parsing
+		in.messages <- m
+		return nil
+	}
 	select {
 	case in.messages <- m:
 		return nil

@@ -151,8 +151,7 @@ func (s *session) work() error {
 			if !open {
 				return cmp.Or(s.inbox.err, errHungUp)
 			}
-			err := s.act(m)
-			if s.inbox.done(m); err != nil {
+			if err := s.actOnBurst(m); err != nil {
 				return err
 			}
 		case <-s.bereft:
@@ -164,5 +163,16 @@ func (s *session) work() error {
 		case <-s.life.Done():
 			return context.Cause(s.life)
 		}
+	}
+}
+
+// actOnBurst acts on a message and on those that wait behind it, which spares each a select.
+func (s *session) actOnBurst(m message) error {
+	for waiting := len(s.inbox.messages); ; waiting-- {
+		err := s.act(m)
+		if s.inbox.done(m); err != nil || waiting == 0 || s.life.Err() != nil {
+			return err
+		}
+		m = <-s.inbox.messages
 	}
 }

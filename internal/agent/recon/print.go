@@ -9,7 +9,7 @@ import (
 )
 
 // String returns the value's canonical text.
-func (v Value) String() string { return string(Append(nil, v)) }
+func (v Value) String() string { return string(Append(make([]byte, 0, 64), v)) }
 
 // Append appends the canonical text of v: one line, without markup or exponents.
 func Append(dst []byte, v Value) []byte {
