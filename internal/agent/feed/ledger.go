@@ -31,6 +31,7 @@ type ledger struct {
 	gathered      *client.Bundle // nil while empty
 	writes, bytes int
 	lastBytes     int
+	scratch       []byte
 
 	sent       []client.Receipt // of the batch that is on its way
 	sentWrites int
@@ -63,7 +64,9 @@ func (l *ledger) hasWrites() bool { return l.writes > 0 }
 func (l *ledger) full() bool { return l.bytes >= batchBytes }
 
 // add refuses only a write that is too large for the topic, which leaves the batch as it was.
-func (l *ledger) add(ctx context.Context, w state.Write) error { return l.addWrite(ctx, w.Record()) }
+func (l *ledger) add(ctx context.Context, w state.Write) error {
+	return l.addWrite(ctx, w.RecordIn(&l.scratch))
+}
 
 func (l *ledger) addWrite(ctx context.Context, record client.Record) error {
 	if err := l.addRecord(ctx, record); err != nil {

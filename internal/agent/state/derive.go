@@ -43,14 +43,19 @@ func (t *table) joinValue(id, sourceID string, ch change) {
 	case !ch.has:
 		t.members.delete(sourceID)
 		t.remove(id, e)
-	case e != nil && e.snapshots == t.snapshots:
+	case e == nil:
+		t.admit(id, sourceID, t.joined(sourceID, ch))
+	case e.snapshots != t.snapshots:
+		t.admit(id, sourceID, &entry{key: e.key, keyText: e.keyText, value: ch.new})
+	default:
 		e.value, ch.entry = ch.new, e
 		t.changed(t.open(id), ch)
-	default:
-		e = t.joined(sourceID, ch)
-		t.members.put(sourceID, e)
-		t.put(id, e)
 	}
+}
+
+func (t *table) admit(id, sourceID string, e *entry) {
+	t.members.put(sourceID, e)
+	t.put(id, e)
 }
 
 // joined returns a join's entry. Its key is always text, which every client can read: the node's

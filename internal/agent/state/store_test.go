@@ -58,7 +58,7 @@ func records(lines ...string) (all []client.Record) {
 	return all
 }
 
-func expect[T any](t *testing.T, got, want T) {
+func expect[T any](t testing.TB, got, want T) {
 	t.Helper()
 	if diff := cmp.Diff(want, got); diff != "" {
 		t.Errorf("-want +got:\n%s", diff)
@@ -189,16 +189,20 @@ func TestTypesThatDoNotFitChangeNothing(t *testing.T) {
 
 // BenchmarkApply folds updates through a join and into a reduction.
 func BenchmarkApply(b *testing.B) {
-	for _, reduction := range []string{"sum", "max"} {
+	const join = `latest: {type: value}, all: {type: join, from: {node: "/unit/:other", lane: latest}}`
+	for _, shape := range []struct{ name, lanes, reduction, update string }{
+		{"join/sum", join, "sum", "/unit/%d latest=%d.5"},
+		{"join/max", join, "max", "/unit/%d latest=%d.5"},
+		{"map/sum", "all: {type: map}", "sum", "/unit/0 all k%d=%d.5"},
+	} {
 		for _, members := range []int{100, 10_000, 1_000_000} {
-			b.Run(fmt.Sprint(reduction, "/", members), func(b *testing.B) {
-				s := newStore(b, `{name: unit, node: "/unit/:id", lanes: {latest: {type: value}, all: {type: join, from: {node: "/unit/:other", lane: latest}},
-					total: {type: value, from: {lane: all}, reduce: `+reduction+`}}}`)
+			b.Run(fmt.Sprint(shape.name, "/", members), func(b *testing.B) {
+				s := newStore(b, `{name: unit, node: "/unit/:id", lanes: {`+shape.lanes+`, total: {type: value, from: {lane: all}, reduce: `+shape.reduction+`}}}`)
 				var updates []client.Record
 				for i := range 2 * max(members, 1000) {
-					updates = append(updates, records(fmt.Sprintf("/unit/%d latest=%d.5", i*7919%members, i))...)
+					updates = append(updates, records(fmt.Sprintf(shape.update, i*7919%members, i))...)
 				}
-				s.Apply("unit", updates)
+				expect(b, s.Apply("unit", updates), 0)
 				done := 0
 				for ; b.Loop(); done += 500 {
 					s.Apply("unit", updates[done%len(updates):][:500])

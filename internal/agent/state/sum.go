@@ -42,6 +42,9 @@ func (s *sum) inUnits(number string) *big.Int {
 	} else {
 		s.digits.SetString(whole+fraction, 10)
 	}
+	if len(fraction) == s.places {
+		return &s.digits
+	}
 	return s.scaled.Mul(&s.digits, powersOfTen()[s.places-len(fraction)])
 }
 

@@ -2,6 +2,7 @@ package state
 
 import (
 	"bytes"
+	"slices"
 	"strings"
 
 	"github.com/leatstream/leat/client"
@@ -34,8 +35,12 @@ func (w Write) AppendKey(dst []byte) []byte {
 }
 
 // Record returns the record, which is a tombstone if the write leaves nothing to keep.
-func (w Write) Record() client.Record {
-	buffer := w.AppendKey(make([]byte, 0, len(w.Node)+len(w.Lane)+len(w.Key)+len(w.Value)+2))
+func (w Write) Record() client.Record { return w.RecordIn(new([]byte)) }
+
+// RecordIn is Record in a buffer's memory, which it grows if need be.
+func (w Write) RecordIn(memory *[]byte) client.Record {
+	*memory = slices.Grow((*memory)[:0], len(w.Node)+len(w.Lane)+len(w.Key)+len(w.Value)+2)
+	buffer := w.AppendKey(*memory)
 	n := len(buffer)
 	if w.Remove || !w.Keyed && w.Value == "" {
 		return client.Record{Key: buffer}
@@ -70,18 +75,21 @@ func (d *decoder) decode(record *client.Record) (u update, ok bool) {
 		d.skipped++
 		return u, false
 	}
-	value, err := recon.Parse(record.Value)
+	text := string(record.Value)
+	value, err := recon.Parse(text)
 	if err != nil {
 		d.skipped++
 	}
 	if u.remove = record.Value == nil || err != nil; u.remove {
 		return u, true
 	}
-	d.scratch = recon.Append(d.scratch[:0], value)
+	if d.scratch = recon.Append(d.scratch[:0], value); string(d.scratch) != text {
+		text = string(d.scratch)
+	}
 	if u.entry != nil {
-		u.entry.value = string(d.scratch)
+		u.entry.value = text
 	} else {
-		u.value = string(d.scratch)
+		u.value = text
 	}
 	return u, true
 }
