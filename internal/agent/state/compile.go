@@ -42,8 +42,7 @@ func (l *lane) close() {
 		link.end(warp.NodeNotFound.String())
 	}
 	if l.Kind == spec.Join || l.Reduce != "" {
-		source := l.table.source
-		source.derived = slices.DeleteFunc(source.derived, func(t *table) bool { return t == l.table })
+		l.table.stopFollowing()
 	}
 }
 

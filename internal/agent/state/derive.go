@@ -1,6 +1,8 @@
 package state
 
 import (
+	"slices"
+
 	"github.com/leatstream/leat/internal/agent/recon"
 	"github.com/leatstream/leat/internal/agent/spec"
 )
@@ -13,54 +15,41 @@ type derivation struct {
 	// id and member make this table's cell ID, and a join's node URI, of such an ID.
 	id, member template
 	reduce     spec.Reduction
-	// members has a join's entry for each value lane, by the source's cell ID.
-	members shrinkingMap[*entry]
 }
 
 // follow takes in a change to one of the source's cells.
-func (t *table) follow(sourceID string, ch change) {
+func (t *table) follow(source *cell, ch change) {
 	for i, term := range t.takes {
-		if !term.Param && term.Text != part(sourceID, i) {
+		if !term.Param && term.Text != part(source.id, i) {
 			return
 		}
 	}
-	id := t.id.fill(sourceID)
+	id := t.id.fill(source.id)
 	switch {
 	case t.reduce != "":
 		t.count(t.open(id), ch)
 	case ch.entry == nil:
-		t.joinValue(id, sourceID, ch)
+		t.joinValue(id, source, ch)
 	case ch.has:
-		t.put(id, t.joined(sourceID, ch))
+		t.put(id, new(t.joined(source.id, ch)))
 	default:
-		t.remove(id, t.joined(sourceID, ch))
+		t.remove(id, new(t.joined(source.id, ch)))
 	}
 }
 
-// joinValue spares the commonest update, a member's new value, the search of a large map.
-func (t *table) joinValue(id, sourceID string, ch change) {
-	switch e := t.members.get(sourceID); {
-	case !ch.has:
-		t.members.delete(sourceID)
-		t.remove(id, e)
-	case e == nil:
-		t.admit(id, sourceID, t.joined(sourceID, ch))
-	case e.snapshots != t.snapshots:
-		t.admit(id, sourceID, &entry{key: e.key, keyText: e.keyText, value: ch.new})
-	default:
-		e.value, ch.entry = ch.new, e
-		t.changed(t.open(id), ch)
+// stopFollowing leaves the source with nothing that keeps this table alive.
+func (t *table) stopFollowing() {
+	t.source.derived = slices.DeleteFunc(t.source.derived, func(other *table) bool { return other == t })
+	if t.keyed && !t.source.keyed {
+		for _, c := range t.source.cells.items {
+			c.leave(t)
+		}
 	}
-}
-
-func (t *table) admit(id, sourceID string, e *entry) {
-	t.members.put(sourceID, e)
-	t.put(id, e)
 }
 
 // joined returns a join's entry. Its key is always text, which every client can read: the node's
 // URI and, for a map's entry, a slash and the key's text, or a # and the Recon of any other key.
-func (t *table) joined(sourceID string, ch change) *entry {
+func (t *table) joined(sourceID string, ch change) entry {
 	var separator, inner string
 	if ch.entry != nil {
 		separator, inner = "#", ch.entry.keyText
@@ -73,7 +62,7 @@ func (t *table) joined(sourceID string, ch change) *entry {
 	if len(keyText) == len(key)+len(`""`) { // nothing is escaped, so one copy does for both
 		key = keyText[1 : len(keyText)-1]
 	}
-	return &entry{key: recon.Text(key).Key(), keyText: keyText, value: ch.new}
+	return entry{key: recon.Text(key).Key(), keyText: keyText, value: ch.new}
 }
 
 func (t *table) count(c *cell, ch change) {

@@ -4,7 +4,12 @@ package state
 func (s *Store) Cells() (n int) {
 	var count func(t *table)
 	count = func(t *table) {
-		n += len(t.cells.items) + len(t.members.items)
+		for _, c := range t.cells.items {
+			n++
+			for m := c.members; m != nil; m = m.next {
+				n++
+			}
+		}
 		for _, derived := range t.derived {
 			count(derived)
 		}

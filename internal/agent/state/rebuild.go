@@ -58,8 +58,8 @@ func (r *Rebuild) Commit() {
 		if !l.Stored() {
 			continue
 		}
-		r.store.visit(l.table, func(id string, held change) {
-			removal := update{table: l.table, cell: id, entry: held.entry, remove: true}
+		r.store.visit(l.table, func(c *cell, held change) {
+			removal := update{table: l.table, cell: c.id, entry: held.entry, remove: true}
 			switch u, kept := r.updates[removal.slot()]; {
 			case !kept:
 				differences = append(differences, removal)

@@ -56,6 +56,10 @@ func (s *Store) Apply(typeName string, records []client.Record) (skipped int) {
 }
 
 func (s *Store) apply(updates []update) {
+	// Searches with nothing between them wait for memory together, and leave what they find in the CPU's cache.
+	for _, u := range updates {
+		u.table.cells.get(u.cell)
+	}
 	for _, u := range updates {
 		switch {
 		case u.entry == nil:
@@ -84,10 +88,10 @@ func (s *Store) settle() {
 
 // visit shows all that a table has, and lets others have mu now and then. The caller holds
 // that, and the lock of the type that the table comes from.
-func (s *Store) visit(t *table, see func(id string, added change)) {
+func (s *Store) visit(t *table, see func(in *cell, added change)) {
 	seen := 0
-	for id, added := range t.contents {
-		see(id, added)
+	for c, added := range t.contents {
+		see(c, added)
 		if seen++; seen%applyAtOnce == 0 {
 			s.settle()
 			s.mu.Unlock()

@@ -91,6 +91,19 @@ func TestRecordsThatDoNotFitAreSkipped(t *testing.T) {
 	expect(t, s.Cells(), 0)
 }
 
+func TestADroppedJoinLeavesNothingInItsSource(t *testing.T) {
+	const city = `{name: %s, node: /%[1]s, lanes: {all: {type: join, from: {node: "/unit/:id", lane: latest}}}}`
+	s := newStore(t, `{name: unit, node: "/unit/:id", lanes: {latest: {type: value}}}`+fmt.Sprintf("\n---\n"+city, "a")+fmt.Sprintf("\n---\n"+city, "b"))
+	s.Apply("unit", records("/unit/1 latest=1", "/unit/2 latest=2"))
+	s.Drop("b")
+	s.Apply("unit", records("/unit/1 latest=3"))
+	all, err := s.Snapshot("/a", "all")
+	expect(t, err, nil)
+	expect(t, maps.Collect(all.Entries), map[string]string{`"/unit/1"`: "3", `"/unit/2"`: "2"})
+	s.Drop("a")
+	expect(t, s.Cells(), 2)
+}
+
 func FuzzCompactionChangesNoLane(f *testing.F) {
 	f.Add("/unit/0 latest=1\n/unit/0 latest={\n/unit/1 latest= 1.50 \n/unit/0 cart k=1\n/unit/0 cart k=)")
 	f.Add("/unit/0 cart k=1\n/unit/0 cart \"k\"=2\n/unit/%30 cart k=3\n/unit/0 cart k\n/unit/0 cart =\n/unit/0 cart {a:}=[x]")

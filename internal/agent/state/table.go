@@ -29,6 +29,7 @@ type cell struct {
 	entries *btree.BTreeG[*entry]
 	total   *total
 	links   map[*link]struct{}
+	members *member
 }
 
 // An entry of a map may change only until a snapshot shares it.
@@ -76,7 +77,7 @@ func (t *table) set(c *cell, value string) {
 func (t *table) setQuietly(c *cell, value string) {
 	old := c.value
 	if c.value = value; old != "" || value != "" {
-		t.passOn(c.id, change{had: old != "", has: value != "", old: old, new: value})
+		t.passOn(c, change{had: old != "", has: value != "", old: old, new: value})
 	}
 	t.dropIfUnused(c)
 }
@@ -112,13 +113,13 @@ func (t *table) remove(id string, e *entry) {
 
 func (t *table) changed(c *cell, ch change) {
 	t.store.news.post(c, ch)
-	t.passOn(c.id, ch)
+	t.passOn(c, ch)
 }
 
-func (t *table) passOn(id string, ch change) {
+func (t *table) passOn(c *cell, ch change) {
 	t.size += ch.growth()
 	for _, derived := range t.derived {
-		derived.follow(id, ch)
+		derived.follow(c, ch)
 	}
 }
 
@@ -141,12 +142,12 @@ func (ch change) growth() int {
 }
 
 // contents yields everything in the table, as the change that added it.
-func (t *table) contents(yield func(id string, added change) bool) {
-	for id, c := range t.cells.items {
-		more := c.value == "" || yield(id, change{has: true, new: c.value})
+func (t *table) contents(yield func(in *cell, added change) bool) {
+	for _, c := range t.cells.items {
+		more := c.value == "" || yield(c, change{has: true, new: c.value})
 		if c.entries != nil {
 			c.entries.Ascend(func(e *entry) bool {
-				more = yield(id, change{entry: e, has: true, new: e.value})
+				more = yield(c, change{entry: e, has: true, new: e.value})
 				return more
 			})
 		}
