@@ -12,7 +12,7 @@ import (
 
 const avroExample = "../../examples/avro"
 
-func TestTheAvroExampleRunsOnASecuredCluster(t *testing.T) {
+func TestTheAvroExampleAndABoundTopicWorkOnASecuredCluster(t *testing.T) {
 	t.Parallel()
 	s, dir, files := newShell(t), t.TempDir(), t.TempDir()
 	check(t, os.CopyFS(files, os.DirFS(avroExample)))
@@ -28,6 +28,19 @@ func TestTheAvroExampleRunsOnASecuredCluster(t *testing.T) {
 	wantText(t, s.run("consume", "users", "-B", "-n", "2", "--smartmodule", "avro-decode", "--token-file", reader),
 		`{"name":"Ada","favorite_color":"Blue","salary":9007199254740993,"badge":"\u0000\u00ff"}`+"\n"+
 			`{"name":"Lin","favorite_color":"Blue","salary":52000,"badge":""}`+"\n")
+
+	// A token for a bound topic is enough to be checked, and to encode.
+	s.run("topic", "create", "bound", "--schema", "users-value")
+	writer := s.file(s.run("token", "create", "writer", "--write", "bound"))
+	const eve = `{"name":"Eve","favorite_color":null,"salary":1,"badge":""}` + "\n"
+	s.expect("produce bound --token-file "+writer+" -f "+s.file(eve), 1, "line 1: .*not Confluent-framed")
+	s.run("produce", "bound", "--token-file", writer, "-f", s.file(eve), "--avro")
+
+	// So is a connector's, and the one record that is refused becomes a dead letter.
+	check(t, os.WriteFile(filepath.Join(files, "mixed.txt"), []byte("junk\n\x00\x00\x00\x00\x07\x02Z\x00\x02\x00\n"), 0o600))
+	s.run("connector", "create", "-c", s.file("{name: mixed, type: file-source, topic: bound, on-error: 'dead-letter:refused', parameters: {path: ., pattern: mixed.txt}}"))
+	wantText(t, s.run("consume", "bound", "-B", "-n", "2", "--avro"), eve+strings.Replace(eve, "Eve", "Z", 1))
+	wantText(t, s.run("consume", "refused", "-B", "-n", "1"), "junk\n")
 }
 
 func TestEveryChainOfANodeHasTheNodesPasswordForARegistry(t *testing.T) {

@@ -38,3 +38,27 @@ func TestABoundTopicRefusesAWholeRequestButNoRetry(t *testing.T) {
 		t.Errorf("%d records are stored, not 2", len(stored))
 	}
 }
+
+func TestAvroStepsAndABindingOutlastTheLeader(t *testing.T) {
+	s := newSite(t, 3, client.ReplicaAssignment([][]int{{1, 2, 3}}))
+	name := s.BindNames(s.admin)
+	s.Must(s.AwaitHealthy(s.Ctx))
+	send := func(values ...string) error {
+		_, err := s.Send(s.Ctx, &leatv1.SendRequest{Topic: topic, Records: withValues(values...),
+			Transforms: []*leatv1.Transform{{Uses: "avro-encode", Params: map[string]string{"writer-schema": "names"}}}})
+		return err
+	}
+	s.Must(send(`{"name":"ann"}`))
+	s.wantError(send(`{"name":7}`), wire.TransformFailed, "field name")
+
+	s.Kill(1) // the next leader has never needed the schema
+	s.Must(send(`{"name":"bob"}`))
+	unchecked, err := s.Client().Producer(s.Ctx, topic)
+	s.Must(err)
+	s.Must(unchecked.Send(s.Ctx, client.Record{Value: []byte(name.Of("eve") + "x")}))
+	nodetest.WantError(t, unchecked.Close(s.Ctx), client.ErrNonconforming, "left over")
+
+	s.Start(1)
+	same(t, s.mustFetchAll(&leatv1.ReadRequest{Topic: topic}), name.Of("ann"), name.Of("bob"))
+	same(t, s.mustFetchAll(&leatv1.ReadRequest{Topic: topic, Transforms: []*leatv1.Transform{{Uses: "avro-decode"}}}), `{"name":"ann"}`, `{"name":"bob"}`)
+}
