@@ -46,13 +46,14 @@ type node struct {
 	fields   []*field
 	branches []*node
 	symbols  []string
+	fallback string         // the symbol that is an enum's default, if it has one
 	index    map[string]int // of the fields, branches or symbols, by name
 	takers   *takers        // of a union
 
 	name    string // in full; that of the kind for a type without one
 	aliases []string
 	logical
-	source *jsontree.Node // the JSON that defines it
+	source *jsontree.Node // the JSON that defines it, until the schema is parsed
 }
 
 type field struct {

@@ -3,7 +3,6 @@ package avro
 import (
 	"fmt"
 	"slices"
-	"unsafe"
 
 	"github.com/leatstream/leat/internal/jsontree"
 )
@@ -12,10 +11,10 @@ import (
 type parser struct {
 	arena     jsontree.Arena
 	named     map[string]*node
+	nodes     []*node
 	defaulted []*field
 	importing bool
 	room      int // for more text
-	size      int // of the nodes so far
 }
 
 var primitives = func() (types [stringKind + 1]*node) {
@@ -88,8 +87,9 @@ func (p *parser) lookUp(name, namespace string) (*node, *fault) {
 }
 
 func (p *parser) newNode(k kind, source *jsontree.Node) *node {
-	p.size += int(unsafe.Sizeof(node{}))
-	return &node{kind: k, name: k.String(), logical: logicalOf(k, source), source: source, imported: p.importing}
+	t := &node{kind: k, name: k.String(), logical: logicalOf(k, source), source: source, imported: p.importing}
+	p.nodes = append(p.nodes, t)
+	return t
 }
 
 func (p *parser) definition(source *jsontree.Node, namespace string) (*node, *fault) {
@@ -141,7 +141,7 @@ func (p *parser) define(t *node, namespace string) (f *fault) {
 	if p.named[t.name] != nil {
 		return faultf("the type %s is defined twice; after the first time, give only its name", t.name)
 	}
-	p.named[t.name], p.size = t, p.size+len(t.name)
+	p.named[t.name] = t
 	t.aliases, f = aliasesOf(t.source, own)
 	return f
 }

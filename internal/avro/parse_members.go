@@ -78,6 +78,7 @@ func (p *parser) enum(t *node) (f *fault) {
 		if _, ok := t.index[fallback.Text()]; !ok || fallback.Kind() != jsontree.String {
 			return faultf("the default of %s must be one of its symbols", t)
 		}
+		t.fallback = fallback.Text()
 	}
 	return nil
 }

@@ -108,15 +108,14 @@ func (r *resolver) fill(p *plan) (f *fault) {
 
 func (r *resolver) enum(p *plan) *fault {
 	p.symbols = slices.Clone(p.writer.symbols)
-	fallback := p.reader.source.Get("default")
 	for i, symbol := range p.symbols {
 		if _, known := p.reader.index[symbol]; known {
 			continue
 		}
-		if fallback == nil {
+		if p.reader.fallback == "" {
 			return faultf("the reader's %s lacks the writer's symbol %s, and has no default", p.reader, symbol)
 		}
-		p.symbols[i] = fallback.Text()
+		p.symbols[i] = p.reader.fallback
 	}
 	return nil
 }

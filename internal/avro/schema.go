@@ -42,6 +42,7 @@ var ErrSchemaTooLarge = fmt.Errorf("the schema, with its references, is over the
 type Schema struct {
 	root        *node
 	compact     string
+	normalized  string
 	standalone  string // with the definitions from its references
 	fingerprint uint64
 	size        int
@@ -83,9 +84,10 @@ func ParseWritten(text string, references ...string) (*Schema, error) {
 	}
 	hash := twmb.NewRabin()
 	hash.Write([]byte(canonical))
-	texts := MaxSchemaSize - p.room + len(compact) + len(standalone)
-	trees := 4<<10 + 2*p.arena.Size() // the arena's spare room, and the fields and indexes, come to as much again
-	return &Schema{root, compact, standalone, hash.Sum64(), texts + trees + p.size + defaultsSize, badDefault}, nil
+	normalized, _ := normalForm.print(root, math.MaxInt) // as long and as deep as the compact form
+	// The names point into the text, and those with escapes into a copy.
+	texts := 2*(MaxSchemaSize-p.room) + len(compact) + len(normalized) + len(standalone)
+	return &Schema{root, compact, normalized, standalone, hash.Sum64(), texts + p.trim() + defaultsSize, badDefault}, nil
 }
 
 // CheckDefaults returns the error that ParseWritten has let pass, if there was one.
@@ -96,10 +98,7 @@ func (s *Schema) CheckDefaults() error { return s.badDefault }
 func (s *Schema) Compact() string { return s.compact }
 
 // Normalized is like Compact, and also evens out the order of extra properties.
-func (s *Schema) Normalized() string {
-	text, _ := normalForm.print(s.root, math.MaxInt) // as long and as deep as the compact form
-	return text
-}
+func (s *Schema) Normalized() string { return s.normalized }
 
 // Fingerprint returns the CRC-64-AVRO of the canonical form.
 func (s *Schema) Fingerprint() uint64 { return s.fingerprint }

@@ -168,3 +168,16 @@ func FuzzParse(f *testing.F) {
 		equal(t, avro.CheckCompatibility(schema, again), nil)
 	})
 }
+
+// A stream that goes back and forth among versions must find them all in its cache.
+func TestAParsedSchemaHoldsNoTreeOfItsJSON(t *testing.T) {
+	var fields []string
+	for i := range 1000 {
+		fields = append(fields, fmt.Sprintf(`field%d ["null","string"],"doc":"what the field holds","default":null`, i))
+	}
+	for _, text := range []string{record("Wide", fields...), `{"type":"int","codes":[0` + strings.Repeat(",0", 10000) + `]}`} {
+		if size := parse(t, text).Size(); size < len(text) || size > 20*len(text) {
+			t.Errorf("%d bytes of text count as %d", len(text), size)
+		}
+	}
+}

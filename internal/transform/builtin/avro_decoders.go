@@ -12,7 +12,8 @@ import (
 )
 
 const (
-	keptDecoderBytes = 8 << 20
+	// keptDecoderBytes holds fifteen versions of a schema with a thousand fields.
+	keptDecoderBytes = 32 << 20
 	// quietTime is how long a record waits for its schema before the user is told.
 	quietTime = time.Second
 )
