@@ -161,5 +161,5 @@ func (c *Client) redial(address string) {
 	}
 }
 
-// ClusterID returns the text that tells this cluster from all others.
-func (c *Client) ClusterID() string { return c.cluster }
+// ClusterID returns the text that tells this cluster from all others. A recovery does not change it.
+func (c *Client) ClusterID() string { return wire.FirstEra(c.cluster) }

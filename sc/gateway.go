@@ -58,7 +58,7 @@ func (g *Gateway) Intercept(ctx context.Context, request any, info *grpc.UnarySe
 		return handle(ctx, request)
 	}
 	// A node that was wiped and started alone is another cluster at a known address.
-	if meant := metadata.ValueFromIncomingContext(ctx, wire.ClusterKey); len(meant) > 0 && meant[0] != g.link.ClusterID() {
+	if meant := metadata.ValueFromIncomingContext(ctx, wire.ClusterKey); len(meant) > 0 && !wire.IsSameOrLaterEra(g.link.ClusterID(), meant[0]) {
 		return nil, wire.Unavailable.Errorf("the node at this address is not in the cluster that the client connected to")
 	}
 	call := call{method: info.FullMethod, request: request, handle: handle}

@@ -91,6 +91,7 @@ var rules = map[string]Action{
 
 	"/leat.v1.Presence/Pulse":        Peer,
 	"/leat.v1.Peer/Register":         Peer,
+	"/leat.v1.Peer/ReportLogs":       Peer,
 	"/leat.v1.Peer/WatchAssignments": Peer,
 	"/leat.v1.Peer/ChangePartitions": Peer,
 	"/leat.v1.Peer/Leave":            Peer,

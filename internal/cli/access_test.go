@@ -101,6 +101,7 @@ var accessTable = []accessRow{
 
 	{"/leat.v1.Presence/Pulse", aNode, `{}`},
 	{"/leat.v1.Peer/Register", aNode, `{"node": $newNode}`},
+	{"/leat.v1.Peer/ReportLogs", aNode, `{"nodeId": 2, "incarnation": 1}`},
 	{"/leat.v1.Peer/WatchAssignments", aNode, `{"nodeId": 2}`},
 	{"/leat.v1.Peer/ChangePartitions", aNode, `{"nodeId": 2, "incarnation": 1, "changes": [{"topicId": "$id", "kind": "CHANGE_KIND_RELEASE"}]}`},
 	{"/leat.v1.Peer/Leave", aNode, `{"nodeId": $stoppedNode, "incarnation": 1}`},

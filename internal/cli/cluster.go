@@ -22,6 +22,7 @@ func newClusterCommand(a *app) *cobra.Command {
 		newClusterDeleteCommand(a),
 		newClusterInitCommand(a),
 		newClusterCertCommand(a),
+		newClusterRecoverCommand(a),
 	)
 }
 

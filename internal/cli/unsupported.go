@@ -18,7 +18,7 @@ func unsupported(cmd *cobra.Command) (commands, flags []string) {
 	)
 	words := map[string]string{
 		"leat":         "cloud home hub remote spg table-format tf",
-		"leat cluster": "check diagnostics recover spg spu upgrade",
+		"leat cluster": "check diagnostics spg spu upgrade",
 		"leat cluster start": "--data-dir --log-dir --sc-pub-addr --sc-priv-addr --skip-profile-creation --skip-checks --rust-log" +
 			" --local --k8 --local-k8 --read-only",
 		"leat consume":        "--table-format -m/--mirror --join --join-topic --derived-stream",

@@ -37,6 +37,8 @@ type node struct {
 	// New is set until the cluster is seen to have taken the node in.
 	New     bool `json:"new,omitempty"`
 	Removed bool `json:"removed,omitempty"`
+	// Survivor is set from a recovery of the cluster from this node until the others have rejoined.
+	Survivor bool `json:"survivor,omitempty"`
 
 	clusterDir string
 }

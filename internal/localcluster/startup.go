@@ -62,8 +62,9 @@ func (s *startup) regainQuorum(ctx context.Context) (roster, error) {
 	}
 	if voters := s.voters(); !isMajority(filter(voters, (*node).hasData), voters) {
 		n := filter(voters, func(n *node) bool { return !n.hasData() })[0]
-		return nil, fmt.Errorf("node %d has lost its data folder, %s, and too few controllers have theirs; restore it, or start afresh with `leat cluster delete`", n.ID, n.dataDir())
+		return nil, fmt.Errorf("node %d has lost its data folder, %s, and too few controllers have theirs; restore it, go on from another controller with `leat cluster recover`, or start afresh with `leat cluster delete`", n.ID, n.dataDir())
 	}
+	s.launchSurvivor(ctx)
 	s.launchStopped(ctx, func(n *node) bool { return s.isController(n) && n.hasData() })
 	return s.await(ctx, func(roster) bool { return true })
 }
@@ -86,6 +87,7 @@ func (s *startup) heed(ctx context.Context, r roster) error {
 		case !ok && !n.New:
 			s.forget(n)
 			err = s.Retire(ctx, n.ID)
+		case listed.State == "vacant" && n.hasData() && s.survivor() != nil: // the recovered metadata may be behind
 		case listed.State == "vacant":
 			s.forget(n)
 			s.stopped = append(s.stopped, n)
@@ -126,7 +128,7 @@ func (s *startup) await(ctx context.Context, enough func(roster) bool) (roster, 
 func (s *startup) conclude(ctx context.Context, r roster) error {
 	for _, n := range s.members() {
 		if _, ok := r.find(n); ok {
-			n.New = false
+			n.New, n.Survivor = false, false
 		}
 		if s.launches[n] != nil && !s.hasFailed(n) {
 			s.report.Started = append(s.report.Started, n.ID)

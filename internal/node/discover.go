@@ -66,8 +66,8 @@ func theirCluster(survey link.Survey, seeds []string) (clusterID string, err err
 	var first string
 	for _, address := range seeds {
 		switch theirs := survey.Heard[address].GetClusterId(); {
-		case theirs == "":
-		case clusterID == "":
+		case theirs == "", wire.IsLaterEra(clusterID, theirs):
+		case clusterID == "", wire.IsLaterEra(theirs, clusterID):
 			clusterID, first = theirs, address
 		case theirs != clusterID:
 			return "", wire.WrongIdentity.Errorf("the peers at %s and %s are in different clusters: name only nodes of one", first, address)
@@ -138,7 +138,7 @@ func (n *Node) checkPeers(survey link.Survey) error {
 	for _, address := range n.cfg.seeds() {
 		switch heard := survey.Heard[address]; {
 		case address == n.addr || heard.GetNode().GetFolderId() == f.FolderID:
-		case f.ClusterID == "" || heard.GetClusterId() == "" || heard.GetClusterId() == f.ClusterID:
+		case f.ClusterID == "" || heard.GetClusterId() == "" || wire.IsSameOrLaterEra(f.ClusterID, heard.GetClusterId()):
 			return nil // one stray peer must not keep the others from starting
 		default:
 			foreign = append(foreign, address)

@@ -75,6 +75,9 @@ func (f *folder) identify(cfg Config) error {
 	if err == nil {
 		err = f.accept(cfg)
 	}
+	if err == nil {
+		err = f.swapController()
+	}
 	if err != nil || !f.hasServed() {
 		return err
 	}
@@ -127,7 +130,7 @@ func (f *folder) beginStart() (whole bool, err error) {
 // finishStart records a start that the controller has accepted. Were the incarnation
 // raised sooner, an out-of-date copy could catch up by being refused.
 func (f *folder) finishStart(incarnation int64) error {
-	f.Incarnation, f.StartID, f.Founder = incarnation, "", false
+	f.Incarnation, f.StartID, f.Founder, f.Rejoining = incarnation, "", false, false
 	var stamping errgroup.Group
 	if f.plays(roleSPU) {
 		stamping.Go(func() error { return f.write(f.fs, logsDir) })

@@ -1,6 +1,7 @@
 package node
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/leatstream/leat/internal/wire"
@@ -17,7 +18,7 @@ func (n *Node) followCluster(remembered []string) {
 		if remembered, err = n.remember(survey, remembered); err != nil {
 			n.cfg.Logger.Warn("cannot record where the controllers are", "error", err)
 		}
-		if err := n.checkStanding(survey.Latest); err != nil {
+		if err := cmp.Or(checkEra(survey), n.checkStanding(survey.Latest)); err != nil {
 			n.dismiss(err)
 		}
 		select {

@@ -2,6 +2,7 @@ package node
 
 import (
 	"context"
+	"errors"
 	"slices"
 	"time"
 
@@ -21,6 +22,8 @@ const (
 // and safe to leave undone.
 func (n *Node) handOver() {
 	switch {
+	case errors.As(n.Err(), new(*laterEra)):
+		return // the nodes that are left of its era are stopping too
 	case n.Err() != nil:
 		n.awaitRelease()
 	case n.hasCompany(func(*leatv1.NodeStatus) bool { return true }):

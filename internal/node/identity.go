@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/leatstream/leat/internal/wire"
 	leatv1 "github.com/leatstream/leat/proto/leat/v1"
 )
 
@@ -31,6 +32,8 @@ type identity struct {
 	Role string `json:"role,omitempty"`
 	// Founder says that the start under way founds the cluster.
 	Founder bool `json:"founder,omitempty"`
+	// Rejoining says that the cluster has been recovered, and no start has succeeded since.
+	Rejoining bool `json:"rejoining,omitempty"`
 	// Incarnation is that of the last start that got as far as serving.
 	Incarnation int64 `json:"incarnation"`
 	// StartID is set while a start is under way, and stays until one succeeds.
@@ -44,7 +47,7 @@ func parseIdentity(data []byte) (i identity, err error) {
 	case i.Format > formatVersion:
 		return i, fmt.Errorf("its format is %d, and this leat reads up to %d: upgrade leat", i.Format, formatVersion)
 	case err != nil || i.Format < 1 || i.FolderID == "" || i.NodeID < 0 || len(i.roles()) == 0,
-		i.hasServed() && i.NodeID == 0, i.NodeID > 0 && i.ClusterID == "":
+		i.hasServed() && i.NodeID == 0, i.NodeID > 0 && i.ClusterID == "", i.Rejoining && wire.Recoveries(i.ClusterID) == 0:
 		return i, fmt.Errorf("%s is damaged: restore that file", identityFile)
 	}
 	return i, nil
@@ -52,6 +55,9 @@ func parseIdentity(data []byte) (i identity, err error) {
 
 // hasServed reports whether missing data is a loss.
 func (i *identity) hasServed() bool { return i.Incarnation > 0 }
+
+// isNewcomer reports whether the node has yet to become a member of its cluster's present era.
+func (i *identity) isNewcomer() bool { return !i.hasServed() || i.Rejoining }
 
 func roleName(role leatv1.Role) string {
 	return strings.ToLower(strings.TrimPrefix(role.String(), "ROLE_"))

@@ -58,6 +58,7 @@ type Node struct {
 	controller *sc.Controller // nil without that role
 	unit       *spu.SPU       // nil without that role
 	registered *leatv1.RegisterResponse
+	held       []*leatv1.HeldLog // its logs, until it has told a recovered cluster of them
 
 	taskKinds       []task.Kind
 	definitionKinds []string
@@ -91,7 +92,21 @@ func Start(ctx context.Context, cfg Config) (*Node, error) {
 	if err := cfg.check(); err != nil {
 		return nil, err
 	}
-	n := &Node{cfg: cfg.withDefaults(), started: make(chan struct{}), health: health.NewServer(), inner: wire.NewInnerPort(), stopServing: func() {}, stopHTTP: func() {}}
+	cfg = cfg.withDefaults()
+	for {
+		n, err := startOnce(ctx, cfg)
+		era, recovered := errors.AsType[*laterEra](err)
+		if !recovered {
+			return n, err
+		}
+		if err := era.enter(cfg); err != nil {
+			return nil, err
+		}
+	}
+}
+
+func startOnce(ctx context.Context, cfg Config) (*Node, error) {
+	n := &Node{cfg: cfg, started: make(chan struct{}), health: health.NewServer(), inner: wire.NewInnerPort(), stopServing: func() {}, stopHTTP: func() {}}
 	n.routes.admit, n.schemas = n.admit, schemas.InCluster(n.describeSchema)
 	n.validator = binding.New(n.schemas, n.liveSchemas)
 	n.setReady(false)
@@ -114,7 +129,8 @@ func (n *Node) Addr() string { return n.addr }
 // HTTPAddr is the address of the HTTP port.
 func (n *Node) HTTPAddr() string { return n.httpAddr }
 
-// Done is closed when the node has been removed or replaced, and should be closed.
+// Done is closed when the node has been removed or replaced, or its cluster recovered
+// without it, and should be closed.
 func (n *Node) Done() <-chan struct{} { return n.member.Done() }
 
 // Err says why Done is closed.

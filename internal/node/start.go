@@ -131,6 +131,7 @@ func (n *Node) openLink(bound string, remembered []string) {
 			FolderId:    f.FolderID,
 			Incarnation: f.Incarnation + 1,
 			StartId:     f.StartID,
+			Rejoining:   f.Rejoining,
 			TaskKinds:   taskKinds,
 			Abilities:   abilities,
 			Version:     n.cfg.Version,
@@ -158,8 +159,14 @@ func (n *Node) openLink(bound string, remembered []string) {
 	n.gateway = sc.NewGateway(n.link)
 }
 
-func (n *Node) openSPU() error {
-	store, err := storage.Open(n.folder.path(logsDir), storage.Options{FS: n.observer.TimeSyncs(n.cfg.FS), Logger: n.cfg.Logger, AcceptJournalLoss: n.cfg.AcceptJournalLoss})
+func (n *Node) openSPU() (err error) {
+	options := storage.Options{FS: n.observer.TimeSyncs(n.cfg.FS), Logger: n.cfg.Logger, AcceptJournalLoss: n.cfg.AcceptJournalLoss}
+	if n.folder.Rejoining {
+		if n.held, err = n.inventory(options); err != nil {
+			return err
+		}
+	}
+	store, err := storage.Open(n.folder.path(logsDir), options)
 	if err != nil {
 		return err
 	}
@@ -200,7 +207,7 @@ func (n *Node) openController(ctx context.Context) (err error) {
 		Ear:           n.ear,
 		Dir:           f.path(controllerDir),
 		Found:         f.Founder,
-		Join:          !f.Founder && !f.hasServed(),
+		Join:          !f.Founder && f.isNewcomer(),
 		Stores:        n.cfg.RaftStores,
 		Logger:        n.cfg.Logger,
 		OnCommit:      n.observer.Committed,

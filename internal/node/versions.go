@@ -9,6 +9,7 @@ import (
 	"google.golang.org/grpc"
 
 	"github.com/leatstream/leat/internal/version"
+	"github.com/leatstream/leat/internal/wire"
 	leatv1 "github.com/leatstream/leat/proto/leat/v1"
 	"github.com/leatstream/leat/sc/link"
 )
@@ -104,7 +105,7 @@ func (n *Node) checkVersions(survey link.Survey) error {
 // strangers leaves out those of other clusters.
 func (n *Node) strangers(survey link.Survey) (found []*leatv1.Introduction) {
 	for _, address := range slices.Sorted(maps.Keys(survey.Strangers)) {
-		if stranger := survey.Strangers[address]; n.folder.ClusterID == "" || stranger.GetClusterId() == n.folder.ClusterID {
+		if stranger := survey.Strangers[address]; n.folder.ClusterID == "" || wire.IsSameOrLaterEra(stranger.GetClusterId(), n.folder.ClusterID) {
 			found = append(found, stranger)
 		}
 	}

@@ -18,9 +18,8 @@ func ChangePartitions(txn *store.Txn, req *leatv1.ChangePartitionsRequest) error
 	e := newEditor(txn)
 	defer e.close()
 	sender := req.GetNodeId()
-	if !e.hasData(sender) || e.byID[sender].GetIncarnation() != req.GetIncarnation() {
-		return wire.WrongIdentity.Errorf("node %d has been removed, replaced or started again since its start number %d: stop this process",
-			sender, req.GetIncarnation())
+	if err := e.checkSender(sender, req.GetIncarnation()); err != nil {
+		return err
 	}
 	written := map[string]bool{}
 	for _, change := range req.GetChanges() {
@@ -32,6 +31,14 @@ func ChangePartitions(txn *store.Txn, req *leatv1.ChangePartitionsRequest) error
 		if p, ok := partitions.Get(txn, name); ok && p.GetVersion() == change.GetVersion() {
 			written[name] = e.edit(p, func(d *draft) { d.grant(sender, change) }) != p
 		}
+	}
+	return nil
+}
+
+func (r roster) checkSender(id int32, incarnation int64) error {
+	if !r.hasData(id) || r.byID[id].GetIncarnation() != incarnation {
+		return wire.WrongIdentity.Errorf("node %d has been removed, replaced or started again since its start number %d: stop this process",
+			id, incarnation)
 	}
 	return nil
 }

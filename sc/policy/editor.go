@@ -62,6 +62,9 @@ type draft struct {
 func (e *editor) edit(old *leatv1.Partition, change func(*draft)) *leatv1.Partition {
 	d := &draft{Partition: proto.CloneOf(old), editor: e}
 	change(d)
+	if d.Recovery != nil { // any copy may be the one with the acknowledged records
+		d.Leader, d.Evicted = 0, nil
+	}
 	d.InSync = among(d.Replicas, d.InSync) // in order of preference
 	if d.Leader != 0 && (d.Leader != old.GetLeader() || d.newEpoch) {
 		d.LeaderEpoch++

@@ -19,6 +19,9 @@ func ElectLeader(txn *store.Txn, req *leatv1.ElectLeaderRequest) (*leatv1.Partit
 		}
 		e := newEditor(txn)
 		defer e.close()
+		if p.GetRecovery() != nil {
+			return e.electUnheard(name, p, req.GetForce())
+		}
 		members, present := keep(p.GetInSync(), e.online), keep(p.GetReplicas(), e.online)
 		if len(present) == 0 {
 			return nil, wire.Invalid.Errorf("partition %s has no replica online, so not even --force can give it a leader: start %s",
@@ -34,6 +37,24 @@ func ElectLeader(txn *store.Txn, req *leatv1.ElectLeaderRequest) (*leatv1.Partit
 			d.Leader = cmp.Or(union(members, present...)...)
 		}), nil
 	})
+}
+
+// electUnheard ends a partition's recovery with the copies that are known so far.
+func (e *editor) electUnheard(name string, p *leatv1.Partition, force bool) (*leatv1.Partition, error) {
+	if !force {
+		return nil, wire.Invalid.Errorf("partition %s is being recovered: see `leat cluster status` for what it waits for, or use --force to go on "+
+			"with the nodes that have rejoined, and lose any acknowledged records that are not there", name)
+	}
+	elected := e.edit(p, func(d *draft) {
+		if d.conclude(); len(d.InSync) == 0 {
+			d.InSync = keep(d.Replicas, e.online)
+		}
+		d.Leader = d.successor(d.InSync)
+	})
+	if elected.GetLeader() == 0 {
+		return nil, wire.Invalid.Errorf("partition %s has no replica online that could lead it: start %s", name, nodeList(elected.GetReplicas(), "or"))
+	}
+	return elected, nil
 }
 
 func noCandidate(name string, inSync, present []int32) error {

@@ -27,7 +27,8 @@ func NodeStatuses(r store.Reader) (statuses []*leatv1.NodeStatus) {
 // that are not visible.
 func Health(r store.Reader, visible func(topic string) bool) *leatv1.CheckHealthResponse {
 	all, health := readRoster(r), new(leatv1.CheckHealthResponse)
-	var lost, waiting, electing, stalled, behind trouble
+	awaited := all.awaited()
+	var recovering, lost, waiting, electing, stalled, behind trouble
 	for _, topic := range Topics(r) {
 		if !visible(topic.GetName()) {
 			continue
@@ -38,6 +39,10 @@ func Health(r store.Reader, visible func(topic string) bool) *leatv1.CheckHealth
 			}
 			present := keep(p.GetInSync(), all.online)
 			switch {
+			case p.GetRecovery() != nil && len(awaited) > 0:
+				recovering.add(topic, p, nil)
+			case p.GetRecovery() != nil:
+				electing.add(topic, p, nil)
 			case len(p.GetInSync()) == 0:
 				lost.add(topic, p, nil)
 			case len(present) == 0:
@@ -56,6 +61,8 @@ func Health(r store.Reader, visible func(topic string) bool) *leatv1.CheckHealth
 	staying := keep(all.ids, func(id int32) bool { return !all.draining(id) })
 	health.Problems = slices.Concat(
 		sayRestoring(r),
+		recovering.say("no leader until the recovery has heard from "+nodeList(awaited, "and")+
+			": start each that has its data, and then give up the others with `leat node replace ID`"),
 		lost.say("no leader, and no in-sync replica is left: `leat partition elect TOPIC/P --force` goes on with what the other replicas hold"),
 		waiting.say("no leader until an in-sync replica is back on "+nodeList(waiting.nodes, "or")),
 		electing.say("no leader until an election that is under way has ended"),

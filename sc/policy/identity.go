@@ -36,7 +36,7 @@ func (e *editor) identify(clusterID string, req *leatv1.RegisterRequest) (*leatv
 		node.Incarnation = max(node.GetIncarnation(), known.GetIncarnation())
 		return node, nil
 	}
-	if err := e.checkNewFolder(node.GetId(), empty); err != nil {
+	if err := e.checkNewFolder(node, empty); err != nil {
 		return nil, err
 	}
 	node.Incarnation = max(node.GetIncarnation(), lastKnown(e.txn, node.GetId()).GetIncarnation()+1) // R6
@@ -99,7 +99,7 @@ func checkRestart(known, node *leatv1.Node, empty bool) error {
 		return wire.WrongIdentity.Errorf("node %d has the data folder of node %d, or a copy of it", node.GetId(), known.GetId())
 	case sameStart && node.GetIncarnation() <= known.GetIncarnation():
 		return nil
-	case node.GetIncarnation() > known.GetIncarnation()+1:
+	case node.GetIncarnation() > known.GetIncarnation()+1 && !node.GetRejoining():
 		return wire.WrongIdentity.Errorf("the controller's files are an out-of-date copy: this is start number %d of node %d, "+
 			"and the last that they know of is number %d", node.GetIncarnation(), node.GetId(), known.GetIncarnation())
 	case node.GetIncarnation() <= known.GetIncarnation():
@@ -111,10 +111,17 @@ func checkRestart(known, node *leatv1.Node, empty bool) error {
 
 // checkNewFolder lets an empty folder take the place of a known one only if no
 // committed record goes with that (R7).
-func (e *editor) checkNewFolder(id int32, empty bool) error {
+func (e *editor) checkNewFolder(node *leatv1.Node, empty bool) error {
+	id := node.GetId()
+	awaited := e.byID[id].GetRejoining() && !e.online(id)
 	switch {
 	case e.byID[id] == nil:
 		return nil
+	case !empty && node.GetRejoining() && (awaited || !e.hasData(id)):
+		return nil // it took that place without the recovered metadata's knowing
+	case empty && awaited:
+		return wire.Unavailable.Errorf("the cluster has been recovered, and waits for the data of node %d: "+
+			"start that node with its own folder, or give it up with `leat node replace %[1]d`", id)
 	case !empty:
 		return wire.WrongIdentity.Errorf("node %d is known with another data folder: this one was wiped or swapped", id)
 	case !e.hasData(id):

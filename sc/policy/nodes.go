@@ -101,7 +101,7 @@ func ReplaceNode(txn *store.Txn, req *leatv1.ReplaceNodeRequest) (done bool, err
 		}
 		if node.GetState() != vacant {
 			retireFolder(txn, node)
-			node.State, node.FolderId, node.StartId = vacant, "", ""
+			node.State, node.FolderId, node.StartId, node.Rejoining = vacant, "", "", false
 			nodes.Put(txn, nodeName(id), node)
 		}
 		if e.forget(id); e.full() {

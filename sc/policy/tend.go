@@ -34,7 +34,13 @@ func Tend(txn *store.Txn, from string, chores Chores) (next string) {
 
 // settle leaves nothing for another call to do until something else changes.
 func (d *draft) settle() {
-	d.giveUp(without(holders(d.Partition), keep(holders(d.Partition), d.hasData)...)...)
+	d.giveUp(without(keepers(d.Partition), keep(keepers(d.Partition), d.hasData)...)...)
+	if d.Recovery != nil {
+		if len(d.awaited()) > 0 {
+			return
+		}
+		d.conclude()
+	}
 	d.shrink()
 	d.drain()
 	d.finishMove()
@@ -46,6 +52,7 @@ func (d *draft) settle() {
 // giveUp forgets the copies of nodes that have lost them, even if no other is left.
 func (d *draft) giveUp(ids ...int32) {
 	d.InSync, d.Evicted = without(d.InSync, ids...), without(d.Evicted, ids...)
+	d.dropCopies(ids...)
 	if slices.Contains(ids, d.Leader) {
 		d.Leader = d.successor(d.InSync)
 	}

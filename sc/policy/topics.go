@@ -87,11 +87,12 @@ func (e *editor) createTopic(req *leatv1.CreateTopicRequest, id uint64, owner st
 // createPartitions makes a topic's partitions from an index on.
 func (e *editor) createPartitions(topic *leatv1.Topic, first int, placed [][]int32) {
 	e.configs[topic.GetId()] = topic.GetConfig()
+	epoch := max(e.priorEpoch, firstEpoch(e.txn)) // a recovery may have left logs of these partitions behind
 	// Those whose preferred leader is away come last, and even out the others' lead.
 	for _, online := range []bool{true, false} {
 		for i, replicas := range placed {
 			if e.online(replicas[0]) == online {
-				e.edit(&leatv1.Partition{TopicId: topic.GetId(), Index: int32(first + i), LeaderEpoch: e.priorEpoch}, func(d *draft) {
+				e.edit(&leatv1.Partition{TopicId: topic.GetId(), Index: int32(first + i), LeaderEpoch: epoch}, func(d *draft) {
 					d.Replicas, d.InSync = replicas, keep(replicas, e.hasData)
 					d.settle()
 				})
@@ -125,7 +126,7 @@ func removeTopic(txn *store.Txn, topic *leatv1.Topic, all []*leatv1.Partition) {
 	holds := map[int32]bool{}
 	for _, p := range all {
 		e.delete(p)
-		for _, id := range holders(p) {
+		for _, id := range keepers(p) {
 			holds[id] = true
 		}
 	}

@@ -405,6 +405,191 @@ func (x *RegisterResponse) GetRevision() uint64 {
 	return 0
 }
 
+type ReportLogsRequest struct {
+	state       protoimpl.MessageState `protogen:"open.v1"`
+	NodeId      int32                  `protobuf:"varint,1,opt,name=node_id,json=nodeId,proto3" json:"node_id,omitempty"`
+	Incarnation int64                  `protobuf:"varint,2,opt,name=incarnation,proto3" json:"incarnation,omitempty"`
+	// Each at most once.
+	Logs []*HeldLog `protobuf:"bytes,3,rep,name=logs,proto3" json:"logs,omitempty"`
+	// The node has no others to report.
+	Last          bool `protobuf:"varint,4,opt,name=last,proto3" json:"last,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *ReportLogsRequest) Reset() {
+	*x = ReportLogsRequest{}
+	mi := &file_leat_v1_peer_proto_msgTypes[5]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *ReportLogsRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*ReportLogsRequest) ProtoMessage() {}
+
+func (x *ReportLogsRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_leat_v1_peer_proto_msgTypes[5]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use ReportLogsRequest.ProtoReflect.Descriptor instead.
+func (*ReportLogsRequest) Descriptor() ([]byte, []int) {
+	return file_leat_v1_peer_proto_rawDescGZIP(), []int{5}
+}
+
+func (x *ReportLogsRequest) GetNodeId() int32 {
+	if x != nil {
+		return x.NodeId
+	}
+	return 0
+}
+
+func (x *ReportLogsRequest) GetIncarnation() int64 {
+	if x != nil {
+		return x.Incarnation
+	}
+	return 0
+}
+
+func (x *ReportLogsRequest) GetLogs() []*HeldLog {
+	if x != nil {
+		return x.Logs
+	}
+	return nil
+}
+
+func (x *ReportLogsRequest) GetLast() bool {
+	if x != nil {
+		return x.Last
+	}
+	return false
+}
+
+// HeldLog is where a log ends.
+type HeldLog struct {
+	state     protoimpl.MessageState `protogen:"open.v1"`
+	TopicId   uint64                 `protobuf:"fixed64,1,opt,name=topic_id,json=topicId,proto3" json:"topic_id,omitempty"`
+	Partition int32                  `protobuf:"varint,2,opt,name=partition,proto3" json:"partition,omitempty"`
+	End       int64                  `protobuf:"varint,3,opt,name=end,proto3" json:"end,omitempty"`
+	// The leader epoch of the last record, or -1.
+	LastEpoch     int32 `protobuf:"varint,4,opt,name=last_epoch,json=lastEpoch,proto3" json:"last_epoch,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *HeldLog) Reset() {
+	*x = HeldLog{}
+	mi := &file_leat_v1_peer_proto_msgTypes[6]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *HeldLog) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*HeldLog) ProtoMessage() {}
+
+func (x *HeldLog) ProtoReflect() protoreflect.Message {
+	mi := &file_leat_v1_peer_proto_msgTypes[6]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use HeldLog.ProtoReflect.Descriptor instead.
+func (*HeldLog) Descriptor() ([]byte, []int) {
+	return file_leat_v1_peer_proto_rawDescGZIP(), []int{6}
+}
+
+func (x *HeldLog) GetTopicId() uint64 {
+	if x != nil {
+		return x.TopicId
+	}
+	return 0
+}
+
+func (x *HeldLog) GetPartition() int32 {
+	if x != nil {
+		return x.Partition
+	}
+	return 0
+}
+
+func (x *HeldLog) GetEnd() int64 {
+	if x != nil {
+		return x.End
+	}
+	return 0
+}
+
+func (x *HeldLog) GetLastEpoch() int32 {
+	if x != nil {
+		return x.LastEpoch
+	}
+	return 0
+}
+
+type ReportLogsResponse struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The logs of partitions that have gone on without the node.
+	Unused        []*HeldLog `protobuf:"bytes,1,rep,name=unused,proto3" json:"unused,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *ReportLogsResponse) Reset() {
+	*x = ReportLogsResponse{}
+	mi := &file_leat_v1_peer_proto_msgTypes[7]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *ReportLogsResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*ReportLogsResponse) ProtoMessage() {}
+
+func (x *ReportLogsResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_leat_v1_peer_proto_msgTypes[7]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use ReportLogsResponse.ProtoReflect.Descriptor instead.
+func (*ReportLogsResponse) Descriptor() ([]byte, []int) {
+	return file_leat_v1_peer_proto_rawDescGZIP(), []int{7}
+}
+
+func (x *ReportLogsResponse) GetUnused() []*HeldLog {
+	if x != nil {
+		return x.Unused
+	}
+	return nil
+}
+
 type WatchAssignmentsRequest struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	NodeId        int32                  `protobuf:"varint,1,opt,name=node_id,json=nodeId,proto3" json:"node_id,omitempty"`
@@ -414,7 +599,7 @@ type WatchAssignmentsRequest struct {
 
 func (x *WatchAssignmentsRequest) Reset() {
 	*x = WatchAssignmentsRequest{}
-	mi := &file_leat_v1_peer_proto_msgTypes[5]
+	mi := &file_leat_v1_peer_proto_msgTypes[8]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -426,7 +611,7 @@ func (x *WatchAssignmentsRequest) String() string {
 func (*WatchAssignmentsRequest) ProtoMessage() {}
 
 func (x *WatchAssignmentsRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_leat_v1_peer_proto_msgTypes[5]
+	mi := &file_leat_v1_peer_proto_msgTypes[8]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -439,7 +624,7 @@ func (x *WatchAssignmentsRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use WatchAssignmentsRequest.ProtoReflect.Descriptor instead.
 func (*WatchAssignmentsRequest) Descriptor() ([]byte, []int) {
-	return file_leat_v1_peer_proto_rawDescGZIP(), []int{5}
+	return file_leat_v1_peer_proto_rawDescGZIP(), []int{8}
 }
 
 func (x *WatchAssignmentsRequest) GetNodeId() int32 {
@@ -471,7 +656,7 @@ type WatchAssignmentsResponse struct {
 
 func (x *WatchAssignmentsResponse) Reset() {
 	*x = WatchAssignmentsResponse{}
-	mi := &file_leat_v1_peer_proto_msgTypes[6]
+	mi := &file_leat_v1_peer_proto_msgTypes[9]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -483,7 +668,7 @@ func (x *WatchAssignmentsResponse) String() string {
 func (*WatchAssignmentsResponse) ProtoMessage() {}
 
 func (x *WatchAssignmentsResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_leat_v1_peer_proto_msgTypes[6]
+	mi := &file_leat_v1_peer_proto_msgTypes[9]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -496,7 +681,7 @@ func (x *WatchAssignmentsResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use WatchAssignmentsResponse.ProtoReflect.Descriptor instead.
 func (*WatchAssignmentsResponse) Descriptor() ([]byte, []int) {
-	return file_leat_v1_peer_proto_rawDescGZIP(), []int{6}
+	return file_leat_v1_peer_proto_rawDescGZIP(), []int{9}
 }
 
 func (x *WatchAssignmentsResponse) GetRevision() uint64 {
@@ -552,7 +737,7 @@ type ChangePartitionsRequest struct {
 
 func (x *ChangePartitionsRequest) Reset() {
 	*x = ChangePartitionsRequest{}
-	mi := &file_leat_v1_peer_proto_msgTypes[7]
+	mi := &file_leat_v1_peer_proto_msgTypes[10]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -564,7 +749,7 @@ func (x *ChangePartitionsRequest) String() string {
 func (*ChangePartitionsRequest) ProtoMessage() {}
 
 func (x *ChangePartitionsRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_leat_v1_peer_proto_msgTypes[7]
+	mi := &file_leat_v1_peer_proto_msgTypes[10]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -577,7 +762,7 @@ func (x *ChangePartitionsRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ChangePartitionsRequest.ProtoReflect.Descriptor instead.
 func (*ChangePartitionsRequest) Descriptor() ([]byte, []int) {
-	return file_leat_v1_peer_proto_rawDescGZIP(), []int{7}
+	return file_leat_v1_peer_proto_rawDescGZIP(), []int{10}
 }
 
 func (x *ChangePartitionsRequest) GetNodeId() int32 {
@@ -618,7 +803,7 @@ type PartitionChange struct {
 
 func (x *PartitionChange) Reset() {
 	*x = PartitionChange{}
-	mi := &file_leat_v1_peer_proto_msgTypes[8]
+	mi := &file_leat_v1_peer_proto_msgTypes[11]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -630,7 +815,7 @@ func (x *PartitionChange) String() string {
 func (*PartitionChange) ProtoMessage() {}
 
 func (x *PartitionChange) ProtoReflect() protoreflect.Message {
-	mi := &file_leat_v1_peer_proto_msgTypes[8]
+	mi := &file_leat_v1_peer_proto_msgTypes[11]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -643,7 +828,7 @@ func (x *PartitionChange) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use PartitionChange.ProtoReflect.Descriptor instead.
 func (*PartitionChange) Descriptor() ([]byte, []int) {
-	return file_leat_v1_peer_proto_rawDescGZIP(), []int{8}
+	return file_leat_v1_peer_proto_rawDescGZIP(), []int{11}
 }
 
 func (x *PartitionChange) GetTopicId() uint64 {
@@ -696,7 +881,7 @@ type ChangePartitionsResponse struct {
 
 func (x *ChangePartitionsResponse) Reset() {
 	*x = ChangePartitionsResponse{}
-	mi := &file_leat_v1_peer_proto_msgTypes[9]
+	mi := &file_leat_v1_peer_proto_msgTypes[12]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -708,7 +893,7 @@ func (x *ChangePartitionsResponse) String() string {
 func (*ChangePartitionsResponse) ProtoMessage() {}
 
 func (x *ChangePartitionsResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_leat_v1_peer_proto_msgTypes[9]
+	mi := &file_leat_v1_peer_proto_msgTypes[12]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -721,7 +906,7 @@ func (x *ChangePartitionsResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ChangePartitionsResponse.ProtoReflect.Descriptor instead.
 func (*ChangePartitionsResponse) Descriptor() ([]byte, []int) {
-	return file_leat_v1_peer_proto_rawDescGZIP(), []int{9}
+	return file_leat_v1_peer_proto_rawDescGZIP(), []int{12}
 }
 
 type LeaveRequest struct {
@@ -734,7 +919,7 @@ type LeaveRequest struct {
 
 func (x *LeaveRequest) Reset() {
 	*x = LeaveRequest{}
-	mi := &file_leat_v1_peer_proto_msgTypes[10]
+	mi := &file_leat_v1_peer_proto_msgTypes[13]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -746,7 +931,7 @@ func (x *LeaveRequest) String() string {
 func (*LeaveRequest) ProtoMessage() {}
 
 func (x *LeaveRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_leat_v1_peer_proto_msgTypes[10]
+	mi := &file_leat_v1_peer_proto_msgTypes[13]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -759,7 +944,7 @@ func (x *LeaveRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use LeaveRequest.ProtoReflect.Descriptor instead.
 func (*LeaveRequest) Descriptor() ([]byte, []int) {
-	return file_leat_v1_peer_proto_rawDescGZIP(), []int{10}
+	return file_leat_v1_peer_proto_rawDescGZIP(), []int{13}
 }
 
 func (x *LeaveRequest) GetNodeId() int32 {
@@ -786,7 +971,7 @@ type LeaveResponse struct {
 
 func (x *LeaveResponse) Reset() {
 	*x = LeaveResponse{}
-	mi := &file_leat_v1_peer_proto_msgTypes[11]
+	mi := &file_leat_v1_peer_proto_msgTypes[14]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -798,7 +983,7 @@ func (x *LeaveResponse) String() string {
 func (*LeaveResponse) ProtoMessage() {}
 
 func (x *LeaveResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_leat_v1_peer_proto_msgTypes[11]
+	mi := &file_leat_v1_peer_proto_msgTypes[14]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -811,7 +996,7 @@ func (x *LeaveResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use LeaveResponse.ProtoReflect.Descriptor instead.
 func (*LeaveResponse) Descriptor() ([]byte, []int) {
-	return file_leat_v1_peer_proto_rawDescGZIP(), []int{11}
+	return file_leat_v1_peer_proto_rawDescGZIP(), []int{14}
 }
 
 func (x *LeaveResponse) GetRevision() uint64 {
@@ -831,7 +1016,7 @@ type ConfirmDeletionRequest struct {
 
 func (x *ConfirmDeletionRequest) Reset() {
 	*x = ConfirmDeletionRequest{}
-	mi := &file_leat_v1_peer_proto_msgTypes[12]
+	mi := &file_leat_v1_peer_proto_msgTypes[15]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -843,7 +1028,7 @@ func (x *ConfirmDeletionRequest) String() string {
 func (*ConfirmDeletionRequest) ProtoMessage() {}
 
 func (x *ConfirmDeletionRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_leat_v1_peer_proto_msgTypes[12]
+	mi := &file_leat_v1_peer_proto_msgTypes[15]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -856,7 +1041,7 @@ func (x *ConfirmDeletionRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ConfirmDeletionRequest.ProtoReflect.Descriptor instead.
 func (*ConfirmDeletionRequest) Descriptor() ([]byte, []int) {
-	return file_leat_v1_peer_proto_rawDescGZIP(), []int{12}
+	return file_leat_v1_peer_proto_rawDescGZIP(), []int{15}
 }
 
 func (x *ConfirmDeletionRequest) GetNodeId() int32 {
@@ -881,7 +1066,7 @@ type ConfirmDeletionResponse struct {
 
 func (x *ConfirmDeletionResponse) Reset() {
 	*x = ConfirmDeletionResponse{}
-	mi := &file_leat_v1_peer_proto_msgTypes[13]
+	mi := &file_leat_v1_peer_proto_msgTypes[16]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -893,7 +1078,7 @@ func (x *ConfirmDeletionResponse) String() string {
 func (*ConfirmDeletionResponse) ProtoMessage() {}
 
 func (x *ConfirmDeletionResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_leat_v1_peer_proto_msgTypes[13]
+	mi := &file_leat_v1_peer_proto_msgTypes[16]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -906,7 +1091,7 @@ func (x *ConfirmDeletionResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ConfirmDeletionResponse.ProtoReflect.Descriptor instead.
 func (*ConfirmDeletionResponse) Descriptor() ([]byte, []int) {
-	return file_leat_v1_peer_proto_rawDescGZIP(), []int{13}
+	return file_leat_v1_peer_proto_rawDescGZIP(), []int{16}
 }
 
 type GetModuleRequest struct {
@@ -923,7 +1108,7 @@ type GetModuleRequest struct {
 
 func (x *GetModuleRequest) Reset() {
 	*x = GetModuleRequest{}
-	mi := &file_leat_v1_peer_proto_msgTypes[14]
+	mi := &file_leat_v1_peer_proto_msgTypes[17]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -935,7 +1120,7 @@ func (x *GetModuleRequest) String() string {
 func (*GetModuleRequest) ProtoMessage() {}
 
 func (x *GetModuleRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_leat_v1_peer_proto_msgTypes[14]
+	mi := &file_leat_v1_peer_proto_msgTypes[17]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -948,7 +1133,7 @@ func (x *GetModuleRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetModuleRequest.ProtoReflect.Descriptor instead.
 func (*GetModuleRequest) Descriptor() ([]byte, []int) {
-	return file_leat_v1_peer_proto_rawDescGZIP(), []int{14}
+	return file_leat_v1_peer_proto_rawDescGZIP(), []int{17}
 }
 
 func (x *GetModuleRequest) GetName() string {
@@ -982,7 +1167,7 @@ type GetModuleResponse struct {
 
 func (x *GetModuleResponse) Reset() {
 	*x = GetModuleResponse{}
-	mi := &file_leat_v1_peer_proto_msgTypes[15]
+	mi := &file_leat_v1_peer_proto_msgTypes[18]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -994,7 +1179,7 @@ func (x *GetModuleResponse) String() string {
 func (*GetModuleResponse) ProtoMessage() {}
 
 func (x *GetModuleResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_leat_v1_peer_proto_msgTypes[15]
+	mi := &file_leat_v1_peer_proto_msgTypes[18]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1007,7 +1192,7 @@ func (x *GetModuleResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetModuleResponse.ProtoReflect.Descriptor instead.
 func (*GetModuleResponse) Descriptor() ([]byte, []int) {
-	return file_leat_v1_peer_proto_rawDescGZIP(), []int{15}
+	return file_leat_v1_peer_proto_rawDescGZIP(), []int{18}
 }
 
 func (x *GetModuleResponse) GetModule() *Module {
@@ -1039,7 +1224,7 @@ type SyncTokensRequest struct {
 
 func (x *SyncTokensRequest) Reset() {
 	*x = SyncTokensRequest{}
-	mi := &file_leat_v1_peer_proto_msgTypes[16]
+	mi := &file_leat_v1_peer_proto_msgTypes[19]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1051,7 +1236,7 @@ func (x *SyncTokensRequest) String() string {
 func (*SyncTokensRequest) ProtoMessage() {}
 
 func (x *SyncTokensRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_leat_v1_peer_proto_msgTypes[16]
+	mi := &file_leat_v1_peer_proto_msgTypes[19]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1064,7 +1249,7 @@ func (x *SyncTokensRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SyncTokensRequest.ProtoReflect.Descriptor instead.
 func (*SyncTokensRequest) Descriptor() ([]byte, []int) {
-	return file_leat_v1_peer_proto_rawDescGZIP(), []int{16}
+	return file_leat_v1_peer_proto_rawDescGZIP(), []int{19}
 }
 
 func (x *SyncTokensRequest) GetNodeId() int32 {
@@ -1107,7 +1292,7 @@ type SyncTokensResponse struct {
 
 func (x *SyncTokensResponse) Reset() {
 	*x = SyncTokensResponse{}
-	mi := &file_leat_v1_peer_proto_msgTypes[17]
+	mi := &file_leat_v1_peer_proto_msgTypes[20]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1119,7 +1304,7 @@ func (x *SyncTokensResponse) String() string {
 func (*SyncTokensResponse) ProtoMessage() {}
 
 func (x *SyncTokensResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_leat_v1_peer_proto_msgTypes[17]
+	mi := &file_leat_v1_peer_proto_msgTypes[20]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1132,7 +1317,7 @@ func (x *SyncTokensResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SyncTokensResponse.ProtoReflect.Descriptor instead.
 func (*SyncTokensResponse) Descriptor() ([]byte, []int) {
-	return file_leat_v1_peer_proto_rawDescGZIP(), []int{17}
+	return file_leat_v1_peer_proto_rawDescGZIP(), []int{20}
 }
 
 func (x *SyncTokensResponse) GetVersion() uint64 {
@@ -1176,7 +1361,20 @@ const file_leat_v1_peer_proto_rawDesc = "" +
 	"\n" +
 	"cluster_id\x18\x01 \x01(\tR\tclusterId\x12!\n" +
 	"\x04node\x18\x02 \x01(\v2\r.leat.v1.NodeR\x04node\x12\x1a\n" +
-	"\brevision\x18\x03 \x01(\x04R\brevision\"2\n" +
+	"\brevision\x18\x03 \x01(\x04R\brevision\"\x88\x01\n" +
+	"\x11ReportLogsRequest\x12\x17\n" +
+	"\anode_id\x18\x01 \x01(\x05R\x06nodeId\x12 \n" +
+	"\vincarnation\x18\x02 \x01(\x03R\vincarnation\x12$\n" +
+	"\x04logs\x18\x03 \x03(\v2\x10.leat.v1.HeldLogR\x04logs\x12\x12\n" +
+	"\x04last\x18\x04 \x01(\bR\x04last\"s\n" +
+	"\aHeldLog\x12\x19\n" +
+	"\btopic_id\x18\x01 \x01(\x06R\atopicId\x12\x1c\n" +
+	"\tpartition\x18\x02 \x01(\x05R\tpartition\x12\x10\n" +
+	"\x03end\x18\x03 \x01(\x03R\x03end\x12\x1d\n" +
+	"\n" +
+	"last_epoch\x18\x04 \x01(\x05R\tlastEpoch\">\n" +
+	"\x12ReportLogsResponse\x12(\n" +
+	"\x06unused\x18\x01 \x03(\v2\x10.leat.v1.HeldLogR\x06unused\"2\n" +
 	"\x17WatchAssignmentsRequest\x12\x17\n" +
 	"\anode_id\x18\x01 \x01(\x05R\x06nodeId\"\x9b\x02\n" +
 	"\x18WatchAssignmentsResponse\x12\x1a\n" +
@@ -1234,9 +1432,11 @@ const file_leat_v1_peer_proto_rawDesc = "" +
 	"\x14CHANGE_KIND_WITHDRAW\x10\x05\x12\x17\n" +
 	"\x13CHANGE_KIND_RELEASE\x10\x062D\n" +
 	"\bPresence\x128\n" +
-	"\x05Pulse\x12\x15.leat.v1.PulseRequest\x1a\x16.leat.v1.PulseResponse0\x012\xf8\x05\n" +
+	"\x05Pulse\x12\x15.leat.v1.PulseRequest\x1a\x16.leat.v1.PulseResponse0\x012\xbf\x06\n" +
 	"\x04Peer\x12?\n" +
-	"\bRegister\x12\x18.leat.v1.RegisterRequest\x1a\x19.leat.v1.RegisterResponse\x12Y\n" +
+	"\bRegister\x12\x18.leat.v1.RegisterRequest\x1a\x19.leat.v1.RegisterResponse\x12E\n" +
+	"\n" +
+	"ReportLogs\x12\x1a.leat.v1.ReportLogsRequest\x1a\x1b.leat.v1.ReportLogsResponse\x12Y\n" +
 	"\x10WatchAssignments\x12 .leat.v1.WatchAssignmentsRequest\x1a!.leat.v1.WatchAssignmentsResponse0\x01\x12W\n" +
 	"\x10ChangePartitions\x12 .leat.v1.ChangePartitionsRequest\x1a!.leat.v1.ChangePartitionsResponse\x126\n" +
 	"\x05Leave\x12\x15.leat.v1.LeaveRequest\x1a\x16.leat.v1.LeaveResponse\x12T\n" +
@@ -1263,7 +1463,7 @@ func file_leat_v1_peer_proto_rawDescGZIP() []byte {
 }
 
 var file_leat_v1_peer_proto_enumTypes = make([]protoimpl.EnumInfo, 1)
-var file_leat_v1_peer_proto_msgTypes = make([]protoimpl.MessageInfo, 18)
+var file_leat_v1_peer_proto_msgTypes = make([]protoimpl.MessageInfo, 21)
 var file_leat_v1_peer_proto_goTypes = []any{
 	(ChangeKind)(0),                  // 0: leat.v1.ChangeKind
 	(*PulseRequest)(nil),             // 1: leat.v1.PulseRequest
@@ -1271,74 +1471,81 @@ var file_leat_v1_peer_proto_goTypes = []any{
 	(*Introduction)(nil),             // 3: leat.v1.Introduction
 	(*RegisterRequest)(nil),          // 4: leat.v1.RegisterRequest
 	(*RegisterResponse)(nil),         // 5: leat.v1.RegisterResponse
-	(*WatchAssignmentsRequest)(nil),  // 6: leat.v1.WatchAssignmentsRequest
-	(*WatchAssignmentsResponse)(nil), // 7: leat.v1.WatchAssignmentsResponse
-	(*ChangePartitionsRequest)(nil),  // 8: leat.v1.ChangePartitionsRequest
-	(*PartitionChange)(nil),          // 9: leat.v1.PartitionChange
-	(*ChangePartitionsResponse)(nil), // 10: leat.v1.ChangePartitionsResponse
-	(*LeaveRequest)(nil),             // 11: leat.v1.LeaveRequest
-	(*LeaveResponse)(nil),            // 12: leat.v1.LeaveResponse
-	(*ConfirmDeletionRequest)(nil),   // 13: leat.v1.ConfirmDeletionRequest
-	(*ConfirmDeletionResponse)(nil),  // 14: leat.v1.ConfirmDeletionResponse
-	(*GetModuleRequest)(nil),         // 15: leat.v1.GetModuleRequest
-	(*GetModuleResponse)(nil),        // 16: leat.v1.GetModuleResponse
-	(*SyncTokensRequest)(nil),        // 17: leat.v1.SyncTokensRequest
-	(*SyncTokensResponse)(nil),       // 18: leat.v1.SyncTokensResponse
-	(*Node)(nil),                     // 19: leat.v1.Node
-	(*NodeStatus)(nil),               // 20: leat.v1.NodeStatus
-	(*Topic)(nil),                    // 21: leat.v1.Topic
-	(*Partition)(nil),                // 22: leat.v1.Partition
-	(*Generations)(nil),              // 23: leat.v1.Generations
-	(*Module)(nil),                   // 24: leat.v1.Module
-	(*Token)(nil),                    // 25: leat.v1.Token
-	(*SyncTasksRequest)(nil),         // 26: leat.v1.SyncTasksRequest
-	(*ReportTasksRequest)(nil),       // 27: leat.v1.ReportTasksRequest
-	(*SyncDefinitionsRequest)(nil),   // 28: leat.v1.SyncDefinitionsRequest
-	(*SyncTasksResponse)(nil),        // 29: leat.v1.SyncTasksResponse
-	(*ReportTasksResponse)(nil),      // 30: leat.v1.ReportTasksResponse
-	(*SyncDefinitionsResponse)(nil),  // 31: leat.v1.SyncDefinitionsResponse
+	(*ReportLogsRequest)(nil),        // 6: leat.v1.ReportLogsRequest
+	(*HeldLog)(nil),                  // 7: leat.v1.HeldLog
+	(*ReportLogsResponse)(nil),       // 8: leat.v1.ReportLogsResponse
+	(*WatchAssignmentsRequest)(nil),  // 9: leat.v1.WatchAssignmentsRequest
+	(*WatchAssignmentsResponse)(nil), // 10: leat.v1.WatchAssignmentsResponse
+	(*ChangePartitionsRequest)(nil),  // 11: leat.v1.ChangePartitionsRequest
+	(*PartitionChange)(nil),          // 12: leat.v1.PartitionChange
+	(*ChangePartitionsResponse)(nil), // 13: leat.v1.ChangePartitionsResponse
+	(*LeaveRequest)(nil),             // 14: leat.v1.LeaveRequest
+	(*LeaveResponse)(nil),            // 15: leat.v1.LeaveResponse
+	(*ConfirmDeletionRequest)(nil),   // 16: leat.v1.ConfirmDeletionRequest
+	(*ConfirmDeletionResponse)(nil),  // 17: leat.v1.ConfirmDeletionResponse
+	(*GetModuleRequest)(nil),         // 18: leat.v1.GetModuleRequest
+	(*GetModuleResponse)(nil),        // 19: leat.v1.GetModuleResponse
+	(*SyncTokensRequest)(nil),        // 20: leat.v1.SyncTokensRequest
+	(*SyncTokensResponse)(nil),       // 21: leat.v1.SyncTokensResponse
+	(*Node)(nil),                     // 22: leat.v1.Node
+	(*NodeStatus)(nil),               // 23: leat.v1.NodeStatus
+	(*Topic)(nil),                    // 24: leat.v1.Topic
+	(*Partition)(nil),                // 25: leat.v1.Partition
+	(*Generations)(nil),              // 26: leat.v1.Generations
+	(*Module)(nil),                   // 27: leat.v1.Module
+	(*Token)(nil),                    // 28: leat.v1.Token
+	(*SyncTasksRequest)(nil),         // 29: leat.v1.SyncTasksRequest
+	(*ReportTasksRequest)(nil),       // 30: leat.v1.ReportTasksRequest
+	(*SyncDefinitionsRequest)(nil),   // 31: leat.v1.SyncDefinitionsRequest
+	(*SyncTasksResponse)(nil),        // 32: leat.v1.SyncTasksResponse
+	(*ReportTasksResponse)(nil),      // 33: leat.v1.ReportTasksResponse
+	(*SyncDefinitionsResponse)(nil),  // 34: leat.v1.SyncDefinitionsResponse
 }
 var file_leat_v1_peer_proto_depIdxs = []int32{
 	3,  // 0: leat.v1.PulseResponse.introduction:type_name -> leat.v1.Introduction
-	19, // 1: leat.v1.Introduction.node:type_name -> leat.v1.Node
-	20, // 2: leat.v1.Introduction.nodes:type_name -> leat.v1.NodeStatus
-	19, // 3: leat.v1.RegisterRequest.node:type_name -> leat.v1.Node
-	19, // 4: leat.v1.RegisterResponse.node:type_name -> leat.v1.Node
-	21, // 5: leat.v1.WatchAssignmentsResponse.topics:type_name -> leat.v1.Topic
-	22, // 6: leat.v1.WatchAssignmentsResponse.partitions:type_name -> leat.v1.Partition
-	19, // 7: leat.v1.WatchAssignmentsResponse.nodes:type_name -> leat.v1.Node
-	23, // 8: leat.v1.WatchAssignmentsResponse.generations:type_name -> leat.v1.Generations
-	9,  // 9: leat.v1.ChangePartitionsRequest.changes:type_name -> leat.v1.PartitionChange
-	0,  // 10: leat.v1.PartitionChange.kind:type_name -> leat.v1.ChangeKind
-	24, // 11: leat.v1.GetModuleResponse.module:type_name -> leat.v1.Module
-	25, // 12: leat.v1.SyncTokensResponse.tokens:type_name -> leat.v1.Token
-	1,  // 13: leat.v1.Presence.Pulse:input_type -> leat.v1.PulseRequest
-	4,  // 14: leat.v1.Peer.Register:input_type -> leat.v1.RegisterRequest
-	6,  // 15: leat.v1.Peer.WatchAssignments:input_type -> leat.v1.WatchAssignmentsRequest
-	8,  // 16: leat.v1.Peer.ChangePartitions:input_type -> leat.v1.ChangePartitionsRequest
-	11, // 17: leat.v1.Peer.Leave:input_type -> leat.v1.LeaveRequest
-	13, // 18: leat.v1.Peer.ConfirmDeletion:input_type -> leat.v1.ConfirmDeletionRequest
-	15, // 19: leat.v1.Peer.GetModule:input_type -> leat.v1.GetModuleRequest
-	17, // 20: leat.v1.Peer.SyncTokens:input_type -> leat.v1.SyncTokensRequest
-	26, // 21: leat.v1.Peer.SyncTasks:input_type -> leat.v1.SyncTasksRequest
-	27, // 22: leat.v1.Peer.ReportTasks:input_type -> leat.v1.ReportTasksRequest
-	28, // 23: leat.v1.Peer.SyncDefinitions:input_type -> leat.v1.SyncDefinitionsRequest
-	2,  // 24: leat.v1.Presence.Pulse:output_type -> leat.v1.PulseResponse
-	5,  // 25: leat.v1.Peer.Register:output_type -> leat.v1.RegisterResponse
-	7,  // 26: leat.v1.Peer.WatchAssignments:output_type -> leat.v1.WatchAssignmentsResponse
-	10, // 27: leat.v1.Peer.ChangePartitions:output_type -> leat.v1.ChangePartitionsResponse
-	12, // 28: leat.v1.Peer.Leave:output_type -> leat.v1.LeaveResponse
-	14, // 29: leat.v1.Peer.ConfirmDeletion:output_type -> leat.v1.ConfirmDeletionResponse
-	16, // 30: leat.v1.Peer.GetModule:output_type -> leat.v1.GetModuleResponse
-	18, // 31: leat.v1.Peer.SyncTokens:output_type -> leat.v1.SyncTokensResponse
-	29, // 32: leat.v1.Peer.SyncTasks:output_type -> leat.v1.SyncTasksResponse
-	30, // 33: leat.v1.Peer.ReportTasks:output_type -> leat.v1.ReportTasksResponse
-	31, // 34: leat.v1.Peer.SyncDefinitions:output_type -> leat.v1.SyncDefinitionsResponse
-	24, // [24:35] is the sub-list for method output_type
-	13, // [13:24] is the sub-list for method input_type
-	13, // [13:13] is the sub-list for extension type_name
-	13, // [13:13] is the sub-list for extension extendee
-	0,  // [0:13] is the sub-list for field type_name
+	22, // 1: leat.v1.Introduction.node:type_name -> leat.v1.Node
+	23, // 2: leat.v1.Introduction.nodes:type_name -> leat.v1.NodeStatus
+	22, // 3: leat.v1.RegisterRequest.node:type_name -> leat.v1.Node
+	22, // 4: leat.v1.RegisterResponse.node:type_name -> leat.v1.Node
+	7,  // 5: leat.v1.ReportLogsRequest.logs:type_name -> leat.v1.HeldLog
+	7,  // 6: leat.v1.ReportLogsResponse.unused:type_name -> leat.v1.HeldLog
+	24, // 7: leat.v1.WatchAssignmentsResponse.topics:type_name -> leat.v1.Topic
+	25, // 8: leat.v1.WatchAssignmentsResponse.partitions:type_name -> leat.v1.Partition
+	22, // 9: leat.v1.WatchAssignmentsResponse.nodes:type_name -> leat.v1.Node
+	26, // 10: leat.v1.WatchAssignmentsResponse.generations:type_name -> leat.v1.Generations
+	12, // 11: leat.v1.ChangePartitionsRequest.changes:type_name -> leat.v1.PartitionChange
+	0,  // 12: leat.v1.PartitionChange.kind:type_name -> leat.v1.ChangeKind
+	27, // 13: leat.v1.GetModuleResponse.module:type_name -> leat.v1.Module
+	28, // 14: leat.v1.SyncTokensResponse.tokens:type_name -> leat.v1.Token
+	1,  // 15: leat.v1.Presence.Pulse:input_type -> leat.v1.PulseRequest
+	4,  // 16: leat.v1.Peer.Register:input_type -> leat.v1.RegisterRequest
+	6,  // 17: leat.v1.Peer.ReportLogs:input_type -> leat.v1.ReportLogsRequest
+	9,  // 18: leat.v1.Peer.WatchAssignments:input_type -> leat.v1.WatchAssignmentsRequest
+	11, // 19: leat.v1.Peer.ChangePartitions:input_type -> leat.v1.ChangePartitionsRequest
+	14, // 20: leat.v1.Peer.Leave:input_type -> leat.v1.LeaveRequest
+	16, // 21: leat.v1.Peer.ConfirmDeletion:input_type -> leat.v1.ConfirmDeletionRequest
+	18, // 22: leat.v1.Peer.GetModule:input_type -> leat.v1.GetModuleRequest
+	20, // 23: leat.v1.Peer.SyncTokens:input_type -> leat.v1.SyncTokensRequest
+	29, // 24: leat.v1.Peer.SyncTasks:input_type -> leat.v1.SyncTasksRequest
+	30, // 25: leat.v1.Peer.ReportTasks:input_type -> leat.v1.ReportTasksRequest
+	31, // 26: leat.v1.Peer.SyncDefinitions:input_type -> leat.v1.SyncDefinitionsRequest
+	2,  // 27: leat.v1.Presence.Pulse:output_type -> leat.v1.PulseResponse
+	5,  // 28: leat.v1.Peer.Register:output_type -> leat.v1.RegisterResponse
+	8,  // 29: leat.v1.Peer.ReportLogs:output_type -> leat.v1.ReportLogsResponse
+	10, // 30: leat.v1.Peer.WatchAssignments:output_type -> leat.v1.WatchAssignmentsResponse
+	13, // 31: leat.v1.Peer.ChangePartitions:output_type -> leat.v1.ChangePartitionsResponse
+	15, // 32: leat.v1.Peer.Leave:output_type -> leat.v1.LeaveResponse
+	17, // 33: leat.v1.Peer.ConfirmDeletion:output_type -> leat.v1.ConfirmDeletionResponse
+	19, // 34: leat.v1.Peer.GetModule:output_type -> leat.v1.GetModuleResponse
+	21, // 35: leat.v1.Peer.SyncTokens:output_type -> leat.v1.SyncTokensResponse
+	32, // 36: leat.v1.Peer.SyncTasks:output_type -> leat.v1.SyncTasksResponse
+	33, // 37: leat.v1.Peer.ReportTasks:output_type -> leat.v1.ReportTasksResponse
+	34, // 38: leat.v1.Peer.SyncDefinitions:output_type -> leat.v1.SyncDefinitionsResponse
+	27, // [27:39] is the sub-list for method output_type
+	15, // [15:27] is the sub-list for method input_type
+	15, // [15:15] is the sub-list for extension type_name
+	15, // [15:15] is the sub-list for extension extendee
+	0,  // [0:15] is the sub-list for field type_name
 }
 
 func init() { file_leat_v1_peer_proto_init() }
@@ -1356,7 +1563,7 @@ func file_leat_v1_peer_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_leat_v1_peer_proto_rawDesc), len(file_leat_v1_peer_proto_rawDesc)),
 			NumEnums:      1,
-			NumMessages:   18,
+			NumMessages:   21,
 			NumExtensions: 0,
 			NumServices:   2,
 		},

@@ -135,6 +135,7 @@ var Presence_ServiceDesc = grpc.ServiceDesc{
 
 const (
 	Peer_Register_FullMethodName         = "/leat.v1.Peer/Register"
+	Peer_ReportLogs_FullMethodName       = "/leat.v1.Peer/ReportLogs"
 	Peer_WatchAssignments_FullMethodName = "/leat.v1.Peer/WatchAssignments"
 	Peer_ChangePartitions_FullMethodName = "/leat.v1.Peer/ChangePartitions"
 	Peer_Leave_FullMethodName            = "/leat.v1.Peer/Leave"
@@ -155,6 +156,9 @@ type PeerClient interface {
 	// Register announces a node that has just started. Whatever it led before, it
 	// leads again only in a new epoch. Repeating the call changes nothing more.
 	Register(ctx context.Context, in *RegisterRequest, opts ...grpc.CallOption) (*RegisterResponse, error)
+	// ReportLogs tells a recovered cluster which logs a node that rejoins it holds.
+	// Repeating the call changes nothing more.
+	ReportLogs(ctx context.Context, in *ReportLogsRequest, opts ...grpc.CallOption) (*ReportLogsResponse, error)
 	// WatchAssignments tells a node what it should hold: all of it first, then
 	// each change. A watcher that falls behind is told all of it again. The last
 	// revision is repeated each second, and the call ends when the controller stops leading.
@@ -189,6 +193,16 @@ func (c *peerClient) Register(ctx context.Context, in *RegisterRequest, opts ...
 	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
 	out := new(RegisterResponse)
 	err := c.cc.Invoke(ctx, Peer_Register_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
+func (c *peerClient) ReportLogs(ctx context.Context, in *ReportLogsRequest, opts ...grpc.CallOption) (*ReportLogsResponse, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(ReportLogsResponse)
+	err := c.cc.Invoke(ctx, Peer_ReportLogs_FullMethodName, in, out, cOpts...)
 	if err != nil {
 		return nil, err
 	}
@@ -303,6 +317,9 @@ type PeerServer interface {
 	// Register announces a node that has just started. Whatever it led before, it
 	// leads again only in a new epoch. Repeating the call changes nothing more.
 	Register(context.Context, *RegisterRequest) (*RegisterResponse, error)
+	// ReportLogs tells a recovered cluster which logs a node that rejoins it holds.
+	// Repeating the call changes nothing more.
+	ReportLogs(context.Context, *ReportLogsRequest) (*ReportLogsResponse, error)
 	// WatchAssignments tells a node what it should hold: all of it first, then
 	// each change. A watcher that falls behind is told all of it again. The last
 	// revision is repeated each second, and the call ends when the controller stops leading.
@@ -335,6 +352,9 @@ type UnimplementedPeerServer struct{}
 
 func (UnimplementedPeerServer) Register(context.Context, *RegisterRequest) (*RegisterResponse, error) {
 	return nil, status.Error(codes.Unimplemented, "method Register not implemented")
+}
+func (UnimplementedPeerServer) ReportLogs(context.Context, *ReportLogsRequest) (*ReportLogsResponse, error) {
+	return nil, status.Error(codes.Unimplemented, "method ReportLogs not implemented")
 }
 func (UnimplementedPeerServer) WatchAssignments(*WatchAssignmentsRequest, grpc.ServerStreamingServer[WatchAssignmentsResponse]) error {
 	return status.Error(codes.Unimplemented, "method WatchAssignments not implemented")
@@ -398,6 +418,24 @@ func _Peer_Register_Handler(srv interface{}, ctx context.Context, dec func(inter
 	}
 	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
 		return srv.(PeerServer).Register(ctx, req.(*RegisterRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
+func _Peer_ReportLogs_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(ReportLogsRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(PeerServer).ReportLogs(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: Peer_ReportLogs_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(PeerServer).ReportLogs(ctx, req.(*ReportLogsRequest))
 	}
 	return interceptor(ctx, in, info, handler)
 }
@@ -567,6 +605,10 @@ var Peer_ServiceDesc = grpc.ServiceDesc{
 		{
 			MethodName: "Register",
 			Handler:    _Peer_Register_Handler,
+		},
+		{
+			MethodName: "ReportLogs",
+			Handler:    _Peer_ReportLogs_Handler,
 		},
 		{
 			MethodName: "ChangePartitions",

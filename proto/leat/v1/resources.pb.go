@@ -206,6 +206,8 @@ type Node struct {
 	// The kinds of task that it runs, and what it has that a task may need.
 	TaskKinds []string `protobuf:"bytes,10,rep,name=task_kinds,json=taskKinds,proto3" json:"task_kinds,omitempty"`
 	Abilities []string `protobuf:"bytes,11,rep,name=abilities,proto3" json:"abilities,omitempty"`
+	// The cluster has been recovered, and the node has yet to say which logs it holds.
+	Rejoining bool `protobuf:"varint,16,opt,name=rejoining,proto3" json:"rejoining,omitempty"`
 	// As of its latest start.
 	Version       *Version `protobuf:"bytes,20,opt,name=version,proto3" json:"version,omitempty"`
 	unknownFields protoimpl.UnknownFields
@@ -317,6 +319,13 @@ func (x *Node) GetAbilities() []string {
 		return x.Abilities
 	}
 	return nil
+}
+
+func (x *Node) GetRejoining() bool {
+	if x != nil {
+		return x.Rejoining
+	}
+	return false
 }
 
 func (x *Node) GetVersion() *Version {
@@ -628,7 +637,10 @@ type Partition struct {
 	// During a move, the replicas that it ends with. They are all among replicas.
 	Target []int32 `protobuf:"varint,8,rep,packed,name=target,proto3" json:"target,omitempty"`
 	// Former replicas that have yet to remove their copies.
-	Evicted       []int32 `protobuf:"varint,9,rep,packed,name=evicted,proto3" json:"evicted,omitempty"`
+	Evicted []int32 `protobuf:"varint,9,rep,packed,name=evicted,proto3" json:"evicted,omitempty"`
+	// Present from a recovery of the cluster until it is known who has the longest log.
+	// Meanwhile it has no leader, and its replicas and in-sync set may be out of date.
+	Recovery      *Recovery `protobuf:"bytes,16,opt,name=recovery,proto3" json:"recovery,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -726,6 +738,129 @@ func (x *Partition) GetEvicted() []int32 {
 	return nil
 }
 
+func (x *Partition) GetRecovery() *Recovery {
+	if x != nil {
+		return x.Recovery
+	}
+	return nil
+}
+
+// Recovery is what is known so far of a partition's logs.
+type Recovery struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The last that the recovered metadata knew of, or zero.
+	LeaderEpoch   int32   `protobuf:"varint,1,opt,name=leader_epoch,json=leaderEpoch,proto3" json:"leader_epoch,omitempty"`
+	Copies        []*Copy `protobuf:"bytes,2,rep,name=copies,proto3" json:"copies,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Recovery) Reset() {
+	*x = Recovery{}
+	mi := &file_leat_v1_resources_proto_msgTypes[5]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Recovery) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Recovery) ProtoMessage() {}
+
+func (x *Recovery) ProtoReflect() protoreflect.Message {
+	mi := &file_leat_v1_resources_proto_msgTypes[5]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Recovery.ProtoReflect.Descriptor instead.
+func (*Recovery) Descriptor() ([]byte, []int) {
+	return file_leat_v1_resources_proto_rawDescGZIP(), []int{5}
+}
+
+func (x *Recovery) GetLeaderEpoch() int32 {
+	if x != nil {
+		return x.LeaderEpoch
+	}
+	return 0
+}
+
+func (x *Recovery) GetCopies() []*Copy {
+	if x != nil {
+		return x.Copies
+	}
+	return nil
+}
+
+// Copy is where a node's log of a partition ends.
+type Copy struct {
+	state  protoimpl.MessageState `protogen:"open.v1"`
+	NodeId int32                  `protobuf:"varint,1,opt,name=node_id,json=nodeId,proto3" json:"node_id,omitempty"`
+	End    int64                  `protobuf:"varint,2,opt,name=end,proto3" json:"end,omitempty"`
+	// The leader epoch of the last record, or -1.
+	LastEpoch     int32 `protobuf:"varint,3,opt,name=last_epoch,json=lastEpoch,proto3" json:"last_epoch,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Copy) Reset() {
+	*x = Copy{}
+	mi := &file_leat_v1_resources_proto_msgTypes[6]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Copy) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Copy) ProtoMessage() {}
+
+func (x *Copy) ProtoReflect() protoreflect.Message {
+	mi := &file_leat_v1_resources_proto_msgTypes[6]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Copy.ProtoReflect.Descriptor instead.
+func (*Copy) Descriptor() ([]byte, []int) {
+	return file_leat_v1_resources_proto_rawDescGZIP(), []int{6}
+}
+
+func (x *Copy) GetNodeId() int32 {
+	if x != nil {
+		return x.NodeId
+	}
+	return 0
+}
+
+func (x *Copy) GetEnd() int64 {
+	if x != nil {
+		return x.End
+	}
+	return 0
+}
+
+func (x *Copy) GetLastEpoch() int32 {
+	if x != nil {
+		return x.LastEpoch
+	}
+	return 0
+}
+
 // Module describes a stored SmartModule.
 type Module struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -746,7 +881,7 @@ type Module struct {
 
 func (x *Module) Reset() {
 	*x = Module{}
-	mi := &file_leat_v1_resources_proto_msgTypes[5]
+	mi := &file_leat_v1_resources_proto_msgTypes[7]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -758,7 +893,7 @@ func (x *Module) String() string {
 func (*Module) ProtoMessage() {}
 
 func (x *Module) ProtoReflect() protoreflect.Message {
-	mi := &file_leat_v1_resources_proto_msgTypes[5]
+	mi := &file_leat_v1_resources_proto_msgTypes[7]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -771,7 +906,7 @@ func (x *Module) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Module.ProtoReflect.Descriptor instead.
 func (*Module) Descriptor() ([]byte, []int) {
-	return file_leat_v1_resources_proto_rawDescGZIP(), []int{5}
+	return file_leat_v1_resources_proto_rawDescGZIP(), []int{7}
 }
 
 func (x *Module) GetName() string {
@@ -835,7 +970,7 @@ type Parameter struct {
 
 func (x *Parameter) Reset() {
 	*x = Parameter{}
-	mi := &file_leat_v1_resources_proto_msgTypes[6]
+	mi := &file_leat_v1_resources_proto_msgTypes[8]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -847,7 +982,7 @@ func (x *Parameter) String() string {
 func (*Parameter) ProtoMessage() {}
 
 func (x *Parameter) ProtoReflect() protoreflect.Message {
-	mi := &file_leat_v1_resources_proto_msgTypes[6]
+	mi := &file_leat_v1_resources_proto_msgTypes[8]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -860,7 +995,7 @@ func (x *Parameter) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Parameter.ProtoReflect.Descriptor instead.
 func (*Parameter) Descriptor() ([]byte, []int) {
-	return file_leat_v1_resources_proto_rawDescGZIP(), []int{6}
+	return file_leat_v1_resources_proto_rawDescGZIP(), []int{8}
 }
 
 func (x *Parameter) GetName() string {
@@ -900,7 +1035,7 @@ type Token struct {
 
 func (x *Token) Reset() {
 	*x = Token{}
-	mi := &file_leat_v1_resources_proto_msgTypes[7]
+	mi := &file_leat_v1_resources_proto_msgTypes[9]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -912,7 +1047,7 @@ func (x *Token) String() string {
 func (*Token) ProtoMessage() {}
 
 func (x *Token) ProtoReflect() protoreflect.Message {
-	mi := &file_leat_v1_resources_proto_msgTypes[7]
+	mi := &file_leat_v1_resources_proto_msgTypes[9]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -925,7 +1060,7 @@ func (x *Token) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Token.ProtoReflect.Descriptor instead.
 func (*Token) Descriptor() ([]byte, []int) {
-	return file_leat_v1_resources_proto_rawDescGZIP(), []int{7}
+	return file_leat_v1_resources_proto_rawDescGZIP(), []int{9}
 }
 
 func (x *Token) GetName() string {
@@ -979,7 +1114,7 @@ type Rights struct {
 
 func (x *Rights) Reset() {
 	*x = Rights{}
-	mi := &file_leat_v1_resources_proto_msgTypes[8]
+	mi := &file_leat_v1_resources_proto_msgTypes[10]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -991,7 +1126,7 @@ func (x *Rights) String() string {
 func (*Rights) ProtoMessage() {}
 
 func (x *Rights) ProtoReflect() protoreflect.Message {
-	mi := &file_leat_v1_resources_proto_msgTypes[8]
+	mi := &file_leat_v1_resources_proto_msgTypes[10]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1004,7 +1139,7 @@ func (x *Rights) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Rights.ProtoReflect.Descriptor instead.
 func (*Rights) Descriptor() ([]byte, []int) {
-	return file_leat_v1_resources_proto_rawDescGZIP(), []int{8}
+	return file_leat_v1_resources_proto_rawDescGZIP(), []int{10}
 }
 
 func (x *Rights) GetAdmin() bool {
@@ -1039,7 +1174,7 @@ var File_leat_v1_resources_proto protoreflect.FileDescriptor
 
 const file_leat_v1_resources_proto_rawDesc = "" +
 	"\n" +
-	"\x17leat/v1/resources.proto\x12\aleat.v1\"\x81\x03\n" +
+	"\x17leat/v1/resources.proto\x12\aleat.v1\"\x9f\x03\n" +
 	"\x04Node\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\x05R\x02id\x12\x18\n" +
 	"\aaddress\x18\x02 \x01(\tR\aaddress\x12!\n" +
@@ -1053,7 +1188,8 @@ const file_leat_v1_resources_proto_rawDesc = "" +
 	"\n" +
 	"task_kinds\x18\n" +
 	" \x03(\tR\ttaskKinds\x12\x1c\n" +
-	"\tabilities\x18\v \x03(\tR\tabilities\x12*\n" +
+	"\tabilities\x18\v \x03(\tR\tabilities\x12\x1c\n" +
+	"\trejoining\x18\x10 \x01(\bR\trejoining\x12*\n" +
 	"\aversion\x18\x14 \x01(\v2\x10.leat.v1.VersionR\aversion\"h\n" +
 	"\aVersion\x12\x18\n" +
 	"\arelease\x18\x01 \x01(\tR\arelease\x12\x1a\n" +
@@ -1082,7 +1218,7 @@ const file_leat_v1_resources_proto_rawDesc = "" +
 	"\ftombstone_ms\x18\n" +
 	" \x01(\x03R\vtombstoneMs\x12 \n" +
 	"\vcompression\x18\v \x01(\tR\vcompression\x12%\n" +
-	"\x0eschema_subject\x18\f \x01(\tR\rschemaSubject\"\xf8\x01\n" +
+	"\x0eschema_subject\x18\f \x01(\tR\rschemaSubject\"\xa7\x02\n" +
 	"\tPartition\x12\x19\n" +
 	"\btopic_id\x18\x01 \x01(\x06R\atopicId\x12\x14\n" +
 	"\x05index\x18\x02 \x01(\x05R\x05index\x12\x1a\n" +
@@ -1092,7 +1228,16 @@ const file_leat_v1_resources_proto_rawDesc = "" +
 	"\fleader_epoch\x18\x06 \x01(\x05R\vleaderEpoch\x12\x18\n" +
 	"\aversion\x18\a \x01(\x03R\aversion\x12\x16\n" +
 	"\x06target\x18\b \x03(\x05R\x06target\x12\x18\n" +
-	"\aevicted\x18\t \x03(\x05R\aevicted\"\xcf\x01\n" +
+	"\aevicted\x18\t \x03(\x05R\aevicted\x12-\n" +
+	"\brecovery\x18\x10 \x01(\v2\x11.leat.v1.RecoveryR\brecovery\"T\n" +
+	"\bRecovery\x12!\n" +
+	"\fleader_epoch\x18\x01 \x01(\x05R\vleaderEpoch\x12%\n" +
+	"\x06copies\x18\x02 \x03(\v2\r.leat.v1.CopyR\x06copies\"P\n" +
+	"\x04Copy\x12\x17\n" +
+	"\anode_id\x18\x01 \x01(\x05R\x06nodeId\x12\x10\n" +
+	"\x03end\x18\x02 \x01(\x03R\x03end\x12\x1d\n" +
+	"\n" +
+	"last_epoch\x18\x03 \x01(\x05R\tlastEpoch\"\xcf\x01\n" +
 	"\x06Module\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x12\n" +
 	"\x04hash\x18\x02 \x01(\tR\x04hash\x12\x1d\n" +
@@ -1149,7 +1294,7 @@ func file_leat_v1_resources_proto_rawDescGZIP() []byte {
 }
 
 var file_leat_v1_resources_proto_enumTypes = make([]protoimpl.EnumInfo, 3)
-var file_leat_v1_resources_proto_msgTypes = make([]protoimpl.MessageInfo, 9)
+var file_leat_v1_resources_proto_msgTypes = make([]protoimpl.MessageInfo, 11)
 var file_leat_v1_resources_proto_goTypes = []any{
 	(NodeState)(0),      // 0: leat.v1.NodeState
 	(Role)(0),           // 1: leat.v1.Role
@@ -1159,10 +1304,12 @@ var file_leat_v1_resources_proto_goTypes = []any{
 	(*Topic)(nil),       // 5: leat.v1.Topic
 	(*TopicConfig)(nil), // 6: leat.v1.TopicConfig
 	(*Partition)(nil),   // 7: leat.v1.Partition
-	(*Module)(nil),      // 8: leat.v1.Module
-	(*Parameter)(nil),   // 9: leat.v1.Parameter
-	(*Token)(nil),       // 10: leat.v1.Token
-	(*Rights)(nil),      // 11: leat.v1.Rights
+	(*Recovery)(nil),    // 8: leat.v1.Recovery
+	(*Copy)(nil),        // 9: leat.v1.Copy
+	(*Module)(nil),      // 10: leat.v1.Module
+	(*Parameter)(nil),   // 11: leat.v1.Parameter
+	(*Token)(nil),       // 12: leat.v1.Token
+	(*Rights)(nil),      // 13: leat.v1.Rights
 }
 var file_leat_v1_resources_proto_depIdxs = []int32{
 	1,  // 0: leat.v1.Node.roles:type_name -> leat.v1.Role
@@ -1170,13 +1317,15 @@ var file_leat_v1_resources_proto_depIdxs = []int32{
 	4,  // 2: leat.v1.Node.version:type_name -> leat.v1.Version
 	6,  // 3: leat.v1.Topic.config:type_name -> leat.v1.TopicConfig
 	2,  // 4: leat.v1.TopicConfig.durability:type_name -> leat.v1.Durability
-	9,  // 5: leat.v1.Module.params:type_name -> leat.v1.Parameter
-	11, // 6: leat.v1.Token.rights:type_name -> leat.v1.Rights
-	7,  // [7:7] is the sub-list for method output_type
-	7,  // [7:7] is the sub-list for method input_type
-	7,  // [7:7] is the sub-list for extension type_name
-	7,  // [7:7] is the sub-list for extension extendee
-	0,  // [0:7] is the sub-list for field type_name
+	8,  // 5: leat.v1.Partition.recovery:type_name -> leat.v1.Recovery
+	9,  // 6: leat.v1.Recovery.copies:type_name -> leat.v1.Copy
+	11, // 7: leat.v1.Module.params:type_name -> leat.v1.Parameter
+	13, // 8: leat.v1.Token.rights:type_name -> leat.v1.Rights
+	9,  // [9:9] is the sub-list for method output_type
+	9,  // [9:9] is the sub-list for method input_type
+	9,  // [9:9] is the sub-list for extension type_name
+	9,  // [9:9] is the sub-list for extension extendee
+	0,  // [0:9] is the sub-list for field type_name
 }
 
 func init() { file_leat_v1_resources_proto_init() }
@@ -1190,7 +1339,7 @@ func file_leat_v1_resources_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_leat_v1_resources_proto_rawDesc), len(file_leat_v1_resources_proto_rawDesc)),
 			NumEnums:      3,
-			NumMessages:   9,
+			NumMessages:   11,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

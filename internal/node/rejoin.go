@@ -1,0 +1,95 @@
+package node
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/leatstream/leat/internal/wire"
+	leatv1 "github.com/leatstream/leat/proto/leat/v1"
+	"github.com/leatstream/leat/sc/link"
+	"github.com/leatstream/leat/storage"
+)
+
+// logsPerReport keeps a report well within the size of a request.
+const logsPerReport = 4096
+
+// A laterEra is the news that the node's cluster has been recovered without it.
+type laterEra struct {
+	clusterID, heardFrom string
+	controllers          []string
+}
+
+func (l *laterEra) Error() string {
+	return fmt.Sprintf("the node at %s says that the cluster has been recovered: start this node again, and it rejoins", l.heardFrom)
+}
+
+// checkEra returns a *laterEra if any node that is heard is of one.
+func checkEra(survey link.Survey) (news error) {
+	latest := survey.ClusterID
+	for address, heard := range survey.Heard {
+		if wire.IsLaterEra(heard.GetClusterId(), latest) {
+			latest = heard.GetClusterId()
+			news = &laterEra{latest, address, append(slices.Clone(heard.GetControllers()), address)}
+		}
+	}
+	return news
+}
+
+// enter turns a stopped node's folder into one that rejoins.
+func (l *laterEra) enter(cfg Config) error {
+	f, err := lockFolder(cfg)
+	if err != nil {
+		return err
+	}
+	cfg.Logger.Warn("the cluster has been recovered, and this node rejoins it", "heard_from", l.heardFrom)
+	return errors.Join(f.enterEra(l.clusterID, l.controllers), f.unlock())
+}
+
+// inventory says where each log ends. It has the store to itself, as a log can be opened only once.
+func (n *Node) inventory(options storage.Options) (logs []*leatv1.HeldLog, err error) {
+	store, err := storage.Open(n.folder.path(logsDir), options)
+	if err != nil {
+		return nil, err
+	}
+	defer func() { err = errors.Join(err, store.Close()) }()
+	for _, id := range store.Logs() {
+		switch log, err := store.OpenLog(id, storage.LogConfig{}); {
+		case errors.Is(err, storage.ErrCorrupt):
+			n.cfg.Logger.Error("a log is too damaged to count in the recovery", "error", err)
+		case err != nil:
+			return nil, err
+		default:
+			end := log.Offsets().Appended
+			logs = append(logs, &leatv1.HeldLog{TopicId: id.Topic, Partition: id.Partition, End: end, LastEpoch: log.EpochBefore(end)})
+		}
+	}
+	return logs, nil
+}
+
+// reportLogs tells a recovered cluster what the node holds, since its metadata may not know.
+func (n *Node) reportLogs(ctx context.Context) error {
+	for page := range slices.Chunk(n.held, logsPerReport) {
+		if err := n.report(ctx, &leatv1.ReportLogsRequest{Logs: page}); err != nil {
+			return err
+		}
+	}
+	n.held = nil
+	return n.report(ctx, &leatv1.ReportLogsRequest{Last: true})
+}
+
+func (n *Node) report(ctx context.Context, req *leatv1.ReportLogsRequest) error {
+	req.NodeId, req.Incarnation = n.ID(), n.registered.GetNode().GetIncarnation()
+	return n.await(ctx, func(link.Survey) (string, error) {
+		resp, err := leatv1.NewPeerClient(n.link).ReportLogs(ctx, req)
+		if err = wire.FromStatus(ctx, err); wire.Passing(err) {
+			return "the controller to hear of its logs: " + err.Error(), nil
+		}
+		for _, log := range resp.GetUnused() {
+			id := storage.LogID{Topic: log.GetTopicId(), Partition: log.GetPartition()}
+			n.cfg.Logger.Warn("a partition has gone on without this node's log, which is kept but not used", "folder", n.folder.path(logsDir, id.String()))
+		}
+		return "", err
+	})
+}
