@@ -43,7 +43,7 @@ func (s *site) write(c *client.Client, topic, value string) {
 	s.t.Helper()
 	producer, err := c.Producer(s.Ctx, topic)
 	s.Must(err)
-	s.Must(producer.Send(s.Ctx, client.Message{Value: []byte(value)}))
+	s.Must(producer.Send(s.Ctx, client.Record{Value: []byte(value)}))
 	s.Must(producer.Close(s.Ctx))
 }
 
