@@ -3,7 +3,10 @@ package cli
 import (
 	"context"
 	"fmt"
+	"os"
+	"path/filepath"
 	"slices"
+	"syscall"
 
 	"github.com/dustin/go-humanize/english"
 	"github.com/spf13/cobra"
@@ -14,7 +17,7 @@ import (
 
 const recoveryRisks = `Changes that it had not heard of are lost. Positions and settings go back, a deleted topic or a revoked
 token may return, newer schemas, connectors and tokens are gone, and a newer topic is named recovered-ID.
-No record on a node that rejoins is lost. Records that only the lost nodes held are.`
+Records that only the lost nodes held are lost too. Those on the nodes that rejoin are kept.`
 
 func newClusterRecoverCommand(a *app) *cobra.Command {
 	cmd := &cobra.Command{
@@ -76,6 +79,9 @@ func (a *app) recoverLocal(ctx context.Context, local *localcluster.Cluster, dat
 
 // recoverFolder gives up the nodes that are known to be lost, and returns the others that have to rejoin.
 func (a *app) recoverFolder(ctx context.Context, dataDir string, force bool, lost []int) (id int, others []int, err error) {
+	if err := checkOwner(dataDir); err != nil {
+		return 0, nil, err
+	}
 	recovery, err := node.BeginRecovery(node.Config{DataDir: dataDir})
 	if err != nil {
 		return 0, nil, err
@@ -102,4 +108,14 @@ func (a *app) recoverFolder(ctx context.Context, dataDir string, force bool, los
 		return 0, nil, err
 	}
 	return id, others, recovery.Commit()
+}
+
+// checkOwner keeps root from leaving files that the node cannot read.
+func checkOwner(dataDir string) error {
+	if info, err := os.Stat(filepath.Join(dataDir, "node.json")); err == nil {
+		if owner := info.Sys().(*syscall.Stat_t).Uid; int(owner) != os.Geteuid() {
+			return fmt.Errorf("data folder %s belongs to user %d, who could not read what this would write; run it with `sudo -u '#%[2]d'`", dataDir, owner)
+		}
+	}
+	return nil
 }

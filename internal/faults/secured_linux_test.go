@@ -27,7 +27,7 @@ to=${!#}
 exec cp "${@:1:$#-1}" "$HOMES/${to/:/\/}"
 `
 
-// An operator types the commands of docs/security.md, in a home folder.
+// An operator types the commands of docs/security.md and docs/operations.md, in a home folder.
 type operator struct {
 	nodetest.Guard
 	t           *testing.T
@@ -37,11 +37,13 @@ type operator struct {
 }
 
 func newOperator(t *testing.T, guard nodetest.Guard) *operator {
-	manual, err := os.ReadFile("../../docs/security.md")
+	security, err := os.ReadFile("../../docs/security.md")
+	guard.Must(err)
+	operations, err := os.ReadFile("../../docs/operations.md")
 	guard.Must(err)
 	self, err := os.Executable()
 	guard.Must(err)
-	o, bin := &operator{Guard: guard, t: t, manual: string(manual), homes: t.TempDir(), home: t.TempDir()}, t.TempDir()
+	o, bin := &operator{Guard: guard, t: t, manual: string(security) + string(operations), homes: t.TempDir(), home: t.TempDir()}, t.TempDir()
 	o.Must(os.Symlink(self, filepath.Join(bin, "leat")))
 	o.Must(os.WriteFile(filepath.Join(bin, "scp"), []byte(scpStandIn), 0o700))
 	o.env = []string{runAs + "=1", raceSettings, "PATH=" + bin + ":" + os.Getenv("PATH"), "HOME=" + o.home, "HOMES=" + o.homes}
@@ -64,8 +66,13 @@ func (o *operator) blocks(heading string, want int) (blocks []string) {
 
 func (o *operator) run(commands string) string {
 	o.t.Helper()
+	return o.runIn(o.home, commands)
+}
+
+func (o *operator) runIn(dir, commands string) string {
+	o.t.Helper()
 	cmd := child("bash", "-ec", commands)
-	cmd.Dir, cmd.Env = o.home, o.env
+	cmd.Dir, cmd.Env = dir, o.env
 	output, err := cmd.CombinedOutput()
 	o.t.Logf("%s%s", commands, output)
 	o.Must(err)
@@ -90,20 +97,36 @@ func (o *operator) serves(id int, trust *tls.Config) bool {
 	})
 }
 
+// setUpThreeMachines must be called inOwnNetwork. It returns what the last commands print.
+func (o *operator) setUpThreeMachines() (n *namespaces, status string) {
+	setUp := o.blocks("Set up three machines", 3)
+	n, sites := layOutNamespaces(o.t, o.Guard, 3)
+	for i := range sites {
+		home := filepath.Join(o.homes, ip(i+1))
+		o.Must(os.Mkdir(home, 0o700))
+		sites[i].typed = &typed{command: setUp[1], dir: home, env: o.env, dataDir: filepath.Join(home, "leat-data")}
+	}
+	o.run(setUp[0])
+	n.processes = startProcesses(o.t, o.Guard, sites, grpc.WithTransportCredentials(wire.Transport(o.credentialsOf(1).AsNode())))
+	return n, o.run(setUp[2])
+}
+
+// lendAdminRights gives them to this process's clients.
+func (o *operator) lendAdminRights() (trust *tls.Config) {
+	var admin config.Access
+	o.Must(config.ReadYAML(filepath.Join(o.home, "credentials", "admin.yaml"), &admin.Profile))
+	trust, err := admin.TLSConfig()
+	o.Must(err)
+	o.t.Setenv("LEAT_TOKEN", admin.Token)
+	o.t.Setenv("LEAT_CA_CERT", filepath.Join(o.home, "credentials", "ca.crt"))
+	return trust
+}
+
 func TestInteropASecuredClusterSetUpByTheManual(t *testing.T) {
 	inOwnNetwork(t, func() {
 		guard := nodetest.NewGuard(t, 3*time.Minute)
 		o := newOperator(t, guard)
-		setUp := o.blocks("Set up three machines", 3)
-		n, sites := layOutNamespaces(t, guard, 3)
-		for i := range sites {
-			home := filepath.Join(o.homes, ip(i+1))
-			o.Must(os.Mkdir(home, 0o700))
-			sites[i].typed = &typed{command: setUp[1], dir: home, env: o.env, dataDir: filepath.Join(home, "leat-data")}
-		}
-		o.run(setUp[0])
-		n.processes = startProcesses(t, guard, sites, grpc.WithTransportCredentials(wire.Transport(o.credentialsOf(1).AsNode())))
-		status := o.run(setUp[2])
+		n, status := o.setUpThreeMachines()
 		for _, id := range n.IDs() {
 			if !regexp.MustCompile(fmt.Sprintf(`%[1]s:9003.*%[1]s:9001`, ip(id))).MatchString(status) || !strings.Contains(status, "is healthy") {
 				t.Fatalf("node %d is not as it should be", id)
@@ -111,12 +134,7 @@ func TestInteropASecuredClusterSetUpByTheManual(t *testing.T) {
 		}
 		o.run(o.blocks("Connect a client", 1)[0])
 
-		var admin config.Access
-		o.Must(config.ReadYAML(filepath.Join(o.home, "credentials", "admin.yaml"), &admin.Profile))
-		trust, err := admin.TLSConfig()
-		o.Must(err)
-		t.Setenv("LEAT_TOKEN", admin.Token)
-		t.Setenv("LEAT_CA_CERT", filepath.Join(o.home, "credentials", "ca.crt"))
+		trust := o.lendAdminRights()
 		maxPause = 2 * time.Millisecond // this process runs no other trial
 		r := startTrial(t, guard, n, 1, 3)
 

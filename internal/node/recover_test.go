@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"syscall"
 	"testing"
@@ -12,6 +13,7 @@ import (
 	"github.com/leatstream/leat/client"
 	"github.com/leatstream/leat/internal/node"
 	"github.com/leatstream/leat/internal/nodetest"
+	"github.com/leatstream/leat/internal/wire"
 	leatv1 "github.com/leatstream/leat/proto/leat/v1"
 	"github.com/leatstream/leat/storage"
 )
@@ -69,13 +71,15 @@ func TestRecoveryFromALaggingControllerKeepsWhatSPUsHold(t *testing.T) {
 	admin, clusterID := c.Admin(), c.ClusterID()
 	s.Must(admin.CreateTopic(s.Ctx, "known"))
 	s.write(c, "known", "a")
-	described := s.topic(1, "known")
+	s.stop(4)
 	pulses, err := leatv1.NewPresenceClient(s.conn(1)).Pulse(s.Ctx, &leatv1.PulseRequest{})
 	s.Must(err)
-	s.Until("the survivor has the topic", func() bool {
+	s.Until("the survivor knows of that stop, and so of the topic", func() bool {
 		pulse, err := pulses.Recv()
 		s.Must(err)
-		return pulse.GetIntroduction().GetRevision() >= described.GetRevision()
+		return slices.ContainsFunc(pulse.GetIntroduction().GetNodes(), func(status *leatv1.NodeStatus) bool {
+			return status.GetNode().GetState() == leatv1.NodeState_NODE_STATE_STOPPED
+		})
 	})
 	s.stop(1)
 
@@ -113,6 +117,11 @@ func TestRecoveryFromALaggingControllerKeepsWhatSPUsHold(t *testing.T) {
 		t.Fatalf("it was {%v}, and is {%v}", before, after)
 	}
 	equal(t, s.user().ClusterID(), clusterID)
+	s.launch(2, 3)
+	for _, lost := range []int{2, 3} {
+		nodetest.WantError(t, s.tryStart(lost), wire.WrongIdentity, "given up")
+	}
+	equal(t, s.values(s.user(), "known"), "a b d")
 }
 
 func TestTheOldQuorumGivesWayToARecoveredCluster(t *testing.T) {

@@ -6,14 +6,20 @@ import (
 	"fmt"
 	"slices"
 
+	"golang.org/x/sync/errgroup"
+
 	"github.com/leatstream/leat/internal/wire"
 	leatv1 "github.com/leatstream/leat/proto/leat/v1"
 	"github.com/leatstream/leat/sc/link"
 	"github.com/leatstream/leat/storage"
 )
 
-// logsPerReport keeps a report well within the size of a request.
-const logsPerReport = 4096
+const (
+	// logsAtOnce are opened in parallel, which shares their syncs.
+	logsAtOnce = 16
+	// logsPerReport keeps a report well within the size of a request.
+	logsPerReport = 4096
+)
 
 // A laterEra is the news that the node's cluster has been recovered without it.
 type laterEra struct {
@@ -54,18 +60,26 @@ func (n *Node) inventory(options storage.Options) (logs []*leatv1.HeldLog, err e
 		return nil, err
 	}
 	defer func() { err = errors.Join(err, store.Close()) }()
-	for _, id := range store.Logs() {
-		switch log, err := store.OpenLog(id, storage.LogConfig{}); {
-		case errors.Is(err, storage.ErrCorrupt):
-			n.cfg.Logger.Error("a log is too damaged to count in the recovery", "error", err)
-		case err != nil:
-			return nil, err
-		default:
-			end := log.Offsets().Appended
-			logs = append(logs, &leatv1.HeldLog{TopicId: id.Topic, Partition: id.Partition, End: end, LastEpoch: log.EpochBefore(end)})
-		}
+	ids := store.Logs()
+	logs = make([]*leatv1.HeldLog, len(ids))
+	var opening errgroup.Group
+	opening.SetLimit(logsAtOnce)
+	for i, id := range ids {
+		opening.Go(func() error {
+			log, err := store.OpenLog(id, storage.LogConfig{})
+			if errors.Is(err, storage.ErrCorrupt) {
+				n.cfg.Logger.Error("a log is too damaged to count in the recovery", "error", err)
+				return nil
+			}
+			if err == nil {
+				end := log.Offsets().Appended
+				logs[i] = &leatv1.HeldLog{TopicId: id.Topic, Partition: id.Partition, End: end, LastEpoch: log.EpochBefore(end)}
+			}
+			return err
+		})
 	}
-	return logs, nil
+	err = opening.Wait()
+	return slices.DeleteFunc(logs, func(log *leatv1.HeldLog) bool { return log == nil }), err
 }
 
 // reportLogs tells a recovered cluster what the node holds, since its metadata may not know.

@@ -11,9 +11,6 @@ import (
 	"github.com/leatstream/leat/sc/store"
 )
 
-// adoptedPrefix begins the name of a topic whose logs are all that is left of it.
-const adoptedPrefix = "recovered-"
-
 // ReportLogs records the logs of a node that rejoins. That may take several transactions:
 // call it again with the rest until it is done. It also returns the logs that come too
 // late, and that no partition will use.
@@ -68,7 +65,7 @@ func (e *editor) adopt(node int32, logs []*leatv1.HeldLog) (rest []*leatv1.HeldL
 	}
 	topic := topicByID(e.txn, id)
 	if topic == nil {
-		topic = &leatv1.Topic{Name: adoptedPrefix + topicIDName(id), Id: id, Config: withDefaults(nil, len(e.spus()))}
+		topic = &leatv1.Topic{Name: adoptedName(e.txn, id), Id: id, Config: withDefaults(nil, len(e.spus()))}
 		topic.Config.Partitions = 0
 		topicNames.Put(e.txn, topicIDName(id), wrapperspb.String(topic.GetName()))
 	}
@@ -87,6 +84,15 @@ func (e *editor) adopt(node int32, logs []*leatv1.HeldLog) (rest []*leatv1.HeldL
 		})
 	}
 	return logs
+}
+
+// adoptedName is for a topic whose logs are all that is left of it.
+func adoptedName(r store.Reader, id uint64) string {
+	for name := "recovered-" + topicIDName(id); ; name += "_" {
+		if _, taken := topics.Get(r, name); !taken {
+			return name
+		}
+	}
 }
 
 func (d *draft) dropCopies(ids ...int32) {
