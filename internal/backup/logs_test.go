@@ -84,7 +84,8 @@ func TestAKeyThatIsReplacedDuringTheCopyComesWithItsLaterValue(t *testing.T) {
 	from.create("t", eager...)
 	from.produce("t", append(bulk(), keyed("key=old")...))
 	to.restore(from.backUpDuring(func() {
-		from.produce("t", keyed("key=new"))
+		// No read for the records that were there at the start goes this far.
+		from.produce("t", append([]client.Record{{Key: []byte("between"), Value: make([]byte, 1<<20)}}, keyed("key=new")...))
 		from.awaitRemoval("t", int64(len(bulk())))
 	}))
 	same(t, "records", to.read("t"), from.read("t"))

@@ -34,7 +34,7 @@ var (
 		keptAs(tokens, nil, (*restorer).token), kept(adoptions),
 		kept(modules), keptAs(pieces, savePiece, nil), // a piece without its module would be swept
 		kept(schemas), kept(schemaEntries), kept(schemaDigests), kept(schemaPrints), kept(schemaUses),
-		kept(schemaReferrers), kept(schemaVersions), kept(schemaSettings), kept(registries),
+		kept(schemaReferrers), kept(schemaVersions), kept(schemaGraves), kept(schemaSettings), kept(registries),
 		keptAs(topics, nil, (*restorer).topic),
 		kept(secrets), kept(secretValues),
 		kept(taskSpecs), kept(taskTexts), keptAs(tasks, saveTask, (*restorer).task),
