@@ -42,10 +42,13 @@ function roles(node) {
   return h("div.badges", {}, node.Roles.join(", "), node.Controller && badge("plain", "controller"));
 }
 
-/** @param {Member} node */
+/**
+ * A build between releases is told by its commit, which comes last.
+ * @param {Member} node
+ */
 function release(node) {
   const short = node.Release.length > 12 ? `${node.Release.slice(0, 5)}…${node.Release.slice(-6)}` : node.Release;
-  return h("span", { title: `leat ${node.Release}, protocol ${node.Protocol}` }, `${short} · ${node.Protocol}`);
+  return h("span", { title: node.Release }, short);
 }
 
 /** @param {AbortSignal} signal */
@@ -64,6 +67,7 @@ export function overviewPage(signal) {
       { title: "State", show: nodeState },
       { title: "Roles", show: roles },
       { title: "Release", show: release },
+      figures("Protocol", (node) => node.Protocol),
       figures("Replicas", (node) => node.Replicas),
       figures("Leads", (node) => node.Leaders),
     ],
@@ -82,7 +86,7 @@ export function overviewPage(signal) {
         "Stored, one copy": all ? size(sum(all, (topic) => topic.Bytes)) : unknown,
         "Consumer lag": about(consumers.data && sum(consumers.data, (consumer) => consumer.Lag)),
       }),
-      h("div.pair", {}, card("Records written a second", plot(total)), card("Nodes", members && nodes.draw(members))),
+      h("div.uneven", {}, card("Records written a second", plot(total)), card("Nodes", members && nodes.draw(members))),
       listing("Busiest topics", topics, busiest),
     ];
   };
