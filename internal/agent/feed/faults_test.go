@@ -5,6 +5,7 @@ import (
 	"log/slog"
 	"slices"
 	"strings"
+	"sync"
 	"testing"
 
 	"github.com/leatstream/leat/client"
@@ -96,4 +97,38 @@ func TestAFeedWhoseSourceHasLostRecordsReadsItAgain(t *testing.T) {
 	r.Start(ahead)
 	r.wantWrites("/u/a l=lost", "/u/a l=new", "/u/b l=new")
 	r.awaitRunning("lost records")
+}
+
+func TestAFeedWritesAgainWhatItsStateTopicHasLost(t *testing.T) {
+	t.Parallel()
+	for name, later := range map[string][]string{"while it is idle": nil, "before its next write": {"b=2"}} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			r := startRigOf(t, nodetest.Apart(2, 1))
+			r.held.Store(true) // it runs here, and so outlives both nodes
+			r.create("/u/:id", plainLane)
+			r.produce("a=1")
+			for _, topic := range []string{"in", "agent.u"} {
+				r.Must(r.admin.AlterTopic(r.Ctx, topic, client.Replicas(2), client.MinInSync(1)))
+			}
+			r.Must(r.AwaitHealthy(r.Ctx))
+			r.Stop(2)
+			a := &task.Assignment{
+				Name: "u.l", Config: typeText("/u/:id", plainLane), Client: r.Client(), Logger: slog.New(slog.DiscardHandler), Progress: new(task.Progress),
+			}
+			var running sync.WaitGroup
+			t.Cleanup(running.Wait)
+			running.Go(func() { _ = feed.Run(t.Context(), a) })
+			r.Until("its write is acknowledged", func() bool { return a.Progress.Out.Load() == 1 })
+
+			r.Stop(1)
+			r.Start(2)
+			for _, topic := range []string{"in", "agent.u"} {
+				_, err := r.admin.ElectLeader(r.Ctx, topic, 0, true)
+				r.Must(err)
+			}
+			r.produce(later...)
+			r.Until("the lost write is back", func() bool { return slices.Contains(r.read("agent.u"), "/u/a l=1") })
+		})
+	}
 }

@@ -36,20 +36,25 @@ func (f *feed) run(ctx context.Context, stateTopic string) (err error) {
 	if f.place, err = f.ledger.takeOver(ctx); err != nil {
 		return err
 	}
-	defer f.watchLag(ctx)()
+	defer f.watch(ctx)()
 	for {
-		switch err := f.follow(ctx); {
-		case err == nil:
-			if err := f.sweep(ctx); err != nil {
+		err := f.follow(ctx)
+		if err == nil {
+			if err = f.sweep(ctx); err != nil && !errors.Is(err, errStateLost) {
 				return err
 			}
+		}
+		switch {
+		case err == nil:
+		case errors.Is(err, errStateLost):
+			f.startOver("had records whose writes the state topic has lost")
 		case errors.Is(err, client.ErrOtherTopic):
 			f.startOver("was deleted and created again")
 		case errors.Is(err, client.ErrDiverged):
 			f.startOver("lost records that the feed had read")
 		case errors.Is(err, client.ErrOvertaken):
 			if f.startOver("dropped tombstones that the feed had yet to read"); f.mapper.byKey() {
-				f.place.staleBelow = f.ledger.end
+				f.place.staleBelow = max(f.ledger.end.Load(), 0)
 			}
 		default:
 			return err

@@ -10,13 +10,14 @@ import (
 
 const lagPeriod = 2 * time.Second
 
-// watchLag measures beside the feed's loop, which may be held up, until stop is called.
-func (f *feed) watchLag(ctx context.Context) (stop func()) {
+// watch measures the lag and checks the state topic beside the feed's loop, which may be held up, until stop is called.
+func (f *feed) watch(ctx context.Context) (stop func()) {
 	ctx, cancel := context.WithCancel(ctx)
 	var watching sync.WaitGroup
 	watching.Go(func() {
 		for f.measureLag(ctx); wire.Pause(ctx, lagPeriod); {
 			f.measureLag(ctx)
+			f.ledger.checkEnd(ctx)
 		}
 	})
 	return func() { cancel(); watching.Wait() }

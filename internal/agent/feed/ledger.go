@@ -2,6 +2,7 @@ package feed
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"sync/atomic"
 
@@ -17,7 +18,11 @@ const (
 	batchBytes = 256 << 10
 	// recordOverhead is about what a record takes in a batch besides its key and value.
 	recordOverhead = 8
+	endLost        = -1
 )
+
+// errStateLost is for after a forced election. The ledger can still be used.
+var errStateLost = errors.New("the state topic has lost writes of the feed")
 
 // A ledger is a feed's side of the state topic. It gathers writes, and stores each batch
 // of them together with a place, or not at all. One batch is on its way while the next fills.
@@ -36,9 +41,10 @@ type ledger struct {
 	sent       []client.Receipt // of the batch that is on its way
 	sentWrites int
 	latest     place // that was submitted
-	end        int64 // the offset after the last batch that was settled
 	failure    error // no place may be stored after a batch that was not
 
+	// end is the offset after the last batch that was settled, or else endLost.
+	end atomic.Int64
 	// bookmark is latest's, for other goroutines.
 	bookmark atomic.Pointer[string]
 }
@@ -128,9 +134,21 @@ func (l *ledger) settle(ctx context.Context) error {
 			l.failure = fmt.Errorf("its writes could not be stored: %w", err)
 			break
 		}
-		l.end = first + int64(l.sentWrites) + 1
+		if before := l.end.Swap(first + int64(l.sentWrites) + 1); first < before || before == endLost {
+			l.end.Store(endLost)
+		}
 		l.Progress.Out.Add(int64(l.sentWrites))
 	}
-	l.sent = nil
+	if l.sent = nil; l.failure == nil && l.end.CompareAndSwap(endLost, 0) {
+		return errStateLost
+	}
 	return l.failure
+}
+
+// checkEnd has the next settle report a loss that no write has shown. Any goroutine may call it.
+func (l *ledger) checkEnd(ctx context.Context) {
+	stored := l.end.Load()
+	if ends, err := l.Client.Admin().EndOffsets(ctx, l.topic); err == nil && ends[0] < stored {
+		l.end.CompareAndSwap(stored, endLost)
+	}
 }

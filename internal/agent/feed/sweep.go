@@ -13,7 +13,7 @@ import (
 // tombstones the feed never saw.
 func (f *feed) sweep(ctx context.Context) error {
 	stale := map[string]bool{}
-	err := f.ledger.scan(ctx, 0, f.ledger.end, func(record *client.Record) {
+	err := f.ledger.scan(ctx, 0, max(f.ledger.end.Load(), 1), func(record *client.Record) {
 		if record.Offset >= f.place.staleBelow || record.Value == nil {
 			delete(stale, string(record.Key))
 		} else if isWriteTo(f.ledger.lane, string(record.Key)) {
