@@ -391,6 +391,7 @@ linters:
             - github.com/leatstream/leat/internal/jsontree
             - github.com/leatstream/leat/internal/service
             - github.com/leatstream/leat/internal/task
+            - github.com/leatstream/leat/internal/wire
         task:
           files: ["${base-path}/internal/task/*.go", "!$test"]
           list-mode: lax

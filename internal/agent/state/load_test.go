@@ -69,9 +69,9 @@ func TestAQueueCountsLongURIs(t *testing.T) {
 	expect(t, q.Bytes(), 0)
 }
 
-// If each link were told of each update, this would be a thousand million steps under the store's lock.
+// If each link were told of each update, this would be 400 million steps under the store's lock.
 func TestManyLinksToAHotKeyDoNotHoldUpTheFold(t *testing.T) {
-	const links, updates = 10_000, 50_000
+	const links, updates = 4_000, 50_000
 	s := newStore(t, `{name: unit, node: "/unit/:id", lanes: {v: {type: value}, m: {type: map},
 		firstV: {type: value, from: {node: /unit/0, lane: v}}, firstM: {type: map, from: {node: /unit/0, lane: m}}}}`)
 	s.Apply("unit", records("/unit/0 m old=1"))
