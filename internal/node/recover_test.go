@@ -18,8 +18,9 @@ import (
 	"github.com/leatstream/leat/storage"
 )
 
-func (s *site) tryRecover(machine int, fsys storage.FS) error {
-	recovery, err := node.BeginRecovery(node.Config{DataDir: s.at(machine).Config.DataDir, FS: fsys})
+// tryRecover makes machine 1 the only controller.
+func (s *site) tryRecover(fsys storage.FS) error {
+	recovery, err := node.BeginRecovery(node.Config{DataDir: s.at(1).Config.DataDir, FS: fsys})
 	if err != nil {
 		return err
 	}
@@ -33,9 +34,9 @@ func (s *site) kill(machines ...int) {
 	}
 }
 
-func (s *site) user(options ...client.Option) *client.Client {
+func (s *site) user() *client.Client {
 	s.t.Helper()
-	c, err := s.Connect(s.Ctx, options...)
+	c, err := s.Connect(s.Ctx)
 	s.Must(err)
 	s.t.Cleanup(func() { s.Must(c.Close()) })
 	return c
@@ -100,7 +101,7 @@ func TestRecoveryFromALaggingControllerKeepsWhatSPUsHold(t *testing.T) {
 	spu, _ := s.at(4).start(s.Ctx)
 	s.kill(2, 3, 5)
 
-	s.Must(s.tryRecover(1, nil))
+	s.Must(s.tryRecover(nil))
 	s.start(1)
 	<-spu.Done()
 	equal(t, strings.Contains(spu.Err().Error(), "the cluster has been recovered"), true)
@@ -130,7 +131,7 @@ func TestTheOldQuorumGivesWayToARecoveredCluster(t *testing.T) {
 	s.createTopic(1, "t", 1)
 	s.write(s.user(), "t", "a")
 	s.kill(1, 2, 3)
-	s.Must(s.tryRecover(1, nil))
+	s.Must(s.tryRecover(nil))
 
 	s.start(2, 3) // out of the survivor's hearing, as it is down
 	old, _ := s.at(2).start(s.Ctx)
@@ -177,13 +178,13 @@ func TestAnInterruptedRecoveryCanBeRepeatedOrStarted(t *testing.T) {
 	s.createTopic(1, "t", 1)
 	want := "a"
 	s.write(s.user(), "t", want)
-	equal(t, strings.Contains(fmt.Sprint(s.tryRecover(1, nil)), "in use"), true)
+	equal(t, strings.Contains(fmt.Sprint(s.tryRecover(nil)), "in use"), true)
 	for _, fault := range []failingFS{{storage.OS(), "node.json", false}, {storage.OS(), "node.json", true}, {storage.OS(), "controllers.txt", false}} {
 		for _, repeat := range []bool{false, true} {
 			s.stop(1)
-			nodetest.WantError(t, s.tryRecover(1, fault), syscall.EIO)
+			nodetest.WantError(t, s.tryRecover(fault), syscall.EIO)
 			if repeat {
-				s.Must(s.tryRecover(1, nil))
+				s.Must(s.tryRecover(nil))
 			}
 			s.start(1)
 			c := s.user()
