@@ -95,7 +95,7 @@ func (s *Store) visit(t *table, see func(in *cell, added change)) {
 		if seen++; seen%applyAtOnce == 0 {
 			s.settle()
 			s.mu.Unlock()
-			s.mu.Lock() //nolint:gocritic // the pause is the point
+			s.mu.Lock()
 		}
 	}
 	s.settle()
