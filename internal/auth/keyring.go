@@ -44,12 +44,6 @@ type keys struct {
 	byHash  map[string]*key
 }
 
-type key struct {
-	principal Principal
-	valid     context.Context
-	revoke    context.CancelCauseFunc
-}
-
 // An inquiry is one question to the controller, shared by the calls that came before it.
 type inquiry struct {
 	done     chan struct{}
@@ -68,12 +62,7 @@ func (k *Keyring) Admit(ctx context.Context, token string) (_ context.Context, r
 	if err != nil {
 		return nil, nil, err
 	}
-	ctx, cancel := context.WithCancelCause(WithToken(WithPrincipal(ctx, key.principal), token))
-	stop := context.AfterFunc(key.valid, func() { cancel(context.Cause(key.valid)) })
-	return ctx, func() {
-		stop()
-		cancel(nil)
-	}, nil
+	return key.admit(WithToken(WithPrincipal(ctx, key.principal), token))
 }
 
 func (k *Keyring) find(ctx context.Context, token string) (*key, error) {
@@ -175,8 +164,7 @@ func (k *Keyring) learn(response *leatv1.SyncTokensResponse) {
 	for _, token := range response.GetTokens() {
 		principal, held := principalOf(token), former[token.GetSha256()]
 		if held == nil || !reflect.DeepEqual(held.principal, principal) { // a hash can return with other rights
-			held = &key{principal: principal}
-			held.valid, held.revoke = context.WithCancelCause(context.Background())
+			held = &key{principal: principal, calls: map[context.Context]context.CancelCauseFunc{}}
 		}
 		latest[token.GetSha256()] = held
 	}
