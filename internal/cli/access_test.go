@@ -124,7 +124,7 @@ var accessTable = []accessRow{
 	{"GET /dashboard/api/{view}", anyToken, `/dashboard/api/schemas`},
 	{"GET /dashboard/api/{view}", anyToken, `/dashboard/api/agents`},
 	{"GET /dashboard/api/{view}", readers | writers, `/dashboard/api/topic?name=t`},
-	{"GET /dashboard/api/{view}", readers, `/dashboard/api/tail?name=t&partition=0`},
+	{"GET /dashboard/api/{view}", readers, `/dashboard/api/tail?name=t&partition=0&records=1`},
 	{"GET /dashboard/api/{view}", admins, `/dashboard/api/connectors`},
 	{"GET /metrics", anyToken, `/metrics`},
 	{"GET /debug/pprof/{name}", admins, `/debug/pprof/threadcreate`},

@@ -3,6 +3,7 @@
 package dashboard_test
 
 import (
+	"encoding/binary"
 	"fmt"
 	"net/http"
 	"net/http/httptest"
@@ -141,10 +142,63 @@ func TestInteropThePageFollowsACluster(t *testing.T) {
 	v.Await("1 under-replicated")
 	v.click("overview")
 	v.Await("Nodes online 2 of 3", "stopped", "one more failure")
+	v.Kill(2)
+	v.Await("no quorum", "Nodes online –", "was online")
 	v.Kill(1)
 	v.Await("the node does not answer")
-	v.Restart(1, 3)
+	v.Restart(1, 2, 3)
 	v.Await("The cluster is healthy.")
+}
+
+func TestInteropFiguresThatAreNotKnownAreNotShownAsKnown(t *testing.T) {
+	v := startVisit(t, leattest.Nodes(3))
+	v.Must(v.admin.CreateTopic(v.Ctx, "single", client.Partitions(3), client.Replicas(1)))
+	reader, err := v.Client().Consumer(v.Ctx, "single", client.Named("reader"))
+	v.Must(err)
+	v.Must(reader.Close())
+	v.Stop(3)
+	v.show("overview", "Nodes online 2 of 3", "Stored, one copy ≥", "Consumer lag ≥ 0")
+
+	browsertest.Evaluate[bool](v.Browser, "Boolean(window.fetch = () => new Promise(() => {}))") // as when the node freezes
+	v.Await("slow to answer", "Nodes online – Topics – Partitions – Records/s – Stored, one copy – Consumer lag –")
+}
+
+func TestInteropTheTailShowsAvroOldTimesAndLargeRecords(t *testing.T) {
+	v := startVisit(t)
+	registered, err := v.admin.RegisterSchema(v.Ctx, "words", `"string"`)
+	v.Must(err)
+	v.Must(v.admin.CreateTopic(v.Ctx, "bound", client.BindSchema("words")))
+	v.produce("bound", value(string(binary.BigEndian.AppendUint32([]byte{0}, uint32(registered.ID)))+"\x06tea"))
+	v.show("topics/bound", "schema words", `0 0 none "tea"`)
+
+	v.Must(v.admin.CreateTopic(v.Ctx, "replayed"))
+	v.produce("replayed", value("today"))
+	v.show("topics/replayed", "none today")
+	v.produce("replayed", client.Record{Value: []byte("long ago"), Time: time.Unix(1e9, 0)})
+	if text := v.Await("none long ago"); strings.Index(text, "none long ago") > strings.Index(text, "none today") {
+		t.Errorf("the new record is not on top: %s", text)
+	}
+
+	v.Must(v.admin.CreateTopic(v.Ctx, "large"))
+	v.produce("large", value(strings.Repeat("a", 9<<20)), value(strings.Repeat("b", 9<<20)))
+	if text := v.show("topics/large", "bbb … 9.0 MiB more"); strings.Contains(text, "aaa") {
+		t.Error("it fetched more than a sample")
+	}
+}
+
+func TestInteropALongNameLeavesRoomForTheFigures(t *testing.T) {
+	v := startVisit(t)
+	name := strings.Repeat("n", 200)
+	v.Must(v.admin.CreateTopic(v.Ctx, name))
+	reader, err := v.Client().Consumer(v.Ctx, name, client.Named(name))
+	v.Must(err)
+	v.Must(reader.Close())
+	for _, page := range []string{"topics", "consumers"} {
+		v.show(page, name)
+		if browsertest.Evaluate[bool](v.Browser, `[...document.querySelectorAll(".scrolls")].some((box) => box.scrollWidth > box.clientWidth)`) {
+			t.Errorf("the table of %s is wider than the page", page)
+		}
+	}
 }
 
 func TestInteropHTMLShowsAsText(t *testing.T) {

@@ -63,7 +63,11 @@ func tailView(ctx context.Context, c *client.Client, query url.Values) (any, err
 	if len(partitions) == 0 || len(partitions) > tailPartitions {
 		return nil, wire.Invalid.Errorf("a tail takes 1 to %d partitions", tailPartitions)
 	}
-	options := []client.ConsumerOption{client.OnlyPartitions(partitions...), client.FromEnd(tailRecords), client.StopAtEnd()}
+	count, err := strconv.Atoi(query.Get("records"))
+	if err != nil || count < 1 {
+		return nil, wire.Invalid.Errorf("%.64q is not a number of records", query.Get("records"))
+	}
+	options := []client.ConsumerOption{client.OnlyPartitions(partitions...), client.FromEnd(int64(min(count, tailRecords))), client.StopAtEnd()}
 	if query.Get("avro") == "true" { // what came before the topic was bound is left out
 		options = append(options, client.Transform("avro-decode", nil), client.SkipErrors(nil))
 	}

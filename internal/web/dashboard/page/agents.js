@@ -1,7 +1,7 @@
 import { get, Poll, view } from "./api.js";
 import { form, h } from "./dom.js";
 import { indent } from "./format.js";
-import { badge, card, link, listing, polled, taskState } from "./parts.js";
+import { badge, card, clipped, link, listing, polled, taskState } from "./parts.js";
 import { figures, Table } from "./table.js";
 
 /**
@@ -60,8 +60,8 @@ export function agentsPage(signal, watched) {
     empty: "There are no agent types. Make one with “leat agent create -c FILE”.",
     name: (each) => `${each.Agent} ${each.Node} ${each.Name}`,
     columns: [
-      { title: "Type", show: (each) => each.Agent },
-      { title: "Node", show: (each) => h("code", {}, each.Node) },
+      { title: "Type", show: (each) => clipped(each.Agent) },
+      { title: "Node", show: (each) => h("code", {}, clipped(each.Node)) },
       { title: "Lane", show: (each) => link("agents", `${each.Node} ${each.Name}`, each.Name) },
       { title: "Kind", show: (each) => each.Kind },
       { title: "Source", show: source },

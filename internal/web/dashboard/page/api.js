@@ -38,6 +38,8 @@ export function view(name, query = []) {
   return async (signal) => (await get(`dashboard/api/${name}?${new URLSearchParams(query)}`, signal)).json();
 }
 
+const patienceMs = 5000;
+
 /**
  * A Poll keeps the latest answer to a question, and the failure since then if there is one.
  * @template T
@@ -46,6 +48,11 @@ export class Poll {
   /** @type {T | undefined} */
   data;
   error = "";
+
+  /** The latest answer, unless it may be out of date. */
+  get current() {
+    return this.error ? undefined : this.data;
+  }
 
   /**
    * @param {AbortSignal} signal Ends it.
@@ -62,12 +69,18 @@ export class Poll {
   async #run(signal, ask) {
     while (!signal.aborted && !session.refusal) {
       const began = performance.now();
+      // A frozen node, or a broken network, never fails a request.
+      const overdue = setTimeout(() => {
+        this.error ||= "the cluster is slow to answer";
+        redraw();
+      }, patienceMs);
       try {
         this.data = await ask(signal);
         this.error = "";
       } catch (error) {
         this.error = /** @type {Error} */ (error).message;
       }
+      clearTimeout(overdue);
       redraw();
       // A large cluster is asked less often, and a hidden tab, which gets no frames, does not ask.
       const rest = Math.min(Math.max(1000, 4 * (performance.now() - began)), 10_000);

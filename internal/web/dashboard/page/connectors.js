@@ -1,6 +1,6 @@
 import { Poll, view } from "./api.js";
 import { unknown } from "./format.js";
-import { link, listing, taskState } from "./parts.js";
+import { clipped, link, listing, taskState } from "./parts.js";
 import { figures, Table } from "./table.js";
 
 /** @typedef {import("./parts.js").Task & {Type: string, Topic: string}} Connector */
@@ -14,8 +14,8 @@ export function connectorsPage(signal) {
     empty: "There are no connectors. Make one with “leat connector create -c FILE”.",
     name: (connector) => `${connector.Name} ${connector.Type} ${connector.Topic}`,
     columns: [
-      { title: "Connector", show: (connector) => connector.Name },
-      { title: "Type", show: (connector) => connector.Type },
+      { title: "Connector", show: (connector) => clipped(connector.Name) },
+      { title: "Type", show: (connector) => clipped(connector.Type) },
       { title: "Topic", show: (connector) => link("topics", connector.Topic) },
       { title: "State", show: taskState },
       { title: "Node", show: (connector) => connector.Node || unknown },

@@ -1,6 +1,6 @@
 import { Poll, view } from "./api.js";
 import { counted, time, unknown } from "./format.js";
-import { badge, link, listing } from "./parts.js";
+import { badge, clipped, link, listing } from "./parts.js";
 import { figures, Table } from "./table.js";
 
 /**
@@ -35,7 +35,7 @@ function state({ Members }) {
 export function consumerTable(without = []) {
   /** @type {import("./table.js").Column<Consumer>[]} */
   const columns = [
-    { title: "Consumer", show: (consumer) => consumer.Name.replace(taskID, "$1") },
+    { title: "Consumer", show: (consumer) => clipped(consumer.Name.replace(taskID, "$1")) },
     { title: "Topic", show: (consumer) => link("topics", consumer.Topic) },
     { title: "State", show: state },
     { title: "Last commit", show: (consumer) => (consumer.Committed ? time(consumer.Committed) : unknown) },

@@ -31,8 +31,25 @@ function health({ Problems, Moving }) {
   return h("ul.health.bad", {}, ...Problems.map((problem) => h("li", {}, problem)));
 }
 
-/** @param {Member} node */
-function nodeState(node) {
+/**
+ * Only a controller that leads knows which nodes are there.
+ * @param {Member[]} members
+ */
+const isWatched = (members) => members.some((node) => node.Controller);
+
+/**
+ * Marks a sum that lacks some of its parts.
+ * @param {string} figure
+ * @param {boolean} partial
+ */
+const atLeast = (figure, partial) => (partial ? `≥ ${figure}` : figure);
+
+/**
+ * @param {Member} node
+ * @param {Member[]} members
+ */
+function nodeState(node, members) {
+  if (!isWatched(members)) return badge("plain", `was ${node.State}`, "Without a quorum, this is what was last known.");
   const tone = node.Online ? "good" : node.State === "starting" ? "warn" : "bad";
   return h("div.badges", {}, badge(tone, node.State), node.Draining && badge("warn", "draining"));
 }
@@ -64,7 +81,7 @@ export function overviewPage(signal) {
     columns: [
       { title: "ID", show: (node) => node.ID },
       { title: "Address", show: (node) => node.Address },
-      { title: "State", show: nodeState },
+      { title: "State", show: (node) => nodeState(node, cluster.data?.Nodes ?? []) },
       { title: "Roles", show: roles },
       { title: "Release", show: release },
       figures("Protocol", (node) => node.Protocol),
@@ -75,18 +92,35 @@ export function overviewPage(signal) {
 
   return () => {
     const members = cluster.data?.Nodes;
-    const all = topics.data;
+    const [known, all, readers] = [cluster.current?.Nodes, topics.current, consumers.current];
+    const stored =
+      all &&
+      atLeast(
+        size(sum(all, (topic) => topic.Bytes)),
+        all.some((topic) => topic.Unknown),
+      );
+    const lag =
+      readers &&
+      atLeast(
+        about(sum(readers, (reader) => reader.Lag)),
+        readers.some((reader) => reader.Error),
+      );
     return [
       polled(cluster, health),
       tiles({
-        "Nodes online": members ? `${members.filter((node) => node.Online).length} of ${members.length}` : unknown,
+        "Nodes online": known && isWatched(known) ? `${known.filter((node) => node.Online).length} of ${known.length}` : unknown,
         Topics: all ? count(all.length) : unknown,
         Partitions: all ? count(sum(all, (topic) => topic.Partitions)) : unknown,
-        "Records/s": about(total.latest),
-        "Stored, one copy": all ? size(sum(all, (topic) => topic.Bytes)) : unknown,
-        "Consumer lag": about(consumers.data && sum(consumers.data, (consumer) => consumer.Lag)),
+        "Records/s": all ? about(total.latest) : unknown,
+        "Stored, one copy": stored ?? unknown,
+        "Consumer lag": lag ?? unknown,
       }),
-      h("div.uneven", {}, card("Records written a second", plot(total)), card("Nodes", members && nodes.draw(members))),
+      h(
+        cluster.error ? "div.uneven.faded" : "div.uneven",
+        {},
+        card("Records written a second", plot(total)),
+        card("Nodes", members && nodes.draw(members)),
+      ),
       listing("Busiest topics", topics, busiest),
     ];
   };

@@ -51,11 +51,17 @@ export function tiles(figures) {
 export const badge = (tone, text, explanation) => h(`span.badge.${tone}`, { title: explanation }, text);
 
 /**
+ * Cuts a long name short, so that it leaves room for the other columns.
+ * @param {string | number} text
+ */
+export const clipped = (text) => h("span.name", { title: text }, text);
+
+/**
  * @param {string} page
  * @param {string | number} name
- * @param {Child} [text]
+ * @param {string | number} [text]
  */
-export const link = (page, name, text = name) => h("a", { href: `#${page}/${encodeURIComponent(name)}` }, text);
+export const link = (page, name, text = name) => h("a", { href: `#${page}/${encodeURIComponent(name)}` }, clipped(text));
 
 /**
  * @typedef {object} Task

@@ -1,27 +1,43 @@
 import { Poll, view } from "./api.js";
 import { h, redraw } from "./dom.js";
-import { count, size, time } from "./format.js";
+import { count, size, sum, time } from "./format.js";
 import { badge, card, polled } from "./parts.js";
 import { Table } from "./table.js";
 
 /** @import {Partition} from "./topic.js" */
 /** @typedef {{Text: string, Hex?: boolean, More?: number} | null} Excerpt */
-/** @typedef {{Partition: number, Offset: number, Time: number, Key: Excerpt, Value: Excerpt}} Entry */
+/** @typedef {{Partition: number, Offset: number, Time: number, Key: Excerpt, Value: Excerpt, turn: number}} Entry */
 
 const partitionsAtOnce = 8;
 const keptRecords = 100;
+const sampledBytes = 8 << 20;
+
+/**
+ * Returns how many of each partition's records are worth fetching, for the little that is shown of a large one.
+ * @param {Partition[]} partitions
+ */
+const affordable = (partitions) =>
+  Math.ceil(
+    sampledBytes /
+      Math.max(
+        1,
+        sum(partitions, (p) => p.Bytes / Math.max(1, p.End - p.Start)),
+      ),
+  );
 
 /** @param {Excerpt} excerpt */
 function show(excerpt) {
   if (!excerpt) return h("span.note", {}, "none");
-  const rest = excerpt.More && h("span.note", {}, ` … ${size(excerpt.More)} more`);
-  return h("div.excerpt", {}, excerpt.Hex && badge("plain", "hex"), h("code", {}, excerpt.Text), rest || "");
+  const text = h("div.excerpt", {}, excerpt.Hex && badge("plain", "hex"), h("code", {}, excerpt.Text));
+  return h("div", {}, text, excerpt.More ? h("span.note", {}, `… ${size(excerpt.More)} more`) : "");
 }
 
 /** A Tail samples the partitions that have grown, those that it has left longest first. */
 export class Tail {
   /** @type {Partition[]} */
   #partitions = [];
+  /** @type {Partition[] | undefined} */
+  #atFirst;
   /** @type {Map<number, {end: number, turn: number}>} */
   #seen = new Map();
   /** @type {Entry[]} */
@@ -60,6 +76,7 @@ export class Tail {
    */
   follow(partitions, avro) {
     [this.#partitions, this.#avro] = [partitions, avro];
+    this.#atFirst ??= partitions;
     this.#poll ??= new Poll(this.signal, () => this.#sample());
   }
 
@@ -69,13 +86,18 @@ export class Tail {
     const chosen = grown.sort((a, b) => seen(a).turn - seen(b).turn).slice(0, partitionsAtOnce);
     if (this.#paused || chosen.length === 0) return this.#records;
 
-    const query = [["name", this.topic], ["avro", String(this.#avro)], ...chosen.map((p) => ["partition", `${p.Index}`])];
+    const query = Object.entries({ name: this.topic, avro: `${this.#avro}`, records: `${affordable(chosen)}` });
+    query.push(...chosen.map((p) => /** @type {[string, string]} */ (["partition", `${p.Index}`])));
     /** @type {Entry[]} */
     const latest = await view("tail", query)(this.signal);
     this.#turn++;
     for (const p of chosen) this.#seen.set(p.Index, { end: p.End, turn: this.#turn });
-    const all = new Map([...this.#records, ...latest].map((record) => [`${record.Partition}/${record.Offset}`, record]));
-    this.#records = [...all.values()].sort((a, b) => b.Time - a.Time || b.Offset - a.Offset).slice(0, keptRecords);
+    // What is written while the page is open goes on top, whatever time it bears.
+    for (const record of latest) record.turn = record.Offset < (this.#atFirst?.[record.Partition]?.End ?? 0) ? 0 : this.#turn;
+    const all = new Map([...latest, ...this.#records].map((record) => [`${record.Partition}/${record.Offset}`, record]));
+    this.#records = [...all.values()]
+      .sort((a, b) => b.turn - a.turn || b.Time - a.Time || b.Offset - a.Offset)
+      .slice(0, keptRecords);
     return this.#records;
   }
 

@@ -29,7 +29,7 @@ import { topicState } from "./topics.js";
  * @property {boolean} Compact
  * @property {number} RetentionTime In nanoseconds.
  * @property {number} MaxPartitionSize
- * @property {string} Schema
+ * @property {string} SchemaSubject
  */
 /** @typedef {{At: number, Settings: Settings, Summary: import("./rates.js").TopicSummary, Partitions: Partition[]}} Topic */
 
@@ -41,7 +41,7 @@ function describe(settings) {
     settings.Compact && "compacted",
     settings.RetentionTime && `kept for ${duration(settings.RetentionTime / 1e9)}`,
     settings.MaxPartitionSize && `up to ${size(settings.MaxPartitionSize)} a partition`,
-    settings.Schema && `schema ${settings.Schema}`,
+    settings.SchemaSubject && `schema ${settings.SchemaSubject}`,
   ];
   return h("span.note", {}, facts.filter(Boolean).join(" · "));
 }
@@ -83,7 +83,7 @@ export function topicPage(signal, name) {
     /** @type {Topic} */
     const found = await view("topic", [["name", name]])(signal);
     seriesOf(name).count(found.At, found.Summary);
-    tail.follow(found.Partitions, Boolean(found.Settings.Schema));
+    tail.follow(found.Partitions, Boolean(found.Settings.SchemaSubject));
     return found;
   });
   const consumers = pollConsumers(signal);
