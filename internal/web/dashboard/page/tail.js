@@ -25,6 +25,9 @@ const affordable = (partitions) =>
       ),
   );
 
+/** @param {Entry} record */
+const placeOf = (record) => `${record.Partition}/${record.Offset}`;
+
 /** @param {Excerpt} excerpt */
 function show(excerpt) {
   if (!excerpt) return h("span.note", {}, "none");
@@ -92,9 +95,12 @@ export class Tail {
     const latest = await view("tail", query)(this.signal);
     this.#turn++;
     for (const p of chosen) this.#seen.set(p.Index, { end: p.End, turn: this.#turn });
-    // What is written while the page is open goes on top, whatever time it bears.
-    for (const record of latest) record.turn = record.Offset < (this.#atFirst?.[record.Partition]?.End ?? 0) ? 0 : this.#turn;
-    const all = new Map([...latest, ...this.#records].map((record) => [`${record.Partition}/${record.Offset}`, record]));
+    const all = new Map(this.#records.map((record) => [placeOf(record), record]));
+    for (const record of latest) {
+      // What is written while the page is open goes on top, whatever time it bears.
+      const isNews = record.Offset >= (this.#atFirst?.[record.Partition]?.End ?? 0);
+      all.set(placeOf(record), { ...record, turn: all.get(placeOf(record))?.turn ?? (isNews ? this.#turn : 0) });
+    }
     this.#records = [...all.values()]
       .sort((a, b) => b.turn - a.turn || b.Time - a.Time || b.Offset - a.Offset)
       .slice(0, keptRecords);
