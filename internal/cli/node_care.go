@@ -137,7 +137,7 @@ from their other replicas. Records that only the dead node held are lost.`,
 		if isLocal {
 			a.say("the data of node %d is given up; to start an empty node in its place, run:\n  leat cluster resume", id)
 		} else {
-			a.say("the data of node %d is given up; to take its place, run this with an empty DIR and the new node's own addresses:\n  %s", id, successorCommand(nodes, id))
+			a.say("the data of node %d is given up; to take its place, run this with an empty DIR, and the new node's own addresses and any --credentials:\n  %s", id, successorCommand(nodes, id))
 		}
 		return nil
 	})

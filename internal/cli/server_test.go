@@ -176,7 +176,7 @@ func TestAServerThatIsRemovedOrReplacedExitsAndSaysWhy(t *testing.T) {
 	s.setenv("LEAT_CONFIG", s.file("roles: [spu]\njoin: "+first.Addr+"\n"))
 	second, _ := s.server("--data-dir", t.TempDir())
 	second.pause()
-	s.expect("node replace 2", 0, `leat server --data-dir DIR --id 2 --roles spu .* --join `+first.Addr)
+	s.expect("node replace 2", 0, `any --credentials:\s+leat server --data-dir DIR --id 2 --roles spu .* --join `+first.Addr)
 	second.signal(syscall.SIGCONT)
 	second.wantExit(1, `leat: .*replaced`)
 

@@ -253,5 +253,17 @@ func TestInteropTheHelmChartFormsACluster(t *testing.T) {
 			y.Until("each pod is ready", func() bool { return probes.Readiness.passes(node.host) })
 		}
 		operator.useAndRestart(nodes)
+
+		for _, lost := range []int{0, 3} { // a volume of each set
+			y.stop(nodes[lost])
+			nodes[lost].mounts[0].from = y.volume(pods[lost].name + "-second-data")
+			y.start(nodes[lost])
+			y.Until("the pod is ready again", func() bool { return probes.Readiness.passes(nodes[lost].host) })
+			operator.awaitOnline(len(nodes))
+			if listed := operator.run("node list -O json", ""); strings.Count(listed, `"online":`) != len(nodes) {
+				t.Fatalf("%s did not take its former place: %s", pods[lost].name, listed)
+			}
+			y.Until("it has refilled", func() bool { return strings.Contains(operator.run("cluster status", ""), "cluster is healthy") })
+		}
 	})
 }

@@ -108,16 +108,16 @@ func (n *Node) wantedID(survey link.Survey) int32 {
 	position := slices.IndexFunc(n.cfg.Peers, func(address string) bool {
 		return address == n.addr || survey.Heard[address].GetNode().GetFolderId() == n.folder.FolderID
 	})
-	if n.cfg.ID != 0 || position < 0 {
+	if n.cfg.ID != 0 || len(n.cfg.Peers) == 0 {
 		return n.cfg.ID
 	}
 	known := func(matches func(*leatv1.Node) bool) *leatv1.Node { return find(survey.Leader, matches).GetNode() }
 	id := int32(position + 1)
-	// A peer at a known node's address is that node, after a wipe or an interrupted start.
+	// One at a known node's address is that node, after a wipe or an interrupted start.
 	if here := known(func(node *leatv1.Node) bool { return node.GetAddress() == n.addr }); here != nil {
 		return here.GetId()
 	}
-	if known(func(node *leatv1.Node) bool {
+	if position < 0 || known(func(node *leatv1.Node) bool {
 		return node.GetId() == id || node.GetFolderId() == n.folder.FolderID || node.GetState() == leatv1.NodeState_NODE_STATE_VACANT
 	}) != nil {
 		return 0
