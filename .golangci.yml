@@ -28,6 +28,9 @@ linters:
     - wastedassign
   exclusions:
     presets: [std-error-handling]
+    rules:
+      - {linters: [revive], text: "^empty-block", source: "for range "} # how a channel is drained
+      - {linters: [unparam], text: "\\$\\d+ - result 0 \\(error\\) is always nil"} # a literal that has to fit a type
   settings:
     errorlint:
       errorf: false # %v is how an error's cause is kept out of errors.Is

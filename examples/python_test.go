@@ -28,11 +28,11 @@ func TestInteropEveryProtoImportsInPython(t *testing.T) {
 	t.Parallel()
 	protos, err := filepath.Glob("../proto/leat/v1/*.proto")
 	check(t, err)
-	script := "import leat\n"
+	script := []byte("import leat\n")
 	for _, path := range protos {
-		script += fmt.Sprintf("import leat.v1.%s_pb2, leat.v1.%[1]s_pb2_grpc\n", strings.TrimSuffix(filepath.Base(path), ".proto"))
+		script = fmt.Appendf(script, "import leat.v1.%s_pb2, leat.v1.%[1]s_pb2_grpc\n", strings.TrimSuffix(filepath.Base(path), ".proto"))
 	}
-	newPython(t).run(script, "python3", "-")
+	newPython(t).run(string(script), "python3", "-")
 }
 
 func TestInteropPytestHasANodeOfItsOwn(t *testing.T) {

@@ -234,7 +234,9 @@ func (s *site) tryDial(at int, target string, header ...string) (p peer, status 
 	conn, response, err := websocket.Dial(s.Ctx, s.url(at, target), &websocket.DialOptions{HTTPClient: s.web, HTTPHeader: headerOf(header)}) //nolint:bodyclose // Dial does
 	if response == nil {
 		s.t.Fatal(err)
-	} else if err == nil {
+		return peer{}, 0
+	}
+	if err == nil {
 		conn.SetReadLimit(-1)
 		s.t.Cleanup(func() { _ = conn.CloseNow() })
 	}

@@ -75,7 +75,7 @@ func (a *app) connectLane(ctx context.Context, call *laneCall, addresses []strin
 
 func (call *laneCall) setStatus(lost error) {
 	select {
-	case <-call.status: //nolint:errcheck // the latest takes its place
+	case <-call.status: // the latest takes its place
 	default:
 	}
 	call.status <- lost

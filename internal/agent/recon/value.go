@@ -6,6 +6,7 @@ package recon
 
 import (
 	"fmt"
+	"slices"
 	"strconv"
 	"strings"
 )
@@ -101,8 +102,8 @@ func (v Value) Items() []Item { return v.items }
 
 // Get returns the value of a record's last slot that has this name. It is absent if there is none.
 func (v Value) Get(name string) Value {
-	for i := len(v.items) - 1; i >= 0; i-- {
-		if item := &v.items[i]; !item.IsAttr && item.Key.kind == KindText && item.Key.text == name {
+	for _, item := range slices.Backward(v.items) {
+		if !item.IsAttr && item.Key.kind == KindText && item.Key.text == name {
 			return item.Value
 		}
 	}

@@ -13,9 +13,9 @@ import (
 func TestSetsThatDoNotFitAreRefused(t *testing.T) {
 	existing := must(spec.Parse([]byte(sample)))
 	lanes := func(text string) string { return "{name: a, node: /a/:x, lanes: {" + text + "}}" }
-	chain := "v0: {type: value}"
+	chain := []byte("v0: {type: value}")
 	for i := range spec.MaxDepth + 1 {
-		chain += fmt.Sprintf(", v%d: {type: value, from: {lane: v%d}}", i+1, i)
+		chain = fmt.Appendf(chain, ", v%d: {type: value, from: {lane: v%d}}", i+1, i)
 	}
 	for file, want := range map[string]string{
 		"{name: city, node: /town, lanes: {v: {type: map}}}": `"city" already exists`,
@@ -32,7 +32,7 @@ func TestSetsThatDoNotFitAreRefused(t *testing.T) {
 		lanes("v: {type: value, from: {node: /city, lane: total}, reduce: sum}"):  "reduce a map",
 		lanes("v: {type: map, from: {lane: v}}"):                                  "a cycle, a.v → a.v",
 		lanes("v: {type: map, from: {lane: w}}, w: {type: map, from: {lane: v}}"): "a cycle, a.v → a.w → a.v",
-		lanes(chain): "a.v17 is more than 16 steps",
+		lanes(string(chain)): "a.v17 is more than 16 steps",
 
 		lanes("v: {type: value, from: {node: /city, lane: total}}, w: {type: join, from: {node: /a/:y, lane: v}}"): "a join would have no end",
 		lanes("v: {type: map}, w: {type: map, from: {node: /b, lane: v}}") +

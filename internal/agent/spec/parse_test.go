@@ -100,9 +100,9 @@ func TestFeedIsRead(t *testing.T) {
 
 func TestBadFilesAreRefused(t *testing.T) {
 	const one = "{name: a, node: /a, lanes: {v: {type: value}}}"
-	many := "name: a\nnode: /a\nlanes:\n"
+	many := []byte("name: a\nnode: /a\nlanes:\n")
 	for i := range spec.MaxLanes + 1 {
-		many += fmt.Sprintf("  v%d: {type: value}\n", i)
+		many = fmt.Appendf(many, "  v%d: {type: value}\n", i)
 	}
 	for file, want := range map[string]string{
 		"# nothing\n---\n":                       "the file is empty",
@@ -123,7 +123,7 @@ func TestBadFilesAreRefused(t *testing.T) {
 		"node: /a/:1":                            `":1" is not a parameter`,
 		"node: /:a/:a":                           "has :a twice",
 		"node: /" + strings.Repeat("a", 1024):    "1024 bytes at most",
-		many:                                     "256 lanes at most",
+		string(many):                             "256 lanes at most",
 		strings.Repeat(" ", spec.MaxFileBytes+1): "1 MiB at most",
 		"{name: a, node: /a, lanes: {v: {type: map, feed: {topic: t, id: x}}}}":       "has no use, since /a is a single agent",
 		"{name: a, node: /:a/:b, lanes: {v: {type: value, feed: {topic: t}}}}":        `as in "id: {a: PATH, b: PATH}"`,

@@ -78,11 +78,11 @@ func startVisit(t *testing.T, options ...leattest.Option) visit {
 	return v
 }
 
-func (v visit) show(page string, parts ...string) string {
+func (v visit) show(page string, parts ...string) {
 	v.t.Helper()
 	v.Visit("about:blank")
 	v.Visit(v.base + "#" + page)
-	return v.Await(parts...)
+	v.Await(parts...)
 }
 
 func (v visit) enter(selector, text string) {
