@@ -70,7 +70,7 @@ func (n *Node) enterCluster(ctx context.Context, remembered []string) (err error
 func (n *Node) await(ctx context.Context, check func(link.Survey) (waitingFor string, err error)) error {
 	for report := time.Now().Add(firstReport); ; {
 		survey := n.link.Survey()
-		if err := cmp.Or(n.checkVersions(survey), checkEra(survey), n.checkPeers(survey)); err != nil {
+		if err := cmp.Or(n.checkVersions(survey), checkEra(survey), n.checkRivals(survey), n.checkPeers(survey)); err != nil {
 			return err
 		}
 		waitingFor, err := check(survey)

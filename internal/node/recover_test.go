@@ -197,3 +197,45 @@ func TestAnInterruptedRecoveryCanBeRepeatedOrStarted(t *testing.T) {
 	s.Must(err)
 	equal(t, len(drafts), 0)
 }
+
+func TestASecondSurvivorThatWasRecoveredTooRejoinsTheFirst(t *testing.T) {
+	s := newSite(t, both, both, both)
+	s.start(1, 2, 3)
+	s.createTopic(1, "t", 1)
+	s.write(s.user(), "t", "a")
+	s.kill(1, 2, 3)
+	s.Must(s.tryRecover(nil))
+	second, err := node.BeginRecovery(node.Config{DataDir: s.at(2).Config.DataDir})
+	s.Must(err)
+	s.Must(errors.Join(second.Commit(), second.Close()))
+
+	s.start(1)
+	s.start(2)
+	equal(t, s.roll(1), "1@1 votes, 2@2 votes, 3@3 away")
+	s.start(3)
+	equal(t, s.values(s.user(), "t"), "a")
+}
+
+func TestARecoveryDoesNotTakeADamagedLogForAnEmptyOne(t *testing.T) {
+	s := newSite(t, both, onlySPU)
+	s.start(1)
+	s.start(2)
+	c := s.user()
+	s.Must(c.Admin().CreateTopic(s.Ctx, "t", client.Replicas(2), client.MinInSync(1)))
+	s.write(c, "t", "a")
+	s.stop(2)
+	s.write(c, "t", "b")
+	folder := filepath.Join(s.at(1).Config.DataDir, "logs", storage.LogID{Topic: s.topic(1, "t").GetTopic().GetId()}.String())
+	s.stop(1)
+	s.Must(os.Truncate(filepath.Join(folder, "00000000000000000000.log"), 1<<30)) // too much for a torn tail
+
+	s.Must(s.tryRecover(nil))
+	s.start(1)
+	s.start(2)
+	var p *leatv1.Partition
+	s.Until("the recovery has ended", func() bool {
+		p = s.topic(1, "t").GetPartitions()[0]
+		return p.GetRecovery() == nil
+	})
+	equal(t, p.GetLeader(), 0)
+}

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"os"
 	"slices"
 
 	"golang.org/x/sync/errgroup"
@@ -37,10 +38,39 @@ func checkEra(survey link.Survey) (news error) {
 	for address, heard := range survey.Heard {
 		if wire.IsLaterEra(heard.GetClusterId(), latest) {
 			latest = heard.GetClusterId()
-			news = &laterEra{latest, address, append(slices.Clone(heard.GetControllers()), address)}
+			news = eraOf(heard, address)
 		}
 	}
 	return news
+}
+
+func eraOf(heard *leatv1.Introduction, address string) *laterEra {
+	return &laterEra{heard.GetClusterId(), address, append(slices.Clone(heard.GetControllers()), address)}
+}
+
+// checkRivals has a node whose own recovery has served nobody give way to another that is
+// running. Once its controller is open the other may be giving way to it, so it only stops.
+func (n *Node) checkRivals(survey link.Survey) error {
+	f := n.folder
+	if !f.Rejoining {
+		return nil
+	}
+	var rival *laterEra
+	for address, heard := range survey.Heard {
+		if heard.GetClusterId() == f.ClusterID && heard.GetNode().GetFolderId() != f.FolderID {
+			return nil
+		}
+		if heard.GetLeads() && wire.IsRivalEra(heard.GetClusterId(), f.ClusterID) {
+			rival = eraOf(heard, address)
+		}
+	}
+	switch {
+	case rival == nil:
+		return nil
+	case n.controller != nil:
+		return wire.WrongIdentity.Errorf("the cluster has also been recovered from the node at %s: once that is running, start this node again, and it rejoins", rival.heardFrom)
+	}
+	return rival
 }
 
 // enter turns a stopped node's folder into one that rejoins.
@@ -50,7 +80,13 @@ func (l *laterEra) enter(cfg Config) error {
 		return err
 	}
 	cfg.Logger.Warn("the cluster has been recovered, and this node rejoins it", "heard_from", l.heardFrom)
-	return errors.Join(f.enterEra(l.clusterID, l.controllers), f.unlock())
+	if wire.IsRivalEra(l.clusterID, f.ClusterID) { // the files from before both recoveries are set aside already
+		err = os.RemoveAll(f.path(controllerDir))
+	}
+	if err == nil {
+		err = f.enterEra(l.clusterID, l.controllers)
+	}
+	return errors.Join(err, f.unlock())
 }
 
 // inventory says where each log ends. It has the store to itself, as a log can be opened only once.
@@ -66,20 +102,21 @@ func (n *Node) inventory(options storage.Options) (logs []*leatv1.HeldLog, err e
 	opening.SetLimit(logsAtOnce)
 	for i, id := range ids {
 		opening.Go(func() error {
+			held := &leatv1.HeldLog{TopicId: id.Topic, Partition: id.Partition}
+			logs[i] = held
 			log, err := store.OpenLog(id, storage.LogConfig{})
-			if errors.Is(err, storage.ErrCorrupt) {
+			if held.Damaged = errors.Is(err, storage.ErrCorrupt); held.Damaged {
 				n.cfg.Logger.Error("a log is too damaged to count in the recovery", "error", err)
 				return nil
 			}
 			if err == nil {
-				end := log.Offsets().Appended
-				logs[i] = &leatv1.HeldLog{TopicId: id.Topic, Partition: id.Partition, End: end, LastEpoch: log.EpochBefore(end)}
+				held.End = log.Offsets().Appended
+				held.LastEpoch = log.EpochBefore(held.End)
 			}
 			return err
 		})
 	}
-	err = opening.Wait()
-	return slices.DeleteFunc(logs, func(log *leatv1.HeldLog) bool { return log == nil }), err
+	return logs, opening.Wait()
 }
 
 // reportLogs tells a recovered cluster what the node holds, since its metadata may not know.

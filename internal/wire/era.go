@@ -30,3 +30,9 @@ func FirstEra(clusterID string) string {
 
 // Recoveries returns how often a cluster has been recovered.
 func Recoveries(clusterID string) int { return strings.Count(clusterID, eraSeparator) }
+
+// IsRivalEra reports whether one cluster came of another recovery of what a second was recovered from.
+func IsRivalEra(clusterID, of string) bool {
+	recovered := of[:max(strings.LastIndex(of, eraSeparator), 0)]
+	return IsLaterEra(clusterID, recovered) && !IsSameOrLaterEra(clusterID, of)
+}

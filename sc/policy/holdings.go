@@ -41,10 +41,7 @@ func ReportLogs(txn *store.Txn, req *leatv1.ReportLogsRequest) (rest, unused []*
 		case !known:
 			return e.adopt(id, rest), nil, false, nil
 		case p.GetRecovery() != nil:
-			e.edit(p, func(d *draft) {
-				d.dropCopies(id)
-				d.Recovery.Copies = append(d.Recovery.Copies, &leatv1.Copy{NodeId: id, End: log.GetEnd(), LastEpoch: log.GetLastEpoch()})
-			})
+			e.edit(p, func(d *draft) { d.noteCopy(id, log) })
 		case !slices.Contains(holders(p), id) && log.GetEnd() > 0:
 			unused = append(unused, log)
 		}
@@ -92,6 +89,16 @@ func adoptedName(r store.Reader, id uint64) string {
 		if _, taken := topics.Get(r, name); !taken {
 			return name
 		}
+	}
+}
+
+// noteCopy takes a damaged log out of the in-sync set, where it would vouch for any other.
+func (d *draft) noteCopy(node int32, log *leatv1.HeldLog) {
+	d.dropCopies(node)
+	if log.GetDamaged() {
+		d.InSync = without(d.InSync, node)
+	} else {
+		d.Recovery.Copies = append(d.Recovery.Copies, &leatv1.Copy{NodeId: node, End: log.GetEnd(), LastEpoch: log.GetLastEpoch()})
 	}
 }
 

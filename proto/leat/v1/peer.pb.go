@@ -482,7 +482,9 @@ type HeldLog struct {
 	Partition int32                  `protobuf:"varint,2,opt,name=partition,proto3" json:"partition,omitempty"`
 	End       int64                  `protobuf:"varint,3,opt,name=end,proto3" json:"end,omitempty"`
 	// The leader epoch of the last record, or -1.
-	LastEpoch     int32 `protobuf:"varint,4,opt,name=last_epoch,json=lastEpoch,proto3" json:"last_epoch,omitempty"`
+	LastEpoch int32 `protobuf:"varint,4,opt,name=last_epoch,json=lastEpoch,proto3" json:"last_epoch,omitempty"`
+	// It cannot be opened, so where it ends is not known.
+	Damaged       bool `protobuf:"varint,5,opt,name=damaged,proto3" json:"damaged,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -543,6 +545,13 @@ func (x *HeldLog) GetLastEpoch() int32 {
 		return x.LastEpoch
 	}
 	return 0
+}
+
+func (x *HeldLog) GetDamaged() bool {
+	if x != nil {
+		return x.Damaged
+	}
+	return false
 }
 
 type ReportLogsResponse struct {
@@ -1366,13 +1375,14 @@ const file_leat_v1_peer_proto_rawDesc = "" +
 	"\anode_id\x18\x01 \x01(\x05R\x06nodeId\x12 \n" +
 	"\vincarnation\x18\x02 \x01(\x03R\vincarnation\x12$\n" +
 	"\x04logs\x18\x03 \x03(\v2\x10.leat.v1.HeldLogR\x04logs\x12\x12\n" +
-	"\x04last\x18\x04 \x01(\bR\x04last\"s\n" +
+	"\x04last\x18\x04 \x01(\bR\x04last\"\x8d\x01\n" +
 	"\aHeldLog\x12\x19\n" +
 	"\btopic_id\x18\x01 \x01(\x06R\atopicId\x12\x1c\n" +
 	"\tpartition\x18\x02 \x01(\x05R\tpartition\x12\x10\n" +
 	"\x03end\x18\x03 \x01(\x03R\x03end\x12\x1d\n" +
 	"\n" +
-	"last_epoch\x18\x04 \x01(\x05R\tlastEpoch\">\n" +
+	"last_epoch\x18\x04 \x01(\x05R\tlastEpoch\x12\x18\n" +
+	"\adamaged\x18\x05 \x01(\bR\adamaged\">\n" +
 	"\x12ReportLogsResponse\x12(\n" +
 	"\x06unused\x18\x01 \x03(\v2\x10.leat.v1.HeldLogR\x06unused\"2\n" +
 	"\x17WatchAssignmentsRequest\x12\x17\n" +
