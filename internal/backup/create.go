@@ -49,10 +49,14 @@ func Create(ctx context.Context, c *client.Client, dir string, progress io.Write
 	if _, err := c.Admin().Secrets(ctx); err != nil {
 		return nil, err
 	}
+	before, err := c.Admin().TopicStates(ctx)
+	if err != nil {
+		return nil, err
+	}
 	if err := makeFolder(dir); err != nil {
 		return nil, err
 	}
-	if err := b.fill(ctx, m); err != nil {
+	if err := b.fill(ctx, m, before); err != nil {
 		return nil, fmt.Errorf("%w; the backup is incomplete, so remove %s", err, dir)
 	}
 	return m, nil
@@ -60,7 +64,7 @@ func Create(ctx context.Context, c *client.Client, dir string, progress io.Write
 
 // fill copies each thing before whatever it points into: positions, then the topics that
 // hold feeds' places, then the others, and last the metadata, with the records' schemas.
-func (b *creation) fill(ctx context.Context, m *Manifest) (err error) {
+func (b *creation) fill(ctx context.Context, m *Manifest, before []client.TopicState) (err error) {
 	if m.Positions, _, err = b.saveResources(ctx, positionsName, true); err != nil {
 		return err
 	}
@@ -84,6 +88,7 @@ func (b *creation) fill(ctx context.Context, m *Manifest) (err error) {
 	slices.SortFunc(m.Logs, func(a, b Log) int {
 		return cmp.Or(cmp.Compare(a.Topic, b.Topic), cmp.Compare(a.Partition, b.Partition))
 	})
+	m.countMissed(before)
 	return seal(b.dir, m)
 }
 

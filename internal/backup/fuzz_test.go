@@ -12,8 +12,9 @@ import (
 // FuzzVerify gives files checksums that match, so that what lies behind those is reached.
 func FuzzVerify(f *testing.F) {
 	f.Add([]byte(batch.Empty(0, 3, 1)), []byte("\x07\x0a\x05topic"), int64(3))
+	dir := f.TempDir() // a process tries one input at a time
 	f.Fuzz(func(t *testing.T, batches, resources []byte, end int64) {
-		b := &Backup{&Manifest{Logs: []Log{{End: end}}}, t.TempDir()}
+		b := &Backup{&Manifest{Logs: []Log{{End: end}}}, dir}
 		write := func(name string, contents *Contents, data []byte) {
 			_, _ = contents.Write(data)
 			if err := os.WriteFile(filepath.Join(b.dir, name), data, 0o600); err != nil {

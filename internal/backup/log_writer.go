@@ -18,8 +18,11 @@ type logWriter struct {
 	failure error // the writer's own, which is not to be taken for the cluster's
 }
 
+// take writes nothing after a failure, which the caller tries again if it came with a timeout.
 func (w *logWriter) take(part *leatv1.ExportLogResponse, batches []byte) error {
-	w.failure = w.write(part, batches)
+	if w.failure == nil {
+		w.failure = w.write(part, batches)
+	}
 	return w.failure
 }
 

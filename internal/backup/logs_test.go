@@ -5,10 +5,12 @@ import (
 	"errors"
 	"io"
 	"slices"
+	"syscall"
 	"testing"
 	"time"
 
 	"github.com/leatstream/leat/client"
+	"github.com/leatstream/leat/internal/backup"
 	"github.com/leatstream/leat/internal/nodetest"
 	"github.com/leatstream/leat/storage"
 )
@@ -108,7 +110,9 @@ func TestACopyThatIsPassedByTheStartBeginsAgainThere(t *testing.T) {
 	from, to := newSite(t, 1), newSite(t, 1)
 	from.create("t")
 	from.produce("t", append(bulk(), keyed("a=1", "b=2")...))
-	to.restore(from.backUpDuring(func() { from.Must(from.admin.Truncate(from.Ctx, "t", int64(len(bulk()))+1)) }))
+	from.Must(from.admin.Truncate(from.Ctx, "t", 2))
+	notes := to.restore(from.backUpDuring(func() { from.Must(from.admin.Truncate(from.Ctx, "t", int64(len(bulk()))+1)) }))
+	same(t, "notes", notes, []string{"the backup lacks the oldest records that retention or a truncation removed while it was taken: 27 offsets of t/0"})
 	same(t, "records", to.read("t"), from.read("t"))
 	same(t, "bounds", to.bounds("t"), from.bounds("t"))
 }
@@ -150,6 +154,7 @@ func TestBothGoOnInTheMiddleOfALogWhoseLeaderDies(t *testing.T) {
 		_, err := restore(to.Ctx, to.user, dir, progress)
 		return err
 	}, killLeader(to)))
+	to.awaitRemoval("t", int64(len(bulk()))+2) // the copy's second leader may still have had that tombstone
 	same(t, "records", to.read("t"), want)
 }
 
@@ -194,4 +199,31 @@ func TestAnInterruptedRestoreServesNobodyAndCanBeRunAgain(t *testing.T) {
 	same(t, "records", to.read("t"), from.read("t"))
 	_, err = restore(to.Ctx, to.user, dir, io.Discard)
 	wantError(t, err, "not empty")
+}
+
+// A failingDisk fails once, after a stall.
+type failingDisk struct {
+	stall  <-chan struct{}
+	failed bool
+}
+
+func (d *failingDisk) Write(data []byte) (int, error) {
+	if d.failed {
+		return len(data), nil
+	}
+	<-d.stall
+	d.failed = true
+	return 0, syscall.ENOSPC
+}
+
+func TestAWriteThatFailsAfterTheTimeoutIsNotTakenForTheClusters(t *testing.T) {
+	t.Parallel()
+	from := newSite(t, 1)
+	from.create("t")
+	from.produce("t", bulk())
+	const timeout = 2 * time.Second
+	outlasted, cancel := context.WithTimeout(from.Ctx, timeout+time.Second)
+	defer cancel()
+	_, err := backup.Create(from.Ctx, from.Client(client.Timeout(timeout)), t.TempDir(), &failingDisk{stall: outlasted.Done()})
+	nodetest.WantError(t, err, syscall.ENOSPC, "incomplete")
 }

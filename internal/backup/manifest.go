@@ -64,6 +64,8 @@ type Log struct {
 	Dropped   int64  `json:"dropped,omitempty"`
 	Clean     int64  `json:"clean,omitempty"`
 	Reach     int64  `json:"reach,omitempty"`
+	// Missed is how many offsets the partition had when the backup began, and no longer when it was copied.
+	Missed int64 `json:"missed,omitempty"`
 	Contents
 }
 

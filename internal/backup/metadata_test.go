@@ -76,25 +76,41 @@ func TestStateTopicsAreCopiedBeforeTheTopicsThatFeedThem(t *testing.T) {
 	same(t, "the definition's topic", definitions[0].Topic, "z")
 }
 
+func (s *site) bookmarkAfter(pair string) string {
+	s.t.Helper()
+	s.produce("t", keyed(pair))
+	consumer, err := s.user.Consumer(s.Ctx, "t", client.FromBeginning(), client.StopAtEnd(), client.Bookmarks())
+	s.Must(err)
+	defer consumer.Close()
+	for _, err := range consumer.Records(s.Ctx) {
+		s.Must(err)
+	}
+	return string(consumer.AppendBookmark(nil))
+}
+
+func TestTwoRestoresOfOneBackupRefuseEachOthersPositions(t *testing.T) {
+	t.Parallel()
+	from, first, second := newSite(t, 1), newSite(t, 1), newSite(t, 1)
+	from.create("t")
+	from.produce("t", keyed("a=1"))
+	dir := from.backUp()
+	first.restore(dir)
+	second.restore(dir)
+	for other, bookmark := range map[*site]string{second: first.bookmarkAfter("b=2"), first: second.bookmarkAfter("c=3")} {
+		_, err := other.tryRead("t", client.FromBookmark(bookmark))
+		nodetest.WantError(t, err, client.ErrDiverged)
+	}
+}
+
 func TestAPositionIsTakenOnlyIfItIsFromBeforeTheBackup(t *testing.T) {
 	t.Parallel()
 	from, to := newSite(t, 1), newSite(t, 1)
 	from.create("t")
-	bookmarkAfter := func(pair string) string {
-		from.produce("t", keyed(pair))
-		consumer, err := from.user.Consumer(from.Ctx, "t", client.FromBeginning(), client.StopAtEnd(), client.Bookmarks())
-		from.Must(err)
-		defer consumer.Close()
-		for _, err := range consumer.Records(from.Ctx) {
-			from.Must(err)
-		}
-		return string(consumer.AppendBookmark(nil))
-	}
-	before := bookmarkAfter("a=1")
+	before := from.bookmarkAfter("a=1")
 	dir := from.backUp()
 	from.Stop(1) // for the next epoch
 	from.Start(1)
-	after := bookmarkAfter("b=2")
+	after := from.bookmarkAfter("b=2")
 
 	to.restore(dir)
 	to.produce("t", keyed("c=3", "d=4"))
@@ -248,4 +264,24 @@ func TestTheTokensOfBothClustersWorkAfterwards(t *testing.T) {
 	g.Must(to.Client().Admin().CreateTopic(g.Ctx, "a"))
 	g.Must(as(to, from.Token()).Admin().CreateTopic(g.Ctx, "b"))
 	nodetest.WantError(t, as(to, reader).Admin().CreateTopic(g.Ctx, "c"), client.ErrDenied)
+}
+
+// Run at once, a file source would write every line of its files a second time.
+func TestASourceThatKeepsItsPlaceOnItsNodeWaitsForAnUpdate(t *testing.T) {
+	t.Parallel()
+	var first, second sink
+	from, to := newSite(t, 1, first.equip), newSite(t, 1, second.equip)
+	from.create("t")
+	specs := []client.TaskSpec{{Kind: "sink", Name: "free", Sticky: true}, {Kind: "sink", Name: "pinned", Sticky: true, Node: 1, Read: []string{"t"}, Write: []string{"t"}}}
+	for _, spec := range specs {
+		from.Must(from.admin.CreateTask(from.Ctx, spec))
+	}
+	wantError(t, fmt.Errorf("%s", to.restore(from.backUp())), `sink "free" waits, as its place`, `sink "pinned" waits`)
+	for _, spec := range specs {
+		waiting, err := to.admin.Task(to.Ctx, "sink", spec.Name)
+		to.Must(err)
+		same(t, "its state and node", []any{waiting.State, waiting.Node}, []any{client.TaskWaiting, 0})
+		to.Must(to.admin.UpdateTask(to.Ctx, spec))
+		to.awaitTask(spec.Name, func(task client.Task) bool { return task.Generation > 0 })
+	}
 }

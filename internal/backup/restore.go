@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"io"
+	"math/rand/v2"
 
 	"golang.org/x/sync/errgroup"
 	"google.golang.org/protobuf/proto"
@@ -16,6 +17,8 @@ const (
 	// epochLeap keeps the restored cluster's epochs apart from those that the original went
 	// on to have, so that a position from after the backup is refused.
 	epochLeap = 1 << 12
+	// epochSpread does the same, by chance, for the clusters that are restored from one backup.
+	epochSpread = 1 << 20
 	// A request ends with the resource that brings it to either of these.
 	requestBytes     = 256 << 10
 	requestResources = 1024
@@ -37,7 +40,8 @@ func (v *Verified) Restore(ctx context.Context, c *client.Client, progress io.Wr
 	for _, l := range r.Logs {
 		epoch = max(epoch, l.Epoch)
 	}
-	begun, err := r.cluster.BeginRestore(ctx, &leatv1.BeginRestoreRequest{BackupId: r.ID, Kinds: v.kinds, LeaderEpoch: epoch + epochLeap})
+	epoch += epochLeap + rand.Int32N(epochSpread)
+	begun, err := r.cluster.BeginRestore(ctx, &leatv1.BeginRestoreRequest{BackupId: r.ID, Kinds: v.kinds, LeaderEpoch: epoch})
 	if err != nil {
 		return nil, err
 	}
@@ -51,7 +55,10 @@ func (v *Verified) Restore(ctx context.Context, c *client.Client, progress io.Wr
 	if err != nil {
 		return nil, fmt.Errorf("%w; the restore is incomplete, and running it again goes on from here", err)
 	}
-	return finished.GetNotes(), nil
+	if notes = finished.GetNotes(); r.Warning() != "" {
+		notes = append(notes, r.Warning())
+	}
+	return notes, nil
 }
 
 func (r restoration) fill(ctx context.Context) error {

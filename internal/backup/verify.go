@@ -14,7 +14,7 @@ import (
 	"golang.org/x/sync/errgroup"
 )
 
-// maxNamed is how many damaged files an error names.
+// maxNamed is how many files or partitions a message names.
 const maxNamed = 5
 
 var errChecksum = errors.New("it does not match its checksum")
@@ -119,12 +119,12 @@ func (v *Verified) readResources(name string, seen io.Writer) error {
 	return nil
 }
 
-func list(faults []error) string {
+func list[T any](all []T) string {
 	var named []string
-	for _, fault := range faults[:min(len(faults), maxNamed)] {
-		named = append(named, fault.Error())
+	for _, each := range all[:min(len(all), maxNamed)] {
+		named = append(named, fmt.Sprint(each))
 	}
-	if more := len(faults) - len(named); more > 0 {
+	if more := len(all) - len(named); more > 0 {
 		named = append(named, fmt.Sprintf("and %d more", more))
 	}
 	return strings.Join(named, ", ")

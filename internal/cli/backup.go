@@ -37,6 +37,9 @@ was acknowledged before it began. It is not encrypted, so only you may read the 
 				return err
 			}
 			a.say("backed up %s to %s", describeBackup(made), args[0])
+			if warning := made.Warning(); warning != "" {
+				a.say("warning: %s", warning)
+			}
 			return nil
 		},
 	}

@@ -27,8 +27,7 @@ type editor struct {
 	txn           *store.Txn
 	loads, stored tally
 	configs       map[uint64]*leatv1.TopicConfig
-	spent         int   // bytes of the raft entry, or somewhat more
-	priorEpoch    int32 // new partitions' leader epochs begin above it
+	spent         int // bytes of the raft entry, or somewhat more
 }
 
 func newEditor(txn *store.Txn) *editor {

@@ -27,6 +27,10 @@ func firstEpoch(r store.Reader) int32 {
 	return int32(first.GetValue())
 }
 
+func raiseFirstEpoch(txn *store.Txn, epoch int32) {
+	counters.Put(txn, firstEpochs, wrapperspb.UInt64(uint64(max(epoch, firstEpoch(txn)))))
+}
+
 // Recover makes metadata that may be out of date safe to go on from. Every node then has
 // to rejoin, and no partition has a leader until each has done so or has been given up.
 func Recover(state *store.State) error {
@@ -67,7 +71,7 @@ func Recover(state *store.State) error {
 }
 
 func leapCounters(txn *store.Txn, epoch int32) {
-	counters.Put(txn, firstEpochs, wrapperspb.UInt64(uint64(epoch)))
+	raiseFirstEpoch(txn, epoch)
 	for _, name := range []string{string(tasks), string(taskSpecs), string(tokens), string(definitions)} {
 		count, _ := counters.Get(txn, name)
 		counters.Put(txn, name, wrapperspb.UInt64(count.GetValue()+longLeap))

@@ -59,7 +59,8 @@ func BeginRestore(txn *store.Txn, req *leatv1.BeginRestoreRequest) (filled bool,
 	if err := checkEmpty(txn); err != nil {
 		return false, err
 	}
-	restores.Put(txn, "", &scv1.Restore{BackupId: req.GetBackupId(), LeaderEpoch: req.GetLeaderEpoch(), Phase: filling})
+	raiseFirstEpoch(txn, req.GetLeaderEpoch())
+	restores.Put(txn, "", &scv1.Restore{BackupId: req.GetBackupId(), Phase: filling})
 	return false, nil
 }
 
@@ -142,6 +143,9 @@ func RestoreNotes(r store.Reader) (notes []string) {
 	}
 	all := readRoster(r)
 	for _, spec := range taskSpecs.List(r, "") {
+		if task, _ := tasks.Get(r, taskName(spec)); task.GetHome() == leftBehind && task.GetEnding() == nil {
+			notes = append(notes, fmt.Sprintf("%s %q waits, as %s", spec.GetKind(), spec.GetName(), whileLeftBehind))
+		}
 		if node := spec.GetNodeId(); node != 0 && !all.hasData(node) {
 			notes = append(notes, fmt.Sprintf("%s %q is pinned to node %d, which this cluster lacks: update it to run it elsewhere", spec.GetKind(), spec.GetName(), node))
 		}

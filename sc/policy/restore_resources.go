@@ -1,7 +1,6 @@
 package policy
 
 import (
-	"fmt"
 	"slices"
 	"strings"
 
@@ -13,6 +12,12 @@ import (
 	scv1 "github.com/leatstream/leat/sc/proto/leat/sc/v1"
 	"github.com/leatstream/leat/sc/store"
 )
+
+// leftBehind is the home of a restored source that keeps its place on its node. Without that
+// it would repeat its records, so it waits for an update, as when its node is lost.
+const leftBehind = -1
+
+const whileLeftBehind = "its place is on a node of the cluster that was backed up: update it to have it read its files from their beginning"
 
 // A restorer puts saved resources of one kind in a transaction.
 type restorer struct {
@@ -45,7 +50,6 @@ func RestoreResources(txn *store.Txn, backupID string, saved []*leatv1.SavedReso
 	}
 	r := &restorer{newEditor(txn), proto.CloneOf(state), draw}
 	defer r.close()
-	r.priorEpoch = state.GetLeaderEpoch()
 	// Later kinds read the earlier, and a transaction does not read its own writes.
 	for rest = saved; len(rest) > 0 && rest[0].GetKind() == s.name; rest = rest[1:] {
 		cost := entryCost(rest[0])
@@ -89,11 +93,7 @@ func (r *restorer) token(name string, token *leatv1.Token) error {
 	if holdsHash(Tokens(r.txn), token.GetSha256()) {
 		return nil
 	}
-	for n := 2; hasToken(r.txn, token.GetName()); n++ {
-		suffix := fmt.Sprintf("-%d", n)
-		token.Name = name[:min(len(name), MaxNameLength-len(suffix))] + suffix
-	}
-	if token.GetName() != name {
+	if token.Name = freeTokenName(r.txn, name); token.GetName() != name {
 		proto.Merge(r.state, &scv1.Restore{RenamedTokens: map[string]string{name: token.GetName()}})
 	}
 	putToken(r.txn, token)
@@ -127,8 +127,16 @@ func (r *restorer) topic(name string, topic *leatv1.Topic) error {
 
 func (r *restorer) task(name string, task *scv1.Task) error {
 	_, task.Key = r.draw()
+	if spec, _ := taskSpecs.Get(r.txn, name); spec.GetSticky() && isSource(spec) {
+		task.Home = leftBehind
+	}
 	tasks.Put(r.txn, name, task)
 	return nil
+}
+
+// isSource allows for one that looks back at what it has written.
+func isSource(spec *leatv1.TaskSpec) bool {
+	return !slices.ContainsFunc(spec.GetRead(), func(topic string) bool { return !slices.Contains(spec.GetWrite(), topic) })
 }
 
 // progress is not for a namesake that was created during the backup.

@@ -122,6 +122,9 @@ func (p *planner) tend(task *scv1.Task) {
 // only if it must, or if that is draining and another node is not.
 func (p *planner) choose(task *scv1.Task) (node int32, obstacle string) {
 	spec, home := p.specs[taskName(task)], task.GetHome()
+	if home == leftBehind {
+		return 0, whileLeftBehind
+	}
 	candidates, lack := keep(p.ids, p.online), "no online node has "
 	if only := spec.GetNodeId(); only != 0 || spec.GetSticky() && home != 0 {
 		tie := fmt.Sprintf("it is pinned to node %d, which ", only)

@@ -39,7 +39,7 @@ func DescribeTask(r store.Reader, ref TaskRef, reported Reported) (*leatv1.Task,
 // describe tells nothing of an assignment that an update has outdated.
 func (p *planner) describe(task *scv1.Task, reported Reported) *leatv1.Task {
 	status := &leatv1.TaskStatus{State: leatv1.TaskState_TASK_STATE_STARTING}
-	described := &leatv1.Task{Spec: p.specs[taskName(task)], Id: task.GetId(), CreatedUnixMs: task.GetCreatedUnixMs(), NodeId: task.GetHome(), Status: status}
+	described := &leatv1.Task{Spec: p.specs[taskName(task)], Id: task.GetId(), CreatedUnixMs: task.GetCreatedUnixMs(), NodeId: max(task.GetHome(), 0), Status: status}
 	a := task.GetAssignment()
 	if max(a.GetVersion(), task.GetEnding().GetVersion()) != p.version(task) { // a restored ending has no assignment
 		if _, obstacle := p.choose(task); obstacle != "" {

@@ -126,11 +126,17 @@ func AdoptAdmin(txn *store.Txn, hash string, nowMs int64) {
 	if holdsHash(Tokens(txn), hash) {
 		return
 	}
-	name := firstAdmin
-	for n := 2; hasToken(txn, name); n++ {
-		name = fmt.Sprintf("%s-%d", firstAdmin, n)
+	putToken(txn, &leatv1.Token{Name: freeTokenName(txn, firstAdmin), Sha256: hash, CreatedUnixMs: nowMs, Rights: &leatv1.Rights{Admin: true}})
+}
+
+// freeTokenName gives a name that is taken a number.
+func freeTokenName(r store.Reader, wanted string) string {
+	name := wanted
+	for n := 2; hasToken(r, name); n++ {
+		suffix := fmt.Sprintf("-%d", n)
+		name = wanted[:min(len(wanted), MaxNameLength-len(suffix))] + suffix
 	}
-	putToken(txn, &leatv1.Token{Name: name, Sha256: hash, CreatedUnixMs: nowMs, Rights: &leatv1.Rights{Admin: true}})
+	return name
 }
 
 func hasToken(r store.Reader, name string) bool {

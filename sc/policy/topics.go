@@ -87,7 +87,7 @@ func (e *editor) createTopic(req *leatv1.CreateTopicRequest, id uint64, owner st
 // createPartitions makes a topic's partitions from an index on.
 func (e *editor) createPartitions(topic *leatv1.Topic, first int, placed [][]int32) {
 	e.configs[topic.GetId()] = topic.GetConfig()
-	epoch := max(e.priorEpoch, firstEpoch(e.txn)) // a recovery may have left logs of these partitions behind
+	epoch := firstEpoch(e.txn) // above those of any logs from a backup, or from before a recovery
 	// Those whose preferred leader is away come last, and even out the others' lead.
 	for _, online := range []bool{true, false} {
 		for i, replicas := range placed {

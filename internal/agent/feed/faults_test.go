@@ -2,6 +2,7 @@ package feed_test
 
 import (
 	"fmt"
+	"io"
 	"log/slog"
 	"slices"
 	"strings"
@@ -10,6 +11,7 @@ import (
 
 	"github.com/leatstream/leat/client"
 	"github.com/leatstream/leat/internal/agent/feed"
+	"github.com/leatstream/leat/internal/backup"
 	"github.com/leatstream/leat/internal/nodetest"
 	"github.com/leatstream/leat/internal/task"
 )
@@ -131,4 +133,28 @@ func TestAFeedWritesAgainWhatItsStateTopicHasLost(t *testing.T) {
 			r.Until("the lost write is back", func() bool { return slices.Contains(r.read("agent.u"), "/u/a l=1") })
 		})
 	}
+}
+
+func TestARestoredFeedGoesOnFromItsPlace(t *testing.T) {
+	t.Parallel()
+	from, to, dir := startRig(t, 1), startRig(t, 1), t.TempDir()
+	from.create("/u/:id", plainLane)
+	from.produce("a=1")
+	from.awaitWrites(1)
+	from.restart(false) // for a later generation and epoch
+	from.produce("a=2")
+	from.awaitWrites(2)
+	from.restart(true)
+	from.produce("a=3")
+	_, err := backup.Create(from.Ctx, from.user, dir, io.Discard)
+	from.Must(err)
+
+	saved, err := backup.Open(dir)
+	to.Must(err)
+	verified, err := saved.Verify(to.Ctx, io.Discard)
+	to.Must(err)
+	_, err = verified.Restore(to.Ctx, to.user, io.Discard)
+	to.Must(err)
+	to.produce("a=4")
+	to.wantWrites("/u/a l=1", "/u/a l=2", "/u/a l=3", "/u/a l=4")
 }

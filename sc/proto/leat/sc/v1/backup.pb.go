@@ -79,9 +79,7 @@ func (RestorePhase) EnumDescriptor() ([]byte, []int) {
 type Restore struct {
 	state    protoimpl.MessageState `protogen:"open.v1"`
 	BackupId string                 `protobuf:"bytes,1,opt,name=backup_id,json=backupId,proto3" json:"backup_id,omitempty"`
-	// The restored partitions' leader epochs begin above this.
-	LeaderEpoch int32        `protobuf:"varint,2,opt,name=leader_epoch,json=leaderEpoch,proto3" json:"leader_epoch,omitempty"`
-	Phase       RestorePhase `protobuf:"varint,3,opt,name=phase,proto3,enum=leat.sc.v1.RestorePhase" json:"phase,omitempty"`
+	Phase    RestorePhase           `protobuf:"varint,3,opt,name=phase,proto3,enum=leat.sc.v1.RestorePhase" json:"phase,omitempty"`
 	// How many topics got fewer replicas than they had, and how many those have.
 	ShrunkTopics int64 `protobuf:"varint,4,opt,name=shrunk_topics,json=shrunkTopics,proto3" json:"shrunk_topics,omitempty"`
 	ShrunkTo     int32 `protobuf:"varint,5,opt,name=shrunk_to,json=shrunkTo,proto3" json:"shrunk_to,omitempty"`
@@ -126,13 +124,6 @@ func (x *Restore) GetBackupId() string {
 		return x.BackupId
 	}
 	return ""
-}
-
-func (x *Restore) GetLeaderEpoch() int32 {
-	if x != nil {
-		return x.LeaderEpoch
-	}
-	return 0
 }
 
 func (x *Restore) GetPhase() RestorePhase {
@@ -230,17 +221,16 @@ var File_leat_sc_v1_backup_proto protoreflect.FileDescriptor
 const file_leat_sc_v1_backup_proto_rawDesc = "" +
 	"\n" +
 	"\x17leat/sc/v1/backup.proto\x12\n" +
-	"leat.sc.v1\x1a\x16leat/sc/v1/tasks.proto\"\xcc\x02\n" +
+	"leat.sc.v1\x1a\x16leat/sc/v1/tasks.proto\"\xbd\x02\n" +
 	"\aRestore\x12\x1b\n" +
-	"\tbackup_id\x18\x01 \x01(\tR\bbackupId\x12!\n" +
-	"\fleader_epoch\x18\x02 \x01(\x05R\vleaderEpoch\x12.\n" +
+	"\tbackup_id\x18\x01 \x01(\tR\bbackupId\x12.\n" +
 	"\x05phase\x18\x03 \x01(\x0e2\x18.leat.sc.v1.RestorePhaseR\x05phase\x12#\n" +
 	"\rshrunk_topics\x18\x04 \x01(\x03R\fshrunkTopics\x12\x1b\n" +
 	"\tshrunk_to\x18\x05 \x01(\x05R\bshrunkTo\x12M\n" +
 	"\x0erenamed_tokens\x18\x06 \x03(\v2&.leat.sc.v1.Restore.RenamedTokensEntryR\rrenamedTokens\x1a@\n" +
 	"\x12RenamedTokensEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
-	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"x\n" +
+	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01J\x04\b\x02\x10\x03R\fleader_epoch\"x\n" +
 	"\fTaskProgress\x12\x17\n" +
 	"\atask_id\x18\x01 \x01(\x06R\x06taskId\x12\x19\n" +
 	"\x05place\x18\x02 \x01(\fH\x00R\x05place\x88\x01\x01\x12*\n" +
