@@ -35,11 +35,16 @@ func createFile(dir, name string) (*file, error) {
 }
 
 func (f *file) Write(data []byte) (int, error) {
-	if f.unsynced >= syncEvery && f.syncing.TryGo(f.os.Sync) {
+	if f.unsynced >= syncEvery && f.syncing.TryGo(f.sync) {
 		f.unsynced = 0
 	}
 	f.unsynced += len(data)
 	return io.MultiWriter(f.os, &f.contents).Write(data)
+}
+
+func (f *file) sync() error {
+	defer uncache(f.os)
+	return f.os.Sync()
 }
 
 // empty discards what has been written.
@@ -52,7 +57,7 @@ func (f *file) empty() error {
 func (f *file) finish(failure error) error {
 	err := cmp.Or(failure, f.syncing.Wait())
 	if err == nil {
-		err = f.os.Sync()
+		err = f.sync()
 	}
 	return cmp.Or(err, f.os.Close())
 }
