@@ -87,3 +87,16 @@ func TestARestoreWaitsUntilDeletedTopicsAreGone(t *testing.T) {
 	_, err := w.beginRestore()
 	wantRefusal(t, err, wire.Unavailable, "yet to remove its deleted topics")
 }
+
+// The gateway lets such calls through until the beginning of the restore is committed.
+func TestARestoreKeepsOutWhatWasUnderWayAsItBegan(t *testing.T) {
+	w := newWorld(t, 1)
+	req := &leatv1.RegisterSchemaRequest{Subject: "s", Schema: &leatv1.Schema{Text: `"int"`}}
+	registration := policy.NewRegistration(t.Context(), w.View(), req)
+	_, err := w.beginRestore()
+	must(t, err)
+	_, err = policy.RegisterSchema(w.View().Begin(), registration)
+	wantRefusal(t, err, wire.Unavailable, "being restored")
+	_, err = w.create(&leatv1.CreateTopicRequest{Name: "t"})
+	wantRefusal(t, err, wire.Unavailable, "being restored")
+}

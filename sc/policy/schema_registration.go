@@ -53,6 +53,9 @@ func RegisterSchema(txn *store.Txn, g *Registration) (*leatv1.SchemaVersion, err
 		if g.refusal != nil {
 			return nil, g.refusal
 		}
+		if Restoring(txn) { // it began after the call did, and may need the ID
+			return nil, ErrRestoring
+		}
 		id := g.version.GetSchemaId()
 		schemaVersions.Put(txn, nameOfVersion(g.version), g.version)
 		schemaUses.Put(txn, schemaName(id)+nameOfVersion(g.version), new(emptypb.Empty))

@@ -57,6 +57,9 @@ func CreateTopic(txn *store.Txn, req *leatv1.CreateTopicRequest, id uint64) (*le
 
 func (e *editor) createTopic(req *leatv1.CreateTopicRequest, id uint64, owner string) (*leatv1.Topic, error) {
 	txn, name := e.txn, req.GetName()
+	if Restoring(txn) { // it began after the call did, and may need the name
+		return nil, ErrRestoring
+	}
 	if _, exists := topics.Get(txn, name); exists {
 		return nil, wire.TopicExists.Errorf("topic %q already exists", name)
 	}
