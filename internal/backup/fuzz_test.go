@@ -17,7 +17,9 @@ func FuzzVerify(f *testing.F) {
 		b := &Backup{&Manifest{Logs: []Log{{End: end}}}, dir}
 		write := func(name string, contents *Contents, data []byte) {
 			_, _ = contents.Write(data)
-			if err := os.WriteFile(filepath.Join(b.dir, name), data, 0o600); err != nil {
+			path := filepath.Join(dir, name)
+			_ = os.Remove(path) // a file that is overwritten waits for the disk
+			if err := os.WriteFile(path, data, 0o600); err != nil {
 				t.Fatal(err)
 			}
 		}

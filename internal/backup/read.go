@@ -69,6 +69,8 @@ func readChunk(from *io.SectionReader, buffer []byte) ([]byte, error) {
 	size, err := batch.Size(buffer)
 	if err != nil {
 		return nil, err
+	} else if int64(size) > from.Size() {
+		return nil, io.ErrUnexpectedEOF
 	}
 	large := make([]byte, size)
 	_, err = io.ReadFull(from, large)
