@@ -18,14 +18,14 @@ demo: build ## the main job, on a cluster of its own
 	PATH="$(CURDIR)/bin:$$PATH" bash examples/demo.sh
 
 test: ## needs only Go and a C compiler; RACE=1 adds the race detector
-	go test -p $(PACKAGES) $(if $(RACE),-race) ./...
+	go test -vet off -p $(PACKAGES) $(if $(RACE),-race) ./...
 
 soak: ## the long fault tests: simulated, mutated and on real nodes
 	go test -tags soak -count 1 -p 1 -timeout 2h -v -run '^TestSoak' $$(grep -rl '^//go:build.*soak' --include='*_test.go' . | xargs dirname | sort -u)
 
 interop: ## the tests that need other languages, real servers, a browser or outside sample data
-	go test -p $(PACKAGES) -tags interop -run '^TestInterop' $$(grep -rl '^//go:build.*interop' --include='*_test.go' --exclude-dir=bench . | xargs dirname | sort -u)
-	cd bench && go test -tags interop ./...
+	go test -vet off -p $(PACKAGES) -tags interop -run '^TestInterop' $$(grep -rl '^//go:build.*interop' --include='*_test.go' --exclude-dir=bench . | xargs dirname | sort -u)
+	cd bench && go test -vet off -tags interop ./...
 
 lint: proto-breaking
 	go vet -tags interop,soak ./...
@@ -46,7 +46,7 @@ lint: proto-breaking
 
 fuzz: ## each fuzz test in turn, for FUZZTIME
 	@set -e; grep -r '^func Fuzz' --include='*_test.go' . | sed -E 's|/[^/]*:func ([A-Za-z0-9_]+).*| \1|' | \
-		while read -r dir name; do go test -run '^$$' -fuzz "^$$name$$" -fuzztime $(FUZZTIME) "$$dir"; done
+		while read -r dir name; do go test -run '^$$' -fuzz "^$$name$$" -fuzztime $(FUZZTIME) -fuzzminimizetime 100x "$$dir"; done
 
 bench: ## leat against its peers; ONLY=REGEX picks rows, JSON=1 prints JSON lines, CHART=FILE.svg draws the ratios
 	cd bench && go run . -only '$(value ONLY)' $(if $(JSON),-json) $(if $(CHART),-chart $(abspath $(CHART)))
