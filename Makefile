@@ -4,7 +4,7 @@
 export GOFLAGS += -trimpath
 FUZZTIME ?= 20s
 # Tests wait for timeouts as much as they compute, so more packages than cores run at once.
-PACKAGES ?= 4
+TEST = go test -vet off -p 3
 PROTO_DIRS = proto sc/proto
 PYTHON = $(shell git ls-files '*.py')
 
@@ -18,13 +18,14 @@ demo: build ## the main job, on a cluster of its own
 	PATH="$(CURDIR)/bin:$$PATH" bash examples/demo.sh
 
 test: ## needs only Go and a C compiler; RACE=1 adds the race detector
-	go test -vet off -p $(PACKAGES) $(if $(RACE),-race) ./...
+	$(TEST) $(if $(RACE),-race) $$(go list ./... | grep -v /internal/faults$$)
+	$(TEST) $(if $(RACE),-race) ./internal/faults # its dozen clusters need the cores to themselves
 
 soak: ## the long fault tests: simulated, mutated and on real nodes
 	go test -tags soak -count 1 -p 1 -timeout 2h -v -run '^TestSoak' $$(grep -rl '^//go:build.*soak' --include='*_test.go' . | xargs dirname | sort -u)
 
 interop: ## the tests that need other languages, real servers, a browser or outside sample data
-	go test -vet off -p $(PACKAGES) -tags interop -run '^TestInterop' $$(grep -rl '^//go:build.*interop' --include='*_test.go' --exclude-dir=bench . | xargs dirname | sort -u)
+	$(TEST) -tags interop -run '^TestInterop' $$(grep -rl '^//go:build.*interop' --include='*_test.go' --exclude-dir=bench . | xargs dirname | sort -u)
 	cd bench && go test -vet off -tags interop ./...
 
 lint: proto-breaking

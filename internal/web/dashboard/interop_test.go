@@ -78,11 +78,11 @@ func startVisit(t *testing.T, options ...leattest.Option) visit {
 	return v
 }
 
-func (v visit) show(page string, parts ...string) {
+func (v visit) show(page string, parts ...string) string {
 	v.t.Helper()
 	v.Visit("about:blank")
 	v.Visit(v.base + "#" + page)
-	v.Await(parts...)
+	return v.Await(parts...)
 }
 
 func (v visit) enter(selector, text string) {
