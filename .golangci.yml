@@ -30,6 +30,7 @@ linters:
     presets: [std-error-handling]
     rules:
       - {linters: [revive], text: "^empty-block", source: "for range "} # how a channel is drained
+      - {linters: [modernize], text: "^stringsbuilder", path: "_test\\.go$"} # their loops are short
       - {linters: [unparam], text: "\\$\\d+ - result 0 \\(error\\) is always nil"} # a literal that has to fit a type
   settings:
     errorlint:
