@@ -77,8 +77,9 @@ func (a *audit) checkOrder(node int) map[*Record]int64 {
 // checkFates compares what clients were told with a log.
 func (a *audit) checkFates(node int, offsets map[*Record]int64) {
 	log := a.finals[node]
+	mayBeRemoved := a.compactionOf(log)
 	holds := func(offset int64, r *Record) bool {
-		return offset >= 0 && offset < int64(len(log)) && (log[offset] == r || offset < a.starts[node] || a.mayBeRemoved(r, offset, log))
+		return offset >= 0 && offset < int64(len(log)) && (log[offset] == r || offset < a.starts[node] || mayBeRemoved(r, offset))
 	}
 	for _, producer := range a.producers {
 		for _, r := range producer.records {

@@ -18,8 +18,9 @@ func (p *Partition) BeginBackup() (check func(values [][]byte) error) {
 		if end := int64(len(log)); end < known {
 			a.fail(Lost, "the restored log ends at %d, and had reached %d before the backup", end, known)
 		}
+		mayBeRemoved := p.compactionOf(log)
 		for offset, r := range log {
-			if seen := p.seen[int64(offset)]; seen != nil && seen != r && !a.mayBeRemoved(seen, int64(offset), log) {
+			if seen := p.seen[int64(offset)]; seen != nil && seen != r && !mayBeRemoved(seen, int64(offset)) {
 				a.fail(Lost, "%v was at offset %d, where the restored log has %v", seen, offset, r)
 			}
 		}

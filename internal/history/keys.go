@@ -2,6 +2,7 @@ package history
 
 import (
 	"maps"
+	"math"
 	"slices"
 )
 
@@ -94,26 +95,39 @@ func (a *audit) checkTables(node, first int) {
 	}
 }
 
-// mayBeRemoved reports whether compaction explains a record's absence from a log.
-// A later record of its key is there, or else the key may have been deleted since
-// and nothing of it is.
-func (a *audit) mayBeRemoved(r *Record, offset int64, log []*Record) bool {
-	if !a.compacted || r.key == "" || offset >= int64(len(log)) || log[offset] != nil {
-		return false
+// compactionOf returns a test of whether compaction explains a record's absence from a log.
+// A later record of its key is there, or else the key may have been deleted since and
+// nothing of it is.
+func (p *Partition) compactionOf(log []*Record) (mayBeRemoved func(r *Record, offset int64) bool) {
+	// Both are by key: the offset after its last record in the log, and after its last tombstone.
+	keptEnd, deletedEnd := map[string]int64{}, map[string]int64{}
+	for offset, r := range log {
+		if r != nil {
+			keptEnd[r.key] = int64(offset) + 1
+		}
 	}
-	sameKey := func(other *Record) bool { return other != nil && other.key == r.key }
-	if slices.ContainsFunc(log[offset:], sameKey) {
-		return true
+	for _, producer := range p.producers {
+		for _, r := range producer.records {
+			if r.tombstone {
+				deletedEnd[r.key] = max(deletedEnd[r.key], r.latestEnd())
+			}
+		}
 	}
-	deletes := func(other *Record) bool { return other.tombstone && sameKey(other) && other.mayBeFrom(offset) }
-	return tableOf(log)[r.key] == nil &&
-		slices.ContainsFunc(a.producers, func(p *Producer) bool { return slices.ContainsFunc(p.records, deletes) })
+	left := tableOf(log)
+	return func(r *Record, offset int64) bool {
+		if !p.compacted || r.key == "" || offset >= int64(len(log)) || log[offset] != nil {
+			return false
+		}
+		return keptEnd[r.key] > offset || left[r.key] == nil && deletedEnd[r.key] > offset
+	}
 }
 
-// mayBeFrom reports whether the record can have been stored at offset or later.
-func (r *Record) mayBeFrom(offset int64) bool {
+// latestEnd is the offset after the last at which the record can have been stored.
+func (r *Record) latestEnd() int64 {
 	if at, known := r.boundTo(); known {
-		return at >= offset
+		return at + 1
+	} else if r.fate == refused {
+		return 0
 	}
-	return r.fate != refused
+	return math.MaxInt64
 }
