@@ -21,7 +21,7 @@ test: ## needs only Go and a C compiler; RACE=1 adds the race detector
 	$(TEST) $(if $(RACE),-race) $$(go list ./... | grep -v /internal/faults$$)
 	$(TEST) $(if $(RACE),-race) ./internal/faults # its dozen clusters need the cores to themselves
 
-soak: ## the long fault tests: simulated, mutated and on real nodes
+soak: ## the long fault tests: simulated, mutated and on real nodes, one of them for an hour
 	go test -tags soak -count 1 -p 1 -timeout 2h -v -run '^TestSoak' $$(grep -rl '^//go:build.*soak' --include='*_test.go' . | xargs dirname | sort -u)
 
 interop: ## the tests that need other languages, real servers, a browser or outside sample data

@@ -8,4 +8,7 @@
 //
 // In a schedule a group reads the topic too, with members that join, leave and fail,
 // and beside it are topics that are buffered, under retention or compacted.
+//
+// The mixed soak adds visitors, who run errands through every other interface, and
+// judges whether one node, which is never restarted, stays flat.
 package faults

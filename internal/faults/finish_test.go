@@ -16,7 +16,7 @@ func (r *trial) finish() {
 	for _, each := range all {
 		each.history.FaultsStopped()
 		each.traffic.resumeWriting()
-		if each.topic == retained {
+		if each.hasRetention() {
 			each.endRetention()
 		}
 	}
@@ -40,7 +40,7 @@ func (r *trial) finish() {
 
 func (r *trial) judge() {
 	r.t.Helper()
-	if r.topic == retained || r.topic == compacted {
+	if r.hasRetention() || r.topic == compacted {
 		r.readEachReplica()
 	} else {
 		r.reread()

@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 	"math/rand/v2"
+	"slices"
 	"sync/atomic"
 	"time"
 
@@ -93,11 +94,22 @@ func (g *group) serve(ctx context.Context, c *client.Client, options ...client.C
 	if err != nil {
 		return err
 	}
+	var finished []client.Record
 	err = work(ctx, consumer, func(record client.Record) error {
-		g.finished(record, true)
+		g.finished(record, false)
+		finished = append(finished, record)
 		return nil
 	})
-	return cmp.Or(err, consumer.Close())
+	if !mayStarve {
+		err = cmp.Or(err, consumer.Close())
+	} else if lapse := cmp.Or(consumer.Commit(g.Ctx), consumer.Close()); lapse != nil { // Commit tells of any partition that was lost
+		g.t.Logf("a member has not left cleanly: %v", lapse)
+		return err
+	}
+	for _, record := range finished {
+		g.finished(record, true)
+	}
+	return err
 }
 
 func leavesCleanly(c *client.Client) life {
@@ -117,6 +129,7 @@ func (g *group) askPositions(ctx context.Context) (all bool) {
 	ctx, cancel := context.WithTimeout(ctx, queryPatience)
 	defer cancel()
 	positions, _ := g.admin.Consumers(ctx) // a query may fail, but never mislead
+	positions = slices.DeleteFunc(positions, func(p client.ConsumerPosition) bool { return p.Name != groupName })
 	for _, p := range positions {
 		answered[p.Partition](p.Offset)
 	}

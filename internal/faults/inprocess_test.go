@@ -50,10 +50,10 @@ type hand struct {
 func hands(c *nodetest.Cluster) []hand {
 	return []hand{
 		{faults: []fault{isolate(c), stop(c)}, grouped: true},
-		{faults: []fault{split(c), move()}, grouped: true, failures: []life{cutOff(c)}},
+		{faults: []fault{split(c), move()}, grouped: true, failures: []life{cutOff()}},
 		{faults: []fault{block(c), kill(c)}, topics: []string{retained}},
 		{faults: []fault{powerCut(c), blackout(c), wipe(c)}, topics: []string{buffered, compacted}},
-		{faults: []fault{flip(), lostReplies(c), stuckDisk(c)}, grouped: true, failures: []life{killed(c), forgetful(c)}},
+		{faults: []fault{flip(), lostReplies(c), stuckDisk(c)}, grouped: true, failures: []life{killed(), forgetful()}},
 	}
 }
 

@@ -8,7 +8,6 @@ import (
 
 	"github.com/leatstream/leat/client"
 	"github.com/leatstream/leat/internal/faultnet"
-	"github.com/leatstream/leat/internal/nodetest"
 )
 
 // recordsToFailure is how many records a member finishes before it fails.
@@ -23,10 +22,10 @@ type victim struct {
 }
 
 // failing is the life of a member to which fail happens.
-func failing(c *nodetest.Cluster, fail func(context.Context, victim) error, options ...client.ConsumerOption) life {
+func failing(fail func(context.Context, victim) error, options ...client.ConsumerOption) life {
 	return func(ctx context.Context, g *group, random *rand.Rand) error {
-		host, left := c.Network.NewHost(), recordsToFailure(random)
-		own, err := c.Connect(g.Ctx, client.Dialer(host.Dial))
+		host, left := g.nodes.NewHost(), recordsToFailure(random)
+		own, err := g.tryConnect(g.Ctx, client.Dialer(host.Dial))
 		if err != nil {
 			return err
 		}
@@ -74,16 +73,16 @@ var (
 )
 
 // killed dies with records fetched and not finished, and finished and not stored (G2).
-func killed(c *nodetest.Cluster) life {
-	return failing(c, func(_ context.Context, v victim) error {
+func killed() life {
+	return failing(func(_ context.Context, v victim) error {
 		v.host.Kill()
 		return errDied
 	})
 }
 
 // cutOff makes a commit that arrives only once it has a successor (G1).
-func cutOff(c *nodetest.Cluster) life {
-	return failing(c, func(ctx context.Context, v victim) error {
+func cutOff() life {
+	return failing(func(ctx context.Context, v victim) error {
 		release, answer := v.host.StallRequests(), make(chan error, 1)
 		go func() { answer <- v.consumer.Commit(v.Ctx) }()
 		succeeded := v.awaitSuccessor(ctx, v.last)
@@ -97,6 +96,6 @@ func cutOff(c *nodetest.Cluster) life {
 }
 
 // forgetful leaves without a commit.
-func forgetful(c *nodetest.Cluster) life {
-	return failing(c, func(context.Context, victim) error { return errLeaves }, client.ManualCommit())
+func forgetful() life {
+	return failing(func(context.Context, victim) error { return errLeaves }, client.ManualCommit())
 }

@@ -139,6 +139,11 @@ func (n *namespaces) Isolate(id int) {
 	}
 }
 
+// Reset has a node's kernel answer all that arrives by breaking its connection.
+func (n *namespaces) Reset(id int) {
+	n.run(id, "nft add rule ip faults input iifname eth0 ip protocol tcp reject with tcp reset")
+}
+
 func (n *namespaces) Heal() {
 	for host := range n.enters {
 		n.run(host, "nft flush chain ip faults input")

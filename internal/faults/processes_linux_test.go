@@ -18,6 +18,7 @@ import (
 	"golang.org/x/sys/unix"
 	"google.golang.org/grpc"
 
+	"github.com/leatstream/leat/internal/faultnet"
 	"github.com/leatstream/leat/internal/nodetest"
 	"github.com/leatstream/leat/internal/testcluster"
 	"github.com/leatstream/leat/internal/wire"
@@ -113,6 +114,8 @@ func (p *processes) Addrs() (addresses []string) {
 func (p *processes) Dial(ctx context.Context, address string) (net.Conn, error) {
 	return wire.DialTCP(ctx, address)
 }
+
+func (p *processes) NewHost() *faultnet.Host { return new(faultnet.Network).NewHost() }
 
 func (p *processes) dataDir(id int) string {
 	if typed := p.sites[id-1].typed; typed != nil {

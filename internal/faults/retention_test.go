@@ -1,6 +1,7 @@
 package faults
 
 import (
+	"slices"
 	"sync"
 	"time"
 
@@ -26,6 +27,8 @@ type ledgerEntry struct {
 	offset int64 // -1 until it is acknowledged
 }
 
+func (e *ledgerEntry) below(offset int64) bool { return e.offset >= 0 && e.offset < offset }
+
 // enter is called before a record is sent, and its result once that has an offset.
 func (l *ledger) enter(valueBytes int) (acknowledged func(offset int64)) {
 	l.mu.Lock()
@@ -45,7 +48,7 @@ func (l *ledger) allows(start int64) bool {
 	defer l.mu.Unlock()
 	youngest, left := retentionTime, 0
 	for _, entry := range l.entries {
-		if entry.offset >= 0 && entry.offset < start {
+		if entry.below(start) {
 			youngest = min(youngest, time.Since(entry.sent))
 		} else {
 			left += entry.bytes
@@ -54,10 +57,20 @@ func (l *ledger) allows(start int64) bool {
 	return youngest >= retentionTime || left >= leastKept
 }
 
+// forget drops the entries below start that are too old to bear on a later one.
+func (l *ledger) forget(start int64) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.entries = slices.DeleteFunc(l.entries, func(entry *ledgerEntry) bool {
+		return entry.below(start) && time.Since(entry.sent) >= retentionTime
+	})
+}
+
 // weighRemoval lets the checker accept a log's start, if the topic's limits allow it.
 func (r *trial) weighRemoval(start int64) {
-	if r.topic == retained && r.ledger.allows(start) {
+	if r.hasRetention() && r.ledger.allows(start) {
 		r.logs[0].AllowRemoval(start)
+		r.ledger.forget(start)
 	}
 }
 

@@ -18,6 +18,8 @@ const (
 	buffered  = "buffered"
 	retained  = "retained"
 	compacted = "compacted"
+
+	bufferedAndRetained = "buffered-and-retained"
 )
 
 const (
@@ -32,7 +34,11 @@ var topicOptions = map[string][]client.TopicOption{
 	buffered:  {client.SegmentSize(64 << 10), client.Buffered()},
 	retained:  {client.RetentionTime(retentionTime), client.MaxPartitionSize(retentionBytes)},
 	compacted: {client.Compact(), client.TombstoneTime(time.Second)},
+
+	bufferedAndRetained: {client.Buffered(), client.RetentionTime(retentionTime), client.MaxPartitionSize(retentionBytes)},
 }
+
+func (r *trial) hasRetention() bool { return r.topic == retained || r.topic == bufferedAndRetained }
 
 // beside starts a trial of one partition for each of these topics. They go through
 // this trial's faults, and are judged with it.
@@ -85,7 +91,7 @@ func (r *trial) read(ctx context.Context, c *client.Client, seen func(client.Rec
 		readers = append(readers, log.Reader(0))
 	}
 	options = append(options, client.FromBeginning())
-	if r.topic == retained {
+	if r.hasRetention() {
 		options = append(options, client.FromOffset(0), client.SkipRemoved(func(partition int, _, to int64) {
 			r.weighRemoval(to)
 			readers[partition].SkipRemoved(to)

@@ -7,13 +7,22 @@ import (
 	"net"
 	"slices"
 	"testing"
+	"time"
 
 	"github.com/leatstream/leat/client"
+	"github.com/leatstream/leat/internal/faultnet"
 	"github.com/leatstream/leat/internal/history"
 	"github.com/leatstream/leat/internal/nodetest"
 	leatv1 "github.com/leatstream/leat/proto/leat/v1"
 	"github.com/leatstream/leat/storage"
 )
+
+// mayStarve is for a trial so long that the machine may keep the cores from it for longer
+// than a client's usual timeout, or a member's lease.
+var mayStarve = false
+
+// stall is how long such a trial may get nowhere.
+const stall = 5 * time.Minute
 
 // A system is a cluster, however it is run. Nodes have IDs from 1.
 type system interface {
@@ -21,6 +30,8 @@ type system interface {
 	Addrs() []string
 	// Dial connects from where the clients are.
 	Dial(ctx context.Context, address string) (net.Conn, error)
+	// NewHost is for a client whose connections are to fail.
+	NewHost() *faultnet.Host
 
 	// Start waits for the nodes to serve.
 	Start(ids ...int)
@@ -81,10 +92,19 @@ func (r *trial) start(name string, partitions int) {
 
 func (r *trial) connect(options ...client.Option) *client.Client {
 	r.t.Helper()
-	c, err := client.Connect(r.Ctx, append([]client.Option{client.Addresses(r.nodes.Addrs()...), client.Dialer(r.nodes.Dial)}, options...)...)
+	c, err := r.tryConnect(r.Ctx, options...)
 	r.Must(err)
 	r.t.Cleanup(func() { r.Must(c.Close()) })
 	return c
+}
+
+// tryConnect returns a client that the caller has to close.
+func (r *trial) tryConnect(ctx context.Context, options ...client.Option) (*client.Client, error) {
+	usual := []client.Option{client.Addresses(r.nodes.Addrs()...), client.Dialer(r.nodes.Dial)}
+	if mayStarve {
+		usual = append(usual, client.Timeout(stall))
+	}
+	return client.Connect(ctx, append(usual, options...)...)
 }
 
 func (r *trial) describe() *leatv1.DescribeTopicResponse {

@@ -12,6 +12,7 @@ import (
 	"syscall"
 
 	"github.com/leatstream/leat/client"
+	"github.com/leatstream/leat/internal/faultnet"
 	"github.com/leatstream/leat/internal/node"
 	"github.com/leatstream/leat/internal/testcluster"
 	leatv1 "github.com/leatstream/leat/proto/leat/v1"
@@ -171,6 +172,9 @@ func (c *Cluster) Heal() { c.Network.Heal() }
 func (c *Cluster) Dial(ctx context.Context, address string) (net.Conn, error) {
 	return c.Clients.Dial(ctx, address)
 }
+
+// NewHost adds a machine to the cluster's network.
+func (c *Cluster) NewHost() *faultnet.Host { return c.Network.NewHost() }
 
 // Client returns a new client, which ends with the test.
 func (c *Cluster) Client(options ...client.Option) *client.Client {

@@ -10,12 +10,18 @@ import (
 // A Name is the ID of an Avro schema whose one field is the string "name".
 type Name int32
 
-// BindNames registers such a schema under the subject "names", and binds Topic to that.
-func (g Guard) BindNames(admin *client.Admin) Name {
+// RegisterNames registers such a schema under the subject "names".
+func (g Guard) RegisterNames(admin *client.Admin) Name {
 	version, err := admin.RegisterSchema(g.Ctx, "names", `{"type":"record","name":"Person","fields":[{"name":"name","type":"string"}]}`)
 	g.Must(err)
-	g.Must(admin.AlterTopic(g.Ctx, Topic, client.BindSchema("names")))
 	return Name(version.ID)
+}
+
+// BindNames also binds Topic to that subject.
+func (g Guard) BindNames(admin *client.Admin) Name {
+	name := g.RegisterNames(admin)
+	g.Must(admin.AlterTopic(g.Ctx, Topic, client.BindSchema("names")))
+	return name
 }
 
 // Of returns a Confluent-framed value.
