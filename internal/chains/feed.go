@@ -26,16 +26,16 @@ type Feed struct {
 	FailedLine int
 
 	records []client.Record
-	memory  Arena
+	memory  arena
 	size    int
 }
 
 // Add copies a record from the line with this number. Its offset is one less.
 func (f *Feed) Add(ctx context.Context, record client.Record, line int) error {
-	record.Offset, record.Key, record.Value = int64(line-1), f.memory.Keep(record.Key), f.memory.Keep(record.Value)
+	record.Offset, record.Key, record.Value = int64(line-1), f.memory.keep(record.Key), f.memory.keep(record.Value)
 	record.Headers = slices.Clone(record.Headers)
 	for i := range record.Headers {
-		record.Headers[i].Value = f.memory.Keep(record.Headers[i].Value)
+		record.Headers[i].Value = f.memory.keep(record.Headers[i].Value)
 	}
 	f.records = append(f.records, record)
 	if f.size += (&batch.Record{Key: record.Key, Value: record.Value, Headers: record.Headers}).MaxEncodedSize(); f.size < feedBytes {

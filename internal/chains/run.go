@@ -82,10 +82,10 @@ func copyOutputs(results []batch.Record) (outputs []client.Record, size int) {
 		contents += len(results[i].Key) + len(results[i].Value)
 		size += results[i].MaxEncodedSize()
 	}
-	memory := make(Arena, 0, contents)
+	memory := make(arena, 0, contents)
 	outputs = make([]client.Record, len(results))
 	for i, r := range results {
-		outputs[i] = client.Record{Key: memory.Keep(r.Key), Value: memory.Keep(r.Value), Headers: r.Headers, Time: time.UnixMilli(r.Timestamp), Offset: r.Offset}
+		outputs[i] = client.Record{Key: memory.keep(r.Key), Value: memory.keep(r.Value), Headers: r.Headers, Time: time.UnixMilli(r.Timestamp), Offset: r.Offset}
 	}
 	return outputs, size
 }
@@ -114,11 +114,11 @@ func (p *pass) index(offset int64) int {
 	return i
 }
 
-// An Arena holds copies of many keys and values in few allocations.
-type Arena []byte
+// An arena holds copies of many keys and values in few allocations.
+type arena []byte
 
-// Keep returns a copy of b, which is nil only if b is.
-func (a *Arena) Keep(b []byte) []byte {
+// keep returns a copy of b, which is nil only if b is.
+func (a *arena) keep(b []byte) []byte {
 	if len(b) == 0 {
 		return b[:0:0]
 	}

@@ -18,7 +18,7 @@ func (p *Project) buildRust(ctx context.Context, file string, messages io.Writer
 	if _, err := cargo.output(ctx, messages, "--version"); err != nil {
 		return err
 	}
-	if err := p.checkRustTarget(ctx, messages, rustTarget); err != nil {
+	if err := p.checkRustTarget(ctx, messages); err != nil {
 		return err
 	}
 	profile, err := p.cargoProfile()
@@ -47,14 +47,14 @@ func (p *Project) buildRust(ctx context.Context, file string, messages io.Writer
 }
 
 // checkRustTarget asks in the project's folder, where a rust-toolchain.toml may choose the toolchain.
-func (p *Project) checkRustTarget(ctx context.Context, messages io.Writer, target string) error {
+func (p *Project) checkRustTarget(ctx context.Context, messages io.Writer) error {
 	rustc := tool{name: "rustc", source: "https://rustup.rs", dir: p.absDir}
-	libraries, err := rustc.output(ctx, messages, "--print", "target-libdir", "--target", target)
+	libraries, err := rustc.output(ctx, messages, "--print", "target-libdir", "--target", rustTarget)
 	if err != nil {
 		return err
 	}
 	if _, err := os.Stat(strings.TrimSpace(libraries)); err != nil {
-		return fmt.Errorf("the Rust target %s is not installed; run `rustup target add %[1]s`", target)
+		return fmt.Errorf("the Rust target %s is not installed; run `rustup target add %[1]s`", rustTarget)
 	}
 	return nil
 }

@@ -33,7 +33,7 @@ func (s *server) fetch(ctx context.Context, receive func(any) error) (any, error
 		return nil, wire.Invalid.Errorf("a member of a group has to stay connected: use Subscribe, or Fetch with a consumer")
 	}
 
-	ctx, end := s.untilDraining(ctx)
+	ctx, end := s.UntilDraining(ctx)
 	defer end(nil)
 
 	// What is there already is read first, or a short wait could end before any of it came.

@@ -125,16 +125,6 @@ func (r *reader) bookmark() []byte {
 	return r.consumer.AppendBookmark(nil)
 }
 
-// untilDraining is for work that has no end of its own.
-func (s *server) untilDraining(ctx context.Context) (_ context.Context, end context.CancelCauseFunc) {
-	ctx, cancel := context.WithCancelCause(ctx)
-	stop := context.AfterFunc(s.Draining, func() { cancel(context.Cause(s.Draining)) })
-	return ctx, func(cause error) {
-		stop()
-		cancel(cause)
-	}
-}
-
 // fill puts records on the page until they end or fail. It first tells full of each that the
 // page does not take, and stops if that fails.
 func (r *reader) fill(ctx context.Context, full func(sameSource bool, size int) error) error {

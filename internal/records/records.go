@@ -11,6 +11,7 @@ import (
 	"google.golang.org/grpc/status"
 
 	"github.com/leatstream/leat/client"
+	"github.com/leatstream/leat/internal/auth"
 	"github.com/leatstream/leat/internal/service"
 	"github.com/leatstream/leat/internal/wire"
 	leatv1 "github.com/leatstream/leat/proto/leat/v1"
@@ -55,6 +56,21 @@ func unary(name string, handle func(ctx context.Context, receive func(any) error
 
 func streamed(handle func(grpc.ServerStream) error) grpc.StreamHandler {
 	return func(_ any, stream grpc.ServerStream) error { return asStatus(stream.Context(), handle(stream)) }
+}
+
+// clientFor lends the caller's client. Leaders check rights too, but only after a chain has run.
+func (s *server) clientFor(ctx context.Context, action auth.Action, topic string) (_ *client.Client, release func(), err error) {
+	if err := authorize(ctx, action, topic); err != nil {
+		return nil, nil, err
+	}
+	return s.Client(ctx)
+}
+
+func authorize(ctx context.Context, action auth.Action, topic string) error {
+	if topic == "" {
+		return wire.Invalid.Errorf("the request names no topic: set its field topic")
+	}
+	return auth.Authorize(ctx, action, topic)
 }
 
 // asStatus gives any error the code of its reason.

@@ -25,21 +25,6 @@ func (s *server) newProducer(ctx context.Context, receive func(any) error) (any,
 	return &leatv1.NewProducerResponse{ProducerId: id}, err
 }
 
-// clientFor lends the caller's client. Leaders check rights too, but only after a chain has run.
-func (s *server) clientFor(ctx context.Context, action auth.Action, topic string) (_ *client.Client, release func(), err error) {
-	if err := authorize(ctx, action, topic); err != nil {
-		return nil, nil, err
-	}
-	return s.Client(ctx)
-}
-
-func authorize(ctx context.Context, action auth.Action, topic string) error {
-	if topic == "" {
-		return wire.Invalid.Errorf("the request names no topic: set its field topic")
-	}
-	return auth.Authorize(ctx, action, topic)
-}
-
 func (s *server) send(ctx context.Context, receive func(any) error) (any, error) {
 	raw := &wire.Raw{Pool: &s.pool}
 	if err := receive(raw); err != nil {
@@ -53,30 +38,21 @@ func (s *server) send(ctx context.Context, receive func(any) error) (any, error)
 	if err != nil {
 		return nil, nothingStored(err)
 	}
-	sent, stale, err := s.attempt(ctx, request)
-	if stale { // the topic's name may be a new one's by now
-		sent, _, err = s.attempt(ctx, request)
+	var sent *submission // nil unless records were queued
+	write := func(producer *client.Producer) (err error) {
+		if sent, err = s.submit(ctx, producer, request); err != nil {
+			return err
+		}
+		return sent.wait(ctx)
 	}
-	if err != nil && (sent == nil || !sent.allowPartial) {
+	to := service.Target{Topic: request.GetTopic(), Partition: service.AnyPartition, ProducerID: request.GetProducerId()}
+	switch err := s.Produce(ctx, to, write, func() bool { sent = nil; return true }); {
+	case sent == nil:
+		return nil, nothingStored(err)
+	case err != nil && !sent.allowPartial:
 		return nil, err
 	}
 	return sent.reply, nil
-}
-
-// attempt returns a submission if any record was queued. Stale says that it has failed with
-// a producer whose topic is deleted.
-func (s *server) attempt(ctx context.Context, request *sendRequest) (sent *submission, stale bool, err error) {
-	producer, release, err := s.ProducerUnder(ctx, request.GetTopic(), request.GetProducerId())
-	if err != nil {
-		return nil, false, nothingStored(err)
-	}
-	defer release()
-	if sent, err = s.submit(ctx, producer, request); err != nil {
-		err = nothingStored(err)
-	} else {
-		err = sent.wait(ctx)
-	}
-	return sent, err != nil && service.OutlivedTopic(producer), err
 }
 
 func nothingStored(err error) error { return fmt.Errorf("%w; this request stored nothing", err) }

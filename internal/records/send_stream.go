@@ -32,7 +32,7 @@ func (s *server) sendStream(stream grpc.ServerStream) error {
 	var refusal error
 	submitting.Go(func() {
 		defer close(submitted)
-		ctx, end := s.untilDraining(ctx) // what has been submitted is still answered
+		ctx, end := s.UntilDraining(ctx) // what has been submitted is still answered
 		defer end(nil)
 		refusal = sender.submitAll(ctx, stream, submitted)
 	})

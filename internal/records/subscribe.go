@@ -48,7 +48,7 @@ func (s *server) subscribe(stream grpc.ServerStream) error {
 		return err
 	}
 	defer r.release()
-	ctx, end := s.untilDraining(stream.Context())
+	ctx, end := s.UntilDraining(stream.Context())
 	defer end(nil)
 	sub := &subscription{reader: r, stream: stream, end: end, readers: &s.readers, sent: map[int32]place{}}
 	within := cmp.Or(milliseconds(r.request.GetCommitWithinMs()), defaultCommitWithin)

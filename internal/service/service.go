@@ -74,6 +74,16 @@ type Host struct {
 	*Callers
 }
 
+// UntilDraining returns a context for work that has no end of its own. Call end when done.
+func (h *Host) UntilDraining(ctx context.Context) (_ context.Context, end context.CancelCauseFunc) {
+	ctx, cancel := context.WithCancelCause(ctx)
+	stop := context.AfterFunc(h.Draining, func() { cancel(context.Cause(h.Draining)) })
+	return ctx, func(cause error) {
+		stop()
+		cancel(cause)
+	}
+}
+
 // A DefinitionSource is Peer.SyncDefinitions for one node and kind.
 type DefinitionSource func(ctx context.Context, version uint64, wait bool) (*leatv1.SyncDefinitionsResponse, error)
 
@@ -86,10 +96,18 @@ type Callers struct {
 // AnyPartition asks for a producer that picks each record's partition.
 const AnyPartition = -1
 
+// A Target is what a producer is lent for.
+type Target struct {
+	Topic     string
+	Partition int // or AnyPartition
+	// ProducerID, if set, is that of the bundles. An ID has a producer of its own, so that a
+	// sequence that is refused fails nobody else's records.
+	ProducerID string
+}
+
 type producerKey struct {
-	token, topic string
-	partition    int
-	id           string
+	token string
+	Target
 }
 
 type sharedProducer struct {
@@ -130,24 +148,37 @@ func (c *Callers) Client(ctx context.Context) (_ *client.Client, release func(),
 // Producer lends a producer with the rights of ctx's caller, until release. That
 // caller's other requests share it, so wait on receipts, and do not close it.
 func (c *Callers) Producer(ctx context.Context, topic string, partition int) (_ *client.Producer, release func(), err error) {
-	return c.borrowProducer(ctx, producerKey{token: auth.Token(ctx), topic: topic, partition: partition})
+	return c.borrowProducer(ctx, Target{Topic: topic, Partition: partition})
 }
 
-// ProducerUnder is Producer for the bundles of one producer ID, or of none. An ID has a
-// producer of its own, so that a sequence that is refused fails nobody else's records.
-func (c *Callers) ProducerUnder(ctx context.Context, topic, id string) (_ *client.Producer, release func(), err error) {
-	if id != "" {
-		if err := client.CheckProducerID(id); err != nil {
-			return nil, nil, err
+// Produce lends write a producer, as Producer does. One may learn that its topic was deleted
+// only after the name has passed to a new topic. Then write gets another, if startOver agrees.
+func (c *Callers) Produce(ctx context.Context, to Target, write func(*client.Producer) error, startOver func() bool) error {
+	attempt := func() (outlivedTopic bool, err error) {
+		p, release, err := c.borrowProducer(ctx, to)
+		if err != nil {
+			return false, err
 		}
+		defer release()
+		err = write(p)
+		return err != nil && errors.Is(p.Err(), client.ErrTopicNotFound), err
 	}
-	return c.borrowProducer(ctx, producerKey{auth.Token(ctx), topic, AnyPartition, id})
+	outlivedTopic, err := attempt()
+	if outlivedTopic && startOver() {
+		_, err = attempt()
+	}
+	return err
 }
 
 // borrowProducer passes over one whose topic has been deleted, and may have a namesake.
-func (c *Callers) borrowProducer(ctx context.Context, key producerKey) (*client.Producer, func(), error) {
+func (c *Callers) borrowProducer(ctx context.Context, to Target) (*client.Producer, func(), error) {
+	if to.ProducerID != "" {
+		if err := client.CheckProducerID(to.ProducerID); err != nil {
+			return nil, nil, err
+		}
+	}
 	for {
-		p, release, err := c.producers.borrow(ctx, key)
+		p, release, err := c.producers.borrow(ctx, producerKey{auth.Token(ctx), to})
 		if err != nil {
 			return nil, nil, err
 		}
@@ -161,10 +192,6 @@ func (c *Callers) borrowProducer(ctx context.Context, key producerKey) (*client.
 	}
 }
 
-// OutlivedTopic reports whether a producer's topic has been deleted. One that is lent may
-// learn that only after the name has passed to a new topic. It is not lent again.
-func OutlivedTopic(p *client.Producer) bool { return errors.Is(p.Err(), client.ErrTopicNotFound) }
-
 // Close is for when no handler is running.
 func (c *Callers) Close() {
 	c.producers.clear()
@@ -177,13 +204,13 @@ func (c *Callers) openProducer(ctx context.Context, key producerKey) (sharedProd
 		return sharedProducer{}, err
 	}
 	var options []client.ProducerOption
-	if key.partition != AnyPartition {
-		options = append(options, client.ToPartition(key.partition))
+	if key.Partition != AnyPartition {
+		options = append(options, client.ToPartition(key.Partition))
 	}
-	if key.id == "" {
+	if key.ProducerID == "" {
 		options = append(options, client.Shared())
 	}
-	p, err := owner.Producer(ctx, key.topic, options...)
+	p, err := owner.Producer(ctx, key.Topic, options...)
 	if err != nil {
 		release()
 		return sharedProducer{}, err

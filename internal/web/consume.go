@@ -45,11 +45,12 @@ func (a *api) consume(w http.ResponseWriter, r *http.Request) error {
 	if err := c.configure(r); err != nil {
 		return err
 	}
-	ctx, cancel := context.WithCancelCause(r.Context())
-	defer cancel(nil)
+	lifetime := context.WithCancelCause
 	if c.follow {
-		defer a.endOnDrain(cancel)()
+		lifetime = a.UntilDraining
 	}
+	ctx, cancel := lifetime(r.Context())
+	defer cancel(nil)
 	owner, release, err := a.Client(ctx)
 	if err != nil {
 		return err
@@ -76,11 +77,6 @@ func (a *api) consume(w http.ResponseWriter, r *http.Request) error {
 		}
 	}
 	return c.out.end(err, c.events && errors.Is(err, context.Cause(a.Draining)))
-}
-
-// endOnDrain calls cancel when the node begins to stop, unless stop comes first.
-func (a *api) endOnDrain(cancel context.CancelCauseFunc) (stop func() bool) {
-	return context.AfterFunc(a.Draining, func() { cancel(context.Cause(a.Draining)) })
 }
 
 func (c *consumption) configure(r *http.Request) error {

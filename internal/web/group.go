@@ -103,9 +103,8 @@ func (a *api) advance(ctx context.Context, m *member, p *poll) error {
 	} else if p.leave {
 		return nil
 	}
-	ctx, stop := context.WithCancelCause(ctx)
+	ctx, stop := a.UntilDraining(ctx)
 	defer stop(nil)
-	defer a.endOnDrain(stop)()
 	return m.fetch(ctx, p.count, p.wait)
 }
 

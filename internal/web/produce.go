@@ -106,28 +106,22 @@ func hasType(header, mediaType string) bool {
 	return strings.EqualFold(strings.TrimSpace(name), mediaType)
 }
 
-// run starts over if the topic was deleted before it took a record, since the name may be a new one's by now.
 func (p *production) run(ctx context.Context, host *service.Host, r *http.Request) error {
 	body := newRewinder(r)
 	r.Body = body
-	err := p.attempt(ctx, host, r)
-	if err == nil || p.producer == nil || !service.OutlivedTopic(p.producer) || p.tally.outcome().Stored > 0 {
-		return err
+	startOver := func() bool {
+		whole, ok := body.rewound()
+		if !ok || p.tally.outcome().Stored > 0 {
+			return false
+		}
+		r.Body, p.tally = whole, tally{}
+		return true
 	}
-	whole, ok := body.rewound()
-	if !ok {
-		return err
-	}
-	r.Body, p.tally = whole, tally{}
-	return p.attempt(ctx, host, r)
+	write := func(producer *client.Producer) error { return p.attempt(ctx, host, r, producer) }
+	return host.Produce(ctx, service.Target{Topic: r.PathValue("topic"), Partition: p.partition}, write, startOver)
 }
 
-func (p *production) attempt(ctx context.Context, host *service.Host, r *http.Request) error {
-	producer, release, err := host.Producer(ctx, r.PathValue("topic"), p.partition)
-	if err != nil {
-		return err
-	}
-	defer release()
+func (p *production) attempt(ctx context.Context, host *service.Host, r *http.Request, producer *client.Producer) (err error) {
 	p.producer, p.body = producer, body{request: r, readAt: time.Now()}
 	p.body.upload = host.Upload(r, p.maxRecordSize())
 	defer p.body.upload.Passed()
