@@ -85,15 +85,13 @@ and more need quotes of their own. A map lane takes @update(key:K)V, @remove(key
   leat agent command /unit/0 note '"two words"'`,
 	}
 	var body downlink.Recon
-	send := a.withLane(cmd, func(ctx context.Context, call *laneCall) error {
-		return call.Command(ctx, call.node, call.lane, body)
-	})
-	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+	cmd.PreRunE = func(_ *cobra.Command, args []string) error {
 		if _, err := warp.ParseBody(args[2]); err != nil {
 			return usageErrorf("BODY: %w", err)
 		}
 		body = downlink.Recon(args[2])
-		return send(cmd, args)
+		return nil
 	}
+	cmd.RunE = a.withLane(cmd, func(ctx context.Context, call *laneCall) error { return call.Command(ctx, call.node, call.lane, body) })
 	return cmd
 }

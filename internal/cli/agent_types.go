@@ -15,21 +15,16 @@ import (
 	"github.com/leatstream/leat/internal/chains"
 )
 
-func agentResource() resource {
-	return resource{
-		noun: "agent type",
-		names: func(ctx context.Context, admin *client.Admin) ([]string, error) {
-			all, _, err := admin.Definitions(ctx, deploy.Kind)
-			return convert(all, func(d client.Definition) string { return d.Name }), err
-		},
-		delete: func(admin *client.Admin, ctx context.Context, name string) error {
-			return deploy.Delete(ctx, admin, name)
-		},
-	}
+func agentTypeNames(ctx context.Context, admin *client.Admin) ([]string, error) {
+	all, _, err := admin.Definitions(ctx, deploy.Kind)
+	return convert(all, func(d client.Definition) string { return d.Name }), err
 }
 
 func newAgentDeleteCommand(a *app) *cobra.Command {
-	return newDeleteCommand(a, agentResource(), "Delete agent types, with their state and their feeds", "  leat agent delete city station")
+	types := resource{noun: "agent type", names: agentTypeNames, delete: func(admin *client.Admin, ctx context.Context, name string) error {
+		return deploy.Delete(ctx, admin, name)
+	}}
+	return newDeleteCommand(a, types, "Delete agent types, with their state and their feeds", "  leat agent delete city station")
 }
 
 func newAgentCreateCommand(a *app) *cobra.Command {
@@ -41,36 +36,33 @@ Topics that the lanes name are created too, unless they exist.`,
 		Example: "  leat agent create -c agents.yaml",
 	}
 	var path string
-	cmd.Flags().VarP(parsed(&path, parseText), "config", "c", "read the agent types from this YAML `FILE`")
-	completeFlag(cmd, "config", cobra.FixedCompletions([]string{"yaml", "yml"}, cobra.ShellCompDirectiveFilterFileExt))
+	addConfigFlag(cmd, &path, "read the agent types from this YAML `FILE`")
 	dryRun := cmd.Flags().BoolP("dry-run", "d", false, "check the types and their feeds' chains, and change nothing")
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
 		types, err := readAgentTypes(path)
 		if err != nil {
 			return err
 		}
-		ctx := cmd.Context()
-		c, err := a.connect(ctx)
-		if err != nil {
-			return err
-		}
-		defer c.Close()
-		store, outcome := deploy.Create, "created"
-		if *dryRun {
-			store, outcome = deploy.Check, "is valid"
-		}
-		if err := checkFeedChains(ctx, c, types); err != nil {
-			return err
-		}
-		if err := store(ctx, c.Admin(), types); err != nil {
-			return err
-		}
-		for _, t := range types {
-			a.say("agent type %q %s", t.Name, outcome)
-		}
-		return nil
+		return a.withClient(cmd.Context(), func(ctx context.Context, c *client.Client) error { return a.createAgentTypes(ctx, c, types, *dryRun) })
 	}
 	return cmd
+}
+
+func (a *app) createAgentTypes(ctx context.Context, c *client.Client, types []spec.Type, dryRun bool) error {
+	store, outcome := deploy.Create, "created"
+	if dryRun {
+		store, outcome = deploy.Check, "is valid"
+	}
+	if err := checkFeedChains(ctx, c, types); err != nil {
+		return err
+	}
+	if err := store(ctx, c.Admin(), types); err != nil {
+		return err
+	}
+	for _, t := range types {
+		a.say("agent type %q %s", t.Name, outcome)
+	}
+	return nil
 }
 
 func readAgentTypes(path string) ([]spec.Type, error) {
@@ -174,12 +166,12 @@ func newAgentRow(d client.Definition, feeds map[string]client.Task) agentRow {
 }
 
 func newFeedRow(topic string, t client.Task) *feedRow {
-	row := &feedRow{Topic: topic, Status: "unknown", Node: t.Node, Taken: t.In, Written: t.Out, Skipped: t.Skipped, DeadLettered: t.DeadLettered, Lag: t.Lag, Error: t.Error}
+	row := &feedRow{
+		Topic: topic, Status: "unknown", Node: t.Node, Taken: t.In, Written: t.Out, Skipped: t.Skipped, DeadLettered: t.DeadLettered, Lag: t.Lag,
+		Error: t.Error, ErrorTime: onlyIf(!t.ErrorTime.IsZero(), toTheSecond(t.ErrorTime)),
+	}
 	if t.ID != 0 {
 		row.Status = t.State.String()
-	}
-	if !t.ErrorTime.IsZero() {
-		row.ErrorTime = new(t.ErrorTime.UTC().Truncate(time.Second))
 	}
 	return row
 }

@@ -48,15 +48,20 @@ func (a *app) patience() time.Duration { return cmp.Or(a.timeout, defaultTimeout
 // An adminAction is the body of a command that only makes administrative calls.
 type adminAction func(ctx context.Context, admin *client.Admin, args []string) error
 
+// withClient runs an action while it is connected.
+func (a *app) withClient(ctx context.Context, action func(context.Context, *client.Client) error) error {
+	c, err := a.connect(ctx)
+	if err != nil {
+		return err
+	}
+	defer c.Close()
+	return action(ctx, c)
+}
+
 // withAdmin returns a RunE that connects, and then runs the action.
 func (a *app) withAdmin(action adminAction) func(*cobra.Command, []string) error {
 	return func(cmd *cobra.Command, args []string) error {
-		c, err := a.connect(cmd.Context())
-		if err != nil {
-			return err
-		}
-		defer c.Close()
-		return action(cmd.Context(), c.Admin(), args)
+		return a.withClient(cmd.Context(), func(ctx context.Context, c *client.Client) error { return action(ctx, c.Admin(), args) })
 	}
 }
 

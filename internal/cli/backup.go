@@ -26,23 +26,22 @@ was acknowledged before it began. It is not encrypted, so only you may read the 
 		Example:           "  leat backup create leat-backup",
 		ValidArgsFunction: completeFolders(),
 		RunE: func(cmd *cobra.Command, args []string) error {
-			c, err := a.connect(cmd.Context())
-			if err != nil {
-				return err
-			}
-			defer c.Close()
-			progress := a.showProgress("backing up", unknownTotal)
-			made, err := backup.Create(cmd.Context(), c, args[0], progress)
-			if progress.stop(); err != nil {
-				return err
-			}
-			a.say("backed up %s to %s", describeBackup(made), args[0])
-			if warning := made.Warning(); warning != "" {
-				a.say("warning: %s", warning)
-			}
-			return nil
+			return a.withClient(cmd.Context(), func(ctx context.Context, c *client.Client) error { return a.backUp(ctx, c, args[0]) })
 		},
 	}
+}
+
+func (a *app) backUp(ctx context.Context, c *client.Client, dir string) error {
+	progress := a.showProgress("backing up", unknownTotal)
+	made, err := backup.Create(ctx, c, dir, progress)
+	if progress.stop(); err != nil {
+		return err
+	}
+	a.say("backed up %s to %s", describeBackup(made), dir)
+	if warning := made.Warning(); warning != "" {
+		a.say("warning: %s", warning)
+	}
+	return nil
 }
 
 func newBackupRestoreCommand(a *app) *cobra.Command {
@@ -58,12 +57,7 @@ nobody until that has finished. If it is interrupted, run it again.`,
 			if err != nil {
 				return err
 			}
-			c, err := a.connect(cmd.Context())
-			if err != nil {
-				return err
-			}
-			defer c.Close()
-			return a.restore(cmd.Context(), c, saved)
+			return a.withClient(cmd.Context(), func(ctx context.Context, c *client.Client) error { return a.restore(ctx, c, saved) })
 		},
 	}
 }

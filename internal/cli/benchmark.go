@@ -61,18 +61,14 @@ them, and deletes the topic. A fast disk takes gigabytes a second.`,
 	out := a.addOutputFlag(cmd)
 
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
-		c, err := a.connect(cmd.Context())
-		if err != nil {
-			return err
-		}
-		defer c.Close()
-		progress := a.showSpinner("Measuring")
-		result, err := b.run(cmd.Context(), c, measure)
-		progress.stop()
-		if err != nil {
-			return err
-		}
-		return out.print(result, func(w io.Writer) { writeLabelled(w, result) })
+		return a.withClient(cmd.Context(), func(ctx context.Context, c *client.Client) error {
+			progress := a.showSpinner("Measuring")
+			result, err := b.run(ctx, c, measure)
+			if progress.stop(); err != nil {
+				return err
+			}
+			return out.print(result, func(w io.Writer) { writeLabelled(w, result) })
+		})
 	}
 	return cmd
 }

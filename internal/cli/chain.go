@@ -46,15 +46,14 @@ func (c *chainFlags) addFlags(a *app, cmd *cobra.Command, aliases map[string]str
 	}
 	stored := a.completeModules
 	addChoice("smartmodule", "", "", "pass records through the stored or built-in SmartModule `NAME`; also --sm", stored)
-	addChoice("smartmodule-path", "", "", "pass records through the SmartModule in this `FILE`", completeWASMFiles())
+	addChoice("smartmodule-path", "", "", "pass records through the SmartModule in this `FILE`", completeFiles("wasm"))
 	for _, kind := range []string{"filter", "map", "filter-map", "array-map", "aggregate"} {
 		addChoice(kind, "", kind, "pass records through this "+kind+" `MODULE`, a file or else a name", stored)
 	}
 	flags.VarP(setter(c.addParam), "params", "e", "give the module the parameter `KEY=VALUE`; may be repeated")
 	flags.Var(parsed(&c.initial, parseBytes), "aggregate-initial", "start an aggregate from this `VALUE`")
 	flags.Var(parsed(&c.initialFile, parseText), "initial", "start an aggregate from the contents of this `FILE`")
-	addChoice("transforms", "t", "", "pass records through the chain in this YAML `FILE`",
-		cobra.FixedCompletions([]string{"yaml", "yml", "json"}, cobra.ShellCompDirectiveFilterFileExt))
+	addChoice("transforms", "t", "", "pass records through the chain in this YAML `FILE`", completeFiles("yaml", "yml", "json"))
 	flags.Var(optionFlag(&c.chosen, chains.ParseLine, func(step client.Step) moduleChoice {
 		return moduleChoice{flag: "transforms-line", name: step.Module, step: &step}
 	}), "transforms-line", "add a step to the chain, as this `JSON`: {\"uses\":NAME,\"with\":{...}}; may be repeated")

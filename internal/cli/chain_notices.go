@@ -3,7 +3,6 @@ package cli
 import (
 	"errors"
 	"fmt"
-	"strings"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -13,7 +12,6 @@ import (
 
 	"github.com/leatstream/leat/client"
 	"github.com/leatstream/leat/internal/chains"
-	"github.com/leatstream/leat/internal/recordio"
 )
 
 const (
@@ -56,7 +54,7 @@ func (n *chainNotices) avoid(p *progress) {
 
 // say escapes its line, which quotes a record or a module.
 func (n *chainNotices) say(format string, args ...any) {
-	line := recordio.AppendEscaped(nil, []byte(strings.ReplaceAll(fmt.Sprintf(format, args...), "\n", "; ")))
+	line := escapedLine(fmt.Sprintf(format, args...))
 	n.mu.Lock()
 	defer n.mu.Unlock()
 	n.progress.interrupt(func() { n.app.say("%s", line) })

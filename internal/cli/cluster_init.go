@@ -9,7 +9,6 @@ import (
 	"net"
 	"os"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -150,13 +149,4 @@ func copyCommand(dir string, host credentials.Host) string {
 
 func remoteFolder(host credentials.Host) string {
 	return shellWord(net.JoinHostPort(host.String(), "leat-credentials"))
-}
-
-var plainWord = regexp.MustCompile(`^[\w./:,-]+$`)
-
-func shellWord(text string) string {
-	if plainWord.MatchString(text) {
-		return text
-	}
-	return "'" + strings.ReplaceAll(text, "'", `'\''`) + "'"
 }

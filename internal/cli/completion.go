@@ -30,6 +30,18 @@ func completeFlag(cmd *cobra.Command, flag string, complete cobra.CompletionFunc
 	}
 }
 
+func completeWords(words ...string) cobra.CompletionFunc {
+	return cobra.FixedCompletions(words, cobra.ShellCompDirectiveNoFileComp)
+}
+
+func completeFiles(extensions ...string) cobra.CompletionFunc {
+	return cobra.FixedCompletions(extensions, cobra.ShellCompDirectiveFilterFileExt)
+}
+
+func completeFolders() cobra.CompletionFunc {
+	return cobra.FixedCompletions(nil, cobra.ShellCompDirectiveFilterDirs)
+}
+
 // offerFilesOnlyForPaths keeps the shell from offering file names for other values of flags.
 func offerFilesOnlyForPaths(cmd *cobra.Command) {
 	cmd.Flags().VisitAll(func(flag *pflag.Flag) {
@@ -54,25 +66,24 @@ func (a *app) completePartitionsOf(cmd *cobra.Command, args []string, prefix str
 	}), prefix)
 }
 
-func (a *app) completeNames(kind resource) cobra.CompletionFunc { return a.completeFrom(kind.names) }
+// A lister asks the cluster for the names of one kind of thing.
+type lister func(context.Context, *client.Admin) ([]string, error)
 
 // completeFrom offers names from the cluster. Without a cluster it offers none.
-func (a *app) completeFrom(list func(context.Context, *client.Admin) ([]string, error)) cobra.CompletionFunc {
+func (a *app) completeFrom(list lister) cobra.CompletionFunc {
 	return func(cmd *cobra.Command, _ []string, prefix string) ([]string, cobra.ShellCompDirective) {
 		return offer(a.tryToList(cmd.Context(), list), prefix)
 	}
 }
 
 // tryToList returns the names that the cluster gives soon, if any.
-func (a *app) tryToList(ctx context.Context, list func(context.Context, *client.Admin) ([]string, error)) []string {
+func (a *app) tryToList(ctx context.Context, list lister) (names []string) {
 	ctx, cancel := context.WithTimeout(ctx, completionTimeout)
 	defer cancel()
-	c, err := a.connect(ctx)
-	if err != nil {
-		return nil
-	}
-	defer c.Close()
-	names, _ := list(ctx, c.Admin())
+	_ = a.withClient(ctx, func(ctx context.Context, c *client.Client) (err error) {
+		names, err = list(ctx, c.Admin())
+		return err
+	})
 	return names
 }
 

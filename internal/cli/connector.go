@@ -2,42 +2,32 @@ package cli
 
 import (
 	"context"
-	"errors"
 	"fmt"
-	"io"
 	"os"
 	"path/filepath"
 	"time"
 
 	"github.com/spf13/cobra"
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
 
 	"github.com/leatstream/leat/client"
 	"github.com/leatstream/leat/internal/config"
 	"github.com/leatstream/leat/internal/connector"
 	"github.com/leatstream/leat/internal/connector/kinds"
-	"github.com/leatstream/leat/internal/recordio"
 )
 
 func newConnectorCommand(a *app) *cobra.Command {
+	connectors := resource{noun: "connector", names: connectorNames, delete: func(admin *client.Admin, ctx context.Context, name string) error {
+		return admin.DeleteTask(ctx, connector.TaskKind, name)
+	}}
 	return group("connector", "Move records between topics and HTTP, MQTT, SQL, files or your own programs",
 		newConnectorCreateCommand(a), newConnectorUpdateCommand(a), newConnectorRunCommand(a),
 		newConnectorListCommand(a), newConnectorDescribeCommand(a), newConnectorLogsCommand(a),
-		newDeleteCommand(a, connectorResource(), "Stop connectors, and forget their positions", "  leat connector delete bikes"))
+		newDeleteCommand(a, connectors, "Stop connectors, and forget their positions", "  leat connector delete bikes"))
 }
 
-func connectorResource() resource {
-	return resource{
-		noun: "connector",
-		names: func(ctx context.Context, admin *client.Admin) ([]string, error) {
-			tasks, err := admin.Tasks(ctx, connector.TaskKind)
-			return convert(tasks, func(t client.Task) string { return t.Spec.Name }), err
-		},
-		delete: func(admin *client.Admin, ctx context.Context, name string) error {
-			return admin.DeleteTask(ctx, connector.TaskKind, name)
-		},
-	}
+func connectorNames(ctx context.Context, admin *client.Admin) ([]string, error) {
+	tasks, err := admin.Tasks(ctx, connector.TaskKind)
+	return convert(tasks, func(t client.Task) string { return t.Spec.Name }), err
 }
 
 func newConnectorLogsCommand(a *app) *cobra.Command {
@@ -45,7 +35,7 @@ func newConnectorLogsCommand(a *app) *cobra.Command {
 		Use:               "logs NAME",
 		Short:             "Print the end of a connector's log",
 		Example:           "  leat connector logs bikes -f",
-		ValidArgsFunction: firstArgument(a.completeNames(connectorResource())),
+		ValidArgsFunction: firstArgument(a.completeFrom(connectorNames)),
 	}
 	follow := cmd.Flags().BoolP("follow", "f", false, "go on to print new lines, until Ctrl-C")
 	cmd.RunE = a.withAdmin(func(ctx context.Context, admin *client.Admin, args []string) error {
@@ -63,9 +53,6 @@ func newConnectorLogsCommand(a *app) *cobra.Command {
 	})
 	return cmd
 }
-
-// escaped makes text from outside safe for a terminal.
-func escaped(text string) string { return string(recordio.AppendEscaped(nil, []byte(text))) }
 
 func addFolderFlags(cmd *cobra.Command, folders *connector.Folders) {
 	cmd.Flags().Var(parsed(&folders.Files, parseFolder), "files-dir", "let connectors read and write the files under `DIR`")
@@ -88,8 +75,7 @@ type connectorFile struct {
 
 func addConnectorFileFlag(cmd *cobra.Command) *connectorFile {
 	file := new(connectorFile)
-	cmd.Flags().VarP(parsed(&file.path, parseText), "config", "c", "read the connector from this YAML `FILE`")
-	completeFlag(cmd, "config", cobra.FixedCompletions([]string{"yaml", "yml"}, cobra.ShellCompDirectiveFilterFileExt))
+	addConfigFlag(cmd, &file.path, "read the connector from this YAML `FILE`")
 	return file
 }
 
@@ -113,14 +99,4 @@ func (f *connectorFile) read(secrets connector.Secrets) error {
 		}
 		return nil
 	}))
-}
-
-// readText returns the start of a file, in UTF-8 even if a byte order mark says UTF-16.
-func readText(path string, limit int64) ([]byte, error) {
-	file, err := os.Open(path)
-	if err != nil {
-		return nil, cannotRead(err)
-	}
-	text, err := io.ReadAll(io.LimitReader(transform.NewReader(file, unicode.BOMOverride(transform.Nop)), limit))
-	return text, cannotRead(errors.Join(err, file.Close()))
 }

@@ -52,16 +52,14 @@ type deployment struct {
 func withDeployment(a *app, action func(*deployment, context.Context) error, cmd *cobra.Command) *cobra.Command {
 	d := &deployment{app: a, connectorFile: addConnectorFileFlag(cmd)}
 	cmd.Flags().BoolVarP(&d.dryRun, "dry-run", "d", false, "check the config, its topics, secrets and chain, print it without secrets, and change nothing")
-	cmd.RunE = func(cmd *cobra.Command, _ []string) (err error) {
+	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
 		if err := d.read(nil); err != nil {
 			return err
 		}
-		if d.client, err = a.connect(cmd.Context()); err != nil {
-			return err
-		}
-		defer d.client.Close()
-		d.admin = d.client.Admin()
-		return action(d, cmd.Context())
+		return a.withClient(cmd.Context(), func(ctx context.Context, c *client.Client) error {
+			d.client, d.admin = c, c.Admin()
+			return action(d, ctx)
+		})
 	}
 	return cmd
 }

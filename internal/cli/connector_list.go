@@ -14,16 +14,10 @@ import (
 )
 
 func newConnectorListCommand(a *app) *cobra.Command {
-	cmd := &cobra.Command{Use: "list", Short: "List the cluster's connectors", Example: "  leat connector list"}
-	out := a.addOutputFlag(cmd)
-	cmd.RunE = a.withAdmin(func(ctx context.Context, admin *client.Admin, _ []string) error {
-		tasks, err := admin.Tasks(ctx, connector.TaskKind)
-		if err != nil {
-			return err
-		}
-		return printList(out, convert(tasks, newConnectorRow), "No connectors found")
-	})
-	return cmd
+	all := func(admin *client.Admin, ctx context.Context) ([]client.Task, error) {
+		return admin.Tasks(ctx, connector.TaskKind)
+	}
+	return newListCommand(a, "connectors", all, newConnectorRow, "List the cluster's connectors", "  leat connector list")
 }
 
 func newConnectorDescribeCommand(a *app) *cobra.Command {
@@ -31,7 +25,7 @@ func newConnectorDescribeCommand(a *app) *cobra.Command {
 		Use:               "describe NAME",
 		Short:             "Show a connector's state, counts, last error and config",
 		Example:           "  leat connector describe bikes",
-		ValidArgsFunction: firstArgument(a.completeNames(connectorResource())),
+		ValidArgsFunction: firstArgument(a.completeFrom(connectorNames)),
 	}
 	out := a.addOutputFlag(cmd)
 	cmd.RunE = a.withAdmin(func(ctx context.Context, admin *client.Admin, args []string) error {
@@ -73,16 +67,13 @@ type connectorRow struct {
 
 func newConnectorRow(t client.Task) connectorRow {
 	labels := t.Spec.Labels
-	row := connectorRow{
+	return connectorRow{
 		Name: t.Spec.Name, Type: labels[connector.TypeLabel], Version: labels[connector.VersionLabel],
 		Direction: labels[connector.DirectionLabel], Topic: labels[connector.TopicLabel], Status: t.State.String(), Node: t.Node,
 		Taken: t.In, Delivered: t.Out, Skipped: t.Skipped, DeadLettered: t.DeadLettered, Lag: t.Lag, Restarts: t.Restarts,
-		Error: t.Error, Secrets: append([]string{}, t.Spec.Secrets...), Config: t.Spec.Description,
+		Error: t.Error, ErrorTime: onlyIf(!t.ErrorTime.IsZero(), toTheSecond(t.ErrorTime)),
+		Secrets: append([]string{}, t.Spec.Secrets...), Config: t.Spec.Description,
 	}
-	if !t.ErrorTime.IsZero() {
-		row.ErrorTime = new(t.ErrorTime.UTC().Truncate(time.Second))
-	}
-	return row
 }
 
 func (c connectorRow) cells() []cell {

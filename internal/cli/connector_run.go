@@ -43,12 +43,7 @@ Its secrets come from the environment, or from --secrets. It keeps its place bet
 		if err := f.readWithSecrets(); err != nil {
 			return err
 		}
-		c, err := a.connect(cmd.Context())
-		if err != nil {
-			return err
-		}
-		defer c.Close()
-		return f.run(cmd.Context(), c)
+		return a.withClient(cmd.Context(), f.run)
 	}
 	return cmd
 }

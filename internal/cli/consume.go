@@ -32,7 +32,7 @@ With -c or --group, a new name starts at the beginning, and a known one where it
   leat consume users -B --avro               # Avro values, as JSON
   leat consume orders -B --smartmodule regex-filter -e regex=urgent
   leat consume orders -c billing --transforms chain.yaml --on-error dead-letter:bad-orders`,
-		ValidArgsFunction: firstArgument(a.completeNames(topics())),
+		ValidArgsFunction: firstArgument(a.completeFrom(topicNames)),
 	}
 	c := &consumption{app: a, limit: math.MaxInt64, progress: &progress{}}
 	c.span.addFlags(cmd)

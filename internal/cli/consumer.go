@@ -36,7 +36,7 @@ func (s *scope) addFlags(a *app, cmd *cobra.Command, topicUsage string) {
 	cmd.ValidArgsFunction = firstArgument(a.completeFrom(consumerNames))
 	cmd.Flags().VarP(parsed(&s.topic, parseText), "topic", "t", topicUsage)
 	cmd.Flags().VarP(listed(&s.partitions, parsePartition), "partition", "p", "only in the partitions `N,...`")
-	completeFlag(cmd, "topic", a.completeNames(topics()))
+	completeFlag(cmd, "topic", a.completeFrom(topicNames))
 }
 
 // check refuses a topic that does not exist, before any question about it.
@@ -70,7 +70,7 @@ func newConsumerResetCommand(a *app) *cobra.Command {
 	var to destination
 	where.addFlags(a, cmd, "move its position in this `TOPIC`")
 	cmd.Flags().Var(parsed(&to, parseDestination), "to", "read next at this `PLACE`: beginning, end, an offset, 2026-03-13T09:15:00Z, or how long ago, as in 1h")
-	completeFlag(cmd, "to", cobra.FixedCompletions([]string{"beginning", "end"}, cobra.ShellCompDirectiveNoFileComp))
+	completeFlag(cmd, "to", completeWords("beginning", "end"))
 	force := addForceFlag(cmd)
 	cmd.PreRunE = func(cmd *cobra.Command, _ []string) error { return require(cmd, "topic", "to") }
 	cmd.RunE = a.withAdmin(func(ctx context.Context, admin *client.Admin, args []string) error {

@@ -57,7 +57,7 @@ func newConsumerRow(p client.ConsumerPosition) consumerRow {
 		Consumer: p.Name, Topic: p.Topic, Partition: p.Partition, NextOffset: p.Offset,
 		Offset:   onlyIf(p.Offset > 0, p.Offset-1),
 		Lag:      onlyIf(p.Err == nil, p.Lag),
-		Member:   onlyIf(p.Member != "", p.Member),
+		Member:   nilIfZero(p.Member),
 		LastSeen: onlyIf(!p.LastSeen.IsZero(), p.LastSeen.UTC()),
 	}
 	if p.Err != nil {
@@ -67,10 +67,6 @@ func newConsumerRow(p client.ConsumerPosition) consumerRow {
 }
 
 func (c consumerRow) cells() []cell {
-	lastSeen := "-"
-	if c.LastSeen != nil {
-		lastSeen = humanize.Time(*c.LastSeen)
-	}
 	return []cell{
 		{"Consumer", c.Consumer},
 		{"Topic", c.Topic},
@@ -79,20 +75,6 @@ func (c consumerRow) cells() []cell {
 		{"Next", c.NextOffset},
 		{"Lag", valueOrDash(c.Lag)},
 		{"Member", valueOrDash(c.Member)},
-		{"Last seen", lastSeen},
+		{"Last seen", shown(c.LastSeen, humanize.Time, "-")},
 	}
-}
-
-func onlyIf[T any](known bool, value T) *T {
-	if !known {
-		return nil
-	}
-	return &value
-}
-
-func valueOrDash[T any](value *T) any {
-	if value == nil {
-		return "-"
-	}
-	return *value
 }

@@ -15,13 +15,13 @@ import (
 // A resource is a kind of named thing that a cluster holds.
 type resource struct {
 	noun   string
-	names  func(context.Context, *client.Admin) ([]string, error)
+	names  lister
 	delete func(admin *client.Admin, ctx context.Context, name string) error
 }
 
 // newDeleteCommand returns the delete command of a kind of resource.
 func newDeleteCommand(a *app, kind resource, short, example string) *cobra.Command {
-	cmd := &cobra.Command{Use: "delete NAME...", Short: short, Example: example, ValidArgsFunction: a.completeNames(kind)}
+	cmd := &cobra.Command{Use: "delete NAME...", Short: short, Example: example, ValidArgsFunction: a.completeFrom(kind.names)}
 	force := addForceFlag(cmd)
 	carryOn := cmd.Flags().BoolP("continue-on-error", "c", false, "go on to the next name after a failure")
 	cmd.RunE = a.withAdmin(func(ctx context.Context, admin *client.Admin, names []string) error {

@@ -8,7 +8,6 @@ import (
 	"strings"
 
 	"github.com/leatstream/leat/client"
-	"github.com/leatstream/leat/internal/recordio"
 )
 
 const (
@@ -60,7 +59,7 @@ func (a *app) complain(err error) {
 	if errors.Is(err, context.Canceled) {
 		message = strings.ReplaceAll(message, context.Canceled.Error(), "interrupted")
 	}
-	a.say("leat: %s", recordio.AppendEscaped(nil, []byte(strings.ReplaceAll(message, "\n", "; "))))
+	a.say("leat: %s", escapedLine(message))
 }
 
 // withUsualAdvice adds the next step to the client's errors, which know nothing of commands.

@@ -119,7 +119,13 @@ func oneOf(choices ...string) func(string) (string, error) {
 // addChoiceFlag adds a flag that takes one of a few words, which the shell completes.
 func addChoiceFlag(cmd *cobra.Command, name, shorthand, usage string, use func(string), choices ...string) {
 	cmd.Flags().VarP(each(oneOf(choices...), use), name, shorthand, usage)
-	completeFlag(cmd, name, cobra.FixedCompletions(choices, cobra.ShellCompDirectiveNoFileComp))
+	completeFlag(cmd, name, completeWords(choices...))
+}
+
+// addConfigFlag adds -c, which names a YAML file.
+func addConfigFlag(cmd *cobra.Command, path *string, usage string) {
+	cmd.Flags().VarP(parsed(path, parseText), "config", "c", usage)
+	completeFlag(cmd, "config", completeFiles("yaml", "yml"))
 }
 
 // addIsolationFlag adds Fluvio's --isolation, whose weaker level gets the stronger's promise.

@@ -2,11 +2,14 @@ package cli
 
 import (
 	"context"
+	"errors"
 	"io"
 	"os"
 	"time"
 
 	"golang.org/x/sys/unix"
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
 )
 
 // quietAfter is how long an input has nothing to read before it counts as quiet.
@@ -24,6 +27,18 @@ type input struct {
 	copyTo io.Writer
 	// readAt is when the last read returned.
 	readAt time.Time
+}
+
+// openInput takes - for standard input. Call done afterwards.
+func (a *app) openInput(ctx context.Context, path string) (_ *input, done func(), err error) {
+	if path == "-" {
+		return &input{ctx: ctx, file: a.stdin}, func() {}, nil
+	}
+	file, err := os.Open(path)
+	if err != nil {
+		return nil, nil, cannotRead(err)
+	}
+	return &input{ctx: ctx, file: file}, func() { file.Close() }, nil
 }
 
 func (in *input) Read(p []byte) (int, error) {
@@ -71,4 +86,14 @@ func (in *input) size() int64 {
 		return unknownTotal
 	}
 	return info.Size() - position
+}
+
+// readText returns the start of a file, in UTF-8 even if a byte order mark says UTF-16.
+func readText(path string, limit int64) ([]byte, error) {
+	file, err := os.Open(path)
+	if err != nil {
+		return nil, cannotRead(err)
+	}
+	text, err := io.ReadAll(io.LimitReader(transform.NewReader(file, unicode.BOMOverride(transform.Nop)), limit))
+	return text, cannotRead(errors.Join(err, file.Close()))
 }

@@ -111,9 +111,5 @@ func newNodeDetail(n client.Node) nodeDetail {
 }
 
 func (n nodeDetail) cells() []cell {
-	var replicas, leaders any = "-", "-"
-	if n.Replicas != nil {
-		replicas, leaders = *n.Replicas, *n.Leaders
-	}
-	return append(n.nodeSummary.cells(), cell{"Voter", n.Voter}, cell{"Replicas", replicas}, cell{"Leaders", leaders})
+	return append(n.nodeSummary.cells(), cell{"Voter", n.Voter}, cell{"Replicas", valueOrDash(n.Replicas)}, cell{"Leaders", valueOrDash(n.Leaders)})
 }

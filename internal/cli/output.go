@@ -7,7 +7,6 @@ import (
 	"strings"
 	"text/tabwriter"
 
-	"github.com/dustin/go-humanize"
 	"github.com/spf13/cobra"
 	"go.yaml.in/yaml/v3"
 )
@@ -85,19 +84,6 @@ func writeLabelled(w io.Writer, row row) {
 	for _, cell := range row.cells() {
 		fmt.Fprintf(w, "%s:\t%v\n", cell.heading, cell.value)
 	}
-}
-
-func size(bytes int64) string { return humanize.IBytes(uint64(bytes)) }
-
-func commaList[T any](items []T) any {
-	return orDash(strings.Join(convert(items, func(item T) string { return fmt.Sprint(item) }), ","))
-}
-
-func orDash[T comparable](value T) any {
-	if value == *new(T) {
-		return "-"
-	}
-	return value
 }
 
 // convert never returns nil, so that an empty list is [] in JSON.

@@ -26,7 +26,7 @@ func newPartitionListCommand(a *app) *cobra.Command {
 		Short: "List partitions, with their leaders, replicas, offsets and sizes",
 		Example: `  leat partition list -O json
   leat partition list orders`,
-		ValidArgsFunction: firstArgument(a.completeNames(topics())),
+		ValidArgsFunction: firstArgument(a.completeFrom(topicNames)),
 	}
 	out := a.addOutputFlag(cmd)
 	cmd.RunE = a.withAdmin(func(ctx context.Context, admin *client.Admin, args []string) (err error) {
@@ -104,10 +104,6 @@ func newPartitionRow(p client.Partition) partitionRow {
 }
 
 func (p partitionRow) cells() []cell {
-	var start, end, bytes any = "-", "-", "-"
-	if p.Error == "" {
-		start, end, bytes = *p.StartOffset, *p.EndOffset, size(*p.Bytes)
-	}
 	replicas := commaList(p.Replicas)
 	if len(p.MovingTo) > 0 {
 		replicas = fmt.Sprintf("%s (moving to %s)", replicas, commaList(p.MovingTo))
@@ -118,8 +114,8 @@ func (p partitionRow) cells() []cell {
 		{"Leader", orDash(p.Leader)},
 		{"Replicas", replicas},
 		{"In sync", commaList(p.InSync)},
-		{"Start", start},
-		{"End", end},
-		{"Size", bytes},
+		{"Start", valueOrDash(p.StartOffset)},
+		{"End", valueOrDash(p.EndOffset)},
+		{"Size", shown(p.Bytes, size, "-")},
 	}
 }

@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"math"
-	"os"
 	"os/signal"
 	"syscall"
 	"time"
@@ -14,6 +13,7 @@ import (
 
 	"github.com/leatstream/leat/client"
 	"github.com/leatstream/leat/internal/batch"
+	"github.com/leatstream/leat/internal/chains"
 	"github.com/leatstream/leat/internal/config"
 	"github.com/leatstream/leat/internal/recordio"
 	"github.com/leatstream/leat/internal/wire"
@@ -36,7 +36,7 @@ The exit status is 0 only if every record was acknowledged.`,
   leat produce users -f users.jsonl --avro     # to a topic that has a --schema
   leat consume users -Bd -O jsonl | leat produce copy -I jsonl
   echo '{"key":"ann","value":null}' | leat produce users -I jsonl     # a tombstone`,
-		ValidArgsFunction: firstArgument(a.completeNames(topics())),
+		ValidArgsFunction: firstArgument(a.completeFrom(topicNames)),
 	}
 	p := &production{app: a, batchSize: math.MaxInt32, maxRequest: math.MaxInt32}
 	flags := cmd.Flags()
@@ -59,7 +59,7 @@ The exit status is 0 only if every record was acknowledged.`,
 	addChoiceFlag(cmd, "delivery-semantic", "", "either `KIND`, at-least-once or at-most-once, stores an acknowledged record exactly once",
 		func(string) {}, "at-least-once", "at-most-once")
 	completeFlag(cmd, "partition", a.completePartitionsOf)
-	completeFlag(cmd, "compression", cobra.FixedCompletions([]string{"none", "gzip", "snappy", "lz4", "zstd"}, cobra.ShellCompDirectiveNoFileComp))
+	completeFlag(cmd, "compression", completeWords("none", "gzip", "snappy", "lz4", "zstd"))
 
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		if err := p.check(cmd); err != nil {
@@ -67,16 +67,13 @@ The exit status is 0 only if every record was acknowledged.`,
 		}
 		p.notices = a.newChainNotices(p.chain.onError)
 		p.notices.whole = p.raw
-		p.in = &input{ctx: cmd.Context(), file: a.stdin}
-		if *path != "-" {
-			file, err := os.Open(*path)
-			if err != nil {
-				return cannotRead(err)
-			}
-			defer file.Close()
-			p.in.file = file
+		in, done, err := a.openInput(cmd.Context(), *path)
+		if err != nil {
+			return err
 		}
-		err := p.run(cmd.Context(), args[0])
+		defer done()
+		p.in = in
+		err = p.run(cmd.Context(), args[0])
 		p.notices.conclude(err)
 		return p.conclude(err)
 	}
@@ -103,7 +100,7 @@ type production struct {
 	line     int             // the number of the last one read
 	parser   recordio.JSONLineParser
 	echo     *recordio.Writer // nil without verbose
-	feed     *feed            // nil without a chain
+	feed     *chains.Feed     // nil without a chain
 	notices  *chainNotices
 	producer *client.Producer
 	tally    tally
@@ -158,7 +155,7 @@ func (p *production) run(ctx context.Context, topic string) error {
 	if p.raw {
 		send = p.sendWhole
 	}
-	sendErr := p.drain(ctx, send(ctx))
+	sendErr := p.notices.blame(p.drain(ctx, send(ctx)))
 
 	closing, cancel := outlast(ctx, interruptGrace)
 	defer cancel()

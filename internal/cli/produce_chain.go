@@ -19,8 +19,8 @@ func (p *production) openChain(ctx context.Context, c *client.Client, topic stri
 	if err != nil {
 		return err
 	}
-	p.feed = newFeed(runner, p.notices, func(output *client.Record) error { return p.sendOutput(ctx, output) })
-	p.in.onEmpty = func() error { return p.feed.drain(ctx) }
+	p.feed = &chains.Feed{Runner: runner, Emit: func(output *client.Record) error { return p.sendOutput(ctx, output) }}
+	p.in.onEmpty = func() error { return p.feed.Drain(ctx) }
 	p.tally.chained = true
 	return nil
 }
@@ -38,7 +38,7 @@ func (p *production) drain(ctx context.Context, err error) error {
 	if p.feed == nil {
 		return err
 	}
-	return cmp.Or(p.feed.drain(ctx), err)
+	return cmp.Or(p.feed.Drain(ctx), err)
 }
 
 // flush waits until all that has been read is acknowledged.

@@ -133,7 +133,7 @@ func (p *production) trimMark(start []byte) ([]byte, error) {
 func (p *production) take(ctx context.Context, record client.Record) error {
 	recordio.Complete(&record, p.in.readAt, p.headers)
 	if p.feed != nil {
-		return p.feed.add(ctx, record, p.line)
+		return p.feed.Add(ctx, record, p.line)
 	}
 	return p.send(ctx, record)
 }

@@ -43,12 +43,12 @@ func newRootCommand(a *app) *cobra.Command {
 	root.SetVersionTemplate("{{.Version}}\n")
 	a.addGlobalFlags(root)
 	root.AddCommand(
+		newAgentCommand(a),
 		newBackupCommand(a),
 		newBenchmarkCommand(a),
 		newClusterCommand(a),
 		newCompilerCommand(a),
 		newConnectorCommand(a),
-		newAgentCommand(a),
 		newConsumeCommand(a),
 		newConsumerCommand(a),
 		newNodeCommand(a),

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"os"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -114,15 +113,11 @@ func (f *schemaFile) run(action func(ctx context.Context, admin *client.Admin, s
 }
 
 func (f *schemaFile) read(ctx context.Context) (string, error) {
-	in := &input{ctx: ctx, file: f.stdin}
-	if f.path != "-" {
-		file, err := os.Open(f.path)
-		if err != nil {
-			return "", cannotRead(err)
-		}
-		defer file.Close()
-		in.file = file
+	in, done, err := f.openInput(ctx, f.path)
+	if err != nil {
+		return "", err
 	}
+	defer done()
 	text, err := io.ReadAll(io.LimitReader(in, avro.MaxSchemaSize+1))
 	if len(text) > avro.MaxSchemaSize {
 		return "", avro.ErrSchemaTooLarge

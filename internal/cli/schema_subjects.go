@@ -24,20 +24,16 @@ func subjectNames(ctx context.Context, admin *client.Admin) ([]string, error) {
 func versionOf(ref schemas.Ref) int { return cmp.Or(int(ref.Version), client.LatestVersion) }
 
 func newSchemaListCommand(a *app) *cobra.Command {
-	cmd := &cobra.Command{Use: "list", Short: "List every subject's versions, with their IDs", Example: "  leat schema list"}
-	deleted := cmd.Flags().Bool("deleted", false, "list deleted versions too")
-	out := a.addOutputFlag(cmd)
-	cmd.RunE = a.withAdmin(func(ctx context.Context, admin *client.Admin, _ []string) error {
-		var options []client.SchemaOption
-		if *deleted {
-			options = append(options, client.IncludeDeleted())
+	var deleted bool
+	all := func(admin *client.Admin, ctx context.Context) ([]client.SchemaVersion, error) {
+		if deleted {
+			return admin.SchemaVersions(ctx, "", client.IncludeDeleted())
 		}
-		versions, err := admin.SchemaVersions(ctx, "", options...)
-		if err != nil {
-			return err
-		}
-		return printList(out, convert(versions, func(v client.SchemaVersion) versionRow { return versionRow(v) }), "No schemas found")
-	})
+		return admin.SchemaVersions(ctx, "")
+	}
+	cmd := newListCommand(a, "schemas", all, func(v client.SchemaVersion) versionRow { return versionRow(v) },
+		"List every subject's versions, with their IDs", "  leat schema list")
+	cmd.Flags().BoolVar(&deleted, "deleted", false, "list deleted versions too")
 	return cmd
 }
 
@@ -112,26 +108,27 @@ func newSchemaCompatibilityCommand(a *app) *cobra.Command {
 		func(choice string) { level = choice },
 		"NONE", "BACKWARD", "BACKWARD_TRANSITIVE", "FORWARD", "FORWARD_TRANSITIVE", "FULL", "FULL_TRANSITIVE")
 	unset := cmd.Flags().Bool("unset", false, "go back to the registry's level, or to BACKWARD")
-	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+	cmd.PreRunE = func(cmd *cobra.Command, args []string) error {
 		if err := atMostOne(cmd, "set", "unset"); err != nil {
 			return err
 		} else if slices.Contains(args, "") {
 			return usageErrorf("SUBJECT is empty; leave it out for the whole registry")
 		}
-		return a.withAdmin(func(ctx context.Context, admin *client.Admin, args []string) error {
-			subject := cmp.Or(args...)
-			if level != "" || *unset {
-				if _, err := admin.SetCompatibility(ctx, subject, client.Compatibility(level)); err != nil {
-					return err
-				}
-			}
-			settings, err := admin.SchemaSettings(ctx, subject)
-			if err == nil {
-				_, err = fmt.Fprintln(a.stdout, settings.Compatibility)
-			}
-			return err
-		})(cmd, args)
+		return nil
 	}
+	cmd.RunE = a.withAdmin(func(ctx context.Context, admin *client.Admin, args []string) error {
+		subject := cmp.Or(args...)
+		if level != "" || *unset {
+			if _, err := admin.SetCompatibility(ctx, subject, client.Compatibility(level)); err != nil {
+				return err
+			}
+		}
+		settings, err := admin.SchemaSettings(ctx, subject)
+		if err == nil {
+			_, err = fmt.Fprintln(a.stdout, settings.Compatibility)
+		}
+		return err
+	})
 	return cmd
 }
 

@@ -19,7 +19,8 @@ const maxSecretInput = 256 << 10
 func newSecretCommand(a *app) *cobra.Command {
 	secrets := resource{noun: "secret", names: secretNames, delete: (*client.Admin).DeleteSecret}
 	return group("secret", "Set, list and delete the secrets that connectors use",
-		newSecretSetCommand(a), newSecretListCommand(a),
+		newSecretSetCommand(a),
+		newListCommand(a, "secrets", (*client.Admin).Secrets, newSecretRow, "List the secrets' names", "  leat secret list"),
 		newDeleteCommand(a, secrets, "Delete secrets that no connector uses", "  leat secret delete API_TOKEN"))
 }
 
@@ -67,19 +68,6 @@ func (a *app) readSecret(ctx context.Context) (string, error) {
 	return value, cannotRead(err)
 }
 
-func newSecretListCommand(a *app) *cobra.Command {
-	cmd := &cobra.Command{Use: "list", Short: "List the secrets' names", Example: "  leat secret list"}
-	out := a.addOutputFlag(cmd)
-	cmd.RunE = a.withAdmin(func(ctx context.Context, admin *client.Admin, _ []string) error {
-		secrets, err := admin.Secrets(ctx)
-		if err != nil {
-			return err
-		}
-		return printList(out, convert(secrets, newSecretRow), "No secrets found")
-	})
-	return cmd
-}
-
 func secretNames(ctx context.Context, admin *client.Admin) ([]string, error) {
 	secrets, err := admin.Secrets(ctx)
 	return convert(secrets, func(secret client.SecretInfo) string { return secret.Name }), err
@@ -92,7 +80,7 @@ type secretRow struct {
 }
 
 func newSecretRow(s client.SecretInfo) secretRow {
-	return secretRow{s.Name, s.Uses, s.Updated.UTC().Truncate(time.Second)}
+	return secretRow{s.Name, s.Uses, toTheSecond(s.Updated)}
 }
 
 func (s secretRow) cells() []cell {

@@ -17,6 +17,7 @@ import (
 )
 
 func newSmartModuleCommand(a *app) *cobra.Command {
+	modules := resource{noun: "smartmodule", names: moduleNames, delete: deleteModule}
 	cmd := group("smartmodule", "Write, store and inspect SmartModules (sm for short)",
 		newModuleNewCommand(a),
 		newModuleBuildCommand(a),
@@ -27,21 +28,15 @@ func newSmartModuleCommand(a *app) *cobra.Command {
 		newModuleListCommand(a),
 		newModuleWatchCommand(a),
 		newModuleDescribeCommand(a),
-		newDeleteCommand(a, modules(), "Delete SmartModules; streams that run them carry on", "  leat sm delete uppercase"),
+		newDeleteCommand(a, modules, "Delete SmartModules; streams that run them carry on", "  leat sm delete uppercase"),
 	)
 	cmd.Aliases = []string{"sm", "smart-module"}
 	return cmd
 }
 
-func modules() resource {
-	return resource{
-		noun:   "smartmodule",
-		delete: deleteModule,
-		names: func(ctx context.Context, admin *client.Admin) ([]string, error) {
-			modules, err := admin.Modules(ctx)
-			return convert(modules, func(module client.Module) string { return module.Name }), err
-		},
-	}
+func moduleNames(ctx context.Context, admin *client.Admin) ([]string, error) {
+	modules, err := admin.Modules(ctx)
+	return convert(modules, func(module client.Module) string { return module.Name }), err
 }
 
 func deleteModule(admin *client.Admin, ctx context.Context, name string) error { //nolint:revive // shaped like Admin's methods
@@ -54,13 +49,9 @@ func deleteModule(admin *client.Admin, ctx context.Context, name string) error {
 
 // completeModules offers the built-ins, and the stored modules if there is a cluster.
 func (a *app) completeModules(cmd *cobra.Command, _ []string, prefix string) ([]string, cobra.ShellCompDirective) {
-	names := append(a.tryToList(cmd.Context(), modules().names), catalog.BuiltinNames()...)
+	names := append(a.tryToList(cmd.Context(), moduleNames), catalog.BuiltinNames()...)
 	slices.Sort(names)
 	return offer(slices.Compact(names), prefix)
-}
-
-func completeWASMFiles() cobra.CompletionFunc {
-	return cobra.FixedCompletions([]string{"wasm"}, cobra.ShellCompDirectiveFilterFileExt)
 }
 
 func readModule(path string) ([]byte, error) {

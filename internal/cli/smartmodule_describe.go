@@ -5,12 +5,10 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"strings"
 
 	"github.com/spf13/cobra"
 
 	"github.com/leatstream/leat/client"
-	"github.com/leatstream/leat/internal/recordio"
 	"github.com/leatstream/leat/internal/transform/builtin"
 	"github.com/leatstream/leat/internal/transform/catalog"
 )
@@ -41,7 +39,11 @@ func newModuleDescribeCommand(a *app) *cobra.Command {
 
 // describeModule describes what a chain would run: a stored module before a built-in.
 func (a *app) describeModule(ctx context.Context, reference string) (moduleDescription, error) {
-	stored, err := a.storedModule(ctx, reference)
+	var stored client.Module
+	err := a.withClient(ctx, func(ctx context.Context, c *client.Client) (err error) {
+		stored, err = c.Admin().Module(ctx, reference)
+		return err
+	})
 	if errors.Is(err, client.ErrModuleNotFound) {
 		b, err := catalog.Builtin(reference, err)
 		if err != nil {
@@ -54,15 +56,6 @@ func (a *app) describeModule(ctx context.Context, reference string) (moduleDescr
 	}
 	params := convert(stored.Params, func(p client.ModuleParam) paramRow { return paramRow(p) })
 	return moduleDescription{newModuleRow(stored), false, stored.Description, params}, err
-}
-
-func (a *app) storedModule(ctx context.Context, reference string) (client.Module, error) {
-	c, err := a.connect(ctx)
-	if err != nil {
-		return client.Module{}, err
-	}
-	defer c.Close()
-	return c.Admin().Module(ctx, reference)
 }
 
 func describeBuiltin(b builtin.Builtin) moduleDescription {
@@ -78,7 +71,7 @@ type moduleDescription struct {
 }
 
 func (m moduleDescription) cells() []cell {
-	cells := []cell{{"Name", m.Name}, {"Description", orDash(oneLine(m.Description))}, {"Kind", m.Kind}, {"Stateless", m.Stateless}, {"Built in", m.Builtin}}
+	cells := []cell{{"Name", m.Name}, {"Description", orDash(escapedCell(m.Description))}, {"Kind", m.Kind}, {"Stateless", m.Stateless}, {"Built in", m.Builtin}}
 	if m.Builtin {
 		return cells
 	}
@@ -92,10 +85,5 @@ type paramRow struct {
 }
 
 func (p paramRow) cells() []cell {
-	return []cell{{"Parameter", oneLine(p.Name)}, {"Required", !p.Optional}, {"Description", orDash(oneLine(p.Description))}}
-}
-
-// oneLine fits an author's text for a table, and keeps it from commanding the terminal.
-func oneLine(text string) string {
-	return string(recordio.AppendEscaped(nil, []byte(strings.Join(strings.Fields(text), " "))))
+	return []cell{{"Parameter", escapedCell(p.Name)}, {"Required", !p.Optional}, {"Description", orDash(escapedCell(p.Description))}}
 }

@@ -29,7 +29,7 @@ func newModuleDownloadCommand(a *app) *cobra.Command {
 		Use:               "download NAME|URL",
 		Short:             "Fetch a SmartModule from a URL and store it; a built-in needs no download",
 		Example:           "  leat sm download https://example.com/clean.wasm --name acme/clean@1.0.0\n  leat sm download infinyon/jolt@0.3.0",
-		ValidArgsFunction: firstArgument(cobra.FixedCompletions(catalog.BuiltinNames(), cobra.ShellCompDirectiveNoFileComp)),
+		ValidArgsFunction: firstArgument(completeWords(catalog.BuiltinNames()...)),
 		Args: func(cmd *cobra.Command, args []string) error {
 			if len(args) > 1 { // the usual error would quote one, and a URL may hold a secret
 				return fmt.Errorf("give one name or URL; %s", seeHelp(cmd))

@@ -11,6 +11,7 @@ import (
 
 	"github.com/leatstream/leat/client"
 	"github.com/leatstream/leat/internal/transform/builtin"
+	"github.com/leatstream/leat/internal/wire"
 )
 
 const (
@@ -82,10 +83,8 @@ func watchModules(ctx context.Context, admin *client.Admin, out *printer) error 
 			}
 			shown = rows
 		}
-		select {
-		case <-ctx.Done():
+		if !wire.Pause(ctx, watchInterval) {
 			return ctx.Err()
-		case <-time.After(watchInterval):
 		}
 	}
 }

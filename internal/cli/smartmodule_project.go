@@ -5,8 +5,6 @@ import (
 	"errors"
 	"os"
 	"path/filepath"
-	"regexp"
-	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -57,17 +55,6 @@ func (a *app) sayNextSteps(p *project.Project, kind string) {
 	}
 }
 
-// shellPath writes a path so that a shell takes it as one argument, and not as an option.
-func shellPath(path string) string {
-	if strings.HasPrefix(path, "-") {
-		path = "./" + path
-	}
-	if regexp.MustCompile(`^[\w./-]+$`).MatchString(path) {
-		return path
-	}
-	return "'" + strings.ReplaceAll(path, "'", `'\''`) + "'"
-}
-
 func newModuleBuildCommand(a *app) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:               "build [DIR]",
@@ -76,7 +63,7 @@ func newModuleBuildCommand(a *app) *cobra.Command {
 		ValidArgsFunction: completeFolders(),
 	}
 	output := cmd.Flags().StringP("output", "o", "", "write the module to this `FILE` (default DIR/NAME.wasm)")
-	completeFlag(cmd, "output", completeWASMFiles())
+	completeFlag(cmd, "output", completeFiles("wasm"))
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		p, err := project.Open(cmp.Or(append(args, ".")...))
 		if errors.Is(err, project.ErrNotProject) {
@@ -95,8 +82,4 @@ func newModuleBuildCommand(a *app) *cobra.Command {
 		return cannotRead(err)
 	}
 	return cmd
-}
-
-func completeFolders() cobra.CompletionFunc {
-	return cobra.FixedCompletions(nil, cobra.ShellCompDirectiveFilterDirs)
 }

@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"io"
 	"iter"
-	"os"
 	"os/signal"
 	"syscall"
 	"time"
@@ -79,15 +78,11 @@ type trial struct {
 }
 
 func (t *trial) run(ctx context.Context) error {
-	in := &input{ctx: ctx, file: t.stdin}
-	if t.path != "-" {
-		file, err := os.Open(t.path)
-		if err != nil {
-			return cannotRead(err)
-		}
-		defer file.Close()
-		in.file = file
+	in, done, err := t.openInput(ctx, t.path)
+	if err != nil {
+		return err
 	}
+	defer done()
 	notices := t.newChainNotices(t.chain.onError)
 	notices.whole = t.raw || t.text != nil
 	runner, release, err := t.openChain(ctx, chains.Options{
@@ -100,10 +95,10 @@ func (t *trial) run(ctx context.Context) error {
 	defer release()
 
 	t.openOutput()
-	f := newFeed(runner, notices, t.print)
-	in.onEmpty = func() error { return cmp.Or(f.drain(ctx), t.out.Flush()) }
+	f := &chains.Feed{Runner: runner, Emit: t.print}
+	in.onEmpty = func() error { return cmp.Or(f.Drain(ctx), t.out.Flush()) }
 	readErr := t.read(ctx, in, f)
-	err = cmp.Or(in.onEmpty(), readErr, runner.Close(ctx))
+	err = cmp.Or(notices.blame(cmp.Or(in.onEmpty(), readErr)), runner.Close(ctx))
 	notices.conclude(err)
 	if t.verbose {
 		t.say("%s in, %d out", english.Plural(f.Done, "record", ""), t.outputs)
@@ -126,9 +121,9 @@ func (t *trial) print(output *client.Record) error {
 	return t.out.Write(output)
 }
 
-func (t *trial) read(ctx context.Context, in *input, f *feed) error {
+func (t *trial) read(ctx context.Context, in *input, f *chains.Feed) error {
 	if t.text != nil {
-		return f.add(ctx, client.Record{Key: t.key, Value: []byte(*t.text)}, 1)
+		return f.Add(ctx, client.Record{Key: t.key, Value: []byte(*t.text)}, 1)
 	}
 	if isTerminal(in.file) {
 		t.say("Type records, and end with Ctrl-D")
@@ -140,13 +135,13 @@ func (t *trial) read(ctx context.Context, in *input, f *feed) error {
 		} else if err != nil {
 			return err
 		}
-		return f.add(ctx, client.Record{Key: t.key, Value: value}, 1)
+		return f.Add(ctx, client.Record{Key: t.key, Value: value}, 1)
 	}
 	lines := recordio.NewLines(in, chains.MaxInput)
 	for line := 1; ; line++ {
 		value, err := lines.Next()
 		if err == nil {
-			err = f.add(ctx, client.Record{Key: t.key, Value: value, Time: in.readAt}, line)
+			err = f.Add(ctx, client.Record{Key: t.key, Value: value, Time: in.readAt}, line)
 		}
 		switch {
 		case errors.Is(err, io.EOF):

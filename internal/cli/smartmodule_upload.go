@@ -31,7 +31,7 @@ func (u *upload) addFlags(cmd *cobra.Command) {
 
 func (u *upload) addFileFlag(cmd *cobra.Command) {
 	cmd.Flags().StringVar(&u.source, "wasm-file", "", "the compiled module, a .wasm `FILE`")
-	completeFlag(cmd, "wasm-file", completeWASMFiles())
+	completeFlag(cmd, "wasm-file", completeFiles("wasm"))
 }
 
 func newModuleCreateCommand(a *app) *cobra.Command {
@@ -137,15 +137,10 @@ func (u *upload) rehearse(ctx context.Context, a *app) error {
 }
 
 func (u *upload) send(ctx context.Context, a *app) error {
-	c, err := a.connect(ctx)
-	if err != nil {
-		return err
-	}
-	defer c.Close()
-
-	progress := a.showSpinner("Compiling " + u.name)
-	err = c.Admin().CreateModule(ctx, u.name, u.wasm, u.options()...)
-	progress.stop()
+	err := a.withClient(ctx, func(ctx context.Context, c *client.Client) error {
+		defer a.showSpinner("Compiling " + u.name).stop()
+		return c.Admin().CreateModule(ctx, u.name, u.wasm, u.options()...)
+	})
 	if err == nil {
 		a.say("smartmodule %q has been created.", u.name)
 	} else if errors.Is(err, client.ErrInvalidModule) {

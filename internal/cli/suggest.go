@@ -15,10 +15,10 @@ import (
 // not exist. The name is taken from the error, so every command gets this.
 func (a *app) withSuggestion(err error) error {
 	var pattern string
-	var list func(context.Context, *client.Admin) ([]string, error)
+	var list lister
 	switch {
 	case errors.Is(err, client.ErrTopicNotFound):
-		pattern, list = `topic "([^"]+)" does not exist`, topics().names
+		pattern, list = `topic "([^"]+)" does not exist`, topicNames
 	case errors.Is(err, client.ErrConsumerNotFound):
 		pattern, list = `consumer "([^"]+)"`, consumerNames
 	default:

@@ -13,7 +13,9 @@ import (
 
 func newTokenCommand(a *app) *cobra.Command {
 	return group("token", "Create, list and revoke the tokens of a cluster with credentials",
-		newTokenCreateCommand(a), newTokenListCommand(a), newTokenRevokeCommand(a))
+		newTokenCreateCommand(a),
+		newListCommand(a, "tokens", (*client.Admin).Tokens, newTokenRow, "List the tokens' names and rights", "  leat token list"),
+		newTokenRevokeCommand(a))
 }
 
 func newTokenCreateCommand(a *app) *cobra.Command {
@@ -31,7 +33,13 @@ func newTokenCreateCommand(a *app) *cobra.Command {
 	flags.StringSliceVar(&rights.Write, "write", nil, "let it produce to the topics that match this `GLOB`; repeat for more")
 	flags.BoolVar(&rights.Monitor, "monitor", false, "let it see all metrics")
 	a.addCredentialsFlag(cmd)
-	create := a.withAdmin(func(ctx context.Context, admin *client.Admin, args []string) error {
+	cmd.PreRunE = func(*cobra.Command, []string) error {
+		if !rights.Admin && !rights.Monitor && len(rights.Read)+len(rights.Write) == 0 {
+			return usageErrorf("a token needs a right: pass --read, --write, --monitor or --admin")
+		}
+		return nil
+	}
+	cmd.RunE = a.withAdmin(func(ctx context.Context, admin *client.Admin, args []string) error {
 		token, err := admin.CreateToken(ctx, args[0], rights)
 		if errors.Is(err, client.ErrOutcomeUnknown) {
 			return advise(err, "if `leat token list` shows it, revoke it and create it again")
@@ -43,25 +51,6 @@ func newTokenCreateCommand(a *app) *cobra.Command {
 		}
 		a.say("token %q created; keep it now, as it cannot be shown again", args[0])
 		return nil
-	})
-	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		if !rights.Admin && !rights.Monitor && len(rights.Read)+len(rights.Write) == 0 {
-			return usageErrorf("a token needs a right: pass --read, --write, --monitor or --admin")
-		}
-		return create(cmd, args)
-	}
-	return cmd
-}
-
-func newTokenListCommand(a *app) *cobra.Command {
-	cmd := &cobra.Command{Use: "list", Short: "List the tokens' names and rights", Example: "  leat token list"}
-	out := a.addOutputFlag(cmd)
-	cmd.RunE = a.withAdmin(func(ctx context.Context, admin *client.Admin, _ []string) error {
-		tokens, err := admin.Tokens(ctx)
-		if err != nil {
-			return err
-		}
-		return printList(out, convert(tokens, newTokenRow), "No tokens found")
 	})
 	return cmd
 }
@@ -103,7 +92,7 @@ type tokenRow struct {
 }
 
 func newTokenRow(t client.TokenInfo) tokenRow {
-	return tokenRow{t.Name, t.Admin, t.Monitor, append([]string{}, t.Read...), append([]string{}, t.Write...), t.Created.UTC().Truncate(time.Second)}
+	return tokenRow{t.Name, t.Admin, t.Monitor, append([]string{}, t.Read...), append([]string{}, t.Write...), toTheSecond(t.Created)}
 }
 
 func (t tokenRow) cells() []cell {

@@ -12,26 +12,21 @@ import (
 )
 
 func newTopicCommand(a *app) *cobra.Command {
+	topics := resource{noun: "topic", names: topicNames, delete: (*client.Admin).DeleteTopic}
 	return group("topic", "Create, list, describe, change and delete topics",
 		newTopicCreateCommand(a),
-		newTopicListCommand(a),
+		newListCommand(a, "topics", (*client.Admin).Topics, newTopicRow, "List the topics", "  leat topic list -O json"),
 		newTopicDescribeCommand(a),
 		newTopicAlterCommand(a),
 		newTopicAddPartitionCommand(a),
 		newTopicTruncateCommand(a),
-		newDeleteCommand(a, topics(), "Delete topics and their records", "  leat topic delete orders"),
+		newDeleteCommand(a, topics, "Delete topics and their records", "  leat topic delete orders"),
 	)
 }
 
-func topics() resource {
-	return resource{
-		noun:   "topic",
-		delete: (*client.Admin).DeleteTopic,
-		names: func(ctx context.Context, admin *client.Admin) ([]string, error) {
-			topics, err := admin.Topics(ctx)
-			return convert(topics, func(topic client.Topic) string { return topic.Name }), err
-		},
-	}
+func topicNames(ctx context.Context, admin *client.Admin) ([]string, error) {
+	topics, err := admin.Topics(ctx)
+	return convert(topics, func(topic client.Topic) string { return topic.Name }), err
 }
 
 func newTopicCreateCommand(a *app) *cobra.Command {
@@ -66,25 +61,12 @@ It keeps every record, unless given a retention time, a size limit or compaction
 	return cmd
 }
 
-func newTopicListCommand(a *app) *cobra.Command {
-	cmd := &cobra.Command{Use: "list", Short: "List the topics", Example: "  leat topic list -O json"}
-	out := a.addOutputFlag(cmd)
-	cmd.RunE = a.withAdmin(func(ctx context.Context, admin *client.Admin, _ []string) error {
-		topics, err := admin.Topics(ctx)
-		if err != nil {
-			return err
-		}
-		return printList(out, convert(topics, newTopicRow), "No topics found")
-	})
-	return cmd
-}
-
 func newTopicDescribeCommand(a *app) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:               "describe NAME",
 		Short:             "Show a topic's settings and partitions",
 		Example:           "  leat topic describe orders",
-		ValidArgsFunction: firstArgument(a.completeNames(topics())),
+		ValidArgsFunction: firstArgument(a.completeFrom(topicNames)),
 	}
 	out := a.addOutputFlag(cmd)
 	cmd.RunE = a.withAdmin(func(ctx context.Context, admin *client.Admin, args []string) error {

@@ -24,7 +24,7 @@ On a terminal, it asks before a change that removes records.`,
   leat topic alter clicks --retention-time forever --max-partition-size 50GB
   leat topic alter prices --compact=false
   leat topic alter -c readings.yaml --dry-run`,
-		ValidArgsFunction: firstArgument(a.completeNames(topics())),
+		ValidArgsFunction: firstArgument(a.completeFrom(topicNames)),
 	}
 	spec := addTopicFlags(cmd, altering)
 	force := addForceFlag(cmd)
@@ -112,7 +112,7 @@ func newTopicAddPartitionCommand(a *app) *cobra.Command {
 Records stay where they are, but most keys pick another partition from then on, so a consumer
 may get a key's new records before its old ones. A compacted topic refuses.`,
 		Example:           "  leat topic add-partition orders -c 2",
-		ValidArgsFunction: firstArgument(a.completeNames(topics())),
+		ValidArgsFunction: firstArgument(a.completeFrom(topicNames)),
 	}
 	count := 1
 	cmd.Flags().VarP(parsed(&count, parseCount), "count", "c", "add `N` partitions (default 1)")

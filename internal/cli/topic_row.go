@@ -45,13 +45,6 @@ func newTopicRow(t client.Topic) topicRow {
 	}
 }
 
-func nilIfZero[T comparable](value T) *T {
-	if value == *new(T) {
-		return nil
-	}
-	return &value
-}
-
 // cells are the settings that a list has room for.
 func (t topicRow) cells() []cell {
 	compact := "no"
@@ -81,13 +74,6 @@ func (t topicRow) allCells() []cell {
 }
 
 func (t topicDescription) cells() []cell { return t.allCells() }
-
-func shown[T any](value *T, show func(T) string, ifNil string) string {
-	if value == nil {
-		return ifNil
-	}
-	return show(*value)
-}
 
 func milliseconds(ms int64) string {
 	return config.FormatDuration(time.Duration(ms) * time.Millisecond)

@@ -35,7 +35,7 @@ func addTopicFlags(cmd *cobra.Command, action topicAction) *topicSpec {
 			s.usage += " (default " + s.initial + ")"
 		}
 		flags.VarP(setter(spec.set(s)), s.flag, s.shorthand, s.usage)
-		completeFlag(cmd, s.flag, cobra.FixedCompletions(s.choices, cobra.ShellCompDirectiveNoFileComp))
+		completeFlag(cmd, s.flag, completeWords(s.choices...))
 	}
 	compact := flags.Lookup("compact")
 	compact.Value, compact.NoOptDefVal, compact.DefValue = switchSetter{compact.Value}, "true", "false"
@@ -43,8 +43,7 @@ func addTopicFlags(cmd *cobra.Command, action topicAction) *topicSpec {
 		flags.VarP(parsed(&spec.assignmentFile, parseText), "replica-assignment", "f",
 			"place the partitions as this JSON `FILE` says, such as [{\"id\": 0, \"replicas\": [1, 2]}]")
 	}
-	flags.VarP(parsed(&spec.configFile, parseText), "config", "c", "take the name and all settings from this YAML `FILE`")
-	completeFlag(cmd, "config", cobra.FixedCompletions([]string{"yaml", "yml"}, cobra.ShellCompDirectiveFilterFileExt))
+	addConfigFlag(cmd, &spec.configFile, "take the name and all settings from this YAML `FILE`")
 	flags.BoolVarP(&spec.dryRun, "dry-run", "d", false, "have the cluster check it, and change nothing")
 	addFlagAliases(cmd, map[string]string{"replicas": "replication", "compression": "compression-type"})
 	return spec
@@ -80,7 +79,7 @@ func (spec *topicSpec) complete(cmd *cobra.Command, args []string) error {
 				return err
 			}
 		}
-		return spec.readConfig()
+		return spec.read(func(shape config.Shape) error { return config.ReadShaped(spec.configFile, shape) })
 	}
 	if len(args) == 0 {
 		return usageErrorf("NAME is missing; %s", seeHelp(cmd))
@@ -96,11 +95,7 @@ func (spec *topicSpec) complete(cmd *cobra.Command, args []string) error {
 	return spec.assign(spec.assignmentFile, assigned)
 }
 
-// readConfig reads a file in Fluvio's layout, in which leat's own settings have keys too.
-func (spec *topicSpec) readConfig() error {
-	return spec.read(func(shape config.Shape) error { return config.ReadShaped(spec.configFile, shape) })
-}
-
+// read gives into the shape of a config. That is Fluvio's, in which leat's own settings have keys too.
 func (spec *topicSpec) read(into func(config.Shape) error) error {
 	var assigned assignment
 	sections := map[string]config.Keys{

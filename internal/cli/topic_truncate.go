@@ -23,12 +23,12 @@ The rest keep their offsets. It works when the disks are full.`,
   leat topic truncate orders --before 2026-03-13
   leat topic truncate orders --before 7d     # keep the last week
   leat topic truncate orders --before end    # empty it`,
-		ValidArgsFunction: firstArgument(a.completeNames(topics())),
+		ValidArgsFunction: firstArgument(a.completeFrom(topicNames)),
 	}
 	var before cutoff
 	var partitions []int
 	cmd.Flags().Var(parsed(&before, parseCutoff), "before", "remove what is before this `OFFSET|TIME`: 1000, end, 2026-03-13T09:15:00Z, or how long ago, as in 1h")
-	completeFlag(cmd, "before", cobra.FixedCompletions([]string{"end"}, cobra.ShellCompDirectiveNoFileComp))
+	completeFlag(cmd, "before", completeWords("end"))
 	cmd.Flags().VarP(listed(&partitions, parsePartition), "partition", "p", "truncate only the partitions `N,...`")
 	force := addForceFlag(cmd)
 	cmd.PreRunE = func(cmd *cobra.Command, _ []string) error { return require(cmd, "before") }

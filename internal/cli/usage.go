@@ -91,11 +91,8 @@ func explainFlagError(cmd *cobra.Command, err error) error {
 
 // explainValue says why a flag refused a value, in other words than strconv's.
 func explainValue(invalid *pflag.InvalidValueError) error {
-	switch kind := invalid.GetFlag().Value.Type(); {
-	case kind == "bool":
+	if invalid.GetFlag().Value.Type() == "bool" {
 		return fmt.Errorf("%q is not true or false", invalid.GetValue())
-	case strings.HasPrefix(kind, "int"):
-		return fmt.Errorf("%q is not a whole number", invalid.GetValue())
 	}
 	return invalid.Unwrap()
 }
