@@ -4,16 +4,15 @@ package mosquittotest
 import (
 	"bytes"
 	"context"
-	"errors"
 	"fmt"
-	"net"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"strings"
 	"syscall"
 	"testing"
-	"time"
+
+	"github.com/leatstream/leat/internal/servertest"
 )
 
 // Lossless is what docs/connectors.md asks an operator to set.
@@ -33,14 +32,12 @@ log_type information
 log_type subscribe
 `
 
-const startTimeout = time.Minute
+const logName = "mosquitto.log"
 
 // A Server keeps its port and its files when it is stopped and started.
 type Server struct {
 	dir, port string
-
-	running *exec.Cmd
-	exited  chan struct{}
+	process   *servertest.Process
 }
 
 // Start returns a running server that lasts until the test ends, or fails the test.
@@ -56,16 +53,15 @@ func Start(t testing.TB, settings ...string) *Server {
 
 // New returns a running server that keeps its files in dir. The settings are lines of mosquitto.conf.
 func New(ctx context.Context, dir string, settings ...string) (*Server, error) {
-	listener, err := net.Listen("tcp", "127.0.0.1:0")
+	port, err := servertest.FreePort()
 	if err != nil {
 		return nil, err
 	}
-	s := &Server{dir: dir}
-	_, s.port, _ = net.SplitHostPort(listener.Addr().String())
-	conf := fmt.Sprintf("%slistener %s 127.0.0.1\n%s\n", commonSettings, s.port, strings.Join(settings, "\n"))
-	if err := errors.Join(listener.Close(), os.WriteFile(filepath.Join(dir, "mosquitto.conf"), []byte(conf), 0o600)); err != nil {
+	conf := fmt.Sprintf("%slistener %s 127.0.0.1\n%s\n", commonSettings, port, strings.Join(settings, "\n"))
+	if err := os.WriteFile(filepath.Join(dir, "mosquitto.conf"), []byte(conf), 0o600); err != nil {
 		return nil, err
 	}
+	s := &Server{dir: dir, port: port}
 	return s, s.Restart(ctx)
 }
 
@@ -79,7 +75,7 @@ func (s *Server) Client(ctx context.Context, program string, args ...string) *ex
 
 // Log is what the server has printed since its last start.
 func (s *Server) Log() []byte {
-	printed, _ := os.ReadFile(filepath.Join(s.dir, "mosquitto.log"))
+	printed, _ := os.ReadFile(filepath.Join(s.dir, logName))
 	return printed
 }
 
@@ -88,60 +84,33 @@ func (s *Server) Restart(ctx context.Context) error {
 	s.Stop()
 	path, err := exec.LookPath("mosquitto")
 	if err != nil {
-		path = "/usr/sbin/mosquitto" // not on every user's PATH
+		path, err = exec.LookPath("/usr/sbin/mosquitto") // not on every user's PATH
 	}
-	log, err := os.Create(filepath.Join(s.dir, "mosquitto.log"))
 	if err != nil {
-		return err
-	}
-	defer log.Close()
-	cmd, exited := exec.Command(path, "-c", "mosquitto.conf"), make(chan struct{})
-	cmd.Dir, cmd.Stderr, cmd.SysProcAttr = s.dir, log, endWithParent()
-	if err := cmd.Start(); err != nil {
 		return fmt.Errorf("%w; install Debian's mosquitto", err)
 	}
-	s.running, s.exited = cmd, exited
-	go func() {
-		_ = cmd.Wait() // its log says more
-		close(exited)
-	}()
-	if err := s.awaitLog(ctx, " running\n"); err != nil {
-		s.Kill()
-		return err
-	}
-	return nil
+	cmd := exec.Command(path, "-c", "mosquitto.conf")
+	cmd.Dir = s.dir
+	s.process, err = servertest.Start(ctx, cmd, filepath.Join(s.dir, logName), syscall.SIGKILL, s.hasPrinted(" running\n"))
+	return err
 }
 
 // AwaitSubscriber returns once a client has subscribed to a filter, since the last start.
 func (s *Server) AwaitSubscriber(ctx context.Context, filter string) error {
-	return s.awaitLog(ctx, " "+filter+"\n")
+	return s.process.Await(ctx, s.hasPrinted(" "+filter+"\n"))
 }
 
-func (s *Server) awaitLog(ctx context.Context, phrase string) error {
-	ctx, cancel := context.WithTimeout(ctx, startTimeout)
-	defer cancel()
-	for !bytes.Contains(s.Log(), []byte(phrase)) {
-		select {
-		case <-time.After(10 * time.Millisecond):
-			continue
-		case <-s.exited:
-		case <-ctx.Done():
+func (s *Server) hasPrinted(phrase string) func(context.Context) error {
+	return func(context.Context) error {
+		if !bytes.Contains(s.Log(), []byte(phrase)) {
+			return fmt.Errorf("it has not printed %q", phrase)
 		}
-		return fmt.Errorf("mosquitto has not printed %q:\n%s", phrase, s.Log())
+		return nil
 	}
-	return nil
 }
 
 // Stop shuts the server down, which saves its sessions if it has persistence.
-func (s *Server) Stop() { s.end(syscall.SIGTERM) }
+func (s *Server) Stop() { s.process.End(syscall.SIGTERM) }
 
 // Kill ends the server at once.
-func (s *Server) Kill() { s.end(syscall.SIGKILL) }
-
-func (s *Server) end(signal os.Signal) {
-	if s.running != nil {
-		_ = s.running.Process.Signal(signal) // fails only if it has exited already
-		<-s.exited
-		s.running = nil
-	}
-}
+func (s *Server) Kill() { s.process.End(syscall.SIGKILL) }

@@ -5,32 +5,27 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"net"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"syscall"
 	"testing"
-	"time"
 
 	"github.com/jackc/pgx/v5"
+
+	"github.com/leatstream/leat/internal/servertest"
 )
 
 // Password is that of the superuser, postgres.
 const Password = "pg-test-s3cret"
 
-const (
-	nobody       = 65534 // PostgreSQL refuses to run as root
-	startTimeout = time.Minute
-)
+const nobody = 65534 // PostgreSQL refuses to run as root
 
 // A Server keeps its port and its data when it is stopped and started.
 type Server struct {
 	bin, dir, port string
 	settings       []string
-
-	running *exec.Cmd
-	exited  chan struct{}
+	process        *servertest.Process
 }
 
 // Start returns a running server that lasts until the test ends, or fails the test.
@@ -56,16 +51,15 @@ func New(ctx context.Context, parent string, settings ...string) (*Server, error
 	if len(installed) == 0 {
 		return nil, errors.New("there is no server in /usr/lib/postgresql; install Debian's postgresql")
 	}
-	listener, err := net.Listen("tcp", "127.0.0.1:0")
+	dir, err := os.MkdirTemp(parent, "leat-postgres-")
 	if err != nil {
 		return nil, err
 	}
-	s := &Server{bin: filepath.Dir(installed[len(installed)-1]), settings: settings}
-	_, s.port, _ = net.SplitHostPort(listener.Addr().String())
-	if s.dir, err = os.MkdirTemp(parent, "leat-postgres-"); err == nil {
-		err = s.initialize(ctx)
+	s := &Server{bin: filepath.Dir(installed[len(installed)-1]), dir: dir, settings: settings}
+	if err = s.initialize(ctx); err == nil {
+		s.port, err = servertest.FreePort()
 	}
-	if err = errors.Join(err, listener.Close()); err == nil {
+	if err == nil {
 		err = s.Restart(ctx)
 	}
 	if err != nil {
@@ -94,10 +88,8 @@ func (s *Server) initialize(ctx context.Context) error {
 func (s *Server) command(ctx context.Context, name string, args ...string) *exec.Cmd {
 	cmd := exec.CommandContext(ctx, filepath.Join(s.bin, name), args...)
 	cmd.Dir, cmd.Env = s.dir, []string{"TZ=UTC"}
-	cmd.SysProcAttr = &syscall.SysProcAttr{}
-	endWithParent(cmd.SysProcAttr)
 	if os.Getuid() == 0 {
-		cmd.SysProcAttr.Credential = &syscall.Credential{Uid: nobody, Gid: nobody}
+		cmd.SysProcAttr = &syscall.SysProcAttr{Credential: &syscall.Credential{Uid: nobody, Gid: nobody}}
 	}
 	return cmd
 }
@@ -114,65 +106,28 @@ func (s *Server) URL() string {
 func (s *Server) Connect(ctx context.Context) (*pgx.Conn, error) { return pgx.Connect(ctx, s.URL()) }
 
 // Restart stops the server if it runs, starts it, and returns once it takes connections.
-func (s *Server) Restart(ctx context.Context) error {
+func (s *Server) Restart(ctx context.Context) (err error) {
 	s.Stop()
-	log, err := os.Create(filepath.Join(s.dir, "log"))
-	if err != nil {
-		return err
-	}
-	defer log.Close()
 	args := []string{"-D", "data", "-h", "127.0.0.1", "-p", s.port, "-k", ""}
 	for _, setting := range s.settings {
 		args = append(args, "-c", setting)
 	}
-	cmd, exited := s.command(context.WithoutCancel(ctx), "postgres", args...), make(chan struct{})
-	cmd.Stderr = log
-	if err := cmd.Start(); err != nil {
-		return err
-	}
-	s.running, s.exited = cmd, exited
-	go func() {
-		_ = cmd.Wait() // its log says more
-		close(exited)
-	}()
-	if err := s.awaitReady(ctx); err != nil {
-		printed, _ := os.ReadFile(log.Name())
-		return fmt.Errorf("PostgreSQL did not start: %w\n%s", err, printed)
-	}
-	return nil
-}
-
-func (s *Server) awaitReady(ctx context.Context) error {
-	ctx, cancel := context.WithTimeout(ctx, startTimeout)
-	defer cancel()
-	for {
+	cmd := s.command(context.WithoutCancel(ctx), "postgres", args...)
+	s.process, err = servertest.Start(ctx, cmd, filepath.Join(s.dir, "log"), syscall.SIGQUIT, func(ctx context.Context) error {
 		conn, err := s.Connect(ctx)
-		if err == nil {
-			return conn.Close(ctx)
-		}
-		select {
-		case <-time.After(20 * time.Millisecond):
-		case <-s.exited:
-			return err
-		case <-ctx.Done():
+		if err != nil {
 			return err
 		}
-	}
+		return conn.Close(ctx)
+	})
+	return err
 }
 
 // Stop ends the server's sessions, rolls back what they had under way, and shuts it down.
-func (s *Server) Stop() { s.end(syscall.SIGINT) }
+func (s *Server) Stop() { s.process.End(syscall.SIGINT) }
 
 // Crash stops the server with no checkpoint, so that it has to recover at its next start.
-func (s *Server) Crash() { s.end(syscall.SIGQUIT) }
-
-func (s *Server) end(signal os.Signal) {
-	if s.running != nil {
-		_ = s.running.Process.Signal(signal) // fails only if it has exited already
-		<-s.exited
-		s.running = nil
-	}
-}
+func (s *Server) Crash() { s.process.End(syscall.SIGQUIT) }
 
 // Close stops the server and removes its data.
 func (s *Server) Close() error {
