@@ -57,7 +57,7 @@ func (c *Config) producerKeys() config.Shape {
 		"linger": durationOrZero(&c.linger),
 		"batch-size": config.Value(func(text string) error {
 			var size int
-			err := Size(&size)(text)
+			err := config.Size(&size)(text)
 			c.producer = append(c.producer, client.BatchSize(size))
 			return err
 		}),
@@ -81,7 +81,7 @@ type consumerConfig struct {
 func (c *consumerConfig) keys() config.Shape {
 	partition := config.Value(func(text string) error {
 		var n int
-		if Int(&n, 0, math.MaxInt32)(text) != nil {
+		if config.Int(&n, 0, math.MaxInt32)(text) != nil {
 			return errors.New("expected all, a partition's number, or a list of numbers")
 		}
 		c.partitions = append(c.partitions, n)
@@ -94,9 +94,9 @@ func (c *consumerConfig) keys() config.Shape {
 		return partition(text)
 	})
 	return config.Keys{
-		"id":        Parsed(&c.id, parseName),
+		"id":        config.Parsed(&c.id, parseName),
 		"partition": config.Forms{Single: allOrOne, List: config.List(func() config.Shape { return partition })},
-		"max-bytes": Size(&c.maxBytes),
+		"max-bytes": config.Size(&c.maxBytes),
 		"offset": config.Keys{
 			"strategy":     config.Value(checkStrategy),
 			"start":        c.startShape(),
@@ -109,7 +109,7 @@ func checkStrategy(text string) error {
 	if strings.EqualFold(text, "none") {
 		return errors.New("none is not supported, since a sink without a stored position misses records when it restarts; use auto")
 	}
-	return Choice(new(string), "auto", "manual")(text)
+	return config.Choice(new(string), "auto", "manual")(text)
 }
 
 func (c *consumerConfig) startShape() config.Shape {
@@ -119,16 +119,16 @@ func (c *consumerConfig) startShape() config.Shape {
 				return errors.New("there can be only one start")
 			}
 			var n int
-			err := Int(&n, 0, math.MaxInt)(text)
+			err := config.Int(&n, 0, math.MaxInt)(text)
 			c.start = option(int64(n))
 			return err
 		}
 	}
 	return config.Forms{
 		Single: config.Value(func(text string) error {
-			var word string
-			err := Choice(&word, "beginning", "end")(text)
-			if word == "end" {
+			var fromEnd bool
+			err := config.Either(&fromEnd, "end", "beginning")(text)
+			if fromEnd {
 				c.start = client.FromEnd(0)
 			}
 			return err

@@ -29,7 +29,7 @@ type webby struct {
 func (w *webby) Shape() config.Shape {
 	return config.Keys{
 		"endpoint": connector.URL(&w.endpoint, "http"), "headers": connector.Headers(w.headers),
-		"interval": connector.Duration(&w.interval), "body": connector.Text(&w.body),
+		"interval": connector.Duration(&w.interval), "body": config.Text(&w.body),
 	}
 }
 

@@ -16,70 +16,8 @@ import (
 	"github.com/leatstream/leat/internal/config"
 )
 
-// These are the shapes that kinds share. None has to know about secrets: by the time that a
-// shape is read, `${{ secrets.NAME }}` and `{secret: {name: NAME}}` have become their values.
-
-// Parsed is a single value that parse understands.
-func Parsed[T any](into *T, parse func(string) (T, error)) config.Value {
-	return func(text string) error {
-		value, err := parse(text)
-		if err == nil {
-			*into = value
-		}
-		return err
-	}
-}
-
-// Text is any single value.
-func Text(into *string) config.Value {
-	return func(text string) error { *into = text; return nil }
-}
-
-// OneOrMore is a single value, or a list of them.
-func OneOrMore(each config.Value) config.Shape {
-	return config.Forms{Single: each, List: config.List(func() config.Shape { return each })}
-}
-
-// Choice is one of some words, in any case.
-func Choice(into *string, words ...string) config.Value {
-	return Parsed(into, func(text string) (string, error) {
-		if i := slices.IndexFunc(words, func(word string) bool { return strings.EqualFold(word, text) }); i >= 0 {
-			return words[i], nil
-		}
-		return "", fmt.Errorf("%q is not one of %s", text, strings.Join(words, ", "))
-	})
-}
-
-// Bool is true or false.
-func Bool(into *bool) config.Value {
-	return Parsed(into, func(text string) (bool, error) {
-		var word string
-		err := Choice(&word, "true", "false")(text)
-		return word == "true", err
-	})
-}
-
-// Int is a whole number from least to most.
-func Int(into *int, least, most int) config.Value {
-	return Parsed(into, func(text string) (int, error) {
-		n, err := strconv.Atoi(text)
-		if err != nil || n < least || n > most {
-			return 0, fmt.Errorf("%q is not a whole number from %d to %d", text, least, most)
-		}
-		return n, nil
-	})
-}
-
-// Size is a number of bytes above zero, such as 16384 or '44.0 MB'.
-func Size(into *int) config.Value {
-	return Parsed(into, func(text string) (int, error) {
-		size, err := config.ParseSize(text)
-		if err == nil && size == 0 {
-			err = errors.New("it must be above zero")
-		}
-		return int(size), err
-	})
-}
+// These are the shapes that kinds share, beside those of package config. None has to know about secrets: by the
+// time that a shape is read, `${{ secrets.NAME }}` and `{secret: {name: NAME}}` have become their values.
 
 // Duration is a length of time above zero: 5s, a bare number of seconds, or {secs: 5, nanos: 0}.
 func Duration(into *time.Duration) config.Shape {
@@ -94,14 +32,14 @@ func Duration(into *time.Duration) config.Shape {
 func durationOrZero(into *time.Duration) config.Shape {
 	var secs, nanos int
 	return config.Forms{
-		Single: Parsed(into, func(text string) (time.Duration, error) {
+		Single: config.Parsed(into, func(text string) (time.Duration, error) {
 			if seconds, err := strconv.ParseFloat(text, 64); err == nil && seconds >= 0 && seconds <= math.MaxInt32 {
 				return time.Duration(seconds * float64(time.Second)), nil
 			}
 			return config.ParseDuration(text)
 		}),
 		Map: config.Checked{
-			Shape: config.Keys{"secs": Int(&secs, 0, math.MaxInt32), "nanos": Int(&nanos, 0, math.MaxInt32)},
+			Shape: config.Keys{"secs": config.Int(&secs, 0, math.MaxInt32), "nanos": config.Int(&nanos, 0, math.MaxInt32)},
 			Check: func() error { *into = time.Duration(secs)*time.Second + time.Duration(nanos); return nil },
 		},
 	}
@@ -133,7 +71,7 @@ func Headers(into http.Header) config.Shape {
 
 // URL is one with a host, and one of these schemes.
 func URL(into *url.URL, schemes ...string) config.Value {
-	return Parsed(into, func(text string) (url.URL, error) { return ParseURL(text, schemes...) })
+	return config.Parsed(into, func(text string) (url.URL, error) { return ParseURL(text, schemes...) })
 }
 
 // ParseURL is URL for a value from elsewhere. Its errors quote no part of the text.

@@ -20,7 +20,7 @@ func (t *Type) feedShape(l *Lane) config.Shape {
 		"topic":      topicShape(&feed.Topic),
 		"id":         t.idShape(feed),
 		"key":        pathShape(func(path dotpath.Path) { feed.Key = &path }),
-		"value":      pathShape(func(path dotpath.Path) { feed.Value = path }),
+		"value":      config.Parsed(&feed.Value, dotpath.Parse),
 		"transforms": chains.Transforms(&feed.Steps),
 		"on-error": config.Value(func(text string) (err error) {
 			if feed.OnError, err = chains.ParseOnError(text); feed.OnError.DeadLetter != "" {

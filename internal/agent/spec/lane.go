@@ -4,7 +4,6 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"strings"
 
 	"github.com/leatstream/leat/internal/config"
 )
@@ -15,11 +14,11 @@ var errNoKind = errors.New(`a lane needs the key "type": value, map, command or 
 func (t *Type) laneShape(name string) config.Shape {
 	l := Lane{Name: name}
 	keys := config.Keys{
-		"type":   choice(&l.Kind, Value, Map, Command, Join),
+		"type":   config.Choice(&l.Kind, Value, Map, Command, Join),
 		"topic":  topicShape(&l.Topic),
 		"feed":   t.feedShape(&l),
 		"from":   t.sourceShape(&l),
-		"reduce": choice(&l.Reduce, Sum, Count, Min, Max, Mean),
+		"reduce": config.Choice(&l.Reduce, Sum, Count, Min, Max, Mean),
 	}
 	return config.Checked{Shape: keys, Check: func() error {
 		if t.Lanes = append(t.Lanes, l); len(t.Lanes) > MaxLanes {
@@ -32,8 +31,8 @@ func (t *Type) laneShape(name string) config.Shape {
 func (t *Type) sourceShape(l *Lane) config.Shape {
 	from := &Source{Node: t.Node}
 	keys := config.Keys{
-		"node": config.Value(func(text string) (err error) { from.Node, err = ParsePattern(text); return err }),
-		"lane": config.Value(func(text string) error { from.Lane = text; return nil }),
+		"node": config.Parsed(&from.Node, ParsePattern),
+		"lane": config.Text(&from.Lane),
 	}
 	return config.Checked{Shape: keys, Check: func() error {
 		if l.From = from; from.Lane == "" {
@@ -82,18 +81,4 @@ func (t *Type) checkRange(l Lane) error {
 		return fmt.Errorf(`:%s stands for this agent's own, as %s has it too, so there is only one agent to join; give the parameter in "from" another name`, params[len(params)-1], t.Node)
 	}
 	return nil
-}
-
-func choice[T ~string](into *T, words ...T) config.Value {
-	return func(text string) error {
-		var listed []string
-		for _, word := range words {
-			if strings.EqualFold(string(word), text) {
-				*into = word
-				return nil
-			}
-			listed = append(listed, string(word))
-		}
-		return fmt.Errorf("%q is not one of %s", text, strings.Join(listed, ", "))
-	}
 }

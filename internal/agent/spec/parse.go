@@ -56,7 +56,7 @@ func readType(root *yaml.Node) (t Type, err error) {
 	var lanes *yaml.Node
 	keys := config.Keys{
 		"name":  config.Value(t.setName),
-		"node":  config.Value(func(text string) (err error) { t.Node, err = ParsePattern(text); return err }),
+		"node":  config.Parsed(&t.Node, ParsePattern),
 		"lanes": config.Raw(func(node *yaml.Node) error { lanes = node; return nil }),
 	}
 	err = config.ReadTree("", root, config.Checked{Shape: keys, Check: func() error {

@@ -29,8 +29,8 @@ func NewSink(connector.Origin) connector.Settings { return &Sink{} }
 // Shape implements [connector.Settings].
 func (s *Sink) Shape() config.Shape {
 	return withPath(&s.path, config.Keys{
-		"format":      either(&s.format.JSON, "lines", "jsonl"),
-		"rotate-size": connector.Size(&s.rotateSize),
+		"format":      config.Either(&s.format.JSON, "jsonl", "lines"),
+		"rotate-size": config.Size(&s.rotateSize),
 	})
 }
 

@@ -34,8 +34,8 @@ func NewSource(connector.Origin) connector.Settings {
 func (s *Source) Shape() config.Shape {
 	return withPath(&s.path, config.Keys{
 		"pattern":      config.Value(s.setPattern),
-		"record":       either(&s.whole, "line", "file"),
-		"unended-line": either(&s.sendsUnended, "wait", "send"),
+		"record":       config.Either(&s.whole, "file", "line"),
+		"unended-line": config.Either(&s.sendsUnended, "send", "wait"),
 		"interval":     connector.Duration(&s.interval),
 		"settle":       connector.Duration(&s.settle),
 	})

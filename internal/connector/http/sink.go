@@ -40,8 +40,8 @@ func NewSink(connector.Origin) connector.Settings {
 func (s *Sink) Shape() config.Shape {
 	keys := s.keys("http", "https")
 	maps.Copy(keys, config.Keys{
-		"tombstones": connector.Choice(&s.tombstones, "send", "skip"),
-		"batch":      connector.Int(&s.batch, 1, 100_000),
+		"tombstones": config.Choice(&s.tombstones, "send", "skip"),
+		"batch":      config.Int(&s.batch, 1, 100_000),
 	})
 	return config.Checked{Shape: keys, Check: s.check}
 }

@@ -47,21 +47,21 @@ func NewSource(origin connector.Origin) connector.Settings {
 func (s *Source) Shape() config.Shape {
 	keys := s.keys("http", "https", "ws", "wss")
 	maps.Copy(keys, config.Keys{
-		"body":          connector.Text(&s.body),
+		"body":          config.Text(&s.body),
 		"interval":      connector.Duration(&s.interval),
-		"stream":        connector.Bool(&s.stream),
-		"delimiter":     connector.Parsed(&s.delimiter, parseDelimiter),
+		"stream":        config.Bool(&s.stream),
+		"delimiter":     config.Parsed(&s.delimiter, parseDelimiter),
 		"idle-timeout":  connector.Duration(&s.idleTimeout),
-		"output-type":   connector.Choice(&s.outputType, "text", "json"),
-		"output-parts":  connector.Choice(&s.outputParts, "body", "full"),
-		"output-format": connector.Choice(&s.outputParts, "body", "full"),
+		"output-type":   config.Choice(&s.outputType, "text", "json"),
+		"output-parts":  config.Choice(&s.outputParts, "body", "full"),
+		"output-format": config.Choice(&s.outputParts, "body", "full"),
 		"websocket-config": config.Keys{
-			"subscription-message": connector.Text(&s.firstSubscription),
-			"subscription-messages": connector.OneOrMore(func(text string) error {
+			"subscription-message": config.Text(&s.firstSubscription),
+			"subscription-messages": config.OneOrMore(func(text string) error {
 				s.subscriptions = append(s.subscriptions, text)
 				return nil
 			}),
-			"ping-interval-ms": connector.Int(&s.pingMS, 1, math.MaxInt32),
+			"ping-interval-ms": config.Int(&s.pingMS, 1, math.MaxInt32),
 		},
 	})
 	return config.Checked{Shape: keys, Check: s.check}

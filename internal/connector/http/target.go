@@ -38,11 +38,11 @@ func newTarget(method, userAgent string) target {
 func (t *target) keys(schemes ...string) config.Keys {
 	return config.Keys{
 		"endpoint":             connector.URL(&t.endpoint, schemes...),
-		"method":               connector.Parsed(&t.method, parseMethod),
+		"method":               config.Parsed(&t.method, parseMethod),
 		"header":               connector.Headers(t.header),
 		"headers":              connector.Headers(t.header),
-		"user-agent":           connector.Parsed(&t.userAgent, parseUserAgent),
-		"ca-file":              connector.Text(&t.caFile),
+		"user-agent":           config.Parsed(&t.userAgent, parseUserAgent),
+		"ca-file":              config.Text(&t.caFile),
 		"http-request-timeout": connector.Duration(&t.requestTimeout),
 		"http-connect-timeout": connector.Duration(&t.connectTimeout),
 		"backoff-min":          connector.Duration(&t.backoff.InitialInterval),

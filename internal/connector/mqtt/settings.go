@@ -52,16 +52,16 @@ func (s *settings) Shape() config.Shape {
 		"password":            mqttString(&s.password),
 		"client-id":           mqttString(&s.clientID),
 		"timeout":             config.Checked{Shape: connector.Duration(&s.keepAlive), Check: s.checkKeepAlive},
-		"qos":                 connector.Int(&s.qos, 0, 1),
-		"clean-session":       connector.Bool(&s.cleanSession),
-		"retained":            connector.Bool(&s.retained),
-		"payload-output-type": connector.Choice(&s.format, binaryFormat, jsonFormat, rawFormat),
+		"qos":                 config.Int(&s.qos, 0, 1),
+		"clean-session":       config.Bool(&s.cleanSession),
+		"retained":            config.Bool(&s.retained),
+		"payload-output-type": config.Choice(&s.format, binaryFormat, jsonFormat, rawFormat),
 	})}
 }
 
 // mqttString refuses what Paho would cut short.
 func mqttString(into *string) config.Value {
-	return connector.Parsed(into, func(text string) (string, error) {
+	return config.Parsed(into, func(text string) (string, error) {
 		if len(text) > math.MaxUint16 {
 			return "", errors.New("MQTT allows it at most 65535 bytes")
 		}

@@ -43,8 +43,8 @@ func (s *Sink) Shape() config.Shape {
 	return config.Checked{Check: s.check, Shape: config.Keys{
 		"url":          config.Value(s.setURL),
 		"database-url": config.Value(s.setURL),
-		"ca-file":      connector.Text(&s.caFile),
-		"on-missing":   connector.Choice(&s.onMissing, "wait", "refuse"),
+		"ca-file":      config.Text(&s.caFile),
+		"on-missing":   config.Choice(&s.onMissing, "wait", "refuse"),
 		"timeout":      connector.Duration(&s.timeout),
 		"backoff-min":  connector.Duration(&s.backoffMin),
 		"backoff-max":  connector.Duration(&s.backoffMax),
