@@ -107,8 +107,8 @@ func (f *foreground) run(ctx context.Context, c *client.Client) error {
 	if err := runner.Run(ctx); err != nil {
 		return err
 	}
-	status := runner.Status()
-	f.say("connector %q stopped: %d delivered, %d skipped", f.Name, status.Records, status.Skipped)
+	status, _ := runner.Status()
+	f.say("connector %q stopped: %d delivered, %d skipped", f.Name, status.Out, status.Skipped+status.DeadLettered)
 	return nil
 }
 

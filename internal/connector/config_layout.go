@@ -24,6 +24,7 @@ type layout struct {
 	root     *yaml.Node
 	resolver resolver
 
+	flat                bool // it has no `meta`
 	direction, protocol string
 	inlineSecrets       map[string]string
 }
@@ -35,9 +36,9 @@ var (
 
 // read goes over the file twice, since the type, wherever it stands, says what else may be there.
 func (l *layout) read() error {
-	l.Flat = child(l.root, "meta") == nil
+	l.flat = child(l.root, "meta") == nil
 	head, headKey := l.root, ""
-	if !l.Flat {
+	if !l.flat {
 		head, headKey = child(l.root, "meta"), "meta"
 	}
 	if err := l.readSecrets(child(head, "secrets"), strings.TrimPrefix(headKey+".secrets", ".")); err != nil {
@@ -67,7 +68,7 @@ func (l *layout) headKeys() config.Keys {
 		"consumer":     l.consumer.keys(),
 		"secrets":      ignored,
 	}
-	if l.Flat {
+	if l.flat {
 		keys["apiVersion"], keys["parameters"], keys["transforms"] = ignored, ignored, ignored
 		for _, name := range l.builtInNames() {
 			keys[name] = config.Refused(`belongs to the layout with "meta"; without that, call it "parameters"`)
@@ -155,7 +156,7 @@ func (c *Config) TypeAdvice() string {
 func (l *layout) readBody(head *yaml.Node) error {
 	var section *yaml.Node
 	name := "parameters"
-	if !l.Flat && !l.custom {
+	if !l.flat && !l.custom {
 		name = baseName(l.Type)
 	}
 	takeSection := func(key string) config.Shape {
@@ -169,11 +170,11 @@ func (l *layout) readBody(head *yaml.Node) error {
 	}
 	keys := config.Keys{}
 	for key := range l.headKeys() {
-		if keys[key] = ignored; !l.Flat {
+		if keys[key] = ignored; !l.flat {
 			keys[key] = config.Refused(`belongs under "meta"`)
 		}
 	}
-	if !l.Flat {
+	if !l.flat {
 		for _, key := range []string{"parameters", "custom", baseName(l.Type)} {
 			if spelt := strings.ReplaceAll(key, "_", "-"); keys[spelt] == nil && (l.custom || key != "custom") {
 				keys[spelt] = takeSection(key)
@@ -181,7 +182,7 @@ func (l *layout) readBody(head *yaml.Node) error {
 		}
 	}
 	keys["meta"], keys["apiVersion"], keys["transforms"] = ignored, ignored, chains.Transforms(&l.Steps)
-	if l.Flat {
+	if l.flat {
 		keys["parameters"] = takeSection("parameters")
 	}
 	if err := config.ReadTree("", l.root, keys); err != nil {
@@ -193,7 +194,7 @@ func (l *layout) readBody(head *yaml.Node) error {
 	if section == nil { // so that the kind says what is required
 		section = &yaml.Node{Kind: yaml.MappingNode, Line: child(head, "type").Line}
 	}
-	if l.Flat && !l.custom {
+	if l.flat && !l.custom {
 		l.takeModules(section)
 	}
 	return config.ReadTree(name, section, l.Settings.Shape())

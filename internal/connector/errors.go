@@ -16,8 +16,8 @@ func Lasting(err error) error { return task.Lasting(err) }
 // RetryAfter marks a failure with a wait of its own, which takes the place of the usual backoff.
 func RetryAfter(wait time.Duration, err error) error { return task.RetryAfter(wait, err) }
 
-// judged marks those of the cluster's errors that are lasting.
-func judged(err error) error {
+// markLasting marks those of the cluster's errors that are lasting.
+func markLasting(err error) error {
 	if slices.ContainsFunc([]error{
 		client.ErrTopicNotFound, client.ErrModuleNotFound, client.ErrInvalidModule, client.ErrTransformFailed,
 		client.ErrInvalid, client.ErrTooLarge, client.ErrDenied, client.ErrUnauthenticated, client.ErrClosed,

@@ -55,8 +55,8 @@ type Sink interface {
 type Inlet interface {
 	// Next waits for records, and returns those that are ready, up to a bound in bytes.
 	// A tombstone is among them, with a nil Value.
-	// They last until the next call. It returns io.EOF when the connector is stopping, which
-	// leaves the sink a few seconds to confirm what it holds.
+	// They last until the next call. It returns io.EOF when the connector is stopping, which leaves
+	// the sink a few seconds to confirm what it holds. Write may return that like any other error.
 	Next(ctx context.Context) ([]client.Record, error)
 	// Confirm says that the target has the next count records, after those that were
 	// confirmed or refused before. Any goroutine may call it.
@@ -69,11 +69,9 @@ type Inlet interface {
 
 // Env is what a running connector may touch.
 type Env struct {
-	// Name is the connector's, and Identity is the same wherever and whenever it runs, but
-	// differs between clusters: short text of letters and digits.
-	Name, Identity string
-	// Secrets are those of a flat config's `secrets`, or those that a `meta` config declares.
-	Secrets map[string]string
+	// Identity is the same wherever and whenever the connector runs, but differs between
+	// clusters: short text of letters and digits.
+	Identity string
 	// Files is the only way to a path from the config.
 	Files Files
 	// StateDir is a folder of the connector's own, which may not exist yet.
@@ -111,11 +109,9 @@ const (
 type Origin struct {
 	// Type is as it was written.
 	Type string
-	// Flat marks the layout without `meta`.
-	Flat bool
 	// JSONL is set by `protocol: jsonl`, which only users' own connectors take.
 	JSONL bool
-	// Secrets are as in Env. A value that is not known yet has a stand-in.
+	// Secrets are those that the config's `secrets` has or declares. A value that is not known yet has a stand-in.
 	Secrets map[string]string
 }
 

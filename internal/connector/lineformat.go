@@ -15,9 +15,6 @@ type LineFormat struct {
 	JSON bool
 }
 
-// Beginning returns as much of something too long for a record as a dead letter should keep.
-func Beginning(text []byte) []byte { return text[:min(len(text), 16<<10)] }
-
 // ErrLineBreak is the reason to refuse a record that does not fit on a line.
 var ErrLineBreak = errors.New("its value has a line break, and would pass for several records; use jsonl in place of lines")
 

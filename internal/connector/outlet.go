@@ -28,7 +28,7 @@ type outlet struct {
 	settled             wire.Signal
 
 	calling  sync.Mutex // held during a callback
-	returned bool       // Read has
+	returned bool       // Read has returned
 }
 
 // A flush is a call of Flush, when so many records had been sent.
@@ -96,7 +96,7 @@ func (o *outlet) Refuse(_ context.Context, record client.Record, reason error) e
 	o.unflushed.Store(true)
 	record.Partition, record.Offset = client.NoPartition, o.taken
 	o.taken++
-	return o.check(o.note(o.refuse(o.life, "the source", record, reason)))
+	return o.check(o.breakOn(o.refuse(o.life, "the source", record, reason)))
 }
 
 func (o *outlet) awaitEnd(ctx context.Context) error {

@@ -53,8 +53,7 @@ func NewRunner(c *Config, host Host) *Runner {
 	r := &Runner{config: c, host: host}
 	r.meter.Progress = cmp.Or(host.Progress, new(task.Progress))
 	r.env = &Env{
-		Name: c.Name, Identity: Identity(host.Client, c.Name), Secrets: c.Secrets,
-		Files: host.Files, StateDir: host.StateDir, ExecutableDir: host.ExecutableDir,
+		Identity: Identity(host.Client, c.Name), Files: host.Files, StateDir: host.StateDir, ExecutableDir: host.ExecutableDir,
 		Log: slog.New(hidingHandler{host.Log.Handler(), c.hider}), Hide: c.hider.add, Working: r.working,
 		Guarded: r.guarded, Place: r.meter.Place, KeepPlace: r.meter.KeepPlace,
 	}
@@ -81,16 +80,15 @@ func (r *Runner) Run(ctx context.Context) error {
 	if r.config.Sink {
 		m = &sink{Runner: r}
 	}
-	defer r.meter.ended.Store(true)
 	defer r.close(m)
-	sound, fault := context.WithCancelCause(ctx)
+	unfaulted, fault := context.WithCancelCause(ctx)
 	defer fault(nil)
 	r.fault = fault
 	err := task.Keep(ctx, r.env.Log, r.meter.Progress, func(ctx context.Context) (err error) {
 		if err = Lasting(r.checkExecutable()); err == nil {
-			err = task.Guard(r.env.Log, func() error { return judged(m.attempt(sound)) })
+			err = task.Guard(r.env.Log, func() error { return markLasting(m.attempt(unfaulted)) })
 		}
-		err = cmp.Or(context.Cause(sound), err)
+		err = cmp.Or(context.Cause(unfaulted), err)
 		if err == nil || task.IsLasting(err) {
 			r.close(m) // once its end is known, a task may store nothing more
 		}

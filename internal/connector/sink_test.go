@@ -86,7 +86,7 @@ func TestSinkGoesOnFromTheFirstUnconfirmedRecord(t *testing.T) {
 		return refusing("12345")(value)
 	}), "")
 	expectError(t, run.Wait(), "offset 12345 of partition 0: it will never do")
-	if status := run.Status(); status.State != connector.Failed || status.Failures < 1 {
+	if status := run.Status(); status.State != client.TaskFailed || status.Failures < 1 {
 		t.Errorf("got %+v", status)
 	}
 
@@ -167,7 +167,7 @@ func TestSinkShowsItsLagAndFollowsItsConsumerSection(t *testing.T) {
 	connectortest.Produce(t, cluster.Client(), "t", numbers(0, 10)...)
 	run := start(t, cluster, oneByOne(new([]string), func(string) error { return errors.New("it is down") }),
 		"consumer: {id: mine, partition: 0, offset: {start: {absolute: 3}}}")
-	run.Await(func(s connector.Status) bool { return s.Lag == 7 && s.LastError == "it is down" })
+	run.Await(func(s connectortest.Status) bool { return s.Lag == 7 && s.LastError == "it is down" })
 	positions, err := cluster.Client().Admin().Consumers(t.Context())
 	if err != nil || len(positions) != 1 || positions[0].Name != "mine" || positions[0].Offset != 3 {
 		t.Errorf("got %v and %+v", err, positions)

@@ -43,8 +43,8 @@ func (s *source) close() error {
 	ctx, cancel := context.WithCancel(context.Background())
 	cancel() // each attempt ends with a flush
 	err := cmp.Or(p.producer.Close(ctx), p.closeLetters(ctx))
-	if p.feed != nil {
-		err = cmp.Or(err, p.feed.Runner.Close(ctx))
+	if p.chain != nil {
+		err = cmp.Or(err, p.chain.Runner.Close(ctx))
 	}
 	return err
 }
@@ -53,13 +53,15 @@ func (s *source) close() error {
 type pipe struct {
 	refusals
 	producer *client.Producer
-	feed     *chains.Feed // nil without a chain
+	chain    *chains.Feed // nil if there is none
 	// life is the attempt's. A record that has entered the chain is sent under it.
 	life context.Context
 
+	// taken counts the records from the Source, and sent those that the producer has got.
 	taken, sent int64
-	// shown and counted are how many of each are in the status.
+	// shown is how many of those taken are in the status, and counted how many of those sent.
 	shown, counted int64
+	// broken is why the pipe takes no more.
 	broken         error
 }
 
@@ -90,7 +92,7 @@ func (p *pipe) openChain(ctx context.Context) error {
 		Topic: c.Topic, OnError: c.OnError, Skipped: p.skipped, Log: p.moduleLog,
 	})
 	if err == nil {
-		p.feed = &chains.Feed{Runner: runner, Emit: p.produce}
+		p.chain = &chains.Feed{Runner: runner, Emit: p.produce}
 	}
 	return err
 }
@@ -100,10 +102,10 @@ func (p *pipe) send(record *client.Record) error {
 		return p.broken
 	}
 	record.Offset = p.taken
-	if p.taken++; p.feed != nil {
-		return p.note(p.feed.Add(p.life, *record, int(p.taken)))
+	if p.taken++; p.chain != nil {
+		return p.breakOn(p.chain.Add(p.life, *record, int(p.taken)))
 	}
-	return p.note(p.produce(record))
+	return p.breakOn(p.produce(record))
 }
 
 func (p *pipe) produce(record *client.Record) error {
@@ -121,12 +123,13 @@ func (p *pipe) produce(record *client.Record) error {
 func (p *pipe) drain() error {
 	p.meter.In.Add(p.taken - p.shown)
 	p.shown = p.taken
-	if p.feed == nil || p.broken != nil {
+	if p.chain == nil || p.broken != nil {
 		return p.broken
 	}
-	return p.note(p.feed.Drain(p.life))
+	return p.breakOn(p.chain.Drain(p.life))
 }
 
+// breakOn breaks the pipe if err is an error.
 func (p *pipe) note(err error) error {
 	if err != nil {
 		p.broken = p.explainRefusal(err)
@@ -138,10 +141,10 @@ func (p *pipe) note(err error) error {
 func (p *pipe) await(sent int64) error {
 	p.meter.Lag.Store(sent - p.counted)
 	err := p.awaitCluster(func() error {
-		if err := cmp.Or(p.producer.Flush(p.life), p.flushLetters(p.life)); err != nil || p.feed == nil {
+		if err := cmp.Or(p.producer.Flush(p.life), p.flushLetters(p.life)); err != nil || p.chain == nil {
 			return err
 		}
-		return p.feed.Runner.Flush(p.life)
+		return p.chain.Runner.Flush(p.life)
 	})
 	if err == nil {
 		p.meter.Out.Add(sent - p.counted)

@@ -49,17 +49,17 @@ func TestSourceWaitsForABrokerThatIsStopped(t *testing.T) {
 	values, stored := make(chan string), new(atomic.Int64)
 	run := start(t, cluster, relay(values, stored), "")
 	values <- "0"
-	run.Await(func(connector.Status) bool { return stored.Load() == 1 })
+	run.Await(func(connectortest.Status) bool { return stored.Load() == 1 })
 	cluster.Stop(1)
 	for _, value := range numbers(1, 10) {
 		values <- value
 	}
-	if status := run.AwaitState(connector.Retrying); stored.Load() != 1 || status.Lag == 0 || !strings.Contains(status.LastError, "cluster") {
+	if status := run.AwaitState(client.TaskRetrying); stored.Load() != 1 || status.Lag == 0 || !strings.Contains(status.LastError, "cluster") {
 		t.Fatalf("%d are confirmed, and the status is %+v", stored.Load(), status)
 	}
 	cluster.Restart(1)
 	run.AwaitRecords(10)
-	run.AwaitState(connector.Running)
+	run.AwaitState(client.TaskRunning)
 	expect(t, connectortest.Values(t, cluster.Client(), "t", connectortest.All), numbers(0, 10))
 }
 

@@ -10,37 +10,12 @@ import (
 	"github.com/leatstream/leat/internal/task"
 )
 
-// The states of a connector.
-const (
-	// Starting lasts until the other side has answered, or a sink asks for records.
-	Starting = "starting"
-	Running  = "running"
-	Retrying = "retrying"
-	Failed   = "failed"
-	Stopped  = "stopped"
-)
-
-// Status is how a connector is doing. Its counts are since it started.
-type Status struct {
-	State string
-	// Records were stored in the topic, or confirmed by the target.
-	Records int64
-	// Skipped were refused, and passed over as on-error allows.
-	Skipped int64
-	// Failures counts the attempts that failed.
-	Failures int64
-	// Lag is the records that a sink has yet to get past, or that a source has on their way.
-	Lag int64
-	// LastError is why it is retrying or has failed.
-	LastError string
-}
-
 // A meter keeps a task's progress up to date.
 type meter struct {
 	*task.Progress
 	failures atomic.Int64
 	// running is whether the other side has answered since the last failure.
-	running, ended atomic.Bool
+	running atomic.Bool
 
 	mu sync.Mutex
 	// stalls is how many calls the cluster has been slow to answer.
@@ -49,17 +24,9 @@ type meter struct {
 	quietUntil time.Time
 }
 
-// Status may be called on any goroutine.
-func (r *Runner) Status() Status {
-	ended, s := r.meter.ended.Load(), r.meter.Status()
-	status := Status{State: s.State.String(), Records: s.Out, Skipped: s.Skipped + s.DeadLettered, Failures: r.meter.failures.Load(), Lag: s.Lag}
-	switch {
-	case s.State == client.TaskFailed, s.State == client.TaskRetrying && !ended:
-		status.LastError = s.Error
-	case s.State == client.TaskFinished, ended:
-		status.State = Stopped
-	}
-	return status
+// Status returns how the connector is doing, and how many of its attempts have failed. Any goroutine may call it.
+func (r *Runner) Status() (_ client.TaskStatus, failures int64) {
+	return r.meter.Status(), r.meter.failures.Load()
 }
 
 func (r *Runner) working() {

@@ -68,13 +68,14 @@ func (o Options) Start(t testing.TB, c *client.Client, text string) *Run {
 		o.StateDir = t.TempDir()
 	}
 	ctx, stop := context.WithCancel(context.Background())
-	r := &Run{t: t, stop: stop, ended: make(chan struct{})}
+	running, end := context.WithCancel(context.Background())
+	r := &Run{t: t, stop: stop, running: running}
 	r.runner = connector.NewRunner(config, connector.Host{
 		Client: c, Engine: wasm.New(wasm.Limits{}), Log: slog.New(slog.NewTextHandler(&r.log, nil)),
 		Files: connector.Files{Dir: o.FilesDir, Anywhere: o.Anywhere}, StateDir: o.StateDir, ExecutableDir: o.ExecutableDir,
 	})
 	go func() {
-		defer close(r.ended)
+		defer end()
 		r.err = r.runner.Run(ctx)
 	}()
 	t.Cleanup(func() {
@@ -91,12 +92,30 @@ type Run struct {
 	runner *connector.Runner
 	log    sharedBuffer
 	stop   func()
-	ended  chan struct{}
+	running context.Context // ends once err is set
 	err    error
 }
 
+// A Status is how a connector is doing. Its counts are since it started.
+type Status struct {
+	State client.TaskState
+	// Records were stored or confirmed, and Skipped were passed over as on-error allows.
+	Records, Skipped, Lag int64
+	// Failures counts the attempts that failed.
+	Failures int64
+	// LastError is why it is retrying or has failed.
+	LastError string
+}
+
 // Status is how it is doing now.
-func (r *Run) Status() connector.Status { return r.runner.Status() }
+func (r *Run) Status() Status {
+	s, failures := r.runner.Status()
+	status := Status{State: s.State, Records: s.Out, Skipped: s.Skipped + s.DeadLettered, Lag: s.Lag, Failures: failures}
+	if s.State == client.TaskRetrying || s.State == client.TaskFailed {
+		status.LastError = s.Error
+	}
+	return status
+}
 
 // Log is all that it has logged.
 func (r *Run) Log() string {
@@ -106,35 +125,35 @@ func (r *Run) Log() string {
 }
 
 // Await returns the first status that is wanted, and fails the test if none comes.
-func (r *Run) Await(wanted func(connector.Status) bool) connector.Status {
+func (r *Run) Await(wanted func(Status) bool) Status {
 	r.t.Helper()
 	for deadline := time.Now().Add(patience); ; time.Sleep(5 * time.Millisecond) {
-		status := r.Status()
+		ended, status := r.running.Err() != nil, r.Status()
 		if wanted(status) {
 			return status
-		} else if status.State == connector.Failed || status.State == connector.Stopped || time.Now().After(deadline) {
+		} else if ended || time.Now().After(deadline) {
 			r.t.Fatalf("the connector never had the status that was awaited; it has %+v", status)
 		}
 	}
 }
 
-// AwaitState waits for a state, such as connector.Retrying.
-func (r *Run) AwaitState(state string) connector.Status {
+// AwaitState waits for a state, such as client.TaskRetrying.
+func (r *Run) AwaitState(state client.TaskState) Status {
 	r.t.Helper()
-	return r.Await(func(s connector.Status) bool { return s.State == state })
+	return r.Await(func(s Status) bool { return s.State == state })
 }
 
 // AwaitRecords waits until at least count records are stored, or confirmed.
-func (r *Run) AwaitRecords(count int) connector.Status {
+func (r *Run) AwaitRecords(count int) Status {
 	r.t.Helper()
-	return r.Await(func(s connector.Status) bool { return s.Records >= int64(count) })
+	return r.Await(func(s Status) bool { return s.Records >= int64(count) })
 }
 
 // Wait returns the error that the connector ends with by itself.
 func (r *Run) Wait() error {
 	r.t.Helper()
 	select {
-	case <-r.ended:
+	case <-r.running.Done():
 	case <-time.After(patience):
 		r.t.Fatalf("the connector did not end; it has %+v", r.Status())
 	}

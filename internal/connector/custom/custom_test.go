@@ -68,7 +68,7 @@ func (s *site) written() string {
 
 func (s *site) awaitWritten(run *connectortest.Run, want string) {
 	s.t.Helper()
-	run.Await(func(connector.Status) bool { return len(s.written()) >= len(want) })
+	run.Await(func(connectortest.Status) bool { return len(s.written()) >= len(want) })
 	if got := s.written(); got != want {
 		s.t.Fatalf("the script wrote %.200q, want %.200q", got, want)
 	}

@@ -30,7 +30,7 @@ func TestAPanicInAKindsGoroutineFailsOnlyItsConnector(t *testing.T) {
 		Client: s.client, Log: slog.New(faultyHandler{slog.DiscardHandler}), StateDir: s.StateDir, ExecutableDir: s.ExecutableDir,
 	})
 	err = runner.Run(t.Context())
-	if status := runner.Status(); err == nil || status.State != connector.Failed || !strings.Contains(status.LastError, "out of order") {
+	if status, _ := runner.Status(); err == nil || status.State != client.TaskFailed || !strings.Contains(status.Error, "out of order") {
 		t.Fatalf("it ended with %v and %+v", err, status)
 	}
 }
@@ -39,7 +39,7 @@ func TestASecretThatTheLogEscapesIsHidden(t *testing.T) {
 	s := newSite(t, `printf '%s\n' "$KEY" >&2; exit 1`)
 	s.Secrets = map[string]string{"KEY": "private\xff\x7f\"key"}
 	run := s.start("secrets: [{name: KEY}]")
-	if shown := run.AwaitState(connector.Retrying).LastError + run.Log(); strings.Contains(shown, "private") {
+	if shown := run.AwaitState(client.TaskRetrying).LastError + run.Log(); strings.Contains(shown, "private") {
 		t.Fatalf("it showed %s", shown)
 	}
 }

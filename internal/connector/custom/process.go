@@ -96,13 +96,9 @@ func (p *process) closePipes() {
 	}
 }
 
-type readerFunc func([]byte) (int, error)
-
-func (r readerFunc) Read(to []byte) (int, error) { return r(to) }
-
 // untilExit reads all that the process wrote to a pipe, however late the caller comes for it.
 func (p *process) untilExit(pipe *os.File) io.Reader {
-	return readerFunc(func(to []byte) (int, error) {
+	return connector.ReaderFunc(func(to []byte) (int, error) {
 		n, err := pipe.Read(to)
 		if errors.Is(err, os.ErrDeadlineExceeded) {
 			_ = pipe.SetReadDeadline(time.Now().Add(strayGrace)) // if it is closed, Read says so

@@ -29,7 +29,7 @@ func newProgram(origin connector.Origin) program {
 	return program{name: origin.Type, secrets: origin.Secrets, format: connector.LineFormat{JSON: origin.JSONL}}
 }
 
-// Needs is described at [connector.Needs].
+// Needs asks for a node with a --connector-dir.
 func (p *program) Needs() connector.Needs { return connector.Needs{Executable: true} }
 
 // Shape implements [connector.Settings].
@@ -60,7 +60,7 @@ func (p *program) command(env *connector.Env) (*exec.Cmd, error) {
 	}
 	cmd := exec.Command(path, p.args...)
 	cmd.Dir = env.StateDir
-	if cmd.Env, err = environment(env.Secrets); err != nil {
+	if cmd.Env, err = environment(p.secrets); err != nil {
 		return nil, connector.Lasting(err)
 	}
 	return cmd, os.MkdirAll(env.StateDir, 0o700)

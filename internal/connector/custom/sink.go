@@ -13,6 +13,7 @@ import (
 
 	"github.com/leatstream/leat/client"
 	"github.com/leatstream/leat/internal/connector"
+	"github.com/leatstream/leat/internal/wire"
 )
 
 const (
@@ -33,11 +34,8 @@ func NewSink(origin connector.Origin) connector.Settings { return &Sink{newProgr
 func (s *Sink) Write(ctx context.Context, env *connector.Env, in connector.Inlet) error {
 	var records []client.Record
 	for {
-		r := &sinkRun{Sink: s, env: env, in: in, records: records, progress: make(chan struct{}, 1)}
-		switch err := r.run(ctx); {
-		case errors.Is(err, io.EOF):
-			return nil
-		case !errors.Is(err, connector.ErrLineBreak) || !r.behind:
+		r := &sinkRun{Sink: s, env: env, in: in, records: records, progress: wire.NewSignal()}
+		if err := r.run(ctx); !errors.Is(err, connector.ErrLineBreak) || !r.behind {
 			return err
 		}
 		if err := in.Refuse(ctx, connector.ErrLineBreak); err != nil {
@@ -62,7 +60,7 @@ type sinkRun struct {
 
 	mu                 sync.Mutex
 	offered, confirmed int
-	progress           chan struct{}
+	progress           wire.Signal
 }
 
 // run returns why the feeding ended, or a failure of the program's.
@@ -176,10 +174,7 @@ func (r *sinkRun) confirm(count int) error {
 	} else if count > r.confirmed {
 		r.in.Confirm(count - r.confirmed)
 		r.confirmed = count
-		select {
-		case r.progress <- struct{}{}:
-		default:
-		}
+		r.progress.Raise()
 	}
 	return nil
 }

@@ -35,16 +35,8 @@ func (s *Source) Read(ctx context.Context, env *connector.Env, out connector.Out
 	if failure == nil {
 		failure = proc.wait()
 	}
-	// What came before a failure is stored too.
-	stored := make(chan struct{})
-	if err := r.flush(ctx, func() { close(stored) }); err != nil {
-		return cmp.Or(ctx.Err(), failure, err)
-	}
-	select {
-	case <-stored:
-	case <-ctx.Done():
-	}
-	return cmp.Or(ctx.Err(), failure)
+	err = connector.FlushAndWait(ctx, out, r.whenStored()) // what came before a failure is stored too
+	return cmp.Or(ctx.Err(), failure, err)
 }
 
 // A sourceRun is one life of a source's program.
@@ -64,21 +56,13 @@ func (r *sourceRun) read(ctx context.Context) error {
 	if r.format.JSON {
 		limit = recordio.MaxJSONLine(limit)
 	}
-	output, ended := r.proc.untilExit(r.proc.output), true
-	lines := recordio.NewLines(readerFunc(func(to []byte) (int, error) {
-		if r.sent > r.flushed {
-			if err := r.flush(ctx, func() {}); err != nil {
-				return 0, err
-			}
+	flush := func() error {
+		if r.sent == r.flushed {
+			return nil
 		}
-		n, err := output.Read(to)
-		if n > 0 {
-			ended = to[n-1] == '\n'
-		} else if errors.Is(err, io.EOF) && !ended {
-			err = cmp.Or(r.proc.wait(), ctx.Err(), err) // only success makes an unended line whole
-		}
-		return n, err
-	}), limit)
+		return r.out.Flush(ctx, r.whenStored())
+	}
+	lines := recordio.NewLines(connector.BeforeReads(flush, r.output(ctx)), limit)
 
 	var parser recordio.JSONLineParser
 	for number := 1; ; number++ {
@@ -108,15 +92,29 @@ func (r *sourceRun) read(ctx context.Context) error {
 	}
 }
 
+// output is the program's. It ends within a line only if the program has succeeded, which makes that line whole.
+func (r *sourceRun) output(ctx context.Context) io.Reader {
+	output, ended := r.proc.untilExit(r.proc.output), true
+	return connector.ReaderFunc(func(to []byte) (int, error) {
+		n, err := output.Read(to)
+		if n > 0 {
+			ended = to[n-1] == '\n'
+		} else if errors.Is(err, io.EOF) && !ended {
+			err = cmp.Or(r.proc.wait(), ctx.Err(), err)
+		}
+		return n, err
+	})
+}
+
 func (r *sourceRun) refuse(ctx context.Context, line []byte, reason error) error {
 	return r.out.Refuse(ctx, client.Record{Value: connector.Beginning(line)}, reason)
 }
 
-// flush has the program told of all that it has sent, once that is stored.
-func (r *sourceRun) flush(ctx context.Context, then func()) error {
+// whenStored returns the callback for a flush, which has the program told of all that it has sent so far.
+func (r *sourceRun) whenStored() func() error {
 	count, isNew := r.sent, r.sent > r.flushed
 	r.flushed = count
-	return r.out.Flush(ctx, func() error {
+	return func() error {
 		if isNew {
 			r.env.Working()
 			select {
@@ -125,9 +123,8 @@ func (r *sourceRun) flush(ctx context.Context, then func()) error {
 			}
 			r.stored <- count
 		}
-		then()
 		return nil
-	})
+	}
 }
 
 // tell writes the counts. It blocks until the exit if the program does not read them.

@@ -6,9 +6,9 @@ import (
 	"regexp"
 	"slices"
 	"strings"
-)
 
-var variableName = regexp.MustCompile(`^[A-Za-z_]\w*$`)
+	"github.com/leatstream/leat/internal/connector"
+)
 
 // loadsCode matches the variables by which loaders, shells, interpreters and common libraries
 // are told to run other code or read other files.
@@ -40,7 +40,7 @@ func environment(secrets map[string]string) ([]string, error) {
 // checkVariable refuses a secret that cannot safely be in a program's environment.
 func checkVariable(name, value string) error {
 	switch {
-	case !variableName.MatchString(name):
+	case !connector.IsSecretName(name):
 		return fmt.Errorf("secret %q cannot be an environment variable; name it with letters, digits and _", name)
 	case loadsCode.MatchString(name):
 		return fmt.Errorf("a variable named like secret %q can make a program load other code or files; rename it, or make it a parameter", name)

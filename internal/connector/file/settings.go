@@ -21,5 +21,5 @@ func withPath(path *string, keys config.Keys) config.Shape {
 // onItsNode gives the needs of both the source and the sink.
 type onItsNode struct{}
 
-// Needs is described at [connector.Needs].
+// Needs keeps the connector with its files.
 func (onItsNode) Needs() connector.Needs { return connector.Needs{Files: true, Stays: true} }

@@ -48,9 +48,6 @@ func (s *Sink) Write(ctx context.Context, env *connector.Env, in connector.Inlet
 	env.Working()
 	for {
 		records, err := in.Next(ctx)
-		if errors.Is(err, io.EOF) {
-			return nil
-		}
 		for err == nil && len(records) > 0 {
 			var count int
 			if count, err = w.append(records); count > 0 {

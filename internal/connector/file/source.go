@@ -11,6 +11,7 @@ import (
 
 	"github.com/leatstream/leat/internal/config"
 	"github.com/leatstream/leat/internal/connector"
+	"github.com/leatstream/leat/internal/wire"
 )
 
 // pausePerFile slows the polling of a large idle folder, to about 1% of a core.
@@ -70,9 +71,7 @@ func (s *Source) Read(ctx context.Context, env *connector.Env, out connector.Out
 			return err
 		}
 		env.Working()
-		select {
-		case <-time.After(pause):
-		case <-ctx.Done():
+		if !wire.Pause(ctx, pause) {
 			return ctx.Err()
 		}
 	}

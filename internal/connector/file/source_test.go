@@ -134,7 +134,7 @@ func TestALogThatRotatesTwiceUnseen(t *testing.T) {
 			s.add("app.log", "two\n")
 			date("app.log", 6)
 			run, want := s.source("pattern: app.log"), []string{"one", "in app.log.3", "in app.log-2027-01-02", "in app.log.1", "two"}
-			run.Await(func(connector.Status) bool {
+			run.Await(func(connectortest.Status) bool {
 				return slices.Contains(connectortest.Values(t, s.client, s.topic, connectortest.All), "two")
 			})
 			if s.expect(run, want...); !strings.Contains(run.Log(), "file=app.log.2.gz") {
@@ -314,7 +314,7 @@ func TestMistakes(t *testing.T) {
 }
 
 func (s *site) awaitLog(run *connectortest.Run, text string) {
-	run.Await(func(connector.Status) bool { return strings.Contains(run.Log(), text) })
+	run.Await(func(connectortest.Status) bool { return strings.Contains(run.Log(), text) })
 }
 
 func TestRandomWritesRotationsAndRestarts(t *testing.T) {

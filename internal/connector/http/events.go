@@ -9,6 +9,7 @@ import (
 	"golang.org/x/net/http/httpguts"
 
 	"github.com/leatstream/leat/client"
+	"github.com/leatstream/leat/internal/connector"
 )
 
 const (
@@ -30,7 +31,7 @@ func (r *reading) readEvents(ctx context.Context, body io.Reader, output *output
 		return r.out.Flush(ctx, func() error { return place.keep(id) })
 	}
 	parser := eventParser{limit: r.env.MaxRecordBytes, id: place.sent, retry: &place.retry}
-	return parser.read(before(flush, body), func(e event) error {
+	return parser.read(connector.BeforeReads(flush, body), func(e event) error {
 		if e.data != nil {
 			if err := r.send(ctx, output, e.data, "an event", e.headers()...); err != nil {
 				return err
@@ -112,7 +113,7 @@ func (p *eventParser) field(line []byte) {
 // withLineFeeds turns each CR and CRLF into LF, without waiting to see what follows a CR.
 func withLineFeeds(from io.Reader) io.Reader {
 	var last byte
-	return readerFunc(func(p []byte) (int, error) {
+	return connector.ReaderFunc(func(p []byte) (int, error) {
 		n, err := from.Read(p)
 		kept := p[:0]
 		for _, b := range p[:n] {

@@ -91,7 +91,7 @@ func wantMatch(t *testing.T, got any, pattern string) {
 // wantFailures waits until a connector has tried twice, and has moved nothing.
 func wantFailures(t *testing.T, run *connectortest.Run, pattern string) {
 	t.Helper()
-	status := run.Await(func(s connector.Status) bool { return s.Failures >= 2 })
+	status := run.Await(func(s connectortest.Status) bool { return s.Failures >= 2 })
 	wantMatch(t, run.Log(), pattern)
 	wantSame(t, status.Records+status.Skipped, 0)
 }

@@ -94,34 +94,13 @@ func (r *reading) send(ctx context.Context, output *output, body []byte, what st
 
 func (r *reading) readPieces(ctx context.Context, body io.Reader, output *output) error {
 	flush := func() error { return r.out.Flush(ctx, nil) }
-	return split(before(flush, body), []byte(r.delimiter), r.env.MaxRecordBytes, func(piece []byte) error {
+	return split(connector.BeforeReads(flush, body), []byte(r.delimiter), r.env.MaxRecordBytes, func(piece []byte) error {
 		return r.send(ctx, output, piece, "a piece of the stream")
-	})
-}
-
-// before calls flush before each read, since any may block.
-func before(flush func() error, from io.Reader) io.Reader {
-	return readerFunc(func(p []byte) (int, error) {
-		if err := flush(); err != nil {
-			return 0, err
-		}
-		return from.Read(p)
 	})
 }
 
 // awaitStored also keeps polls from piling up while the cluster is away.
 func (r *reading) awaitStored(ctx context.Context) error {
-	stored, id := make(chan struct{}), r.events.sent
-	err := r.out.Flush(ctx, func() error {
-		defer close(stored)
-		return r.events.keep(id)
-	})
-	if err == nil {
-		select {
-		case <-stored:
-			return nil
-		case <-ctx.Done():
-		}
-	}
-	return cmp.Or(err, context.Cause(ctx))
+	id := r.events.sent
+	return connector.FlushAndWait(ctx, r.out, func() error { return r.events.keep(id) })
 }

@@ -56,9 +56,7 @@ func (s *Sink) Write(ctx context.Context, env *connector.Env, in connector.Inlet
 	w := writing{s, c, in}
 	for {
 		records, err := in.Next(ctx)
-		if errors.Is(err, io.EOF) {
-			return nil
-		} else if err != nil {
+		if err != nil {
 			return err
 		}
 		if err := w.write(ctx, records, s.batch); err != nil {

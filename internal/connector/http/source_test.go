@@ -137,7 +137,7 @@ func TestAnEventsRetryBeatsTheBackoff(t *testing.T) {
 	t.Parallel()
 	s, j := serve(t, events("retry: 1\ndata: a\n\n"), then(events("data: b\n\n"), hang)), source(t)
 	j.Start(t, cluster, strings.Replace(j.config(s.URL, "stream: true", "backoff_max: 1h"), "backoff_min: 1ms", "backoff_min: 1h", 1)).
-		Await(func(s connector.Status) bool { return s.Records == 2 })
+		Await(func(s connectortest.Status) bool { return s.Records == 2 })
 }
 
 func TestMistakesInSettings(t *testing.T) {

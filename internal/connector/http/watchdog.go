@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/leatstream/leat/internal/config"
+	"github.com/leatstream/leat/internal/connector"
 )
 
 // A timeout is a length of time, and the setting that it comes from.
@@ -60,13 +61,9 @@ func (w *watchdog) explain(err error) error {
 
 // reader gives each read the whole of the timeout.
 func (w *watchdog) reader(r io.Reader, idle *timeout) io.Reader {
-	return readerFunc(func(p []byte) (int, error) {
+	return connector.ReaderFunc(func(p []byte) (int, error) {
 		w.arm(idle)
 		defer w.rest()
 		return r.Read(p)
 	})
 }
-
-type readerFunc func(p []byte) (int, error)
-
-func (f readerFunc) Read(p []byte) (int, error) { return f(p) }

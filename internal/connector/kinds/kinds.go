@@ -12,20 +12,12 @@ import (
 
 // All returns every kind, by type.
 func All() connector.Kinds {
-	all := connector.Kinds{}
+	return connector.Kinds{
+		"http-source": http.NewSource, "http-sink": http.NewSink,
+		"mqtt-source": mqtt.NewSource,
+		"sql-sink":    sql.NewSink,
+		"file-source": file.NewSource, "file-sink": file.NewSink,
 
-	// HTTP
-	all["http-source"], all["http-sink"] = http.NewSource, http.NewSink
-
-	// MQTT
-	all["mqtt-source"] = mqtt.NewSource
-
-	// SQL
-	all["sql-sink"] = sql.NewSink
-
-	// Files, and users' own executables
-	all["file-source"], all["file-sink"] = file.NewSource, file.NewSink
-	all[connector.CustomSource], all[connector.CustomSink] = custom.NewSource, custom.NewSink
-
-	return all
+		connector.CustomSource: custom.NewSource, connector.CustomSink: custom.NewSink,
+	}
 }

@@ -97,7 +97,7 @@ func TestInteropTLS(t *testing.T) {
 
 	for want, lines := range map[string]string{"cannot trust": identity, "client certificate": ca} {
 		run := start(dir, "hunter2", lines)
-		wantPhrases(t, run.AwaitState(connector.Retrying).LastError, want)
+		wantPhrases(t, run.AwaitState(client.TaskRetrying).LastError, want)
 		g.Must(run.Stop())
 	}
 	wantPhrases(t, start(dir, "wrong", ca, identity).Wait(), "refuses the login")

@@ -14,6 +14,8 @@ import (
 	"time"
 
 	"github.com/eclipse/paho.mqtt.golang/packets"
+
+	"github.com/leatstream/leat/internal/wire"
 )
 
 const (
@@ -96,14 +98,9 @@ func (l *link) write(encoded []byte) error {
 // keepAlive pings until ctx ends or the link fails, which its reader then finds too. It goes
 // on while nothing is read, so that the broker does not take a wait for leat for our death.
 func (l *link) keepAlive(ctx context.Context) {
-	for due := time.Tick(l.timeout / 2); ; {
-		select {
-		case <-ctx.Done():
+	for wire.Pause(ctx, l.timeout/2) {
+		if l.send(packets.NewControlPacket(packets.Pingreq)) != nil {
 			return
-		case <-due:
-			if l.send(packets.NewControlPacket(packets.Pingreq)) != nil {
-				return
-			}
 		}
 	}
 }

@@ -50,7 +50,7 @@ func TestSessionGoesOn(t *testing.T) {
 		t.Errorf("the subscription is %v", asked)
 	}
 	b.expectAcks(1)
-	run.AwaitState(connector.Running)
+	run.AwaitState(client.TaskRunning)
 
 	// A session that was kept is not subscribed to again, and one that was lost is.
 	b.conn.Close()
@@ -122,13 +122,13 @@ func TestSilentBrokerIsLeft(t *testing.T) {
 	b := startFake(t)
 	run := connectortest.Start(t, leattest.Start(t).Client(), sourceConfig(b.url(), "a", "timeout: 1"))
 	b.accept(packets.Accepted, false)
-	wantPhrases(t, run.AwaitState(connector.Retrying).LastError, "silent for 1s")
+	wantPhrases(t, run.AwaitState(client.TaskRetrying).LastError, "silent for 1s")
 
 	b.accept(packets.Accepted, true)
 	expect[*packets.SubscribePacket](b)
 	b.answerPing()
 	b.answerPing()
-	run.Await(func(s connector.Status) bool {
+	run.Await(func(s connectortest.Status) bool {
 		return strings.Contains(s.LastError, "does not answer the subscription")
 	})
 }

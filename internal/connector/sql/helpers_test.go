@@ -62,7 +62,7 @@ func (b bed) drain(records []string, settings ...string) []string {
 	b.Helper()
 	b.produce(records...)
 	run := b.start("dead-letter:"+b.topic()+"-dead", settings...)
-	run.Await(func(s connector.Status) bool { return s.Records+s.Skipped >= int64(len(records)) || s.Failures > 0 })
+	run.Await(func(s connectortest.Status) bool { return s.Records+s.Skipped >= int64(len(records)) || s.Failures > 0 })
 	if err := run.Stop(); err != nil || run.Status().Failures > 0 {
 		b.Fatalf("the sink ended with %v and %+v", err, run.Status())
 	}
@@ -82,8 +82,8 @@ func (b bed) sift(good, bad []string, settings ...string) {
 }
 
 func awaitError(run *connectortest.Run, text string) {
-	run.Await(func(s connector.Status) bool {
-		return s.State == connector.Retrying && strings.Contains(s.LastError, text)
+	run.Await(func(s connectortest.Status) bool {
+		return s.State == client.TaskRetrying && strings.Contains(s.LastError, text)
 	})
 }
 

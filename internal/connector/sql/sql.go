@@ -6,7 +6,6 @@ import (
 	"crypto/x509"
 	"errors"
 	"fmt"
-	"io"
 	"strings"
 	"time"
 
@@ -95,9 +94,6 @@ func (s *Sink) Needs() connector.Needs {
 // Write confirms records once their transaction is committed.
 func (s *Sink) Write(ctx context.Context, env *connector.Env, in connector.Inlet) error {
 	err := s.write(ctx, env, in)
-	if err == nil {
-		return nil
-	}
 	s.wait = min(max(2*s.wait, s.backoffMin), s.backoffMax)
 	return connector.RetryAfter(s.wait, err)
 }
@@ -115,9 +111,7 @@ func (s *Sink) write(ctx context.Context, env *connector.Env, in connector.Inlet
 			env.Working()
 		}
 		records, err := in.Next(ctx)
-		if errors.Is(err, io.EOF) {
-			return nil
-		} else if err != nil {
+		if err != nil {
 			return err
 		}
 		err = w.write(ctx, records)
