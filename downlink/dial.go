@@ -68,9 +68,11 @@ var schemes = map[string]string{"ws": "ws", "warp": "ws", "http": "ws", "wss": "
 // parseAddress quotes nothing in its errors, as a URL may hold a token.
 func parseAddress(address string, secure bool) (*url.URL, error) {
 	if !strings.Contains(address, "://") {
-		if address = "ws://" + address; secure {
-			address = "wss" + address[len("ws"):]
+		scheme := "ws://"
+		if secure {
+			scheme = "wss://"
 		}
+		address = scheme + address
 	}
 	u, err := url.Parse(address)
 	if err != nil || schemes[u.Scheme] == "" || u.Host == "" || u.User != nil || u.RawQuery != "" {

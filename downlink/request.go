@@ -67,16 +67,12 @@ func (c *Client) do(ctx context.Context, r *request) error {
 	if at := slices.Index(c.waiting, r); at >= 0 {
 		c.waiting = slices.Delete(c.waiting, at, at+1)
 	} else if len(r.commands) > 0 {
-		return r.unsure(cause)
+		return &unsureError{r.address, cause}
 	}
 	return cause
 }
 
-// unsure is the error of commands that were sent and never confirmed.
-func (r *request) unsure(cause error) error {
-	return &unsureError{r.address, cause}
-}
-
+// An unsureError is that of commands that were sent and never confirmed.
 type unsureError struct {
 	address
 	cause error

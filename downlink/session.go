@@ -158,7 +158,7 @@ func (s *session) abandon(cause error) {
 		case s.round.isAtFault(r, cause):
 			r.done <- cause
 		default:
-			r.done <- r.unsure(cause)
+			r.done <- &unsureError{r.address, cause}
 		}
 	}
 }

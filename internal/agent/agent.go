@@ -52,7 +52,7 @@ func (s *server) start() error {
 	s.HandleSocket(http.HandlerFunc(s.serveSocket))
 	s.Share("GET /agents/{node...}", http.HandlerFunc(s.serveLane))
 	s.Go(s.catalog.follow)
-	s.Go(func() { s.sessions.police(s.Draining) })
+	s.Go(func() { s.sessions.enforceBudget(s.Draining) })
 	return s.Metrics.Register(collector{s})
 }
 

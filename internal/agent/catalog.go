@@ -123,7 +123,7 @@ func (c *catalog) dropLocked(name string) {
 		delete(c.folds, dropped)
 	}
 	for _, s := range c.sessions.list() {
-		s.bereft.Raise()
+		s.typeDeleted.Raise()
 	}
 }
 

@@ -55,14 +55,10 @@ func (c collector) Collect(out chan<- prometheus.Metric) {
 	out <- prometheus.MustNewConstMetric(socketsDesc, prometheus.GaugeValue, float64(len(open)))
 	out <- prometheus.MustNewConstMetric(queuedDesc, prometheus.GaugeValue, float64(queued))
 
-	links, values := map[string]int{}, map[string]int{}
-	for _, lane := range c.store.Usage() {
-		links[lane.Type] += lane.Links
-		values[lane.Type] += lane.Values
-	}
 	for name, f := range c.catalog.all() {
-		out <- prometheus.MustNewConstMetric(linksDesc, prometheus.GaugeValue, float64(links[name]), f.topic)
-		out <- prometheus.MustNewConstMetric(valuesDesc, prometheus.GaugeValue, float64(values[name]), f.topic)
+		values, links := c.store.Usage(name)
+		out <- prometheus.MustNewConstMetric(linksDesc, prometheus.GaugeValue, float64(links), f.topic)
+		out <- prometheus.MustNewConstMetric(valuesDesc, prometheus.GaugeValue, float64(values), f.topic)
 		out <- prometheus.MustNewConstMetric(foldedDesc, prometheus.CounterValue, float64(f.folded.Load()), f.topic)
 		out <- prometheus.MustNewConstMetric(skippedDesc, prometheus.CounterValue, float64(f.skipped.Load()), f.topic)
 		out <- prometheus.MustNewConstMetric(rebuildsDesc, prometheus.CounterValue, float64(f.rebuilds.Load()), f.topic)

@@ -35,8 +35,8 @@ type session struct {
 	outbox *outbox
 	queue  *state.Queue
 	links  map[target]*link
-	// bereft is raised when a type's deletion may have ended some of the links.
-	bereft wire.Signal
+	// typeDeleted is raised when some of the links may have ended with their type.
+	typeDeleted wire.Signal
 }
 
 func (s *server) serveSocket(w http.ResponseWriter, r *http.Request) {
@@ -48,7 +48,7 @@ func (s *server) serveSocket(w http.ResponseWriter, r *http.Request) {
 	}
 	c := &session{
 		server: s, life: life, end: end, pace: func(message io.Reader) io.Reader { return limit.Paced(w, r, message) },
-		socket: socket, inbox: newInbox(), outbox: newOutbox(s.Host), queue: s.store.NewQueue(s.QueueBytes), links: map[target]*link{}, bereft: wire.NewSignal(),
+		socket: socket, inbox: newInbox(), outbox: newOutbox(s.Host), queue: s.store.NewQueue(s.QueueBytes), links: map[target]*link{}, typeDeleted: wire.NewSignal(),
 	}
 	defer context.AfterFunc(s.Draining, func() { end(context.Cause(s.Draining)) })()
 	defer s.sessions.enter(c)()
@@ -154,7 +154,7 @@ func (s *session) work() error {
 			if err := s.actOnBurst(m); err != nil {
 				return err
 			}
-		case <-s.bereft:
+		case <-s.typeDeleted:
 			s.forgetEnded()
 		case <-overflowed:
 			if overflowed = nil; errors.Is(s.queue.Err(), state.ErrOverflow) {

@@ -47,8 +47,8 @@ func (all *sessions) list() []*session {
 	return slices.Collect(maps.Keys(all.open))
 }
 
-// police keeps the queues within the budget until ctx ends. The fold cannot wait for room.
-func (all *sessions) police(ctx context.Context) {
+// enforceBudget keeps the queues within the budget until ctx ends. The fold cannot wait for room.
+func (all *sessions) enforceBudget(ctx context.Context) {
 	for {
 		select {
 		case <-all.entered:

@@ -97,7 +97,7 @@ func (f *feed) follow(ctx context.Context) (err error) {
 		more, err = f.followAWhile(ctx)
 	}
 	if refusal, ok := errors.AsType[*client.RecordError](err); ok {
-		f.measureLag(ctx) // this attempt may have been too short for watchLag
+		f.measureLag(ctx) // this attempt may have been too short for watch
 		return f.explain(refusal)
 	}
 	return err

@@ -93,8 +93,8 @@ func checkTopic(name string) error {
 	switch {
 	case !topicName.MatchString(name) || slices.Contains([]string{".", ".."}, name):
 		return fmt.Errorf("%.260q is not a topic's name; use up to 249 of A-Z a-z 0-9 . _ -", name)
-	case strings.HasPrefix(name, TopicPrefix):
-		return fmt.Errorf(`topics named %sNAME hold agents' state; use another topic, or "from" to follow a lane`, TopicPrefix)
+	case strings.HasPrefix(name, topicPrefix):
+		return fmt.Errorf(`topics named %sNAME hold agents' state; use another topic, or "from" to follow a lane`, topicPrefix)
 	}
 	return nil
 }

@@ -38,7 +38,7 @@ func ParsePattern(text string) (Pattern, error) {
 		case part == "":
 			return nil, fmt.Errorf("%q has a slash with nothing after it; write it like /unit/:id", text)
 		case !isParam:
-			name = Escape(unescape(part))
+			name = escape(unescape(part))
 		case !paramName.MatchString(name):
 			return nil, fmt.Errorf("%q is not a parameter; write a colon and a name, such as :id", part)
 		case p.Has(name):
@@ -100,7 +100,7 @@ func (p Pattern) Fill(values ...string) (string, error) {
 			if len(values) == 0 || values[0] == "" {
 				return "", fmt.Errorf("there is no value for the :%s of %s", s.Text, p)
 			}
-			text, values = Escape(values[0]), values[1:]
+			text, values = escape(values[0]), values[1:]
 		}
 		out.WriteByte('/')
 		out.WriteString(text)

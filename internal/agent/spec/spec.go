@@ -9,8 +9,8 @@ import (
 	"github.com/leatstream/leat/internal/dotpath"
 )
 
-// TopicPrefix begins the name of every type's state topic.
-const TopicPrefix = "agent."
+// topicPrefix begins the name of every type's state topic.
+const topicPrefix = "agent."
 
 // A Type is the agents whose node URIs fit a pattern, and the lanes that each has.
 type Type struct {
@@ -23,7 +23,7 @@ type Type struct {
 }
 
 // Topic is the name of the topic that holds the type's state.
-func (t Type) Topic() string { return TopicPrefix + t.Name }
+func (t Type) Topic() string { return topicPrefix + t.Name }
 
 // Match reports whether a URI, in any spelling, names an agent of this type. It returns the
 // canonical spelling, which is the one that is stored.

@@ -12,7 +12,7 @@ import (
 const MaxURIBytes = 1024
 
 // Canonical returns the one spelling of a node URI: it begins with a slash, and has escapes
-// such as %2F only for what Escape escapes.
+// such as %2F only for what escape escapes.
 func Canonical(uri string) string {
 	if !strings.HasPrefix(uri, "/") {
 		uri = "/" + uri
@@ -25,14 +25,14 @@ func Canonical(uri string) string {
 	}
 	segments := strings.Split(uri, "/")
 	for i, segment := range segments {
-		segments[i] = Escape(unescape(segment))
+		segments[i] = escape(unescape(segment))
 	}
 	return strings.Join(segments, "/")
 }
 
-// Escape makes one segment of a URI of any text. It escapes / ? # % " \, spaces, control
+// escape makes one segment of a URI of any text. It escapes / ? # % " \, spaces, control
 // characters and bytes that are not UTF-8.
-func Escape(text string) string {
+func escape(text string) string {
 	if !strings.ContainsFunc(text, needsEscape) {
 		return text
 	}

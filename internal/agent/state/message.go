@@ -1,6 +1,9 @@
 package state
 
-import "github.com/leatstream/leat/internal/agent/warp"
+import (
+	"github.com/leatstream/leat/internal/agent/recon"
+	"github.com/leatstream/leat/internal/agent/warp"
+)
 
 const (
 	// messageOverhead is about what a message costs beside its text.
@@ -57,7 +60,7 @@ func (q *Queue) print(dst []byte, m *message) []byte {
 			return q.continueSync(dst)
 		}
 	}
-	return warp.AppendBody(append(dst, m.link.head...), m.value)
+	return recon.AppendAfterAttr(append(dst, m.link.head...), m.value)
 }
 
 // A cursor is a place in a snapshot that is being sent.

@@ -47,7 +47,8 @@ func TestLifeOfALink(t *testing.T) {
 		s.Apply("unit", records("/unit/0 latest=1", "/unit/0 latest={ 2.0 }", "/unit/1 latest=3"))
 		expectMessages(t, q, headers, "@event…{{2}}")
 	}
-	expect(t, s.Usage()[10], state.Usage{Type: "unit", Lane: "latest", Values: 2, Links: 1})
+	values, links := s.Usage("unit")
+	expect(t, []int{values, links}, []int{2, 1})
 	expect(t, []bool{q.Unlink(node, "latest"), q.Unlink(node, "latest")}, []bool{true, false})
 	s.Apply("unit", records("/unit/0 latest=4"))
 	expectMessages(t, q, headers, "@unlinked…")

@@ -3,7 +3,6 @@
 package state
 
 import (
-	"fmt"
 	"slices"
 	"sync"
 	"sync/atomic"
@@ -101,16 +100,13 @@ func (s *Store) visit(t *table, see func(in *cell, added change)) {
 	s.settle()
 }
 
-// Snapshot returns what a lane holds now. It takes the same short time for any size.
+// Snapshot returns what a lane holds now, which for a command lane is nothing. It takes the same short time for any size.
 func (s *Store) Snapshot(node, lane string) (Snapshot, error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	l, node, err := s.find(node, lane)
 	if err != nil {
 		return Snapshot{}, err
-	}
-	if l.Kind == spec.Command {
-		return Snapshot{}, fmt.Errorf("%q is a command lane, which holds nothing; consume the topic %s", lane, l.Topic)
 	}
 	return l.table.snapshot(l.cellOf(node)), nil
 }
@@ -130,26 +126,16 @@ func (s *Store) Announce(node, lane, body string) {
 	}
 }
 
-// Usage is how much one lane of a type holds, over all its agents.
-type Usage struct {
-	Type, Lane string
-	// Values counts the values or entries of a lane that is stored.
-	Values int
-	Links  int
-}
-
-// Usage has an item for each lane of each type.
-func (s *Store) Usage() (all []Usage) {
+// Usage counts the values and entries that a type stores, and the links to its lanes, over all its agents.
+func (s *Store) Usage(typeName string) (values, links int) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	for _, t := range s.defined() {
-		for _, l := range t.Lanes {
-			u := Usage{Type: t.Name, Lane: l.Name, Links: len(t.lanes[l.Name].links)}
-			if l.Stored() {
-				u.Values = t.lanes[l.Name].table.size
+	if t := s.named(typeName); t != nil {
+		for _, l := range t.lanes {
+			if links += len(l.links); l.Stored() {
+				values += l.table.size
 			}
-			all = append(all, u)
 		}
 	}
-	return all
+	return values, links
 }

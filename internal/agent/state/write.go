@@ -25,22 +25,16 @@ type Write struct {
 	Remove     bool
 }
 
-// AppendKey appends the record's key.
-func (w Write) AppendKey(dst []byte) []byte {
-	dst = append(append(append(dst, w.Node...), ' '), w.Lane...)
-	if w.Keyed {
-		dst = append(append(dst, ' '), w.Key...)
-	}
-	return dst
-}
-
 // Record returns the record, which is a tombstone if the write leaves nothing to keep.
 func (w Write) Record() client.Record { return w.RecordIn(new([]byte)) }
 
 // RecordIn is Record in a buffer's memory, which it grows if need be.
 func (w Write) RecordIn(memory *[]byte) client.Record {
 	*memory = slices.Grow((*memory)[:0], len(w.Node)+len(w.Lane)+len(w.Key)+len(w.Value)+2)
-	buffer := w.AppendKey(*memory)
+	buffer := append(append(append(*memory, w.Node...), ' '), w.Lane...)
+	if w.Keyed {
+		buffer = append(append(buffer, ' '), w.Key...)
+	}
 	n := len(buffer)
 	if w.Remove || !w.Keyed && w.Value == "" {
 		return client.Record{Key: buffer}

@@ -85,12 +85,12 @@ func tagged(attr recon.Item, value recon.Value) recon.Value {
 }
 
 // AppendUpdate appends the body that sets a key, after AppendHead. Key and value are canonical Recon.
-func AppendUpdate[K, V string | []byte](dst []byte, key K, value V) []byte {
+func AppendUpdate(dst []byte, key, value string) []byte {
 	dst = append(append(append(dst, "@update(key:"...), key...), ')')
-	return AppendBody(dst, value)
+	return recon.AppendAfterAttr(dst, value)
 }
 
 // AppendRemove appends the body that deletes a key, after AppendHead. The key is canonical Recon.
-func AppendRemove[K string | []byte](dst []byte, key K) []byte {
+func AppendRemove(dst []byte, key string) []byte {
 	return append(append(append(dst, "@remove(key:"...), key...), ')')
 }

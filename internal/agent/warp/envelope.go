@@ -66,7 +66,7 @@ func Append(dst []byte, e Envelope) []byte {
 		dst = append(dst, ' ')
 	}
 	if e.Tag != Command {
-		return AppendBody(dst, e.Body.String())
+		return recon.AppendAfterAttr(dst, e.Body.String())
 	}
 	body := e.Body
 	if items := body.Items(); body.Tag() == string(Update) && items[0].Value.Kind() != recon.KindExtant {
@@ -76,11 +76,11 @@ func Append(dst []byte, e Envelope) []byte {
 	if bytes.HasPrefix(text, []byte(`{"`)) { // it might pass for JSON, where "@a" would be an attribute
 		return append(append(append(dst, '{'), text...), '}')
 	}
-	return AppendBody(dst, text)
+	return recon.AppendAfterAttr(dst, text)
 }
 
-// AppendHead appends an envelope up to its body. With AppendBody, AppendUpdate and AppendRemove, it makes events
-// of values that are already printed.
+// AppendHead appends an envelope up to its body. With recon.AppendAfterAttr, AppendUpdate and AppendRemove, it makes
+// events of values that are already printed.
 func AppendHead(dst []byte, tag Tag, node, lane string) []byte {
 	dst = append(append(dst, '@'), tag...)
 	if !tag.addressed() {
@@ -89,9 +89,4 @@ func AppendHead(dst []byte, tag Tag, node, lane string) []byte {
 	dst = recon.AppendText(append(dst, "(node:"...), node)
 	dst = recon.AppendText(append(dst, ",lane:"...), lane)
 	return append(dst, ')')
-}
-
-// AppendBody appends a body, given as canonical Recon, after AppendHead.
-func AppendBody[T string | []byte](dst []byte, canonical T) []byte {
-	return recon.AppendAfterAttr(dst, canonical)
 }
