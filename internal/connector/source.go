@@ -62,7 +62,7 @@ type pipe struct {
 	// shown is how many of those taken are in the status, and counted how many of those sent.
 	shown, counted int64
 	// broken is why the pipe takes no more.
-	broken         error
+	broken error
 }
 
 func (r *Runner) openPipe(ctx context.Context) (p *pipe, err error) {

@@ -88,12 +88,12 @@ func (o Options) Start(t testing.TB, c *client.Client, text string) *Run {
 
 // A Run is a connector that has been started.
 type Run struct {
-	t      testing.TB
-	runner *connector.Runner
-	log    sharedBuffer
-	stop   func()
+	t       testing.TB
+	runner  *connector.Runner
+	log     sharedBuffer
+	stop    func()
 	running context.Context // ends once err is set
-	err    error
+	err     error
 }
 
 // A Status is how a connector is doing. Its counts are since it started.
