@@ -20,6 +20,11 @@ func convert[From, To any](from []From, one func(From) To) []To {
 	return to
 }
 
+// recast is for numbers that are known to fit.
+func recast[To, From int | int32](numbers []From) []To {
+	return convert(numbers, func(n From) To { return To(n) })
+}
+
 // narrow refuses a number that would turn into another on the wire.
 func narrow(what string, n int) (int32, error) {
 	if n < 0 || n > math.MaxInt32 {

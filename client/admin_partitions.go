@@ -78,16 +78,15 @@ func (a *Admin) states(ctx context.Context, layouts ...layout) []TopicState {
 }
 
 func stateOf(q inquiry) TopicState {
-	nodeID := func(id int32) int { return int(id) }
 	return TopicState{topicOf(q.GetTopic()), convert(q.GetPartitions(), func(p *leatv1.Partition) Partition {
 		offsets := q.answers[int(p.GetIndex())]
 		return Partition{
 			Topic:       q.GetTopic().GetName(),
 			Partition:   int(p.GetIndex()),
 			Leader:      int(p.GetLeader()),
-			Replicas:    convert(p.GetReplicas(), nodeID),
-			InSync:      convert(p.GetInSync(), nodeID),
-			Target:      convert(p.GetTarget(), nodeID),
+			Replicas:    recast[int](p.GetReplicas()),
+			InSync:      recast[int](p.GetInSync()),
+			Target:      recast[int](p.GetTarget()),
 			StartOffset: offsets.GetStart(),
 			EndOffset:   offsets.GetEnd(),
 			Bytes:       offsets.GetSizeBytes(),

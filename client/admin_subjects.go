@@ -80,5 +80,5 @@ func (a *Admin) deleteVersions(ctx context.Context, subject string, options []Sc
 	}
 	response, err := command(ctx, a.client, leatv1.AdminClient.DeleteSchemaVersions,
 		&leatv1.DeleteSchemaVersionsRequest{RequestId: rand.Text(), Subject: subject, Version: o.version, Permanent: permanent})
-	return convert(response.GetVersions(), func(v int32) int { return int(v) }), err
+	return recast[int](response.GetVersions()), err
 }

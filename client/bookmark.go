@@ -139,36 +139,23 @@ func (c *Client) StoreBookmark(ctx context.Context, name, topic, text string) er
 	if err := b.check(l); err != nil || len(b.marks) == 0 {
 		return err
 	}
-	ref, id := l.consumer(name), rand.Text()
-	partitions := convert(slices.Sorted(maps.Keys(b.marks)), func(partition int) int32 { return int32(partition) })
+	cp := &Checkpoint{Consumer: l.consumer(name), MemberId: rand.Text(), Sequence: 1}
 	joined, err := query(ctx, c, leatv1.AdminClient.JoinConsumer, &leatv1.JoinConsumerRequest{
-		Consumer: ref, MemberId: id, Label: "a commit", Partitions: partitions, PartitionCount: int32(len(l.GetPartitions())),
+		Consumer: cp.GetConsumer(), MemberId: cp.GetMemberId(), Label: commitLabel,
+		Partitions: recast[int32](slices.Sorted(maps.Keys(b.marks))), PartitionCount: int32(len(l.GetPartitions())),
 	})
 	if err != nil {
 		return err
 	}
-	defer query(ctx, c, leatv1.AdminClient.LeaveConsumer, &leatv1.LeaveConsumerRequest{Consumer: ref, MemberId: id}) //nolint:errcheck // or it expires
-
-	stored, sequence := 0, uint64(0)
-	for grants := range slices.Chunk(joined.GetShare().GetGrants(), maxCommits) {
-		sequence++
-		response, err := command(ctx, c, leatv1.AdminClient.CommitPositions,
-			&leatv1.CommitPositionsRequest{Consumer: ref, MemberId: id, Sequence: sequence, Commits: convert(grants, b.commit)})
-		if err != nil {
-			return err
+	defer c.leaveConsumer(ctx, cp.GetConsumer(), cp.GetMemberId())
+	for _, grant := range joined.GetShare().GetGrants() {
+		if m, ok := b.marks[int(grant.GetPartition())]; ok {
+			cp.Marks = append(cp.Marks, &leatv1.Mark{Partition: grant.GetPartition(), Generation: grant.GetGeneration(), Position: ofChain(m.position, b.digest)})
 		}
-		stored += len(grants) - len(response.GetLost())
 	}
-	if stored < len(partitions) {
+	refused, err := c.commitMarks(ctx, cp)
+	if err == nil && len(cp.GetMarks())-len(refused) < len(b.marks) {
 		return wire.ConsumerFenced.Errorf("another user of the name %q has taken over, so not every position was stored", name)
 	}
-	return nil
-}
-
-func (b *bookmark) commit(grant *leatv1.Grant) *leatv1.PositionCommit {
-	position := b.marks[int(grant.GetPartition())].position
-	if position != nil {
-		position.ChainDigest = b.digest
-	}
-	return &leatv1.PositionCommit{Partition: grant.GetPartition(), Generation: grant.GetGeneration(), Position: position}
+	return err
 }

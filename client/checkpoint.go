@@ -42,13 +42,13 @@ func (c *Consumer) Checkpoint(ctx context.Context) (*Checkpoint, error) {
 		m.pending = append(m.pending, moved)
 	}
 	m.sequence++
-	b := &Checkpoint{Consumer: m.ref, MemberId: m.id, Sequence: checkpointSequences + m.sequence}
+	cp := &Checkpoint{Consumer: m.ref, MemberId: m.id, Sequence: checkpointSequences + m.sequence}
 	for _, h := range m.holdsLocked(func(h *hold) bool { return h.marked.GetOffset() > h.committed }) {
-		b.Marks = append(b.Marks, &leatv1.Mark{
+		cp.Marks = append(cp.Marks, &leatv1.Mark{
 			Partition: int32(h.partition), Position: ofChain(h.marked, m.digest), Generation: h.generation, Origin: h.finished.GetOffset(),
 		})
 	}
-	return b, nil
+	return cp, nil
 }
 
 // PendingCheckpoints counts the checkpoints that were not yet committed when PollCheckpoints last

@@ -11,29 +11,32 @@ import (
 	leatv1 "github.com/leatstream/leat/proto/leat/v1"
 )
 
-// CommitCheckpoint stores the positions of a checkpoint, and never
-// moves one back. It is safe to repeat. ErrConsumerFenced means that a partition has passed to
-// another reader; the other partitions' positions are stored.
+// commitLabel is that of a member that joins only to commit.
+const commitLabel = "a commit"
+
+// CommitCheckpoint stores the positions of a checkpoint, and never moves one back. It is safe to
+// repeat. ErrConsumerFenced means that a partition has passed to another reader; the
+// other partitions' positions are stored.
 //
 // If the checkpoint's MemberId is cleared, it can be committed once its consumer is closed, for as
 // long as nobody else reads under that name or moves its positions.
-func (c *Client) CommitCheckpoint(ctx context.Context, b *Checkpoint) error {
+func (c *Client) CommitCheckpoint(ctx context.Context, cp *Checkpoint) error {
 	commit := c.commitMarks
-	if b.GetMemberId() == "" && len(b.GetMarks()) > 0 {
+	if cp.GetMemberId() == "" && len(cp.GetMarks()) > 0 {
 		commit = c.commitOrphan
 	}
-	refused, err := commit(ctx, b)
+	refused, err := commit(ctx, cp)
 	if err != nil {
 		return err
 	}
-	stored, err := c.storedPositions(ctx, b.GetConsumer(), markedPartitions(refused))
+	stored, err := c.storedPositions(ctx, cp.GetConsumer(), markedPartitions(refused))
 	if err != nil {
 		return err
 	}
 	for _, mark := range refused { // of which some may have been stored before they moved
 		if stored[int(mark.GetPartition())].GetPosition().GetOffset() < mark.GetPosition().GetOffset() {
 			return wire.ConsumerFenced.Errorf("this reader of %q has lost partition %d, whose uncommitted records will be delivered again",
-				b.GetConsumer().GetName(), mark.GetPartition())
+				cp.GetConsumer().GetName(), mark.GetPartition())
 		}
 	}
 	return nil
@@ -44,9 +47,9 @@ func markedPartitions(marks []*leatv1.Mark) []int {
 }
 
 // commitMarks commits as the checkpoint's member.
-func (c *Client) commitMarks(ctx context.Context, b *Checkpoint) (refused []*leatv1.Mark, err error) {
-	for rest := b.GetMarks(); len(rest) > 0; {
-		request := &leatv1.CommitPositionsRequest{Consumer: b.GetConsumer(), MemberId: b.GetMemberId(), Sequence: b.GetSequence()}
+func (c *Client) commitMarks(ctx context.Context, cp *Checkpoint) (refused []*leatv1.Mark, err error) {
+	for rest := cp.GetMarks(); len(rest) > 0; {
+		request := &leatv1.CommitPositionsRequest{Consumer: cp.GetConsumer(), MemberId: cp.GetMemberId(), Sequence: cp.GetSequence()}
 		size := 0
 		for _, mark := range rest[:min(len(rest), maxCommits)] {
 			if size += proto.Size(mark); size > maxCommitBytes && len(request.GetCommits()) > 0 {
@@ -70,22 +73,18 @@ func (c *Client) commitMarks(ctx context.Context, b *Checkpoint) (refused []*lea
 
 // commitOrphan commits as a new member, which takes over from nobody, the marks whose
 // stored positions have not been moved back since their reader began.
-func (c *Client) commitOrphan(ctx context.Context, b *Checkpoint) (refused []*leatv1.Mark, err error) {
-	partitions := markedPartitions(b.GetMarks())
-	adopted := &Checkpoint{Consumer: b.GetConsumer(), MemberId: rand.Text(), Sequence: 1}
-	defer func() {
-		ctx, cancel := withLimit(c.life, leavePatience, ErrUnavailable)
-		defer cancel()
-		_, _ = query(ctx, c, leatv1.AdminClient.LeaveConsumer, &leatv1.LeaveConsumerRequest{Consumer: b.GetConsumer(), MemberId: adopted.GetMemberId()}) // or it expires
-	}()
+func (c *Client) commitOrphan(ctx context.Context, cp *Checkpoint) (refused []*leatv1.Mark, err error) {
+	partitions := markedPartitions(cp.GetMarks())
+	adopted := &Checkpoint{Consumer: cp.GetConsumer(), MemberId: rand.Text(), Sequence: 1}
+	defer c.leaveConsumer(c.life, cp.GetConsumer(), adopted.GetMemberId())
 	joined, err := query(ctx, c, leatv1.AdminClient.JoinConsumer, &leatv1.JoinConsumerRequest{
-		Consumer: b.GetConsumer(), MemberId: adopted.GetMemberId(), Label: "a commit", Again: true,
-		Partitions: convert(b.GetMarks(), (*leatv1.Mark).GetPartition),
+		Consumer: cp.GetConsumer(), MemberId: adopted.GetMemberId(), Label: commitLabel, Again: true,
+		Partitions: convert(cp.GetMarks(), (*leatv1.Mark).GetPartition),
 	})
 	if err != nil {
 		return nil, err
 	}
-	stored, err := c.storedPositions(ctx, b.GetConsumer(), partitions)
+	stored, err := c.storedPositions(ctx, cp.GetConsumer(), partitions)
 	if err != nil {
 		return nil, err
 	}
@@ -93,7 +92,7 @@ func (c *Client) commitOrphan(ctx context.Context, b *Checkpoint) (refused []*le
 	for _, grant := range joined.GetShare().GetGrants() {
 		generations[grant.GetPartition()] = grant.GetGeneration()
 	}
-	for _, mark := range b.GetMarks() {
+	for _, mark := range cp.GetMarks() {
 		if at := stored[int(mark.GetPartition())].GetPosition().GetOffset(); at >= mark.GetOrigin() && at < mark.GetPosition().GetOffset() {
 			adopted.Marks = append(adopted.Marks, &leatv1.Mark{Partition: mark.GetPartition(), Position: mark.GetPosition(), Generation: generations[mark.GetPartition()]})
 		} else {

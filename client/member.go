@@ -111,7 +111,7 @@ func (m *member) join(ctx context.Context, request *leatv1.JoinConsumerRequest) 
 	request.Consumer, request.Group, request.TaskGeneration = m.ref, m.settings.group, m.client.task.generation
 	request.MemberId = cmp.Or(request.GetMemberId(), rand.Text())
 	request.Label = fmt.Sprintf("%.24s/%d/%.4s", host, os.Getpid(), request.GetMemberId())
-	request.Partitions = convert(m.settings.partitions, func(partition int) int32 { return int32(partition) })
+	request.Partitions = recast[int32](m.settings.partitions)
 	m.mu.Lock()
 	m.id, m.generation = request.GetMemberId(), 0
 	m.mu.Unlock()

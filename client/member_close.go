@@ -2,6 +2,7 @@ package client
 
 import (
 	"cmp"
+	"context"
 	"fmt"
 	"time"
 
@@ -48,14 +49,19 @@ func (m *member) commitAndLeave() error {
 	defer cancel()
 	lost, err := m.store(ctx)
 	if !wire.Passing(err) {
-		ctx, cancel := withLimit(ctx, leavePatience, ErrUnavailable)
-		defer cancel()
-		_, _ = query(ctx, m.client, leatv1.AdminClient.LeaveConsumer, &leatv1.LeaveConsumerRequest{Consumer: m.ref, MemberId: m.id}) // or it expires
+		m.client.leaveConsumer(ctx, m.ref, m.id)
 	}
 	if err = cmp.Or(err, m.fenced(lost), m.unflushed()); err != nil {
 		return fmt.Errorf("consumer %q could not store its position, so its last records may be delivered again: %w", m.ref.GetName(), err)
 	}
 	return nil
+}
+
+// leaveConsumer reports no failure, since a member that has not left expires.
+func (c *Client) leaveConsumer(ctx context.Context, ref *leatv1.ConsumerRef, memberID string) {
+	ctx, cancel := withLimit(ctx, leavePatience, ErrUnavailable)
+	defer cancel()
+	_, _ = query(ctx, c, leatv1.AdminClient.LeaveConsumer, &leatv1.LeaveConsumerRequest{Consumer: ref, MemberId: memberID})
 }
 
 // sayGoodbye gives every partition up, unless a loop is running, which will hear of it itself.

@@ -39,7 +39,7 @@ func (m *member) describe(ctx context.Context, partitions []int) (map[int]*leatv
 
 func (c *Client) storedPositions(ctx context.Context, ref *leatv1.ConsumerRef, partitions []int) (map[int]*leatv1.StoredPosition, error) {
 	stored := map[int]*leatv1.StoredPosition{}
-	for left := convert(partitions, func(partition int) int32 { return int32(partition) }); len(left) > 0; {
+	for left := recast[int32](partitions); len(left) > 0; {
 		response, err := query(ctx, c, leatv1.AdminClient.DescribePositions, &leatv1.DescribePositionsRequest{Consumer: ref, Partitions: left})
 		if err != nil {
 			return nil, err

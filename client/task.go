@@ -68,9 +68,7 @@ const (
 	TaskFinished = TaskState(leatv1.TaskState_TASK_STATE_FINISHED)
 )
 
-func (s TaskState) String() string {
-	return strings.ToLower(strings.TrimPrefix(leatv1.TaskState(s).String(), "TASK_STATE_"))
-}
+func (s TaskState) String() string { return plainName(leatv1.TaskState(s), "TASK_STATE_") }
 
 func (s TaskSpec) toProto() (*leatv1.TaskSpec, error) {
 	node, err := narrow("node", s.Node)

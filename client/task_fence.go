@@ -22,11 +22,7 @@ func (c *Client) AwaitFence(ctx context.Context, topics ...string) error {
 	for _, topic := range topics {
 		l, err := c.layout(ctx, topic)
 		if err == nil {
-			partitions := make([]int, len(l.GetPartitions()))
-			for i := range partitions {
-				partitions[i] = i
-			}
-			_, _, err = c.allOffsets(ctx, l, partitions, nil)
+			_, _, err = c.allOffsets(ctx, l, l.allPartitions(), nil)
 		}
 		if err != nil && !errors.Is(err, ErrTopicNotFound) { // a later topic's leaders will know
 			return err

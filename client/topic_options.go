@@ -58,7 +58,7 @@ func ReplicaAssignment(nodes [][]int) TopicOption {
 			}
 			s.placements = append(s.placements, &leatv1.Placement{Replicas: replicas})
 		}
-		return setSize(new(int64), "the number of assigned partitions", int64(len(nodes)))
+		return checkPositive("the number of assigned partitions", int64(len(nodes)))
 	}
 }
 
@@ -142,13 +142,17 @@ func BindSchema(subject string) TopicOption {
 	return setting("schema_subject", func(c *leatv1.TopicConfig) error { c.SchemaSubject = subject; return nil })
 }
 
-// setSize refuses zero, which the controller would read as a wish for the default.
-func setSize(field *int64, name string, value int64) error {
+// checkPositive refuses zero, which the controller would read as a wish for the default.
+func checkPositive(name string, value int64) error {
 	if value < 1 {
 		return wire.Invalid.Errorf("%s cannot be %d", name, value)
 	}
-	*field = value
 	return nil
+}
+
+func setSize(field *int64, name string, value int64) error {
+	*field = value
+	return checkPositive(name, value)
 }
 
 func setCount(field *int32, name string, value int) error {
@@ -156,7 +160,7 @@ func setCount(field *int32, name string, value int) error {
 		return wire.Invalid.Errorf("%s cannot be as high as %d", name, value)
 	}
 	*field = int32(value)
-	return setSize(new(int64), name, int64(value))
+	return checkPositive(name, int64(value))
 }
 
 func setMillis(field *int64, name string, d time.Duration) error {

@@ -22,7 +22,7 @@ const (
 // It polls the nodes in turn, since one that is cut off never has news.
 type watch struct {
 	client *Client
-	urged  chan struct{} // a token for each extra poll that is wanted
+	urged  wire.Signal // a token for each extra poll that is wanted
 
 	users int // guarded by the client's watching lock, as is stop
 	stop  func()
@@ -48,7 +48,7 @@ func (c *Client) watch(l layout) (w *watch, leave func()) {
 	c.watching.Lock()
 	defer c.watching.Unlock()
 	if w = c.watches[id]; w == nil || w.current().err != nil {
-		w = &watch{client: c, urged: make(chan struct{}, extraPolls), news: news{layout: l, changed: make(chan struct{})}}
+		w = &watch{client: c, urged: make(wire.Signal, extraPolls), news: news{layout: l, changed: make(chan struct{})}}
 		w.stop = c.spawn(w.run)
 		c.watches[id] = w
 	}
@@ -88,7 +88,7 @@ func (w *watch) urge() {
 	w.urgedAt = time.Now()
 	w.mu.Unlock()
 	for range extraPolls {
-		wire.Signal(w.urged).Raise()
+		w.urged.Raise()
 	}
 }
 
@@ -124,7 +124,7 @@ func (w *watch) pollNext(ctx context.Context, backoff *wire.Backoff) {
 	began, known := time.Now(), w.current().layout
 	if address, ok := w.claim(); ok {
 		// A node that is overdue may be a hung leader, which is just when there is news.
-		overdue := time.AfterFunc(pollWait+pollWait/8, wire.Signal(w.urged).Raise)
+		overdue := time.AfterFunc(pollWait+pollWait/8, w.urged.Raise)
 		w.poll(ctx, address, known)
 		overdue.Stop()
 		w.release(address)

@@ -2,6 +2,8 @@ package sc
 
 import (
 	"context"
+	"crypto/rand"
+	mathrand "math/rand/v2"
 
 	"github.com/leatstream/leat/internal/auth"
 	leatv1 "github.com/leatstream/leat/proto/leat/v1"
@@ -10,7 +12,7 @@ import (
 )
 
 // admin is the Admin service of the controller that leads, and answers wire.NotLeader
-// elsewhere. Its calls on topics, consumers and modules are in files of their own.
+// elsewhere. This file has its calls on nodes and partitions.
 type admin struct {
 	leatv1.UnimplementedAdminServer
 	*Controller
@@ -107,3 +109,6 @@ func (a admin) ElectLeader(ctx context.Context, req *leatv1.ElectLeaderRequest) 
 	partition, err := update(ctx, a.Controller, func(txn *store.Txn) (*leatv1.Partition, error) { return policy.ElectLeader(txn, req) })
 	return &leatv1.ElectLeaderResponse{Partition: partition}, err
 }
+
+// drawIdentity is the policy.Identity of all that the controller creates.
+func drawIdentity() (id uint64, key []byte) { return mathrand.Uint64() | 1, []byte(rand.Text()) }

@@ -6,6 +6,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/leatstream/leat/internal/wire"
 	leatv1 "github.com/leatstream/leat/proto/leat/v1"
 	"github.com/leatstream/leat/sc/policy"
 	"github.com/leatstream/leat/sc/store"
@@ -46,7 +47,7 @@ type roll struct {
 
 type attendee struct {
 	share       *leatv1.Share
-	changed     chan struct{} // closed when the share is replaced, or the member goes
+	changed     wire.Broadcast // when the share is replaced, or the member goes
 	silentTicks int
 	// revokedTicks is how long each revoked partition has waited for its release.
 	revokedTicks map[int32]int
@@ -81,13 +82,13 @@ func (a *attendance) set(ref *leatv1.ConsumerRef, shares map[string]*leatv1.Shar
 	a.members += len(shares) - len(r.attendees)
 	for id, member := range r.attendees {
 		if shares[id] == nil {
-			close(member.changed)
+			member.changed.Wake()
 			delete(r.attendees, id)
 		}
 	}
 	for id, share := range shares {
 		if r.attendees[id] == nil {
-			r.attendees[id] = &attendee{changed: make(chan struct{})}
+			r.attendees[id] = new(attendee)
 		}
 		r.attendees[id].take(share)
 	}
@@ -106,8 +107,8 @@ func (m *attendee) take(share *leatv1.Share) {
 			revokedTicks[grant.GetPartition()] = m.revokedTicks[grant.GetPartition()]
 		}
 	}
-	close(m.changed)
-	m.share, m.changed, m.revokedTicks = share, make(chan struct{}), revokedTicks
+	m.share, m.revokedTicks = share, revokedTicks
+	m.changed.Wake()
 }
 
 // hear renews a member. It returns its share, which is nil if the member is not there,
@@ -121,7 +122,7 @@ func (a *attendance) hear(ref *leatv1.ConsumerRef, memberID string) (*leatv1.Sha
 	}
 	member := r.attendees[memberID]
 	member.silentTicks = 0
-	return member.share, member.changed
+	return member.share, member.changed.Next()
 }
 
 // outdated returns the consumers whose topics have grown or gone.

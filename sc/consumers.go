@@ -26,10 +26,11 @@ func (c *Controller) coordinatorFor(ctx context.Context, ref *leatv1.ConsumerRef
 	if err := authorizeReading(ctx, ref.GetTopic()); err != nil {
 		return nil, err
 	}
-	if _, err := c.leading(); err != nil {
+	sp, err := c.leading()
+	if err != nil {
 		return nil, err
 	}
-	return c.coordinator.Load(), nil
+	return sp.coordinator, nil
 }
 
 func (a admin) JoinConsumer(ctx context.Context, req *leatv1.JoinConsumerRequest) (*leatv1.JoinConsumerResponse, error) {

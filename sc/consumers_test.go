@@ -13,15 +13,15 @@ import (
 	"github.com/leatstream/leat/internal/auth"
 	"github.com/leatstream/leat/internal/wire"
 	leatv1 "github.com/leatstream/leat/proto/leat/v1"
-	"github.com/leatstream/leat/sc"
 	"github.com/leatstream/leat/sc/policy"
+	"github.com/leatstream/leat/sc/store"
 )
 
 // withConsumers runs a test on a fake clock, with a log in memory and a topic "t".
 func withConsumers(t *testing.T, partitions int32, test func(*testing.T, *cluster)) {
 	synctest.Test(t, func(t *testing.T) {
 		cfg, log := config(t), raft.NewInmemStore()
-		cfg.Stores = &sc.Stores{Log: log, Stable: log, Snapshots: raft.NewInmemSnapshotStore()}
+		cfg.Stores = &store.Stores{Log: log, Stable: log, Snapshots: raft.NewInmemSnapshotStore()}
 		c := start(t, cfg, 1)
 		c.createTopic("t", partitions)
 		test(t, c)

@@ -22,9 +22,6 @@ import (
 	"github.com/leatstream/leat/sc/store"
 )
 
-// Stores are raft's log, stable and snapshot stores.
-type Stores = store.Stores
-
 // Config is what a controller needs from its node.
 type Config struct {
 	// Beacon says which node of which cluster this is. The controller adds what it
@@ -38,7 +35,7 @@ type Config struct {
 	// Neither means that the metadata was lost, and Open refuses.
 	Found, Join bool
 	// Stores, if set, are used in place of those in Dir.
-	Stores *Stores
+	Stores *store.Stores
 	// Logger also gets raft's lines, all but its errors at the debug level.
 	Logger *slog.Logger
 	// OnCommit, if set, is told how long each change took to commit.
@@ -54,12 +51,7 @@ type Controller struct {
 	clusterID string
 	self      *leatv1.Node
 	store     *store.Store
-	// spell is set while this controller leads, and ends when it stops.
-	spell atomic.Pointer[context.Context]
-	// coordinator is that of the latest spell.
-	coordinator atomic.Pointer[coordinator]
-	// board is that of the latest spell.
-	board atomic.Pointer[board]
+	spell     atomic.Pointer[spell] // the latest, which may have ended
 	// passTurn is held through each pass over the partitions, so that tending does not
 	// take a node that is half registered for one that is down.
 	passTurn turn

@@ -16,11 +16,11 @@ const copyPollTime = 10 * time.Second
 
 // awaitVersion waits a while for something to pass a version.
 func (c *Controller) awaitVersion(ctx context.Context, versionIn func(store.Reader) uint64, version uint64) error {
-	spell, err := c.leading()
+	sp, err := c.leading()
 	if err != nil {
 		return err
 	}
-	ctx, release := link.Within(ctx, spell)
+	ctx, release := link.Within(ctx, sp.ctx)
 	defer release()
 	ctx, cancel := context.WithTimeout(ctx, copyPollTime)
 	defer cancel()

@@ -2,8 +2,6 @@ package sc
 
 import (
 	"context"
-	"crypto/rand"
-	mathrand "math/rand/v2"
 	"slices"
 	"time"
 
@@ -12,8 +10,6 @@ import (
 	"github.com/leatstream/leat/sc/policy"
 	"github.com/leatstream/leat/sc/store"
 )
-
-func drawIdentity() (id uint64, key []byte) { return mathrand.Uint64() | 1, []byte(rand.Text()) }
 
 func (a admin) CreateDefinitions(ctx context.Context, req *leatv1.CreateDefinitionsRequest) (*leatv1.CreateDefinitionsResponse, error) {
 	create := func(txn *store.Txn, req *leatv1.CreateDefinitionsRequest) error {

@@ -14,35 +14,41 @@ import (
 
 const balanceInterval = 5 * time.Second
 
+// A spell is a time for which this controller leads, with what it keeps in memory meanwhile.
+type spell struct {
+	ctx         context.Context // ends with it
+	coordinator *coordinator
+	board       *board
+}
+
 // lead does the leader's duties through each spell, and calls begun at its start.
 func (c *Controller) lead(begun func()) {
-	for spell := range c.store.Lead(c.open) {
-		if c.moduleTurn.take(spell) == nil {
-			_ = c.sweepPieces(spell) // the next change to modules sweeps too
+	for ctx := range c.store.Lead(c.open) {
+		if c.moduleTurn.take(ctx) == nil {
+			_ = c.commit(ctx, policy.SweepPieces) // the next change to modules sweeps too
 			c.moduleTurn.release()
 		}
-		coordinator := newCoordinator(spell, c)
-		c.coordinator.Store(coordinator)
-		c.board.Store(newBoard())
-		c.spell.Store(&spell)
+		sp := &spell{ctx, newCoordinator(ctx, c), newBoard()}
+		c.spell.Store(sp)
 		c.introduce()
 		begun()
 
 		var duties sync.WaitGroup
-		for _, duty := range []func(context.Context){c.keepLeases, c.keepTending, c.keepBalancing, c.keepMembers, c.keepSweeping, c.keepAssigning} {
-			duties.Go(func() { duty(spell) })
+		for _, duty := range []func(context.Context){c.keepLeases, c.keepTending, c.keepBalancing, c.keepMembers, c.keepSweeping} {
+			duties.Go(func() { duty(ctx) })
 		}
-		duties.Go(coordinator.run)
-		<-spell.Done()
+		duties.Go(func() { c.keepAssigning(ctx, sp.board) })
+		duties.Go(sp.coordinator.run)
+		<-ctx.Done()
 		c.introduce()
 		duties.Wait()
 	}
 }
 
 // leading returns the spell that is under way, or a wire.NotLeader.
-func (c *Controller) leading() (context.Context, error) {
-	if spell := c.spell.Load(); spell != nil && (*spell).Err() == nil {
-		return *spell, nil
+func (c *Controller) leading() (*spell, error) {
+	if sp := c.spell.Load(); sp != nil && sp.ctx.Err() == nil {
+		return sp, nil
 	}
 	return nil, wire.NotLeader.Errorf("node %d does not lead the controllers", c.self.GetId())
 }
@@ -64,8 +70,10 @@ func (c *Controller) persist(spell context.Context, duty string, attempt func() 
 }
 
 func (c *Controller) keepTending(spell context.Context) {
-	for range c.store.Watch(spell) {
-		c.persist(spell, "tend partitions", func() error { return c.tend(spell, policy.Chores{}) })
+	for change := range c.store.Watch(spell) {
+		if policy.TendingDue(change) {
+			c.persist(spell, "tend partitions", func() error { return c.tend(spell, policy.Chores{}) })
+		}
 	}
 }
 
@@ -82,9 +90,11 @@ func (c *Controller) keepBalancing(spell context.Context) {
 	}
 }
 
+func isOnline(node *leatv1.Node) bool { return node.GetState() == leatv1.NodeState_NODE_STATE_ONLINE }
+
 func (c *Controller) online() (lives []life) {
 	for _, node := range policy.Nodes(c.store.View()) {
-		if node.GetState() == leatv1.NodeState_NODE_STATE_ONLINE {
+		if isOnline(node) {
 			lives = append(lives, lifeOf(node))
 		}
 	}

@@ -20,7 +20,7 @@ func (c *Controller) introduce() {
 		view := c.store.View()
 		own.Leads, own.Revision, own.Nodes = c.leads(), view.Revision(), nil
 		for _, node := range policy.Nodes(view) {
-			own.Nodes = append(own.Nodes, &leatv1.NodeStatus{Node: node, Online: node.GetState() == leatv1.NodeState_NODE_STATE_ONLINE})
+			own.Nodes = append(own.Nodes, &leatv1.NodeStatus{Node: node, Online: isOnline(node)})
 		}
 		c.markVoters(own.GetNodes())
 		own.Controllers = c.addresses(view)

@@ -83,7 +83,7 @@ func (l *leases) tick() {
 func (l *leases) review(spell context.Context) {
 	held := map[life]*lease{}
 	for _, node := range policy.Nodes(l.store.View()) {
-		online := node.GetState() == leatv1.NodeState_NODE_STATE_ONLINE
+		online := isOnline(node)
 		if !online && node.GetState() != leatv1.NodeState_NODE_STATE_OFFLINE {
 			continue
 		}
@@ -177,7 +177,7 @@ func (c *Controller) awaitVerdict(ctx context.Context, id int32) error {
 
 func onlineNode(view store.View, id int32) *leatv1.Node {
 	for _, node := range policy.Nodes(view) {
-		if node.GetId() == id && node.GetState() == leatv1.NodeState_NODE_STATE_ONLINE {
+		if node.GetId() == id && isOnline(node) {
 			return node
 		}
 	}

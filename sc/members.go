@@ -70,7 +70,7 @@ func (c *Controller) addMembers(spell context.Context, wanted []*leatv1.Node, ad
 		return !slices.ContainsFunc(wanted, func(node *leatv1.Node) bool { return lifeOf(node) == life })
 	})
 	for _, node := range wanted {
-		if node.GetState() != leatv1.NodeState_NODE_STATE_ONLINE || added[lifeOf(node)] {
+		if !isOnline(node) || added[lifeOf(node)] {
 			continue
 		}
 		ctx, cancel := context.WithTimeout(spell, memberPatience)

@@ -30,7 +30,7 @@ func (a admin) CreateModule(ctx context.Context, req *leatv1.CreateModuleRequest
 			return policy.CreateModule(txn, upload)
 		})
 		if err != nil {
-			_ = a.sweepPieces(a.open) // ctx may have ended; if this fails too, the next leader sweeps
+			_ = a.commit(a.open, policy.SweepPieces) // ctx may have ended; if this fails too, the next leader sweeps
 			return nil, err
 		}
 		if module != nil {
@@ -73,10 +73,5 @@ func (a admin) DeleteModule(ctx context.Context, req *leatv1.DeleteModuleRequest
 		return nil, err
 	}
 	defer a.moduleTurn.release()
-	if err := a.store.Update(ctx, func(txn *store.Txn) error { return policy.DeleteModule(txn, req) }); err != nil {
-		return nil, err
-	}
-	return new(leatv1.DeleteModuleResponse), nil
+	return new(leatv1.DeleteModuleResponse), a.store.Update(ctx, func(txn *store.Txn) error { return policy.DeleteModule(txn, req) })
 }
-
-func (c *Controller) sweepPieces(ctx context.Context) error { return c.commit(ctx, policy.SweepPieces) }

@@ -15,7 +15,6 @@ import (
 
 	"github.com/leatstream/leat/internal/wire"
 	leatv1 "github.com/leatstream/leat/proto/leat/v1"
-	"github.com/leatstream/leat/sc"
 	"github.com/leatstream/leat/sc/store"
 )
 
@@ -103,7 +102,7 @@ func (l *hookedLog) atWrite(n int, fault func() error) {
 
 func startHooked(t *testing.T) (*cluster, *hookedLog) {
 	log, cfg := &hookedLog{InmemStore: raft.NewInmemStore()}, config(t)
-	cfg.Stores = &sc.Stores{Log: log, Stable: log, Snapshots: raft.NewInmemSnapshotStore()}
+	cfg.Stores = &store.Stores{Log: log, Stable: log, Snapshots: raft.NewInmemSnapshotStore()}
 	return start(t, cfg, 0), log
 }
 

@@ -73,14 +73,14 @@ func (p peer) WatchAssignments(req *leatv1.WatchAssignmentsRequest, stream leatv
 	if err := auth.Authorize(stream.Context(), auth.Peer, ""); err != nil {
 		return err
 	}
-	spell, err := p.leading()
+	sp, err := p.leading()
 	if err != nil {
 		return err
 	}
 	if err := policy.CheckRegistered(p.store.View(), req.GetNodeId()); err != nil {
 		return err
 	}
-	ctx, cancel := link.Within(stream.Context(), spell)
+	ctx, cancel := link.Within(stream.Context(), sp.ctx)
 	changes := make(chan store.Change)
 	go func() {
 		defer close(changes)

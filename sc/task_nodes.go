@@ -18,12 +18,12 @@ import (
 const taskPollTime = 10 * time.Second
 
 // keepAssigning gives tasks to nodes, and forgets the reports of deleted ones.
-func (c *Controller) keepAssigning(spell context.Context) {
+func (c *Controller) keepAssigning(spell context.Context, reports *board) {
 	for change := range c.store.Watch(spell) {
 		if !policy.TasksDue(change) {
 			continue
 		}
-		c.board.Load().prune(func() map[uint64]bool { return policy.TaskIDs(c.store.View()) })
+		reports.prune(func() map[uint64]bool { return policy.TaskIDs(c.store.View()) })
 		if len(policy.TaskIDs(change.View)) > 0 {
 			c.persist(spell, "assign tasks", func() error { return c.commit(spell, policy.AssignTasks) })
 		}
@@ -34,11 +34,11 @@ func (p peer) SyncTasks(ctx context.Context, req *leatv1.SyncTasksRequest) (*lea
 	if _, err := p.read(ctx, auth.Peer); err != nil { // a deposed leader's orders could remove a folder in use
 		return nil, err
 	}
-	spell, err := p.leading()
+	sp, err := p.leading()
 	if err != nil {
 		return nil, err
 	}
-	ctx, release := link.Within(ctx, spell)
+	ctx, release := link.Within(ctx, sp.ctx)
 	defer release()
 	wait, cancel := context.WithTimeout(ctx, taskPollTime)
 	defer cancel()
@@ -62,10 +62,11 @@ func (p peer) ReportTasks(ctx context.Context, req *leatv1.ReportTasksRequest) (
 	if err := auth.Authorize(ctx, auth.Peer, ""); err != nil {
 		return nil, err
 	}
-	if _, err := p.leading(); err != nil { // a read would put a barrier in the log for each report
+	sp, err := p.leading() // a read would put a barrier in the log for each report
+	if err != nil {
 		return nil, err
 	}
-	board := p.board.Load()
+	board := sp.board
 	resp := &leatv1.ReportTasksResponse{Listener: board.listener}
 	if req.GetListener() != board.listener {
 		return resp, nil

@@ -32,10 +32,14 @@ func (a admin) DeleteTask(ctx context.Context, req *leatv1.DeleteTaskRequest) (*
 // readTasks is read, with what nodes have reported.
 func (c *Controller) readTasks(ctx context.Context) (store.View, *board, error) {
 	view, err := c.read(ctx, auth.Manage)
-	if err == nil {
-		_, err = c.leading()
+	if err != nil {
+		return view, nil, err
 	}
-	return view, c.board.Load(), err
+	sp, err := c.leading()
+	if err != nil {
+		return view, nil, err
+	}
+	return view, sp.board, nil
 }
 
 func (a admin) DescribeTask(ctx context.Context, req *leatv1.DescribeTaskRequest) (*leatv1.DescribeTaskResponse, error) {

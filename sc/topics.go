@@ -2,8 +2,6 @@ package sc
 
 import (
 	"context"
-	"math"
-	"math/rand/v2"
 	"slices"
 	"time"
 
@@ -22,7 +20,7 @@ const (
 )
 
 func (a admin) CreateTopic(ctx context.Context, req *leatv1.CreateTopicRequest) (*leatv1.CreateTopicResponse, error) {
-	id := 1 + rand.Uint64N(math.MaxUint64)
+	id, _ := drawIdentity()
 	topic, err := a.writeTopic(ctx, req.GetDryRun(), func(txn *store.Txn) (*leatv1.Topic, error) { return policy.CreateTopic(txn, req, id) })
 	if err == nil && !req.GetDryRun() {
 		a.outwaitNamesake(ctx, topic.GetName())
@@ -65,7 +63,7 @@ func (c *Controller) outwaitNamesake(ctx context.Context, name string) {
 	ctx, cancel := context.WithTimeout(ctx, wire.NameLease)
 	defer cancel()
 	for change := range c.store.Watch(ctx) {
-		if !policy.Haunted(change.View, name) {
+		if !policy.HasTombstone(change.View, name) {
 			return
 		}
 	}

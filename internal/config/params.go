@@ -128,21 +128,3 @@ func writeString(out *bytes.Buffer, text string) {
 	_ = encoder.Encode(text) // any string can be encoded
 	out.Truncate(out.Len() - len("\n"))
 }
-
-// jsonEscape also matches an escaped backslash, so that what follows one is left alone.
-var jsonEscape = regexp.MustCompile(`(?i)\\ud[89ab]..\\ud[c-f]..|\\[/\\]`)
-
-// respellJSON undoes the escapes that JSON has and YAML's parser refuses: those of a
-// slash, and of the characters past U+FFFF.
-func respellJSON(text []byte) []byte {
-	if !json.Valid(bytes.TrimPrefix(text, []byte("\ufeff"))) {
-		return text
-	}
-	return jsonEscape.ReplaceAllFunc(text, func(escape []byte) []byte {
-		var character string
-		if json.Unmarshal(fmt.Appendf(nil, `"%s"`, escape), &character) != nil || character == `\` {
-			return escape
-		}
-		return []byte(character)
-	})
-}

@@ -82,7 +82,7 @@ func (p Profiles) Find(name string) (Profile, error) {
 		return Profile{}, fmt.Errorf("profile %q has no addresses; give it one with `leat profile add %s HOST:PORT`", name, name)
 	}
 	for _, address := range profile.Addresses {
-		if err := CheckAddress(address); err != nil {
+		if _, err := ParseAddress(address); err != nil {
 			return Profile{}, fmt.Errorf("profile %q: %w", name, err)
 		}
 	}

@@ -2,8 +2,11 @@ package config
 
 import (
 	"bytes"
+	"encoding/json"
 	"errors"
+	"fmt"
 	"io"
+	"regexp"
 	"slices"
 
 	"go.yaml.in/yaml/v3"
@@ -88,4 +91,22 @@ func (p place) blameIfKnown(err error) error {
 
 func hasStandIn(node *yaml.Node) bool {
 	return resolved(node).Tag == StandIn || slices.ContainsFunc(resolved(node).Content, hasStandIn)
+}
+
+// jsonEscape also matches an escaped backslash, so that what follows one is left alone.
+var jsonEscape = regexp.MustCompile(`(?i)\\ud[89ab]..\\ud[c-f]..|\\[/\\]`)
+
+// respellJSON undoes the escapes that JSON has and YAML's parser refuses: those of a
+// slash, and of the characters past U+FFFF.
+func respellJSON(text []byte) []byte {
+	if !json.Valid(bytes.TrimPrefix(text, []byte(byteOrderMark))) {
+		return text
+	}
+	return jsonEscape.ReplaceAllFunc(text, func(escape []byte) []byte {
+		var character string
+		if json.Unmarshal(fmt.Appendf(nil, `"%s"`, escape), &character) != nil || character == `\` {
+			return escape
+		}
+		return []byte(character)
+	})
 }

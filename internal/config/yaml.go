@@ -44,8 +44,8 @@ func decodeYAML(text []byte, out any) error {
 
 // explain words the decoder's first complaint in terms of the file, not of Go's types.
 func explain(err error, text []byte) string {
-	var mismatches *yaml.TypeError
-	if !errors.As(err, &mismatches) {
+	mismatches, ok := errors.AsType[*yaml.TypeError](err)
+	if !ok {
 		return strings.Replace(err.Error(), "yaml: ", "not valid YAML: ", 1) + unseenCause(err, text)
 	}
 	message := mismatches.Errors[0]

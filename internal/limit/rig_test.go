@@ -12,7 +12,6 @@ import (
 	"testing"
 	"time"
 
-	"github.com/prometheus/client_golang/prometheus"
 	"go.uber.org/goleak"
 	"google.golang.org/grpc"
 	"google.golang.org/grpc/metadata"
@@ -43,7 +42,7 @@ type rig struct {
 func start(t *testing.T, limits limit.Limits, options ...client.TopicOption) rig {
 	t.Parallel()
 	r := nodetest.Start(t, func(r *nodetest.Rig) {
-		r.Config.Limits, r.Config.Services, r.Config.Metrics = limits, []service.Service{web.Serve}, prometheus.NewRegistry()
+		r.Config.Limits, r.Config.Services = limits, []service.Service{web.Serve}
 	})
 	c, conn := r.CreateTopic(options...), r.Conn()
 	topic, err := leatv1.NewAdminClient(conn).DescribeTopic(r.Ctx, &leatv1.DescribeTopicRequest{Name: nodetest.Topic})
@@ -95,7 +94,7 @@ func (r rig) wantReply(method, query string, body io.Reader, status int, phrase 
 func (r rig) wantRefusals(busy, tooLarge, tooSlow int) {
 	r.t.Helper()
 	const name = "leat_refusals_total"
-	families, err := r.Config.Metrics.Gather()
+	families, err := r.Node.Metrics().Gather()
 	r.Must(err)
 	got := map[string]int{}
 	for _, family := range families {

@@ -44,13 +44,14 @@ func (c *Cluster) Start(ctx context.Context, options Options) (Report, error) {
 	if err != nil {
 		return Report{}, err
 	}
-	if err := c.setPorts(options.Ports, len(s.stopped) < len(c.members())); err != nil {
+	running := len(s.stopped) < len(c.members())
+	if err := c.setPorts(options.Ports, running); err != nil {
 		return Report{}, err
 	}
-	if err := c.setFolders(options.Folders, len(s.stopped) < len(c.members())); err != nil {
+	if err := c.setFolders(options.Folders, running); err != nil {
 		return Report{}, err
 	}
-	if err := c.setOrigins(options.Origins, len(s.stopped) < len(c.members())); err != nil {
+	if err := c.setOrigins(options.Origins, running); err != nil {
 		return Report{}, err
 	}
 	if err := c.chooseAddresses(s.stopped); err != nil {

@@ -9,8 +9,8 @@ import (
 
 // WatchController shows raft and, while the controller leads, the cluster as a whole.
 // Dial reaches other nodes with this one's rights.
-func (s *Set) WatchController(controller *sc.Controller, dial func(address string) (*grpc.ClientConn, error)) error {
-	return s.registerAll(raftCollector(controller), clusterCollector(controller, &bounds{sampler: sampler{set: s}, dial: dial}))
+func (s *Set) WatchController(controller *sc.Controller, dial func(address string) (*grpc.ClientConn, error)) {
+	s.MustRegister(raftCollector(controller), clusterCollector(controller, &bounds{sampler: sampler{set: s}, dial: dial}))
 }
 
 func raftCollector(controller *sc.Controller) *collector {

@@ -11,7 +11,7 @@ import (
 )
 
 // WatchDisk shows the space on the data folder's disk.
-func (s *Set) WatchDisk(measure func() (storage.Space, error)) error {
+func (s *Set) WatchDisk(measure func() (storage.Space, error)) {
 	var c collector
 	free := c.gauge("leat_disk_free_bytes", "Free space on the disk of the data folder.")
 	size := c.gauge("leat_disk_size_bytes", "Size of the disk of the data folder.")
@@ -19,7 +19,7 @@ func (s *Set) WatchDisk(measure func() (storage.Space, error)) error {
 
 	var latest atomic.Pointer[storage.Space]
 	disk := sampler{set: s}
-	return s.Register(c.reading(func(out scrape) {
+	s.MustRegister(c.reading(func(out scrape) {
 		disk.refresh(func(context.Context) {
 			if space, err := measure(); err == nil && space.Total > 0 {
 				latest.Store(&space)

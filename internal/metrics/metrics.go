@@ -4,8 +4,6 @@ package metrics
 
 import (
 	"context"
-	"errors"
-	"fmt"
 	"runtime"
 	"sync"
 	"time"
@@ -17,11 +15,10 @@ import (
 	"github.com/leatstream/leat/internal/wire"
 )
 
-// A Set is the metrics of one run of a node. It is a prometheus.Registerer whose Close
-// takes them all back, so that the next run can have the same registry.
+// A Set is the metrics of one run of a node.
 type Set struct {
-	registry *prometheus.Registry
-	scrapes  chan struct{} // one for each that is being gathered
+	*prometheus.Registry
+	scrapes chan struct{} // one for each that is being gathered
 
 	produce, sync, commit                 prometheus.Histogram
 	produceErrors, rpcs, routes, refusals *prometheus.CounterVec
@@ -31,14 +28,13 @@ type Set struct {
 	end      context.CancelFunc
 	samplers sync.WaitGroup
 
-	mu         sync.Mutex
-	registered []prometheus.Collector
+	mu sync.Mutex // keeps samplers from starting after Close
 }
 
 // New registers the metrics that every node has.
-func New(registry *prometheus.Registry) (*Set, error) {
+func New() *Set {
 	s := &Set{
-		registry: registry,
+		Registry: prometheus.NewRegistry(),
 		scrapes:  make(chan struct{}, scrapesAtOnce),
 
 		produce: newTimer("leat_produce_duration_seconds", "Time from a batch's arrival to its acknowledgement."),
@@ -58,13 +54,9 @@ func New(registry *prometheus.Registry) (*Set, error) {
 	for _, reason := range []wire.Reason{wire.DiskFull, wire.Unavailable} {
 		s.produceErrors.WithLabelValues(wire.ReasonName(reason))
 	}
-	err := s.registerAll(s.produce, s.sync, s.commit, s.produceErrors, s.rpcs, s.routes, s.refusals,
+	s.MustRegister(s.produce, s.sync, s.commit, s.produceErrors, s.rpcs, s.routes, s.refusals,
 		buildInfo(), collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
-	if err != nil {
-		s.Close()
-		return nil, fmt.Errorf("each running node needs a metrics registry of its own: %w", err)
-	}
-	return s, nil
+	return s
 }
 
 // newTimer has buckets from 100 µs to 13 s.
@@ -94,41 +86,10 @@ func (s *Set) Produced(took time.Duration, err error) {
 // Committed notes a change that raft has committed.
 func (s *Set) Committed(took time.Duration) { s.commit.Observe(took.Seconds()) }
 
-// Register implements prometheus.Registerer.
-func (s *Set) Register(c prometheus.Collector) error {
-	if err := s.registry.Register(c); err != nil {
-		return err
-	}
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	s.registered = append(s.registered, c)
-	return nil
-}
-
-// MustRegister implements prometheus.Registerer.
-func (s *Set) MustRegister(all ...prometheus.Collector) {
-	if err := s.registerAll(all...); err != nil {
-		panic(err)
-	}
-}
-
-// Unregister implements prometheus.Registerer.
-func (s *Set) Unregister(c prometheus.Collector) bool { return s.registry.Unregister(c) }
-
-func (s *Set) registerAll(all ...prometheus.Collector) (err error) {
-	for _, c := range all {
-		err = errors.Join(err, s.Register(c))
-	}
-	return err
-}
-
-// Close unregisters everything, and waits for what scrapes have set going.
+// Close waits for what scrapes have set going.
 func (s *Set) Close() {
 	s.mu.Lock()
 	s.end()
-	for _, c := range s.registered {
-		s.registry.Unregister(c)
-	}
 	s.mu.Unlock()
 	s.samplers.Wait()
 }

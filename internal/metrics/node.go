@@ -11,12 +11,12 @@ import (
 )
 
 // WatchNode shows whether the node serves, and whether it hears a controller that leads.
-func (s *Set) WatchNode(isReady func() bool, beacon *link.Beacon, controllers *link.Link) error {
+func (s *Set) WatchNode(isReady func() bool, beacon *link.Beacon, controllers *link.Link) {
 	var c collector
 	id := c.gauge("leat_node_id", "This node's ID in its cluster.")
 	ready := c.gauge("leat_node_ready", "1 if this node serves clients.")
 	quorum := c.gauge("leat_raft_quorum", "1 if this node hears a controller that leads.")
-	return s.Register(c.reading(func(out scrape) {
+	s.MustRegister(c.reading(func(out scrape) {
 		out.add(id, float64(beacon.Introduction().GetNode().GetId()))
 		out.add(ready, oneIf(isReady()))
 		out.add(quorum, oneIf(controllers.Survey().Leader != nil))
@@ -24,17 +24,17 @@ func (s *Set) WatchNode(isReady func() bool, beacon *link.Beacon, controllers *l
 }
 
 // WatchCertificates shows when the first of the node's certificates expires.
-func (s *Set) WatchCertificates(firstExpiry func() time.Time) error {
+func (s *Set) WatchCertificates(firstExpiry func() time.Time) {
 	var c collector
 	expiry := c.gauge("leat_certificate_expiry_timestamp_seconds", "When the node's certificate expires, or its CA's if that is sooner.")
-	return s.Register(c.reading(func(out scrape) { out.add(expiry, float64(firstExpiry().Unix())) }))
+	s.MustRegister(c.reading(func(out scrape) { out.add(expiry, float64(firstExpiry().Unix())) }))
 }
 
 // WatchConnections shows how many connections each port has.
-func (s *Set) WatchConnections(connected func() (toGRPC, toHTTP int64)) error {
+func (s *Set) WatchConnections(connected func() (toGRPC, toHTTP int64)) {
 	var c collector
 	open := c.gauge("leat_connections", "Open connections to a port, those of other nodes included.", "port")
-	return s.Register(c.reading(func(out scrape) {
+	s.MustRegister(c.reading(func(out scrape) {
 		toGRPC, toHTTP := connected()
 		out.add(open, float64(toGRPC), "grpc")
 		out.add(open, float64(toHTTP), "http")
@@ -42,7 +42,7 @@ func (s *Set) WatchConnections(connected func() (toGRPC, toHTTP int64)) error {
 }
 
 // WatchSPU shows the node's replicas and their traffic.
-func (s *Set) WatchSPU(unit *spu.SPU) error {
+func (s *Set) WatchSPU(unit *spu.SPU) {
 	var c collector
 	recordsIn := c.counter("leat_produced_records_total", "Records that this node has appended as a leader.", topicLabel)
 	bytesIn := c.counter("leat_produced_bytes_total", "Bytes of the batches that this node has appended as a leader.", topicLabel)
@@ -55,7 +55,7 @@ func (s *Set) WatchSPU(unit *spu.SPU) error {
 	damaged := c.gauge("leat_replicas_damaged", "Replicas on this node with records that cannot be read.", topicLabel)
 	stuck := c.gauge("leat_replicas_stuck", "Replicas on this node that have waited 5 s for the disk.", topicLabel)
 	behind := c.gauge("leat_follower_lag_records", "Offsets that a follower lacks of the partitions that this node leads.", topicLabel, "follower")
-	return s.Register(c.reading(func(out scrape) {
+	s.MustRegister(c.reading(func(out scrape) {
 		for topic, r := range unit.Report() {
 			out.add(recordsIn, float64(r.In.Records.Load()), topic)
 			out.add(bytesIn, float64(r.In.Bytes.Load()), topic)
@@ -75,7 +75,7 @@ func (s *Set) WatchSPU(unit *spu.SPU) error {
 }
 
 // WatchTransforms shows the work and the memory of modules.
-func (s *Set) WatchTransforms(engine transform.Engine, meters *catalog.Meters) error {
+func (s *Set) WatchTransforms(engine transform.Engine, meters *catalog.Meters) {
 	var c collector
 	in := c.counter("leat_transform_input_records_total", "Records given to a module.", "module")
 	made := c.counter("leat_transform_output_records_total", "Records that a module has returned.", "module")
@@ -84,7 +84,7 @@ func (s *Set) WatchTransforms(engine transform.Engine, meters *catalog.Meters) e
 	instances := c.gauge("leat_transform_instances", "Running instances of a module.", "module")
 	memory := c.gauge("leat_transform_memory_bytes", "Memory that WebAssembly instances hold.")
 	limit := c.gauge("leat_transform_memory_limit_bytes", "Memory set aside for WebAssembly instances.")
-	return s.Register(c.reading(func(out scrape) {
+	s.MustRegister(c.reading(func(out scrape) {
 		for module, m := range meters.All() {
 			out.add(in, float64(m.In.Load()), module)
 			out.add(made, float64(m.Out.Load()), module)

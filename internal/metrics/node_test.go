@@ -84,23 +84,17 @@ func TestADeletedTopicsSeriesGoAndANamesakeStartsAfresh(t *testing.T) {
 	scrapeRig(r).want(t, page{`leat_produced_records_total{topic="t"}`: 1, `leat_consumed_records_total{topic="t"}`: 0})
 }
 
-func TestANodeRestartsWithTheSameRegistry(t *testing.T) {
+func TestEachRunHasMetricsOfItsOwn(t *testing.T) {
 	t.Parallel()
-	registry := prometheus.NewRegistry()
-	registry.MustRegister(prometheus.NewGaugeFunc(prometheus.GaugeOpts{Name: "of_the_owner"}, func() float64 { return 1 }))
 	r := nodetest.Start(t, func(r *nodetest.Rig) {
-		r.Config.Metrics = registry
 		r.Config.Services = []service.Service{func(host *service.Host) error {
 			return host.Metrics.Register(prometheus.NewGaugeFunc(prometheus.GaugeOpts{Name: "of_a_service"}, func() float64 { return 2 }))
 		}}
 	})
 	r.Produce(r.CreateTopic(), "a")
 	r.Stop()
-	if left, err := registry.Gather(); err != nil || len(left) != 1 {
-		t.Errorf("a stopped node left %v, %v", left, err)
-	}
 	r.Resume()
-	scrapeRig(r).want(t, page{"of_the_owner": 1, "of_a_service": 2, `leat_replicas{topic="t"}`: 1, `leat_produced_records_total{topic="t"}`: 0})
+	scrapeRig(r).want(t, page{"of_a_service": 2, `leat_replicas{topic="t"}`: 1, `leat_produced_records_total{topic="t"}`: 0})
 }
 
 func TestAFullDiskShows(t *testing.T) {

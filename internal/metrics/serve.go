@@ -33,7 +33,7 @@ func (s *Set) gather(ctx context.Context) ([]*dto.MetricFamily, error) {
 	case <-ctx.Done():
 		return nil, context.Cause(ctx)
 	}
-	families, err := s.registry.Gather()
+	families, err := s.Gather()
 	if auth.Authorize(ctx, auth.Monitor, "") == nil {
 		return families, err
 	}

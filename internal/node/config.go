@@ -8,7 +8,6 @@ import (
 	"net"
 	"slices"
 
-	"github.com/prometheus/client_golang/prometheus"
 	"google.golang.org/grpc/mem"
 
 	"github.com/leatstream/leat/internal/avro/schemas"
@@ -19,7 +18,6 @@ import (
 	"github.com/leatstream/leat/internal/version"
 	"github.com/leatstream/leat/internal/wire"
 	leatv1 "github.com/leatstream/leat/proto/leat/v1"
-	"github.com/leatstream/leat/sc"
 	"github.com/leatstream/leat/storage"
 )
 
@@ -66,12 +64,8 @@ type Config struct {
 	Logger *slog.Logger
 	// Version is what the node tells the others that it runs.
 	Version *leatv1.Version
-	// Metrics is what /metrics shows. The node's own are in it while it runs.
-	Metrics *prometheus.Registry
 	// FS holds the identity file and the logs. The lock is always a real file.
 	FS storage.FS
-	// RaftStores take the place of the controller's files.
-	RaftStores *sc.Stores
 	// Listener opens a port.
 	Listener func(ctx context.Context, address string) (net.Listener, error)
 	Dialer   wire.Dialer
@@ -114,9 +108,6 @@ func (c Config) withDefaults() Config {
 	}
 	if c.Version == nil {
 		c.Version = version.Own()
-	}
-	if c.Metrics == nil {
-		c.Metrics = prometheus.NewRegistry()
 	}
 	if c.FS == nil {
 		c.FS = storage.OS()

@@ -163,3 +163,9 @@ func (f *folder) controllers() []string {
 func (f *folder) saveControllers(addresses []string) error {
 	return storage.WriteFile(f.fs, f.path(addressesFile), []byte(strings.Join(addresses, "\n")+"\n"))
 }
+
+// space is for a node without logs, and so without a reserve.
+func (f *folder) space() (space storage.Space, err error) {
+	space.Free, space.Total, err = f.fs.Space(f.dir)
+	return space, err
+}

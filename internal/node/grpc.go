@@ -17,8 +17,8 @@ import (
 
 func (n *Node) serveGRPC(ports ...net.Listener) {
 	server := limit.Unread{Server: wire.NewServer(n.cfg.Pool, append(slices.Concat(n.grpcLimits(), wire.ServeWith(n.tls.grpc)),
-		grpc.ChainUnaryInterceptor(n.observer.watchCall, n.identifyCall, n.vetCall, n.guard.InterceptCall, refuseRevoked, n.audit, n.gateway.Intercept),
-		grpc.ChainStreamInterceptor(n.observer.watchStream, n.identifyStream, n.vetStream, n.guard.InterceptStream),
+		grpc.ChainUnaryInterceptor(n.observer.watchCall, n.admitCall, n.vetCall, n.guard.InterceptCall, refuseRevoked, n.audit, n.gateway.Intercept),
+		grpc.ChainStreamInterceptor(n.observer.watchStream, n.admitStream, n.vetStream, n.guard.InterceptStream),
 		grpc.UnknownServiceHandler(n.late.handle))...)}
 	n.server = server.Server
 	n.gateway.Serve(server)

@@ -28,3 +28,18 @@ func (n *Node) listen(ctx context.Context, address string) (net.Listener, error)
 	})
 	return listener, nil
 }
+
+func (n *Node) openPorts(ctx context.Context) (grpcPort net.Listener, err error) {
+	if grpcPort, err = n.listen(ctx, n.cfg.Listen); err != nil {
+		return nil, err
+	}
+	httpPort, err := n.listen(ctx, n.cfg.HTTP)
+	if err != nil {
+		return nil, err
+	}
+	if err := n.chooseAddresses(ctx, grpcPort.Addr(), httpPort.Addr()); err != nil {
+		return nil, err
+	}
+	n.serveHTTP(n.guard.HTTPPort(httpPort)) // early, so that probes are answered during a long recovery
+	return grpcPort, nil
+}

@@ -9,6 +9,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/prometheus/client_golang/prometheus"
 	"golang.org/x/time/rate"
 	"google.golang.org/grpc"
 	"google.golang.org/grpc/peer"
@@ -17,7 +18,6 @@ import (
 	"github.com/leatstream/leat/internal/transform/catalog"
 	"github.com/leatstream/leat/internal/wire"
 	"github.com/leatstream/leat/sc"
-	"github.com/leatstream/leat/storage"
 )
 
 // refusalBurst is how many refusals are logged before it is one a second.
@@ -31,25 +31,20 @@ type observer struct {
 	unlogged atomic.Int64 // refusals since the last that was logged
 }
 
-func (n *Node) openMetrics() error {
-	set, err := metrics.New(n.cfg.Metrics)
-	if err != nil {
-		return err
-	}
+func (n *Node) openMetrics() {
+	set := metrics.New()
 	n.onClose(func() error { set.Close(); return nil })
 	n.observer = &observer{Set: set, log: n.cfg.Logger, limiter: rate.NewLimiter(1, refusalBurst)}
 	n.routes.observer, n.meters = n.observer, catalog.NewMeters()
+	set.WatchConnections(n.guard.Connected)
+	set.WatchTransforms(n.cfg.Engine, n.meters)
 	if n.credentials != nil {
-		err = set.WatchCertificates(func() time.Time { return n.credentials.FirstToExpire().NotAfter })
+		set.WatchCertificates(func() time.Time { return n.credentials.FirstToExpire().NotAfter })
 	}
-	return errors.Join(err, set.WatchConnections(n.guard.Connected), set.WatchTransforms(n.cfg.Engine, n.meters))
 }
 
-// space is for a node without logs, and so without a reserve.
-func (f *folder) space() (space storage.Space, err error) {
-	space.Free, space.Total, err = f.fs.Space(f.dir)
-	return space, err
-}
+// Metrics has all that /metrics can show.
+func (n *Node) Metrics() prometheus.Gatherer { return n.observer.Set }
 
 func (o *observer) watchCall(ctx context.Context, request any, info *grpc.UnaryServerInfo, handle grpc.UnaryHandler) (any, error) {
 	reply, err := handle(ctx, request)

@@ -20,7 +20,6 @@ func (n *Node) start(ctx context.Context) (err error) {
 	if err := n.openGuard(); err != nil {
 		return err
 	}
-	n.routes.guard = n.guard
 	if err := n.openCredentials(); err != nil {
 		return err
 	}
@@ -40,9 +39,7 @@ func (n *Node) start(ctx context.Context) (err error) {
 	if err := n.probeVersions(ctx, remembered); err != nil {
 		return err
 	}
-	if err := n.openMetrics(); err != nil {
-		return err
-	}
+	n.openMetrics()
 	if err := n.openServices(); err != nil {
 		return err
 	}
@@ -55,15 +52,10 @@ func (n *Node) start(ctx context.Context) (err error) {
 		return err
 	}
 	n.openLink(port.Addr().String(), remembered)
-	if err := n.observer.WatchNode(n.ready.Load, n.beacon, n.link); err != nil {
-		return err
-	}
-	if n.folder.plays(roleSPU) {
-		err = n.openSPU()
-	} else {
-		err = n.observer.WatchDisk(n.folder.space)
-	}
-	if err != nil {
+	n.observer.WatchNode(n.ready.Load, n.beacon, n.link)
+	if !n.folder.plays(roleSPU) {
+		n.observer.WatchDisk(n.folder.space)
+	} else if err := n.openSPU(); err != nil {
 		return err
 	}
 	n.serveGRPC(n.guard.GRPCPort(port), n.guard.GRPCPort(n.inner))
@@ -85,7 +77,8 @@ func (n *Node) start(ctx context.Context) (err error) {
 	if n.controller != nil {
 		n.when(n.controller.Done(), func() { n.setReady(false) })
 	}
-	return n.superviseTasks()
+	n.superviseTasks()
+	return nil
 }
 
 // standAlone is for a node that knows of no other.
@@ -99,21 +92,6 @@ func (n *Node) standAlone() error {
 		f.found(n.cfg.ID)
 	}
 	return nil
-}
-
-func (n *Node) openPorts(ctx context.Context) (grpcPort net.Listener, err error) {
-	if grpcPort, err = n.listen(ctx, n.cfg.Listen); err != nil {
-		return nil, err
-	}
-	httpPort, err := n.listen(ctx, n.cfg.HTTP)
-	if err != nil {
-		return nil, err
-	}
-	if err := n.chooseAddresses(ctx, grpcPort.Addr(), httpPort.Addr()); err != nil {
-		return nil, err
-	}
-	n.serveHTTP(n.guard.HTTPPort(httpPort)) // early, so that probes are answered during a long recovery
-	return grpcPort, nil
 }
 
 func (n *Node) openLink(bound string, remembered []string) {
@@ -193,7 +171,9 @@ func (n *Node) openSPU() (err error) {
 		}
 		return nil
 	})
-	return errors.Join(n.observer.WatchSPU(n.unit), n.observer.WatchDisk(store.Space))
+	n.observer.WatchSPU(n.unit)
+	n.observer.WatchDisk(store.Space)
+	return nil
 }
 
 // openController does nothing if the node has no such role, or has done it.
@@ -208,7 +188,6 @@ func (n *Node) openController(ctx context.Context) (err error) {
 		Dir:           f.path(controllerDir),
 		Found:         f.Founder,
 		Join:          !f.Founder && f.isNewcomer(),
-		Stores:        n.cfg.RaftStores,
 		Logger:        n.cfg.Logger,
 		OnCommit:      n.observer.Committed,
 		InspectModule: n.inspectModule,
@@ -219,12 +198,8 @@ func (n *Node) openController(ctx context.Context) (err error) {
 	n.onClose(n.controller.Close)
 	n.controller.Serve(&n.late)
 	n.gateway.Attach(n.controller)
-	return n.observer.WatchController(n.controller, n.ear.Dial)
-}
-
-func (n *Node) storedModule(ctx context.Context, req *leatv1.GetModuleRequest) (*leatv1.GetModuleResponse, error) {
-	resp, err := leatv1.NewPeerClient(n.link).GetModule(ctx, req)
-	return resp, wire.FromStatus(ctx, err)
+	n.observer.WatchController(n.controller, n.ear.Dial)
+	return nil
 }
 
 func (n *Node) inspectModule(ctx context.Context, wasm []byte) (kind string, err error) {

@@ -21,9 +21,9 @@ func (n *Node) offers() (kinds, abilities []string) {
 }
 
 // superviseTasks does nothing on a node whose services run none.
-func (n *Node) superviseTasks() error {
+func (n *Node) superviseTasks() {
 	if len(n.taskKinds) == 0 {
-		return nil
+		return
 	}
 	supervisor := task.NewSupervisor(task.Config{
 		Node:       n.registered.GetNode(),
@@ -35,5 +35,5 @@ func (n *Node) superviseTasks() error {
 		Logger:     n.cfg.Logger,
 	})
 	n.supervising.Go(func() { supervisor.Run(n.draining, n.running) })
-	return n.observer.WatchTasks(supervisor)
+	n.observer.WatchTasks(supervisor)
 }

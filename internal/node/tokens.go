@@ -2,8 +2,6 @@ package node
 
 import (
 	"context"
-	"errors"
-	"strings"
 
 	"github.com/leatstream/leat/internal/auth"
 	"github.com/leatstream/leat/internal/wire"
@@ -41,45 +39,4 @@ func (n *Node) learnTokens(ctx context.Context) error {
 		n.watchers.Go(func() { n.keyring.Follow(n.running) })
 	}
 	return err
-}
-
-// identify is the part of admit that says who is calling, and whether they may.
-func (n *Node) identify(ctx context.Context, operation, token string) (_ context.Context, release func(), err error) {
-	release = func() {}
-	switch {
-	case n.keyring == nil:
-		return auth.WithPrincipal(ctx, auth.Anyone()), release, nil
-	case auth.Needs(operation) == auth.Probe:
-		return ctx, release, nil
-	case isFromNode(ctx) && token == auth.StateReaderWord:
-		ctx = auth.WithPrincipal(ctx, auth.StateReader())
-	case isFromNode(ctx):
-		ctx = auth.WithPrincipal(ctx, auth.Principal{Name: "a node", Node: true})
-	default:
-		if ctx, release, err = n.keyring.Admit(ctx, token); err != nil {
-			return nil, nil, err
-		}
-	}
-	if err := auth.AuthorizeOperation(ctx, operation); err != nil {
-		release()
-		return nil, nil, err
-	}
-	return ctx, release, nil
-}
-
-// bearerToken returns the token in an authorization header. A header of another
-// form is returned whole, so that its sender is told more than that it is missing.
-func bearerToken(header string) string {
-	if scheme, token, _ := strings.Cut(header, " "); strings.EqualFold(scheme, "bearer") {
-		return strings.TrimSpace(token)
-	}
-	return header
-}
-
-// revocation returns why a call's token has ended the call, or nil.
-func revocation(ctx context.Context) error {
-	if cause := context.Cause(ctx); errors.Is(cause, wire.Unauthenticated) {
-		return cause
-	}
-	return nil
 }

@@ -8,6 +8,7 @@ import (
 	"google.golang.org/protobuf/proto"
 
 	"github.com/leatstream/leat/internal/auth"
+	"github.com/leatstream/leat/internal/wire"
 	leatv1 "github.com/leatstream/leat/proto/leat/v1"
 )
 
@@ -23,12 +24,12 @@ type Beacon struct {
 
 	mu      sync.Mutex
 	current *leatv1.Introduction // replaced, never changed
-	changed chan struct{}
+	changed wire.Broadcast
 }
 
 // NewBeacon returns a beacon that begins with an introduction.
 func NewBeacon(first *leatv1.Introduction, logger *slog.Logger) *Beacon {
-	return &Beacon{logger: logger, refusals: refusals{latest: map[string]refusal{}}, current: first, changed: make(chan struct{})}
+	return &Beacon{logger: logger, refusals: refusals{latest: map[string]refusal{}}, current: first}
 }
 
 // Introduction returns what the node now says, which is not to be changed.
@@ -40,7 +41,7 @@ func (b *Beacon) Introduction() *leatv1.Introduction {
 func (b *Beacon) latest() (*leatv1.Introduction, <-chan struct{}) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	return b.current, b.changed
+	return b.current, b.changed.Next()
 }
 
 // Update edits the introduction. A new revision alone is no news.
@@ -54,8 +55,8 @@ func (b *Beacon) Update(edit func(*leatv1.Introduction)) {
 		return
 	}
 	next.Revision = revision
-	close(b.changed)
-	b.current, b.changed = next, make(chan struct{})
+	b.current = next
+	b.changed.Wake()
 }
 
 // Pulse implements leatv1.PresenceServer.

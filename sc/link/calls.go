@@ -22,7 +22,7 @@ func (l *Link) Leader(ctx context.Context, patience time.Duration) (grpc.ClientC
 	defer cancel()
 	for {
 		l.mu.Lock()
-		leader, changed := leaderConn{tenure: l.tenure}, l.changed
+		leader, changed := leaderConn{tenure: l.tenure}, l.changed.Next()
 		if l.leader != nil {
 			leader.conn = l.leader.conn
 		}

@@ -10,6 +10,7 @@ import (
 
 	"google.golang.org/grpc"
 
+	"github.com/leatstream/leat/internal/wire"
 	leatv1 "github.com/leatstream/leat/proto/leat/v1"
 )
 
@@ -30,7 +31,7 @@ type Link struct {
 	lastKnown   *leatv1.Introduction
 	tenure      context.Context // ends when leader changes
 	endTenure   context.CancelFunc
-	changed     chan struct{}
+	changed     wire.Broadcast
 }
 
 // A source is an address that is being heard.
@@ -49,7 +50,7 @@ type source struct {
 // New returns a link that always hears the seeds, and the controllers until it
 // learns of others. It follows no leader until it is told its cluster.
 func New(ear Ear, seeds, controllers []string) *Link {
-	l := &Link{ear: ear, seeds: seeds, controllers: controllers, sources: map[string]*source{}, changed: make(chan struct{})}
+	l := &Link{ear: ear, seeds: seeds, controllers: controllers, sources: map[string]*source{}}
 	l.life, l.end = context.WithCancel(context.Background())
 	l.tenure, l.endTenure = context.WithCancel(l.life)
 	l.Follow("")
@@ -101,7 +102,7 @@ func (l *Link) Survey() Survey {
 	defer l.mu.Unlock()
 	survey := Survey{
 		ClusterID: l.clusterID, Heard: map[string]*leatv1.Introduction{}, Strangers: map[string]*leatv1.Introduction{}, Complete: true,
-		LastKnown: l.lastKnown, Controllers: l.controllers, Changed: l.changed,
+		LastKnown: l.lastKnown, Controllers: l.controllers, Changed: l.changed.Next(),
 	}
 	for address, s := range l.sources {
 		survey.Heard[address] = s.intro
@@ -170,8 +171,7 @@ func (l *Link) reviewLocked() {
 	l.chooseLeaderLocked()
 	l.learnControllersLocked()
 	l.tuneLocked()
-	close(l.changed)
-	l.changed = make(chan struct{})
+	l.changed.Wake()
 }
 
 func (l *Link) chooseLeaderLocked() {

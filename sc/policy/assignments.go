@@ -50,11 +50,12 @@ func changedPartitions(change store.Change) []*leatv1.Partition {
 	if change.Resync {
 		return found
 	}
+	var ofTopics []*leatv1.Partition
+	whole := map[uint64]bool{}
 	for _, topic := range changed(topics, change, "") {
-		found = slices.DeleteFunc(found, func(p *leatv1.Partition) bool { return p.GetTopicId() == topic.GetId() })
-		found = append(found, partitions.List(change.View, topicIDName(topic.GetId()))...)
+		whole[topic.GetId()], ofTopics = true, append(ofTopics, PartitionsOf(change.View, topic)...)
 	}
-	return found
+	return append(slices.DeleteFunc(found, func(p *leatv1.Partition) bool { return whole[p.GetTopicId()] }), ofTopics...)
 }
 
 // RoutesChanged reports whether a node, a topic or one of its partitions has been

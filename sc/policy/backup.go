@@ -22,8 +22,14 @@ type section struct {
 	// source is the kind that it is made from.
 	source string
 	// save returns nil for a resource that is left out.
-	save    func(view store.View, name string, value []byte) (proto.Message, error)
+	save    func(from *export, name string, value []byte) (proto.Message, error)
 	restore func(r *restorer, name string, value []byte) error
+}
+
+// An export is what sections are saved from.
+type export struct {
+	view         store.View
+	moduleHashes map[string]bool
 }
 
 // A backup takes the positions before any records, so that none points past them, and the
@@ -65,9 +71,9 @@ func BackupKinds() (held, omitted []string) {
 func kept[T proto.Message](kind store.Kind[T]) section { return keptAs(kind, nil, nil) }
 
 // keptAs takes nil for a step that leaves a resource as it is.
-func keptAs[T proto.Message](kind store.Kind[T], save func(store.View, string, T) proto.Message, restore func(*restorer, string, T) error) section {
+func keptAs[T proto.Message](kind store.Kind[T], save func(*export, string, T) proto.Message, restore func(*restorer, string, T) error) section {
 	if save == nil {
-		save = func(_ store.View, _ string, value T) proto.Message { return value }
+		save = func(_ *export, _ string, value T) proto.Message { return value }
 	}
 	if restore == nil {
 		restore = func(r *restorer, name string, value T) error {
@@ -79,13 +85,13 @@ func keptAs[T proto.Message](kind store.Kind[T], save func(store.View, string, T
 }
 
 func newSection[Stored, Saved proto.Message](
-	name string, source store.Kind[Stored], save func(store.View, string, Stored) proto.Message, restore func(*restorer, string, Saved) error,
+	name string, source store.Kind[Stored], save func(*export, string, Stored) proto.Message, restore func(*restorer, string, Saved) error,
 ) section {
 	return section{
 		name: name, source: string(source),
-		save: func(view store.View, name string, encoded []byte) (proto.Message, error) {
+		save: func(from *export, name string, encoded []byte) (proto.Message, error) {
 			value, err := decode[Stored](encoded)
-			return save(view, name, value), err
+			return save(from, name, value), err
 		},
 		restore: func(r *restorer, resource string, encoded []byte) error {
 			value, err := decode[Saved](encoded)
@@ -103,31 +109,31 @@ func decode[T proto.Message](encoded []byte) (value T, err error) {
 }
 
 // saveCounter keeps the counters whose numbers are in other resources, or in batches.
-func saveCounter(_ store.View, name string, count *wrapperspb.UInt64Value) proto.Message {
-	if name != string(tasks) && name != string(taskSpecs) {
+func saveCounter(_ *export, name string, count *wrapperspb.UInt64Value) proto.Message {
+	if c := counter(name); c != taskGenerations && c != specVersions {
 		return nil
 	}
 	return count
 }
 
 // savePiece leaves out those of former modules.
-func savePiece(view store.View, name string, piece *wrapperspb.BytesValue) proto.Message {
-	if !slices.ContainsFunc(Modules(view), func(m *leatv1.Module) bool { return m.GetHash() == ownerOf(store.Stat{Name: name}) }) {
+func savePiece(from *export, name string, piece *wrapperspb.BytesValue) proto.Message {
+	if !from.moduleHashes[ownerOf(name)] {
 		return nil
 	}
 	return piece
 }
 
 // saveTask leaves out the key, so that two clusters never share a task's tokens.
-func saveTask(_ store.View, _ string, task *scv1.Task) proto.Message {
+func saveTask(_ *export, _ string, task *scv1.Task) proto.Message {
 	task.Key, task.Home, task.Assignment, task.Ending = nil, 0, nil, nil
 	return task
 }
 
 // saveProgress gives a task that has failed another try.
-func saveProgress(view store.View, name string, task *scv1.Task) proto.Message {
+func saveProgress(from *export, name string, task *scv1.Task) proto.Message {
 	progress := &scv1.TaskProgress{TaskId: task.GetId()}
-	if place, ok := taskPlaces.Get(view, name); ok {
+	if place, ok := taskPlaces.Get(from.view, name); ok {
 		progress.Place = place.GetValue()
 	}
 	if !task.GetEnding().GetFailed() {
@@ -136,7 +142,7 @@ func saveProgress(view store.View, name string, task *scv1.Task) proto.Message {
 	return progress
 }
 
-func saveConsumer(_ store.View, _ string, consumer *scv1.Consumer) proto.Message {
+func saveConsumer(_ *export, _ string, consumer *scv1.Consumer) proto.Message {
 	consumer.Members, consumer.Former = nil, nil
 	return consumer
 }
@@ -151,14 +157,14 @@ func ExportMetadata(view store.View, req *leatv1.ExportMetadataRequest) (*leatv1
 	if first < 0 {
 		return nil, wire.Invalid.Errorf("an export has no such page")
 	}
-	page, bytes := new(leatv1.ExportMetadataResponse), 0
+	source, page, bytes := &export{view, hashesOf(Modules(view))}, new(leatv1.ExportMetadataResponse), 0
 	for _, s := range sections[first:] {
 		for name, stored := range view.Scan(s.source, from) {
 			if bytes >= savedPageBytes {
 				page.NextPage = &leatv1.MetadataPage{Kind: s.name, Name: name}
 				return page, nil
 			}
-			saved, err := s.save(view, name, stored)
+			saved, err := s.save(source, name, stored)
 			if err != nil {
 				return nil, err
 			} else if saved == nil {

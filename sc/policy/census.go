@@ -24,7 +24,7 @@ type TopicCensus struct {
 func TakeCensus(view store.View) Census {
 	all, census := readRoster(view), Census{Nodes: Nodes(view)}
 	for _, topic := range Topics(view) {
-		census.Topics = append(census.Topics, countTroubles(all, topic, partitions.List(view, topicIDName(topic.GetId()))))
+		census.Topics = append(census.Topics, countTroubles(all, topic, PartitionsOf(view, topic)))
 		for _, consumer := range consumers.List(view, topicIDName(topic.GetId())) {
 			ref := &leatv1.ConsumerRef{Name: consumer.GetName(), Topic: topic.GetName(), TopicId: topic.GetId()}
 			if status, err := statusOf(view, ref); err == nil {

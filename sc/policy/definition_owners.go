@@ -38,7 +38,7 @@ func DeleteDefinition(txn *store.Txn, req *leatv1.DeleteDefinitionRequest) error
 			}
 		}
 		definitions.Delete(txn, name)
-		raiseDefinitionsVersion(txn)
+		definitionsVersion.add(txn, 1)
 		return nil
 	})
 }

@@ -6,7 +6,6 @@ import (
 
 	"github.com/dustin/go-humanize"
 	"google.golang.org/protobuf/proto"
-	"google.golang.org/protobuf/types/known/wrapperspb"
 
 	"github.com/leatstream/leat/internal/wire"
 	leatv1 "github.com/leatstream/leat/proto/leat/v1"
@@ -24,14 +23,7 @@ const (
 )
 
 // DefinitionsVersion rises with every change to a definition.
-func DefinitionsVersion(r store.Reader) uint64 {
-	version, _ := counters.Get(r, string(definitions))
-	return version.GetValue()
-}
-
-func raiseDefinitionsVersion(txn *store.Txn) {
-	counters.Put(txn, string(definitions), wrapperspb.UInt64(DefinitionsVersion(txn)+1))
-}
+func DefinitionsVersion(r store.Reader) uint64 { return definitionsVersion.get(r) }
 
 // Definitions returns those of a kind, by name.
 func Definitions(r store.Reader, kind string) []*leatv1.Definition {
@@ -71,7 +63,7 @@ func CreateDefinitions(txn *store.Txn, req *leatv1.CreateDefinitionsRequest, dra
 				}
 			}
 		}
-		raiseDefinitionsVersion(txn)
+		definitionsVersion.add(txn, 1)
 		return nil
 	})
 }

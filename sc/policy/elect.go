@@ -65,16 +65,3 @@ func noCandidate(name string, inSync, present []int32) error {
 	return wire.Invalid.Errorf("partition %s has no in-sync replica online: start %s, or use --force to go on with what is on %s "+
 		"and lose any acknowledged records that are not there", name, nodeList(inSync, "or"), nodeList(present, "and"))
 }
-
-// partition returns the partition that a person has named.
-func partition(r store.Reader, topicName string, index int32) (*leatv1.Partition, error) {
-	topic, err := topicByName(r, topicName)
-	if err != nil {
-		return nil, err
-	}
-	p, ok := partitions.Get(r, partitionName(topic.GetId(), index))
-	if !ok {
-		return nil, wire.Invalid.Errorf("topic %q has no partition %d: use 0 to %d", topicName, index, topic.GetConfig().GetPartitions()-1)
-	}
-	return p, nil
-}

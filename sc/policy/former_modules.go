@@ -3,8 +3,6 @@ package policy
 import (
 	"slices"
 
-	"google.golang.org/protobuf/types/known/wrapperspb"
-
 	"github.com/leatstream/leat/internal/wire"
 	leatv1 "github.com/leatstream/leat/proto/leat/v1"
 	"github.com/leatstream/leat/sc/store"
@@ -46,10 +44,8 @@ func moduleByHash(r store.Reader, name, hash string) (*leatv1.Module, error) {
 func retire(txn *store.Txn, outgoing *leatv1.Module, current []*leatv1.Module, left room) {
 	names, former := formerModules.Names(txn, "", -1), formerModules.List(txn, "")
 	if outgoing != nil && intact(txn, outgoing) {
-		count, _ := counters.Get(txn, string(formerModules))
-		name := formerModuleName(count.GetValue())
+		name := formerModuleName(modulesRetired.add(txn, 1) - 1)
 		module := &leatv1.Module{Hash: outgoing.GetHash(), SizeBytes: outgoing.GetSizeBytes(), Kind: outgoing.GetKind()}
-		counters.Put(txn, string(formerModules), wrapperspb.UInt64(count.GetValue()+1))
 		formerModules.Put(txn, name, module)
 		names, former = append(names, name), append(former, module)
 	}
@@ -57,7 +53,7 @@ func retire(txn *store.Txn, outgoing *leatv1.Module, current []*leatv1.Module, l
 	spare := map[string]int{} // the stored bytes of each hash that nothing has claimed
 	_, unused := sortPieces(txn, current)
 	for _, piece := range unused {
-		spare[ownerOf(piece)] += piece.Bytes
+		spare[ownerOf(piece.Name)] += piece.Bytes
 	}
 	for i, module := range slices.Backward(former) {
 		bytes, unclaimed := spare[module.GetHash()]
@@ -70,11 +66,11 @@ func retire(txn *store.Txn, outgoing *leatv1.Module, current []*leatv1.Module, l
 			formerModules.Delete(txn, names[i])
 		}
 	}
-	deletePieces(txn, slices.DeleteFunc(unused, func(piece store.Stat) bool { return spare[ownerOf(piece)] == 0 }))
+	deletePieces(txn, slices.DeleteFunc(unused, func(piece store.Stat) bool { return spare[ownerOf(piece.Name)] == 0 }))
 }
 
 // intact keeps damaged pieces from being kept, and so shared with the upload that mends them.
 func intact(r store.Reader, module *leatv1.Module) bool {
-	_, err := Wasm(r, module)
+	_, err := wasmOf(r, module)
 	return err == nil
 }

@@ -33,7 +33,7 @@ func Health(r store.Reader, visible func(topic string) bool) *leatv1.CheckHealth
 		if !visible(topic.GetName()) {
 			continue
 		}
-		for _, p := range partitions.List(r, topicIDName(topic.GetId())) {
+		for _, p := range PartitionsOf(r, topic) {
 			if len(p.GetTarget()) > 0 {
 				health.Moving++
 			}

@@ -66,7 +66,7 @@ func (e *editor) adopt(node int32, logs []*leatv1.HeldLog) (rest []*leatv1.HeldL
 		topic.Config.Partitions = 0
 		topicNames.Put(e.txn, topicIDName(id), wrapperspb.String(topic.GetName()))
 	}
-	config, first, epoch := topic.GetConfig(), topic.GetConfig().GetPartitions(), firstEpoch(e.txn)
+	config, first, epoch := topic.GetConfig(), topic.GetConfig().GetPartitions(), int32(firstEpoch.get(e.txn))
 	for _, log := range logs {
 		if ofTopic(log) {
 			config.Partitions = max(config.Partitions, min(log.GetPartition()+1, first+MaxBatch, MaxPartitions))

@@ -3,6 +3,7 @@ package policy_test
 import (
 	"errors"
 	"fmt"
+	"iter"
 	"math/rand/v2"
 	"slices"
 	"testing"
@@ -36,8 +37,39 @@ func TestRandomOperationsKeepTheInvariants(t *testing.T) { // R4, R6, R7, R11
 	}
 }
 
+func TestTendingIsDueWheneverItWouldChangeSomething(t *testing.T) {
+	for seed := range uint64(20) {
+		w := newWalk(t, seed)
+		next, stop := iter.Pull(w.Watch(t.Context()))
+		t.Cleanup(stop)
+		for seen, steps := uint64(0), 0; steps < 250; steps++ {
+			_ = w.step(w.all()) // a refusal changes nothing
+			for seen < w.View().Revision() {
+				change, _ := next()
+				seen = change.View.Revision()
+				w.tend()
+				w.require(policy.TendingDue(change) || w.View().Revision() == seen, "tending is due", seed, change.Keys)
+			}
+		}
+	}
+}
+
+func TestANewTopicLeavesNothingToTend(t *testing.T) {
+	w := newWorld(t, 3)
+	next, stop := iter.Pull(w.Watch(t.Context()))
+	defer stop()
+	next()
+	w.createTopic("t", 4, 3)
+	change, _ := next()
+	equal(t, policy.TendingDue(change), false)
+}
+
+func newWalk(t *testing.T, seed uint64) *walk {
+	return &walk{world: newWorld(t, walkNodes), random: rand.New(rand.NewPCG(seed, 0)), incarnations: map[int32]int64{}}
+}
+
 func takeWalk(t *testing.T, seed uint64) []*leatv1.Partition {
-	w := &walk{world: newWorld(t, walkNodes), random: rand.New(rand.NewPCG(seed, 0)), incarnations: map[int32]int64{}}
+	w := newWalk(t, seed)
 	for range 250 {
 		before := w.all()
 		w.mayBreach, w.forced = false, false

@@ -108,7 +108,7 @@ func (a *account) checkExists() error {
 func (a *account) checkPartitions(indexes ...int32) error {
 	for _, index := range indexes {
 		if index < 0 || index >= a.partitions {
-			return wire.Invalid.Errorf("topic %q has no partition %d: use 0 to %d", a.ref.GetTopic(), index, a.partitions-1)
+			return noSuchPartition(a.ref.GetTopic(), index, a.partitions)
 		}
 	}
 	return nil

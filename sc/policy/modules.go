@@ -34,7 +34,7 @@ func GetModule(r store.Reader, req *leatv1.GetModuleRequest) (resp *leatv1.GetMo
 		resp.Module, err = moduleByHash(r, req.GetName(), req.GetHash())
 	}
 	if err == nil && req.GetWithWasm() {
-		resp.Wasm, err = Wasm(r, resp.Module)
+		resp.Wasm, err = wasmOf(r, resp.Module)
 	}
 	if err != nil {
 		return nil, err

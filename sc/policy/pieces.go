@@ -33,8 +33,8 @@ func split(wasm []byte) (compressed [][]byte, err error) {
 	return compressed, nil
 }
 
-// Wasm returns the bytes of a module that was read from the same view.
-func Wasm(view store.Reader, module *leatv1.Module) ([]byte, error) {
+// wasmOf returns the bytes of a module that was read from the same view.
+func wasmOf(view store.Reader, module *leatv1.Module) ([]byte, error) {
 	decoder, err := zstd.NewReader(nil, zstd.WithDecoderConcurrency(1), zstd.WithDecoderMaxMemory(MaxModuleBytes))
 	if err != nil {
 		return nil, err
@@ -60,12 +60,9 @@ func SweepPieces(txn *store.Txn) {
 
 // sortPieces tells the stored pieces that some modules use from the rest.
 func sortPieces(r store.Reader, users []*leatv1.Module) (used, unused []store.Stat) {
-	hashes := map[string]bool{}
-	for _, module := range users {
-		hashes[module.GetHash()] = true
-	}
+	hashes := hashesOf(users)
 	for _, piece := range pieces.Stats(r) {
-		if hashes[ownerOf(piece)] {
+		if hashes[ownerOf(piece.Name)] {
 			used = append(used, piece)
 		} else {
 			unused = append(unused, piece)
@@ -74,9 +71,17 @@ func sortPieces(r store.Reader, users []*leatv1.Module) (used, unused []store.St
 	return used, unused
 }
 
-// ownerOf returns the hash of the module that a piece is part of.
-func ownerOf(piece store.Stat) string {
-	hash, _, _ := strings.Cut(piece.Name, "/")
+func hashesOf(all []*leatv1.Module) map[string]bool {
+	hashes := map[string]bool{}
+	for _, module := range all {
+		hashes[module.GetHash()] = true
+	}
+	return hashes
+}
+
+// ownerOf returns the hash of the module that a piece's name says it is part of.
+func ownerOf(name string) string {
+	hash, _, _ := strings.Cut(name, "/")
 	return hash
 }
 

@@ -10,16 +10,14 @@ import (
 	leatv1 "github.com/leatstream/leat/proto/leat/v1"
 )
 
-func (r roster) spus() []int32 { return keep(r.ids, r.takesReplicas) }
-
-// checkRoom reports whether there are the nodes for a topic's new partitions.
+// checkRoom refuses new partitions of a topic unless there are the nodes for them.
 func (r roster) checkRoom(topic *leatv1.Topic, action string) error {
 	switch spus, replicas := r.spus(), topic.GetConfig().GetReplicas(); {
 	case len(spus) == 0:
 		return wire.Unavailable.Errorf("topic %q cannot %s until an SPU has registered", topic.GetName(), action)
 	case int(replicas) > len(spus):
 		return cannotHave(topic.GetName(), "%d replicas: use at least 1 and no more than there are SPUs (%d) to take them", replicas, len(spus))
-	case !slices.ContainsFunc(spus, r.online):
+	case len(r.destinations()) == 0:
 		return wire.Unavailable.Errorf("topic %q cannot %s until an SPU is online", topic.GetName(), action)
 	}
 	return nil

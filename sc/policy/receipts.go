@@ -31,8 +31,7 @@ func once[T proto.Message](txn *store.Txn, req request, subject string, change f
 	}
 	name := receiptName(req, subject)
 	if receipt, ok := receipts.Get(txn, name); ok {
-		result = result.ProtoReflect().Type().New().Interface().(T)
-		return result, proto.Unmarshal(receipt.GetValue(), result)
+		return decode[T](receipt.GetValue())
 	}
 	if result, err = change(); err != nil || !result.ProtoReflect().IsValid() {
 		return result, err
@@ -57,12 +56,10 @@ func receiptName(req request, subject string) string {
 
 // keepReceipt puts a receipt in the place of the oldest.
 func keepReceipt(txn *store.Txn, name string, result []byte) {
-	issued, _ := counters.Get(txn, string(receipts))
-	slot := strconv.FormatUint(issued.GetValue()%MaxReceipts, 10)
+	slot := strconv.FormatUint((receiptsIssued.add(txn, 1)-1)%MaxReceipts, 10)
 	if oldest, ok := receiptSlots.Get(txn, slot); ok {
 		receipts.Delete(txn, oldest.GetValue())
 	}
 	receipts.Put(txn, name, wrapperspb.Bytes(result))
 	receiptSlots.Put(txn, slot, wrapperspb.String(name))
-	counters.Put(txn, string(receipts), wrapperspb.UInt64(issued.GetValue()+1))
 }

@@ -4,8 +4,6 @@ import (
 	"cmp"
 	"math"
 
-	"google.golang.org/protobuf/types/known/wrapperspb"
-
 	"github.com/leatstream/leat/internal/wire"
 	leatv1 "github.com/leatstream/leat/proto/leat/v1"
 	scv1 "github.com/leatstream/leat/sc/proto/leat/sc/v1"
@@ -19,23 +17,11 @@ const (
 	longLeap  = 1 << 40
 )
 
-// firstEpochs is the counter from which new partitions' epochs begin.
-const firstEpochs = "first-epoch"
-
-func firstEpoch(r store.Reader) int32 {
-	first, _ := counters.Get(r, firstEpochs)
-	return int32(first.GetValue())
-}
-
-func raiseFirstEpoch(txn *store.Txn, epoch int32) {
-	counters.Put(txn, firstEpochs, wrapperspb.UInt64(uint64(max(epoch, firstEpoch(txn)))))
-}
-
 // Recover makes metadata that may be out of date safe to go on from. Every node then has
 // to rejoin, and no partition has a leader until each has done so or has been given up.
 func Recover(state *store.State) error {
 	view := state.View()
-	epoch := firstEpoch(view)
+	epoch := int32(firstEpoch.get(view))
 	for _, p := range partitions.List(view, "") {
 		epoch = max(epoch, p.GetLeaderEpoch())
 	}
@@ -71,10 +57,9 @@ func Recover(state *store.State) error {
 }
 
 func leapCounters(txn *store.Txn, epoch int32) {
-	raiseFirstEpoch(txn, epoch)
-	for _, name := range []string{string(tasks), string(taskSpecs), string(tokens), string(definitions)} {
-		count, _ := counters.Get(txn, name)
-		counters.Put(txn, name, wrapperspb.UInt64(count.GetValue()+longLeap))
+	firstEpoch.raiseTo(txn, uint64(epoch))
+	for _, c := range []counter{taskGenerations, specVersions, tokensVersion, definitionsVersion} {
+		c.add(txn, longLeap)
 	}
 	changeRegistry(txn, func(registry *scv1.Registry) {
 		registry.Changes += longLeap

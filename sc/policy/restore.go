@@ -59,7 +59,7 @@ func BeginRestore(txn *store.Txn, req *leatv1.BeginRestoreRequest) (filled bool,
 	if err := checkEmpty(txn); err != nil {
 		return false, err
 	}
-	raiseFirstEpoch(txn, req.GetLeaderEpoch())
+	firstEpoch.raiseTo(txn, uint64(req.GetLeaderEpoch()))
 	restores.Put(txn, "", &scv1.Restore{BackupId: req.GetBackupId(), Phase: filling})
 	return false, nil
 }
@@ -87,7 +87,7 @@ func checkEmpty(r store.Reader) error {
 	if len(tombstones.Names(r, "", 1))+len(consumers.Names(r, "", 1)) > 0 {
 		return wire.Unavailable.Errorf("the cluster has yet to remove its deleted topics: start or replace the nodes that are down")
 	}
-	if all := readRoster(r); !slices.ContainsFunc(all.spus(), all.online) {
+	if len(readRoster(r).destinations()) == 0 {
 		return wire.Unavailable.Errorf("a backup cannot be restored until an SPU is online")
 	}
 	return nil
@@ -117,7 +117,7 @@ func FinishRestore(txn *store.Txn, backupID, from string) (next string, err erro
 	}
 	if state.Phase = opening; next == "" {
 		state.Phase = restored
-		raiseDefinitionsVersion(txn)
+		definitionsVersion.add(txn, 1)
 	}
 	restores.Put(txn, "", state)
 	return next, nil

@@ -83,8 +83,7 @@ func entryCost(saved *leatv1.SavedResource) int {
 }
 
 func (r *restorer) counter(name string, saved *wrapperspb.UInt64Value) error {
-	own, _ := counters.Get(r.txn, name)
-	counters.Put(r.txn, name, wrapperspb.UInt64(max(own.GetValue(), saved.GetValue())))
+	counter(name).raiseTo(r.txn, saved.GetValue())
 	return nil
 }
 

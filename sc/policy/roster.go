@@ -44,9 +44,12 @@ func (r roster) draining(id int32) bool { return r.byID[id].GetDraining() }
 // hasData is false once a node has been removed, or its data given up.
 func (r roster) hasData(id int32) bool { return r.byID[id] != nil && r.byID[id].GetState() != vacant }
 
-func (r roster) takesReplicas(id int32) bool { return isSPU(r.byID[id]) && !r.draining(id) }
+// spus returns the nodes that take replicas, online or not.
+func (r roster) spus() []int32 {
+	return keep(r.ids, func(id int32) bool { return isSPU(r.byID[id]) && !r.draining(id) })
+}
 
 // destinations returns the nodes that a replica could be copied to now.
-func (r roster) destinations() []int32 { return keep(keep(r.ids, r.takesReplicas), r.online) }
+func (r roster) destinations() []int32 { return keep(r.spus(), r.online) }
 
 func isSPU(node *leatv1.Node) bool { return slices.Contains(node.GetRoles(), leatv1.Role_ROLE_SPU) }

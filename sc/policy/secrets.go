@@ -69,7 +69,7 @@ func SetSecret(txn *store.Txn, req *leatv1.SetSecretRequest, nowMs int64) error 
 		case !exists && len(secrets.Names(txn, "", MaxSecrets)) >= MaxSecrets:
 			return wire.Invalid.Errorf("a cluster may have %d secrets: delete one first", MaxSecrets)
 		}
-		secrets.Put(txn, name, &scv1.Secret{Name: name, Version: nextVersion(txn), UpdatedUnixMs: nowMs})
+		secrets.Put(txn, name, &scv1.Secret{Name: name, Version: specVersions.add(txn, 1), UpdatedUnixMs: nowMs})
 		secretValues.Put(txn, name, wrapperspb.Bytes(req.GetValue()))
 		return nil
 	})

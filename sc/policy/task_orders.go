@@ -81,7 +81,7 @@ func ReleaseTasks(txn *store.Txn, req *leatv1.SyncTasksRequest) {
 		tasks.Put(txn, taskName(task), task)
 	}
 	if len(released) > 0 {
-		raiseTokensVersion(txn)
+		tokensVersion.add(txn, 1)
 	}
 }
 
@@ -123,12 +123,12 @@ func EndTask(txn *store.Txn, report *leatv1.TaskReport) {
 		task.Ending.Failed, task.Ending.Error, task.Ending.UnixMs = true, status.GetError(), status.GetErrorUnixMs()
 	}
 	tasks.Put(txn, taskName(task), task)
-	raiseTokensVersion(txn)
+	tokensVersion.add(txn, 1)
 }
 
 // generations returns nil if no task has ever been assigned.
 func generations(r store.Reader) *leatv1.Generations {
-	all := &leatv1.Generations{Latest: latestGeneration(r)}
+	all := &leatv1.Generations{Latest: taskGenerations.get(r)}
 	if all.GetLatest() == 0 {
 		return nil
 	}

@@ -7,7 +7,6 @@ import (
 
 	"github.com/dustin/go-humanize/english"
 	"google.golang.org/protobuf/proto"
-	"google.golang.org/protobuf/types/known/wrapperspb"
 
 	leatv1 "github.com/leatstream/leat/proto/leat/v1"
 	scv1 "github.com/leatstream/leat/sc/proto/leat/sc/v1"
@@ -33,7 +32,7 @@ func AssignTasks(txn *store.Txn) {
 		return
 	}
 	all, p, changed := tasks.List(txn, ""), newPlanner(txn), 0
-	p.generation = latestGeneration(txn)
+	p.generation = taskGenerations.get(txn)
 	for _, task := range all {
 		if isLive(task) {
 			p.load[task.GetHome()]++
@@ -50,14 +49,9 @@ func AssignTasks(txn *store.Txn) {
 		}
 	}
 	if changed > 0 {
-		counters.Put(txn, string(tasks), wrapperspb.UInt64(p.generation))
-		raiseTokensVersion(txn)
+		taskGenerations.raiseTo(txn, p.generation)
+		tokensVersion.add(txn, 1)
 	}
-}
-
-func latestGeneration(r store.Reader) uint64 {
-	latest, _ := counters.Get(r, string(tasks))
-	return latest.GetValue()
 }
 
 // isLive reports whether a task has an assignment that may write.

@@ -7,7 +7,6 @@ import (
 
 	"github.com/dustin/go-humanize"
 	"google.golang.org/protobuf/proto"
-	"google.golang.org/protobuf/types/known/wrapperspb"
 
 	"github.com/leatstream/leat/internal/wire"
 	leatv1 "github.com/leatstream/leat/proto/leat/v1"
@@ -90,7 +89,7 @@ func removeTask(txn *store.Txn, name string) {
 	taskSpecs.Delete(txn, name)
 	taskTexts.Delete(txn, name)
 	taskPlaces.Delete(txn, name)
-	raiseTokensVersion(txn)
+	tokensVersion.add(txn, 1)
 }
 
 // A TaskRef names a task.
@@ -170,14 +169,8 @@ func outline(spec *leatv1.TaskSpec) *leatv1.TaskSpec {
 
 func putSpec(txn *store.Txn, task *scv1.Task, spec *leatv1.TaskSpec) {
 	name := taskName(task)
-	task.Version = nextVersion(txn)
+	task.Version = specVersions.add(txn, 1)
 	tasks.Put(txn, name, task)
 	taskSpecs.Put(txn, name, outline(spec))
 	taskTexts.Put(txn, name, &leatv1.TaskSpec{Config: spec.GetConfig(), Description: spec.GetDescription()})
-}
-
-func nextVersion(txn *store.Txn) uint64 {
-	last, _ := counters.Get(txn, string(taskSpecs))
-	counters.Put(txn, string(taskSpecs), wrapperspb.UInt64(last.GetValue()+1))
-	return last.GetValue() + 1
 }

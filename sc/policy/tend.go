@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"slices"
 
+	leatv1 "github.com/leatstream/leat/proto/leat/v1"
 	"github.com/leatstream/leat/sc/store"
 )
 
@@ -30,6 +31,18 @@ func Tend(txn *store.Txn, from string, chores Chores) (next string) {
 			d.restoreLeader()
 		}
 	})
+}
+
+// TendingDue reports whether a change may have left work for Tend. Unless a node has changed, it
+// costs as much as the change, however many partitions there are.
+func TendingDue(change store.Change) bool {
+	if touches(change, string(nodes)) {
+		return true
+	}
+	view := change.View
+	trial := newEditor(view.Begin()) // never committed
+	return slices.ContainsFunc(changedPartitions(change), func(p *leatv1.Partition) bool { return trial.edit(p, (*draft).settle) != p }) ||
+		slices.ContainsFunc(formerNodes.Names(view, "", -1), func(former string) bool { return len(tombstones.Names(view, former, 1)) > 0 })
 }
 
 // settle leaves nothing for another call to do until something else changes.

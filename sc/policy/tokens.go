@@ -8,7 +8,6 @@ import (
 	"slices"
 
 	"google.golang.org/protobuf/types/known/emptypb"
-	"google.golang.org/protobuf/types/known/wrapperspb"
 
 	"github.com/leatstream/leat/internal/auth"
 	"github.com/leatstream/leat/internal/wire"
@@ -31,10 +30,7 @@ var globPattern = regexp.MustCompile(`^[\w.*?\[\]^-]+$`)
 func Tokens(r store.Reader) []*leatv1.Token { return tokens.List(r, "") }
 
 // TokensVersion rises with each change to the tokens.
-func TokensVersion(r store.Reader) uint64 {
-	version, _ := counters.Get(r, string(tokens))
-	return version.GetValue()
-}
+func TokensVersion(r store.Reader) uint64 { return tokensVersion.get(r) }
 
 // CreateToken stores the hash of a token that its caller has made.
 func CreateToken(txn *store.Txn, req *leatv1.CreateTokenRequest, nowMs int64) error {
@@ -105,7 +101,7 @@ func RevokeToken(txn *store.Txn, req *leatv1.RevokeTokenRequest) error {
 				"or use --force, after which only a node's credentials can create one", token.GetName())
 		}
 		tokens.Delete(txn, token.GetName())
-		raiseTokensVersion(txn)
+		tokensVersion.add(txn, 1)
 		return nil
 	})
 }
@@ -150,9 +146,5 @@ func holdsHash(all []*leatv1.Token, hash string) bool {
 
 func putToken(txn *store.Txn, token *leatv1.Token) {
 	tokens.Put(txn, token.GetName(), token)
-	raiseTokensVersion(txn)
-}
-
-func raiseTokensVersion(txn *store.Txn) {
-	counters.Put(txn, string(tokens), wrapperspb.UInt64(TokensVersion(txn)+1))
+	tokensVersion.add(txn, 1)
 }

@@ -82,7 +82,7 @@ func checkChange(r store.Reader, topic *leatv1.Topic, config *leatv1.TopicConfig
 		return err
 	}
 	// A set that is large enough now stays so, whenever its leader hears of the change.
-	for _, p := range partitions.List(r, topicIDName(topic.GetId())) {
+	for _, p := range PartitionsOf(r, topic) {
 		if len(p.GetInSync()) < int(config.GetMinInSync()) {
 			return cannotHave(name, "a min-in-sync of %d yet, as partition %d has only %d in sync and would take no writes: "+
 				"raise it once enough replicas have caught up", config.GetMinInSync(), p.GetIndex(), len(p.GetInSync()))
@@ -96,7 +96,7 @@ func checkChange(r store.Reader, topic *leatv1.Topic, config *leatv1.TopicConfig
 func addReplicas(txn *store.Txn, topic *leatv1.Topic, more int) error {
 	e := newEditor(txn)
 	defer e.close()
-	all, own := partitions.List(txn, topicIDName(topic.GetId())), tally{}
+	all, own := PartitionsOf(txn, topic), tally{}
 	for _, p := range all {
 		own.count(p, +1)
 	}

@@ -41,6 +41,23 @@ func topicByName(r store.Reader, name string) (*leatv1.Topic, error) {
 	return topic, nil
 }
 
+// partition returns the partition that a person has named.
+func partition(r store.Reader, topicName string, index int32) (*leatv1.Partition, error) {
+	topic, err := topicByName(r, topicName)
+	if err != nil {
+		return nil, err
+	}
+	p, ok := partitions.Get(r, partitionName(topic.GetId(), index))
+	if !ok {
+		return nil, noSuchPartition(topicName, index, topic.GetConfig().GetPartitions())
+	}
+	return p, nil
+}
+
+func noSuchPartition(topic string, index, count int32) error {
+	return wire.Invalid.Errorf("topic %q has no partition %d: use 0 to %d", topic, index, count-1)
+}
+
 // CreateTopic makes a topic with the given ID, which must be random and not zero,
 // and gives each of its partitions replicas and a leader.
 func CreateTopic(txn *store.Txn, req *leatv1.CreateTopicRequest, id uint64) (*leatv1.Topic, error) {
@@ -90,7 +107,7 @@ func (e *editor) createTopic(req *leatv1.CreateTopicRequest, id uint64, owner st
 // createPartitions makes a topic's partitions from an index on.
 func (e *editor) createPartitions(topic *leatv1.Topic, first int, placed [][]int32) {
 	e.configs[topic.GetId()] = topic.GetConfig()
-	epoch := firstEpoch(e.txn) // above those of any logs from a backup, or from before a recovery
+	epoch := int32(firstEpoch.get(e.txn)) // above those of any logs from a backup, or from before a recovery
 	// Those whose preferred leader is away come last, and even out the others' lead.
 	for _, online := range []bool{true, false} {
 		for i, replicas := range placed {
@@ -140,8 +157,8 @@ func removeTopic(txn *store.Txn, topic *leatv1.Topic, all []*leatv1.Partition) {
 	}
 }
 
-// Haunted reports whether a node may still hold a deleted topic of this name.
-func Haunted(r store.Reader, name string) bool {
+// HasTombstone reports whether a node may still hold a deleted topic of this name.
+func HasTombstone(r store.Reader, name string) bool {
 	return slices.ContainsFunc(tombstones.List(r, ""), func(t *scv1.Tombstone) bool { return t.GetTopic() == name })
 }
 

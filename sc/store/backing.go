@@ -70,8 +70,7 @@ func begin(cfg Config, log *checkedLog) error {
 	if !cfg.Found {
 		return log.setNumber([]byte(joinedKey), 1)
 	}
-	self := raft.Server{ID: cfg.member().id(), Address: cfg.member().raftAddress()}
-	members := raft.EncodeConfiguration(raft.Configuration{Servers: []raft.Server{self}})
+	members := raft.EncodeConfiguration(cfg.member().alone())
 	return log.StoreLog(&raft.Log{Index: 1, Term: 1, Type: raft.LogConfiguration, Data: members})
 }
 

@@ -26,6 +26,11 @@ func (m Member) raftAddress() raft.ServerAddress {
 	return raft.ServerAddress(string(m.id()) + "@" + m.Address)
 }
 
+// alone is the group in which m is the sole voter.
+func (m Member) alone() raft.Configuration {
+	return raft.Configuration{Servers: []raft.Server{{ID: m.id(), Address: m.raftAddress()}}}
+}
+
 // A roster is who the members are and where they can be reached.
 type roster struct {
 	self Member

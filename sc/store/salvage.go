@@ -57,9 +57,8 @@ func Refound(cfg Config, view View) (err error) {
 		return err
 	}
 	defer func() { err = errors.Join(err, b.close()) }()
-	members := raft.Configuration{Servers: []raft.Server{{ID: cfg.member().id(), Address: cfg.member().raftAddress()}}}
 	_, addressEncoder := raft.NewInmemTransport("")
-	sink, err := b.snapshots.Create(raft.SnapshotVersionMax, 1, 1, members, 1, addressEncoder)
+	sink, err := b.snapshots.Create(raft.SnapshotVersionMax, 1, 1, cfg.member().alone(), 1, addressEncoder)
 	if err != nil {
 		return err
 	}

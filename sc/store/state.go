@@ -3,6 +3,7 @@ package store
 import (
 	"sync"
 
+	"github.com/leatstream/leat/internal/wire"
 	scv1 "github.com/leatstream/leat/sc/proto/leat/sc/v1"
 )
 
@@ -13,12 +14,12 @@ type State struct {
 	working *tree // shares with current the nodes that it has not changed
 	current View
 	history history
-	changed chan struct{} // closed and replaced at each revision
+	changed wire.Broadcast // at each revision
 }
 
 // NewState returns a state with no resources, at revision zero.
 func NewState() *State {
-	s := &State{changed: make(chan struct{})}
+	s := new(State)
 	s.replace(View{resources: newTree()})
 	return s
 }
@@ -75,6 +76,5 @@ func (s *State) replace(view View) {
 
 func (s *State) publishLocked(revision, quiet uint64) {
 	s.current = View{s.working.Clone(), revision, quiet}
-	close(s.changed)
-	s.changed = make(chan struct{})
+	s.changed.Wake()
 }

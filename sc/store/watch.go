@@ -36,7 +36,7 @@ func (s *State) Watch(ctx context.Context) iter.Seq[Change] {
 func (s *State) awaitChange(ctx context.Context, seen uint64) (Change, bool) {
 	for ctx.Err() == nil {
 		s.mu.Lock()
-		view, history, changed := s.current, s.history, s.changed
+		view, history, changed := s.current, s.history, s.changed.Next()
 		s.mu.Unlock()
 		if view.revision > seen {
 			keys, known := history.since(seen)
