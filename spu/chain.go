@@ -30,7 +30,7 @@ func (c *consumeStream) openChain(ctx context.Context, steps []*leatv1.Step) err
 	} else {
 		defer lanes.Close()
 	}
-	if lines, err := lanes.Try(ctx); err != nil {
+	if lines, err := lanes.Start(ctx); err != nil {
 		if len(lines) > 0 {
 			_ = c.send(&leatv1.ConsumeResponse{Logs: logsToProto(lines)}, nil) // the error says more
 		}

@@ -87,12 +87,12 @@ func (f *File) Each(writer *Schema, yield func(datum []byte) error) error {
 			return damaged(c.err)
 		}
 		if codec != nil {
-			if data, err = codec.(ocf.BoundedDecompressor).DecompressBounded(data, MaxValueSize); err != nil {
-				return fmt.Errorf("the %s block at byte %d of the container file is damaged, or expands to more than %d bytes", f.codec, start, MaxValueSize)
+			if data, err = codec.(ocf.BoundedDecompressor).DecompressBounded(data, maxValueSize); err != nil {
+				return fmt.Errorf("the %s block at byte %d of the container file is damaged, or expands to more than %d bytes", f.codec, start, maxValueSize)
 			}
 		}
-		if expanded += len(data); expanded > MaxValueSize {
-			return fmt.Errorf("the container file expands to more than the limit of %d bytes; split it", MaxValueSize)
+		if expanded += len(data); expanded > maxValueSize {
+			return fmt.Errorf("the container file expands to more than the limit of %d bytes; split it", maxValueSize)
 		}
 		datums.values += valuesIn(expanded) - valuesIn(expanded-len(data))
 		if !datums.spend(start, uint64(count)) {

@@ -40,7 +40,7 @@ func (d *Decoder) Size() int { return d.size }
 
 // AppendJSON appends datum as compact JSON. On an error it returns dst as it was.
 func (d *Decoder) AppendJSON(dst, datum []byte) ([]byte, error) {
-	return d.plan.appendJSON(dst, datum, MaxValueSize)
+	return d.plan.appendJSON(dst, datum, maxValueSize)
 }
 
 func (p *plan) appendJSON(dst, datum []byte, limit int) ([]byte, error) {
@@ -69,7 +69,7 @@ type decoding struct {
 // stopped reports whether there has been a failure, which too much JSON is.
 func (d *decoding) stopped(out []byte) bool {
 	if len(out) > d.end {
-		d.fail(d.at, "the JSON is over the limit of %d bytes", MaxValueSize)
+		d.fail(d.at, "the JSON is over the limit of %d bytes", maxValueSize)
 	}
 	return d.err != nil
 }

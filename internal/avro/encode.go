@@ -43,7 +43,7 @@ func (e *Encoder) AppendDatum(dst, json []byte) ([]byte, error) {
 	if err != nil {
 		return dst, err
 	}
-	work := encoding{out: dst, start: len(dst), room: MaxValueSize, steps: min(freeSteps+stepsPerByte*len(json), maxSteps), tagged: e.unions == Tagged}
+	work := encoding{out: dst, start: len(dst), room: maxValueSize, steps: min(freeSteps+stepsPerByte*len(json), maxSteps), tagged: e.unions == Tagged}
 	if f := work.value(e.writer.root, value); f != nil {
 		return dst, f.asError()
 	}
@@ -61,8 +61,9 @@ type encoding struct {
 	steps       int // left
 	tagged      bool
 
-	trials  int // unions that are trying a branch
-	misfits int // branches that were tried in vain
+	trials  int  // unions that are trying a branch
+	gaps    bool // the outermost of them has to write its value again, once it has a branch
+	misfits int  // branches that were tried in vain
 	choices map[trial]choice
 
 	inSchema bool // the values are defaults, for which other libraries allow no shortcuts
@@ -80,7 +81,7 @@ func (e *encoding) check() *fault {
 	case e.inSchema:
 		return limitf("the schema's defaults are over the limit of %d bytes, or take too long to match to their types", maxDefaultsSize)
 	case size > e.room:
-		return limitf("the datum is over the limit of %d bytes", MaxValueSize)
+		return limitf("the datum is over the limit of %d bytes", maxValueSize)
 	}
 	return limitf("the JSON takes too long to match to the schema; name each union's branch with tagged unions")
 }

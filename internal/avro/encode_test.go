@@ -88,25 +88,33 @@ func TestUnionsThatBacktrack(t *testing.T) {
 	nested := func(depth int, leaf string) string {
 		return strings.Repeat(`{"n":`, depth+1) + leaf + strings.Repeat(`,"k":""}`, depth) + `,"k":1}`
 	}
-	equal(t, mustDecode(t, schema, nil, avro.Plain, encode(t, schema, avro.Plain, nested(100, "null"))), nested(100, "null"))
-
-	encoder := avro.NewEncoder(schema, avro.Plain)
-	_, err := encoder.AppendDatum(nil, []byte(nested(900, "1")))
+	for _, depth := range []int{1, 2, 3, 100, 900} {
+		equal(t, mustDecode(t, schema, nil, avro.Plain, encode(t, schema, avro.Plain, nested(depth, "null"))), nested(depth, "null"))
+	}
+	_, err := avro.NewEncoder(schema, avro.Plain).AppendDatum(nil, []byte(nested(900, "1")))
 	fails(t, err, "but found a number")
-	_, err = encoder.AppendDatum(nil, []byte(nested(900, "null")))
-	fails(t, err, "name each union's branch with tagged unions")
 }
 
-func TestDefaultsBuyNoEndlessTrialsOfBranches(t *testing.T) {
+func TestUnionsThatBacktrackOverMoreObjectsThanAreRemembered(t *testing.T) {
+	schema := parse(t, record("A", "n "+array(`["A",`+record("B", "n "+array(`["A","B"]`), `k "string"`)+`]`), `k "int"`))
+	json := `{"n":[{"n":[` + strings.Repeat(`{"n":[{"n":[],"k":""}],"k":""},{"n":[],"k":2},`, 22_000) + `{"n":[],"k":3}],"k":""}],"k":1}`
+	equal(t, mustDecode(t, schema, nil, avro.Plain, encode(t, schema, avro.Plain, json)), json)
+}
+
+func TestTrialsOfBranchesAreBoundedWithOrWithoutDefaults(t *testing.T) {
 	var enums []string
 	for i := range 5000 {
 		enums = append(enums, fmt.Sprintf(`{"type":"enum","name":"E%d","symbols":["S%[1]d"]}`, i))
 	}
 	padding := array(record("P", `a "string","default":"`+strings.Repeat("x", 1<<19)+`"`))
 	schema := parse(t, record("R", "p "+padding, "e "+array("["+strings.Join(enums, ",")+"]")))
-	json := `{"p":[` + strings.Repeat("{},", 20) + `{}],"e":[` + strings.Repeat(`"S4999",`, 2000) + `"S0"]}`
-	_, err := avro.NewEncoder(schema, avro.Plain).AppendDatum(nil, []byte(json))
-	fails(t, err, "name each union's branch with tagged unions")
+	for _, json := range []string{
+		`{"p":[],"e":[` + strings.Repeat(`"S4999",`, 20) + `"S0"]}`,
+		`{"p":[` + strings.Repeat("{},", 20) + `{}],"e":[` + strings.Repeat(`"S4999",`, 2000) + `"S0"]}`,
+	} {
+		_, err := avro.NewEncoder(schema, avro.Plain).AppendDatum(nil, []byte(json))
+		fails(t, err, "name each union's branch with tagged unions")
+	}
 }
 
 func TestDefaultsCannotMultiplyTheDatumWithoutEnd(t *testing.T) {

@@ -23,8 +23,9 @@ func (t *node) sortBranches() {
 	}
 }
 
-// A trial is a union with an object to place. Its outcome is kept while an outer union
-// may come back to it, or else a tree of such unions would take exponential time.
+// A trial is a union with an object to place. Its outcome is kept while an outer union may
+// come back to it, or else a tree of such unions would take exponential time. Coming back
+// leaves a gap in the datum, so that a chain of them does not take quadratic time either.
 type trial struct {
 	union *node
 	value *jsontree.Node
@@ -45,20 +46,38 @@ func (e *encoding) union(t *node, v *jsontree.Node) *fault {
 	case 1:
 		return e.branch(t, int(takers[0]), v)
 	}
-	if e.trials == 0 || v.Kind() != jsontree.Object {
+	switch {
+	case v.Kind() != jsontree.Object:
 		return e.choose(t, v).err
+	case e.trials > 0:
+		return e.innerUnion(t, v)
 	}
 	c, known := e.choices[trial{t, v}]
-	if known && c.err == nil {
-		return e.branch(t, c.branch, v)
-	}
 	if !known {
-		c = e.choose(t, v)
-		if e.choices == nil || len(e.choices) == maxChoices {
-			e.choices = map[trial]choice{}
+		start := len(e.out)
+		e.gaps = false
+		if c = e.choose(t, v); !e.gaps {
+			return c.err
 		}
-		e.choices[trial{t, v}] = c
+		e.out = e.out[:start]
 	}
+	if c.err != nil {
+		return c.err
+	}
+	return e.branch(t, c.branch, v)
+}
+
+// innerUnion places an object while an outer union is trying a branch.
+func (e *encoding) innerUnion(t *node, v *jsontree.Node) *fault {
+	if c, known := e.choices[trial{t, v}]; known {
+		e.gaps = true
+		return c.err
+	}
+	c := e.choose(t, v)
+	if e.choices == nil || len(e.choices) == maxChoices {
+		e.choices = map[trial]choice{}
+	}
+	e.choices[trial{t, v}] = c
 	return c.err
 }
 

@@ -43,20 +43,18 @@ func ParseFraming(name string) (Framing, error) {
 	return "", fmt.Errorf("it must be confluent, bare, single-object or container, not %.64q", name)
 }
 
-// The sizes of the headers.
 const (
-	ConfluentHeaderSize    = 5
-	SingleObjectHeaderSize = 10
+	confluentHeaderSize    = 5
+	singleObjectHeaderSize = 10
+	singleObjectMagic      = "\xc3\x01"
 )
-
-const singleObjectMagic = "\xc3\x01"
 
 // CutConfluent splits a Confluent-framed value. Read the datum with [Schema.Confluent].
 func CutConfluent(value []byte) (id int32, datum []byte, err error) {
-	if len(value) < ConfluentHeaderSize || value[0] != 0 {
+	if len(value) < confluentHeaderSize || value[0] != 0 {
 		return 0, nil, notFramed(value, "Confluent-framed", "00 and a 4-byte schema ID")
 	}
-	return int32(binary.BigEndian.Uint32(value[1:])), value[ConfluentHeaderSize:], nil
+	return int32(binary.BigEndian.Uint32(value[1:])), value[confluentHeaderSize:], nil
 }
 
 // AppendConfluent appends the header that goes before a datum of [Schema.Confluent].
@@ -66,10 +64,10 @@ func AppendConfluent(dst []byte, id int32) []byte {
 
 // CutSingleObject splits a value in the single-object encoding.
 func CutSingleObject(value []byte) (fingerprint uint64, datum []byte, err error) {
-	if len(value) < SingleObjectHeaderSize || !bytes.HasPrefix(value, []byte(singleObjectMagic)) {
+	if len(value) < singleObjectHeaderSize || !bytes.HasPrefix(value, []byte(singleObjectMagic)) {
 		return 0, nil, notFramed(value, "an Avro single object", "c3 01 and an 8-byte fingerprint")
 	}
-	return binary.LittleEndian.Uint64(value[len(singleObjectMagic):]), value[SingleObjectHeaderSize:], nil
+	return binary.LittleEndian.Uint64(value[len(singleObjectMagic):]), value[singleObjectHeaderSize:], nil
 }
 
 // AppendSingleObject appends the header that goes before a single object's datum.

@@ -1,10 +1,11 @@
 package avro
 
 import (
-	"math"
 	"math/big"
 	"strconv"
 	"strings"
+
+	"github.com/leatstream/leat/internal/jsontree"
 )
 
 // maxDecimalDigits bounds a decimal that is given as a JSON number, since converting one takes quadratic time.
@@ -53,16 +54,7 @@ func javaSpelling(text string) string {
 		return text
 	}
 	f, _ := parseFloat(text, doubleKind)
-	digits, exponent := strconv.FormatFloat(f, 'f', -1, 64), ""
-	if size := math.Abs(f); size != 0 && (size < 1e-3 || size >= 1e7) {
-		digits, exponent, _ = strings.Cut(strconv.FormatFloat(f, 'e', -1, 64), "e")
-		power, _ := strconv.Atoi(exponent)
-		exponent = "E" + strconv.Itoa(power)
-	}
-	if !strings.Contains(digits, ".") {
-		digits += ".0"
-	}
-	return digits + exponent
+	return string(jsontree.AppendJavaDouble(nil, f))
 }
 
 // bits returns the width of a kind of number.

@@ -116,8 +116,8 @@ func (p *parser) definition(source *jsontree.Node, namespace string) (*node, *fa
 		f = p.enum(t)
 	case fixedKind:
 		var ok bool
-		if t.size, ok = count(source.Get("size")); !ok || t.size > MaxValueSize {
-			f = faultf(`%s needs a "size" from 0 to %d`, t, MaxValueSize)
+		if t.size, ok = count(source.Get("size")); !ok || t.size > maxValueSize {
+			f = faultf(`%s needs a "size" from 0 to %d`, t, maxValueSize)
 		}
 	case arrayKind, mapKind:
 		key := contentKeys[t.kind]

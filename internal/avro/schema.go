@@ -19,7 +19,7 @@ import (
 // Limits on schemas and on data.
 const (
 	MaxSchemaSize = 1 << 20  // bytes of a schema's text together with its references
-	MaxValueSize  = 64 << 20 // bytes of one datum or of its JSON, and of a container's blocks once expanded
+	maxValueSize  = 64 << 20 // bytes of one datum or of its JSON, and of a container's blocks once expanded
 
 	maxNameSize     = 512      // bytes of a type's full name, or of a field's name or a symbol
 	maxDefaultsSize = 4 << 20  // bytes of a schema's defaults, as datums
@@ -29,7 +29,7 @@ const (
 	// Nulls and records take no bytes, so a datum's size alone does not bound its values.
 	freeValues    = 4096
 	valuesPerByte = 16
-	maxValues     = MaxValueSize // each takes a byte of JSON at least
+	maxValues     = maxValueSize // each takes a byte of JSON at least
 )
 
 // valuesIn returns how many values so many bytes may hold.

@@ -59,7 +59,7 @@ func Open(ctx context.Context, steps []client.Step, options Options) (*Runner, e
 		return nil, err
 	}
 	r := &Runner{options: options, lanes: transform.NewLanes(stages, options.Cores)}
-	if err := r.lanes.Start(ctx); err != nil {
+	if _, err := r.lanes.Start(ctx); err != nil {
 		r.lanes.Close()
 		return nil, cmp.Or(context.Cause(ctx), wire.TransformFailed.Errorf("%v", err))
 	}

@@ -6,13 +6,7 @@ import "slices"
 func (a *Arena) Push(array, value *Node) { a.add(array, "", value) }
 
 // Set gives an object's key a value. A new key goes last, and is not copied.
-func (a *Arena) Set(object *Node, key string, value *Node) {
-	if i := object.Find(key); i >= 0 {
-		object.members[i].Value = value
-		return
-	}
-	a.add(object, key, value)
-}
+func (a *Arena) Set(object *Node, key string, value *Node) { *a.Slot(object, key) = value }
 
 // Slot returns where an object keeps the value for key, which is added as null if
 // it is new. The pointer is good until the object gains or loses a member.

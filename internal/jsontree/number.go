@@ -1,5 +1,11 @@
 package jsontree
 
+import (
+	"bytes"
+	"math"
+	"strconv"
+)
+
 // IsNumber reports whether text is a JSON number.
 func IsNumber(text string) bool {
 	end, ok := scanNumber(text, 0)
@@ -38,4 +44,22 @@ func scanNumber(text string, at int) (end int, ok bool) {
 		}
 	}
 	return at, true
+}
+
+// AppendJavaDouble spells a finite f as Java does: 2.0, 0.001, 1.0E-4, 1.0E7.
+func AppendJavaDouble(dst []byte, f float64) []byte {
+	format := byte('f')
+	if size := math.Abs(f); size != 0 && (size < 1e-3 || size >= 1e7) {
+		format = 'e'
+	}
+	var buffer [32]byte
+	mantissa, exponent, scientific := bytes.Cut(strconv.AppendFloat(buffer[:0], f, format, -1, 64), []byte("e"))
+	if dst = append(dst, mantissa...); !bytes.Contains(mantissa, []byte(".")) {
+		dst = append(dst, ".0"...)
+	}
+	if scientific {
+		power, _ := strconv.Atoi(string(exponent))
+		dst = strconv.AppendInt(append(dst, 'E'), int64(power), 10)
+	}
+	return dst
 }

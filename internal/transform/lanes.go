@@ -65,13 +65,8 @@ func NewLanes(stages []Stage, cores *Cores) *Lanes {
 }
 
 // Start starts the first instance now, so that a bad parameter fails before any record.
-func (l *Lanes) Start(ctx context.Context) error {
-	_, err := l.Try(ctx)
-	return err
-}
-
-// Try is Start for stages that have no Log. With an error, it returns what they printed.
-func (l *Lanes) Try(ctx context.Context) ([]Line, error) {
+// With an error, it returns what the stages that have no Log printed.
+func (l *Lanes) Start(ctx context.Context) ([]Line, error) {
 	i, err := l.acquire(ctx)
 	if err != nil {
 		return nil, err

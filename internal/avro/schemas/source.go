@@ -43,23 +43,20 @@ type Text struct {
 	References []string
 }
 
-// A Fetch asks a registry once. It fails with a *Denial if the registry says no, and with
-// an error that is wire.Passing if it says nothing.
+// A Fetch asks a registry once. Its error is a denial if the registry says no, and is
+// wire.Passing if it says nothing.
 type Fetch func(context.Context, Ref) (Text, error)
 
-// A Denial is a registry's word that it has no such schema, or none that can be read as
-// Avro. No other error says anything about the record that named the schema.
-type Denial struct{ Message string }
+type denial struct{ error }
 
-func (d *Denial) Error() string { return d.Message }
+func denyf(format string, args ...any) error { return denial{fmt.Errorf(format, args...)} }
 
-// IsDenial reports whether err is a *Denial.
+// IsDenial reports whether err is a registry's word that it has no such schema, or none that
+// can be read as Avro. No other error says anything about the record that named the schema.
 func IsDenial(err error) bool {
-	_, ok := errors.AsType[*Denial](err)
+	_, ok := errors.AsType[denial](err)
 	return ok
 }
-
-func denyf(format string, args ...any) error { return &Denial{fmt.Sprintf(format, args...)} }
 
 // A Source is one registry behind a cache. It is safe for concurrent use, and has no
 // goroutine of its own. Its errors are those of Fetch.

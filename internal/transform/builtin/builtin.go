@@ -15,10 +15,10 @@ import (
 type Builtin struct {
 	Name, Description string
 	Params            []Param
-	// Module's Open refuses missing, unknown and bad parameters.
+	// Module's Open refuses missing, unknown and bad parameters, unless Bind does.
 	Module transform.Module
-	// Bind, if set, finds a stream's schemas. Its Binding belongs in Stage.Bound. An error
-	// that is wire.Passing is a registry's silence.
+	// Bind, if set, finds a stream's schemas, and Module then needs its Binding in
+	// Stage.Bound. An error that is wire.Passing is a registry's silence.
 	Bind func(ctx context.Context, params map[string]string, registries schemas.Registries) (*Binding, error)
 }
 

@@ -9,6 +9,7 @@ import (
 	"sync"
 	"testing"
 
+	"github.com/leatstream/leat/internal/avro/schemas"
 	"github.com/leatstream/leat/internal/batch"
 	"github.com/leatstream/leat/internal/transform"
 	"github.com/leatstream/leat/internal/transform/builtin"
@@ -22,7 +23,14 @@ func open(t testing.TB, name string, p params) (*transform.Chain, error) {
 	if !ok {
 		t.Fatalf("there is no %s", name)
 	}
-	chain, err := transform.Open(t.Context(), []transform.Stage{{Name: name, Module: b.Module, Params: p}})
+	stage := transform.Stage{Name: name, Module: b.Module, Params: p}
+	if b.Bind != nil {
+		var err error
+		if stage.Bound, err = b.Bind(t.Context(), p, schemas.Registries{}); err != nil {
+			return nil, err
+		}
+	}
+	chain, err := transform.Open(t.Context(), []transform.Stage{stage})
 	if err == nil {
 		t.Cleanup(chain.Close)
 	}

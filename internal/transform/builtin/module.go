@@ -55,9 +55,10 @@ type module struct {
 
 func (m *module) Kind() transform.Kind { return m.kind }
 
-func (m *module) Open(ctx context.Context, setup transform.Setup) (transform.Step, error) {
+func (m *module) Open(_ context.Context, setup transform.Setup) (transform.Step, error) {
 	if m.bind != nil {
-		return m.openBound(ctx, setup)
+		newWorker := setup.Bound.(*Binding).newWorker
+		return &step{workers: &sync.Pool{New: func() any { return newWorker(setup) }}, burstBytes: m.burstBytes}, nil
 	}
 	if err := m.check(setup.Params); err != nil {
 		return nil, err
@@ -73,17 +74,6 @@ func (m *module) Open(ctx context.Context, setup transform.Setup) (transform.Ste
 		m.compiled.Add(key, workers)
 	}
 	return &step{workers: workers, burstBytes: m.burstBytes, log: setup.Log}, nil
-}
-
-// openBound makes do without registries for a stage that was not bound.
-func (m *module) openBound(ctx context.Context, setup transform.Setup) (_ transform.Step, err error) {
-	binding, ok := setup.Bound.(*Binding)
-	if !ok {
-		if binding, err = m.checkAndBind(ctx, setup.Params, schemas.Registries{}); err != nil {
-			return nil, err
-		}
-	}
-	return &step{workers: &sync.Pool{New: func() any { return binding.newWorker(setup) }}, burstBytes: m.burstBytes}, nil
 }
 
 func (m *module) checkAndBind(ctx context.Context, params map[string]string, registries schemas.Registries) (*Binding, error) {

@@ -20,8 +20,8 @@ import (
 	leatv1 "github.com/leatstream/leat/proto/leat/v1"
 )
 
-// MaxSteps is how long a chain may be.
-const MaxSteps = 16
+// maxSteps is how long a chain may be.
+const maxSteps = 16
 
 // A step's hash is its module's SHA-256, or one of these and then a built-in's name or a
 // SHA-256. A built-in's name may be followed by "?" and the parameters that it has fixed.
@@ -56,8 +56,8 @@ type entry struct {
 // returns a stage and a hash for each step. A step that has a hash gets that module,
 // whatever has since become of its name.
 func (c Catalog) Resolve(ctx context.Context, steps []*leatv1.Step) (stages []transform.Stage, hashes []string, err error) {
-	if len(steps) > MaxSteps {
-		return nil, nil, wire.Invalid.Errorf("a chain may have %d steps, not %d", MaxSteps, len(steps))
+	if len(steps) > maxSteps {
+		return nil, nil, wire.Invalid.Errorf("a chain may have %d steps, not %d", maxSteps, len(steps))
 	}
 	for _, step := range steps {
 		found, err := c.find(ctx, step)

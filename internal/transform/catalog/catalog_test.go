@@ -121,5 +121,5 @@ func TestRefusals(t *testing.T) {
 	wantRefusal(t, c, wire.InvalidModule, "of kind map, not filter", &leatv1.Step{Wasm: []byte("inline"), Kind: "filter"})
 	wantRefusal(t, c, wire.ModuleNotFound, "has been replaced", &leatv1.Step{Name: "m", Hash: hashOf("other")})
 	wantRefusal(t, c, wire.ModuleNotFound, "not built into this node", &leatv1.Step{Hash: "builtin:future"})
-	wantRefusal(t, c, wire.Invalid, "may have 16 steps", slices.Repeat([]*leatv1.Step{{}}, catalog.MaxSteps+1)...)
+	wantRefusal(t, c, wire.Invalid, "may have 16 steps", slices.Repeat([]*leatv1.Step{{}}, 17)...)
 }

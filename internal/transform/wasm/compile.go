@@ -61,9 +61,12 @@ func (h *host) translate(ctx context.Context, wasm []byte) (*module, error) {
 	return m, nil
 }
 
+// machineCode takes wasm's code from the disk, if it is there and fit to run.
 func (h *host) machineCode(ctx context.Context, wasm []byte) (*wasmtime.Module, error) {
-	if native := h.load(wasm); native != nil {
-		return native, nil
+	if code, ok := codeCache(h.limits.CodeDir).get(wasm); ok {
+		if native, err := wasmtime.NewModuleDeserialize(h.engine, code); err == nil {
+			return native, nil
+		}
 	}
 	if err := h.compiler.Acquire(ctx, 1); err != nil {
 		return nil, err

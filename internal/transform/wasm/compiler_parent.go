@@ -27,16 +27,6 @@ var errCompilerFailed = errors.New("the SmartModule compiler failed")
 // signsOfCompilerLimit is what Rust, Go and C print when they are refused memory.
 var signsOfCompilerLimit = regexp.MustCompile(`(?i)memory allocation of|out of memory|cannot allocate|pthread_create failed`)
 
-// load returns wasm's machine code from the disk, if it is there and fit to run.
-func (h *host) load(wasm []byte) *wasmtime.Module {
-	code, ok := codeCache(h.limits.CodeDir).get(wasm)
-	if !ok {
-		return nil
-	}
-	native, _ := wasmtime.NewModuleDeserialize(h.engine, code)
-	return native
-}
-
 // generateApart runs generate in a process of its own, which can be limited and killed.
 func (h *host) generateApart(ctx context.Context, wasm []byte) (*wasmtime.Module, error) {
 	limited, cancel := context.WithTimeout(ctx, h.limits.CompileTime)

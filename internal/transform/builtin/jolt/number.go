@@ -1,7 +1,6 @@
 package jolt
 
 import (
-	"bytes"
 	"cmp"
 	"math"
 	"strconv"
@@ -117,7 +116,7 @@ func (n number) compare(m number) int {
 	return cmp.Or(cmp.Compare(len(n.digits), len(m.digits)), strings.Compare(n.digits, m.digits)) * cmp.Compare(n.value, 0)
 }
 
-// append spells n as Java does: 2.0, 0.001, 1.0E-4, 1.0E7.
+// append spells n as Java does.
 func (n number) append(dst []byte) []byte {
 	switch n.is {
 	case hugeType:
@@ -125,20 +124,7 @@ func (n number) append(dst []byte) []byte {
 	case intType, longType:
 		return strconv.AppendInt(dst, n.whole, 10)
 	}
-	format := byte('f')
-	if size := math.Abs(n.value); size != 0 && (size < 1e-3 || size >= 1e7) {
-		format = 'e'
-	}
-	var buffer [32]byte
-	mantissa, exponent, scientific := bytes.Cut(strconv.AppendFloat(buffer[:0], n.value, format, -1, 64), []byte("e"))
-	if dst = append(dst, mantissa...); !bytes.Contains(mantissa, []byte(".")) {
-		dst = append(dst, ".0"...)
-	}
-	if scientific {
-		power, _ := strconv.Atoi(string(exponent))
-		dst = strconv.AppendInt(append(dst, 'E'), int64(power), 10)
-	}
-	return dst
+	return jsontree.AppendJavaDouble(dst, n.value)
 }
 
 // numberNode returns nil for what JSON cannot hold.

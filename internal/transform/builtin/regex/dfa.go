@@ -15,8 +15,8 @@ const (
 	stateWork, stateBytes = 32, 64
 )
 
-// ErrTooCostly means that a text keeps leading a pattern into states that are new.
-var ErrTooCostly = errors.New("the regex takes too long on this value; simplify it, or use smaller counts in its repeats")
+// errTooCostly means that a text keeps leading a pattern into states that are new.
+var errTooCostly = errors.New("the regex takes too long on this value; simplify it, or use smaller counts in its repeats")
 
 // A state is where its row starts in dfa.next.
 type state uint32
@@ -88,7 +88,7 @@ func (d *dfa) run(ctx context.Context, s state, text []byte, at, until int) (sta
 		to := d.next[uint32(s)+class]
 		if to == unknown {
 			if d.work > maxWork {
-				return s, at, ErrTooCostly
+				return s, at, errTooCostly
 			}
 			if err := ctx.Err(); err != nil {
 				return s, at, err

@@ -88,7 +88,7 @@ func (p *Pattern) NewMatcher() *Matcher {
 const strideBytes = 32
 
 // Match reports whether the pattern matches anywhere in text. It fails with ctx's
-// error, or with ErrTooCostly.
+// error, or with errTooCostly.
 func (m *Matcher) Match(ctx context.Context, text []byte) (bool, error) {
 	m.work = 0
 	at := runeStart(text, len(text)-m.tail, 0)

@@ -16,11 +16,11 @@ func Catalog(c *client.Client, engine transform.Engine) catalog.Catalog {
 	if c == nil {
 		return catalog.Catalog{Engine: engine}
 	}
-	return catalog.Catalog{Engine: engine, Stored: Stored(c), Schemas: schemas.Registries{Cluster: Schemas(c)}}
+	return catalog.Catalog{Engine: engine, Stored: stored(c), Schemas: schemas.Registries{Cluster: Schemas(c)}}
 }
 
-// Stored is a Catalog.Stored that asks through a client, which can ask only by name.
-func Stored(c *client.Client) func(context.Context, *leatv1.GetModuleRequest) (*leatv1.GetModuleResponse, error) {
+// stored is a Catalog.Stored that asks through a client, which can ask only by name.
+func stored(c *client.Client) func(context.Context, *leatv1.GetModuleRequest) (*leatv1.GetModuleResponse, error) {
 	return func(ctx context.Context, req *leatv1.GetModuleRequest) (_ *leatv1.GetModuleResponse, err error) {
 		var module client.Module
 		var wasm []byte
