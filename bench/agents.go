@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 	"time"
 
 	"github.com/leatstream/leat/client"
@@ -40,7 +41,7 @@ const (
 
 func (l *lab) agents() []scenario {
 	count := l.runBytes / runBytesPerUpdate
-	return append([]scenario{{
+	return slices.Concat([]scenario{{
 		rows: []row{
 			{name: "agents/feed/100000-members", unit: recordsPerSecond, baseline: fewMembersName},
 			{name: "agents/memory/100000-members", unit: megabytes, baseline: fewMembersName},
@@ -50,7 +51,7 @@ func (l *lab) agents() []scenario {
 		rows:   []row{{name: "agents/update-cost/1000000-members", unit: microseconds, baseline: fewMembersName}},
 		trials: []trial{{leatColumn, l.updateCost(newUpdates(1_000_000, count))}, {baselineColumn, l.updateCost(newUpdates(fewMembers, count))}},
 		once:   true,
-	}, l.downlinks(count / 8)}, l.warpSockets(newUpdates(fewMembers, count/4))...)
+	}}, l.downlinks(count/8), l.warpSockets(newUpdates(fewMembers, count/4)))
 }
 
 // updates are numbered from 1. Each sets a member to its own number, and they go round the members.
@@ -147,7 +148,7 @@ func (l *lab) feedBacklog(u updates) trialFunc {
 }
 
 // updateCost is the node's CPU time for an update of a member that has a value already.
-func (l *lab) updateCost(timed updates) trialFunc {
+func (l *lab) updateCost(measured updates) trialFunc {
 	return l.withAgents(fedLane, func(ctx context.Context, node *leatNode) (float64, error) {
 		feed := func(u updates, after int64) (time.Duration, error) {
 			if err := u.produce(ctx, node, after); err != nil {
@@ -158,11 +159,11 @@ func (l *lab) updateCost(timed updates) trialFunc {
 			}
 			return node.servers[0].cpuTime()
 		}
-		before, err := feed(updates{timed.members, timed.members}, 0)
+		before, err := feed(updates{measured.members, measured.members}, 0)
 		if err != nil {
 			return 0, err
 		}
-		after, err := feed(updates{timed.members, timed.members + timed.count}, timed.members)
-		return microsecondsOf(after-before) / float64(timed.count), err
+		after, err := feed(updates{measured.members, measured.members + measured.count}, measured.members)
+		return microsecondsOf(after-before) / float64(measured.count), err
 	})
 }

@@ -4,76 +4,97 @@ import (
 	"context"
 	"fmt"
 	"slices"
-	"strconv"
 	"time"
 
 	"github.com/leatstream/leat/downlink"
 	"github.com/leatstream/leat/internal/load"
 )
 
-func (l *lab) downlinks(entries int64) scenario {
-	steps := []func(context.Context, *downlink.Client, int64) (float64, error){putEntries, syncEntries, l.setValues}
-	run := func(ctx context.Context, dir string) (figures []float64, err error) {
-		_, err = l.withAgents("", func(ctx context.Context, node *leatNode) (float64, error) {
-			for _, step := range steps {
-				c, err := downlink.Connect(ctx, downlink.Addresses(node.http))
-				if err != nil {
-					return 0, err
-				}
-				figure, err := step(ctx, c, entries)
-				if c.Close(); err != nil {
-					return 0, err
-				}
-				figures = append(figures, figure)
-			}
-			return 0, nil
-		})(ctx, dir)
-		return figures, err
-	}
-	return scenario{
-		rows: []row{
-			{name: "agents/downlink/put", unit: recordsPerSecond},
-			{name: "agents/downlink/sync", unit: recordsPerSecond},
-			{name: "agents/downlink/set", unit: microseconds},
-		},
-		trials: []trial{{leatColumn, run}},
-	}
+func (l *lab) downlinks(entries int64) []scenario {
+	return []scenario{{
+		rows:   []row{{name: "agents/downlink/put", unit: recordsPerSecond}, {name: "agents/downlink/sync", unit: recordsPerSecond}},
+		trials: []trial{{leatColumn, l.ratesOf(smallSynced.size, entries, putCart, syncCart)}},
+	}, {
+		rows:   []row{{name: "agents/downlink/set", unit: microseconds}},
+		trials: []trial{{leatColumn, l.withAgents("", l.setValues)}},
+	}}
 }
 
-func itemName(n int64) string { return "item" + strconv.FormatInt(n, 10) }
+// A cartEntry is an order without its items.
+type cartEntry struct {
+	ID     int64  `json:"id"`
+	User   string `json:"user"`
+	Status string `json:"status"`
+	Note   string `json:"note"`
+}
 
-func putEntries(ctx context.Context, c *downlink.Client, entries int64) (float64, error) {
-	cart, err := downlink.OpenMap[string, int64](ctx, c, "/unit/0", "cart")
-	if err != nil {
-		return 0, err
+type cart = downlink.Map[int64, cartEntry]
+
+func putCart(ctx context.Context, t *trip) (time.Duration, error) {
+	put, _, err := t.putAndSync(ctx)
+	return put, err
+}
+
+func syncCart(ctx context.Context, t *trip) (time.Duration, error) {
+	_, synced, err := t.putAndSync(ctx)
+	return synced, err
+}
+
+// putAndSync has one client put the orders in a map, each under its number, and another sync them.
+func (t *trip) putAndSync(ctx context.Context) (put, synced time.Duration, err error) {
+	var pool []cartEntry
+	for _, order := range t.orders.pool {
+		pool = append(pool, mustDecode[cartEntry](order))
 	}
-	start := time.Now()
-	err = cart.PutAll(ctx, func(yield func(string, int64) bool) {
-		for n := range entries {
-			if !yield(itemName(n), n) {
-				return
+	entry := func(n int64) cartEntry { return pool[n%int64(len(pool))] }
+	if err := t.node.createAgents(ctx, t.dir, ""); err != nil {
+		return 0, 0, err
+	}
+	put, err = t.timeCart(ctx, func(c *cart) error {
+		return c.PutAll(ctx, func(yield func(int64, cartEntry) bool) {
+			for n := range t.orders.count() {
+				if !yield(n, entry(n)) {
+					return
+				}
 			}
-		}
+		})
 	})
-	return float64(entries) / time.Since(start).Seconds(), err
+	if err != nil {
+		return 0, 0, err
+	}
+	var all []downlink.Entry[int64, cartEntry]
+	synced, err = t.timeCart(ctx, func(c *cart) (err error) { all, err = c.Entries(); return err })
+	isWrong := func(e downlink.Entry[int64, cartEntry]) bool { return e.Value != entry(e.Key) }
+	if err == nil && (int64(len(all)) != t.orders.count() || slices.ContainsFunc(all, isWrong)) {
+		err = fmt.Errorf("the map's %d entries are not the %d that were put", len(all), t.orders.count())
+	}
+	return put, synced, err
 }
 
-func syncEntries(ctx context.Context, c *downlink.Client, entries int64) (float64, error) {
-	start := time.Now()
-	cart, err := downlink.OpenMap[string, int64](ctx, c, "/unit/0", "cart")
+func (t *trip) timeCart(ctx context.Context, use func(*cart) error) (time.Duration, error) {
+	if err := t.settle(); err != nil {
+		return 0, err
+	}
+	return timed(func() error {
+		c, err := downlink.Connect(ctx, downlink.Addresses(t.node.http))
+		if err != nil {
+			return err
+		}
+		defer c.Close()
+		opened, err := downlink.OpenMap[int64, cartEntry](ctx, c, "/unit/0", "cart")
+		if err != nil {
+			return err
+		}
+		return use(opened)
+	})
+}
+
+func (l *lab) setValues(ctx context.Context, node *leatNode) (float64, error) {
+	c, err := downlink.Connect(ctx, downlink.Addresses(node.http))
 	if err != nil {
 		return 0, err
 	}
-	all, err := cart.Entries()
-	rate := float64(entries) / time.Since(start).Seconds()
-	isWrong := func(e downlink.Entry[string, int64]) bool { return e.Key != itemName(e.Value) }
-	if err == nil && (int64(len(all)) != entries || slices.ContainsFunc(all, isWrong)) {
-		err = fmt.Errorf("the map's %d entries are not the %d that were put", len(all), entries)
-	}
-	return rate, err
-}
-
-func (l *lab) setValues(ctx context.Context, c *downlink.Client, _ int64) (float64, error) {
+	defer c.Close()
 	latest, err := downlink.OpenValue[int](ctx, c, "/unit/0", "latest")
 	if err != nil {
 		return 0, err

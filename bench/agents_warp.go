@@ -80,20 +80,41 @@ func appendCommand(dst []byte, unit int64, lane string, body int64) []byte {
 
 // command sends the updates on one socket, and returns their rate.
 func (u updates) command(ctx context.Context, address, lane string) (float64, error) {
+	elapsed, err := timed(func() error {
+		return sendCommands(ctx, address, lane, u.count, func(to []byte, n int64) []byte { return appendCommand(to, u.member(n+1), lane, n+1) })
+	})
+	return float64(u.count) / elapsed.Seconds(), err
+}
+
+// sendCommands returns once so many are stored.
+func sendCommands(ctx context.Context, address, lane string, count int64, command func(to []byte, n int64) []byte) error {
 	socket, err := dialWARP(ctx, address)
+	var message []byte
+	for n := int64(0); err == nil && n < count; n++ {
+		message = command(message[:0], n)
+		err = socket.send(message)
+	}
 	if err != nil {
+		return err
+	}
+	return socket.sync(lane)
+}
+
+// commandOrders sends each order, but for its items, to a lane that publishes it as JSON.
+func commandOrders(ctx context.Context, t *trip) (time.Duration, error) {
+	if err := t.node.createAgents(ctx, t.dir, ""); err != nil {
 		return 0, err
 	}
-	var message []byte
-	start := time.Now()
-	for n := range u.count {
-		message = appendCommand(message[:0], u.member(n+1), lane, n+1)
-		if err := socket.send(message); err != nil {
-			return 0, err
-		}
+	spelled := func(format string) series {
+		return t.orders.as(func(to, order []byte) []byte {
+			f := fieldsOf(order)
+			return fmt.Appendf(to, format, f.ID, f.User, f.Status, f.Note)
+		})
 	}
-	err = socket.sync(lane)
-	return float64(u.count) / time.Since(start).Seconds(), err
+	commands := spelled(`@command(node:"/unit/0",lane:publish){id:%s,user:%s,status:%s,note:%s}`)
+	return t.timeIn(ctx, spelled(`{"id":%s,"user":%s,"status":%s,"note":%s}`), func() error {
+		return sendCommands(ctx, t.node.http, "publish", commands.count(), func(to []byte, n int64) []byte { return append(to, commands.at(n)...) })
+	})
 }
 
 func (u updates) checkStored(ctx context.Context, node *leatNode) error {

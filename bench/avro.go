@@ -2,17 +2,15 @@ package main
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	_ "embed"
 	"encoding/json"
 	"fmt"
-	"os"
-	"path/filepath"
 	"time"
 
 	"github.com/leatstream/leat/client"
 	"github.com/leatstream/leat/internal/avro"
-	"github.com/leatstream/leat/internal/load"
 )
 
 const (
@@ -45,17 +43,7 @@ func avroRow(what string, size recordSize, more string) row {
 
 // avroAndJSON turns lines of JSON into a bound topic's records, and those into the same lines again.
 func (l *lab) avroAndJSON(size recordSize) scenario {
-	leat := func(ctx context.Context, dir string) ([]float64, error) {
-		node, err := l.startLeat(ctx, dir, smallSynced)
-		if err != nil {
-			return nil, err
-		}
-		defer node.close()
-		if _, err := bindToOrders(ctx, node); err != nil {
-			return nil, err
-		}
-		return l.roundTrip(ctx, dir, node, size)
-	}
+	leat := l.ratesOf(size, l.runBytes/32/int64(size), produceAsAvro, decodeAvro, consumeAsJSON)
 	fastavro := func(ctx context.Context, _ string) ([]float64, error) {
 		lines, _ := corpus(order).lines(size, min(corpusBytes, l.runBytes))
 		var printed bytes.Buffer
@@ -74,111 +62,79 @@ func (l *lab) avroAndJSON(size recordSize) scenario {
 	}
 }
 
-func bindToOrders(ctx context.Context, node *leatNode) (id int32, err error) {
-	admin := node.Client.Admin()
+// avroOrders binds the topic to the orders' subject, and returns them as Confluent-framed Avro.
+func (t *trip) avroOrders(ctx context.Context) (series, error) {
+	admin := t.node.Client.Admin()
 	version, err := admin.RegisterSchema(ctx, orderSubject, orderSchema)
+	if err != nil {
+		return series{}, err
+	}
+	schema, err := avro.Parse(orderSchema)
+	if err != nil {
+		return series{}, err
+	}
+	encoder := avro.NewEncoder(schema, avro.Plain)
+	encoded := t.orders.as(func(to, order []byte) []byte {
+		to, failure := encoder.AppendDatum(avro.AppendConfluent(to, int32(version.ID)), order)
+		err = cmp.Or(err, failure)
+		return to
+	})
+	return encoded, cmp.Or(err, admin.AlterTopic(ctx, topicName, client.BindSchema(orderSubject)))
+}
+
+func produceAsAvro(ctx context.Context, t *trip) (time.Duration, error) {
+	encoded, err := t.avroOrders(ctx)
 	if err != nil {
 		return 0, err
 	}
-	return int32(version.ID), admin.AlterTopic(ctx, topicName, client.BindSchema(orderSubject))
+	return t.pipeIn(ctx, t.orders.text(appendLine), encoded, "--avro")
 }
 
-func (l *lab) roundTrip(ctx context.Context, dir string, node *leatNode, size recordSize) ([]float64, error) {
-	lines, records := corpus(order).lines(size, min(corpusBytes, l.runBytes))
-	copies := max(l.runBytes/32/corpusBytes, 1)
-	lines = bytes.Repeat(lines, int(copies))
-	var want digest
-	_ = eachLine(lines, want.add) // which cannot fail
-	if err := os.WriteFile(filepath.Join(dir, "input"), lines, 0o600); err != nil {
-		return nil, err
-	}
-	if err := l.prepareToWrite(int64(len(lines))); err != nil {
-		return nil, err
-	}
-
-	node.Chain = []client.Step{{Module: "avro-decode"}}
-	r := &chainRun{node: node, flags: []string{"--avro"}, dir: dir, records: records * copies}
-	_, elapsed, err := r.time(node.command(ctx, "produce", topicName))
+func consumeAsJSON(ctx context.Context, t *trip) (time.Duration, error) {
+	encoded, err := t.avroOrders(ctx)
 	if err != nil {
-		return nil, err
+		return 0, err
 	}
-	rates := []float64{float64(r.records) / elapsed.Seconds()}
-	for _, read := range []func(context.Context) (digest, time.Duration, error){r.consumer, r.consumeCommand} {
-		got, elapsed, err := read(ctx)
-		if err != nil {
-			return nil, err
-		}
-		if got != want {
-			return nil, fmt.Errorf("the JSON that came out is %+v, and what went in was %+v", got, want)
-		}
-		rates = append(rates, float64(r.records)/elapsed.Seconds())
+	want := t.orders.expect(appendLine)
+	return t.timeOut(ctx, encoded, want, func() error { return t.pipeOut(ctx, want, "--avro") })
+}
+
+func decodeAvro(ctx context.Context, t *trip) (time.Duration, error) {
+	encoded, err := t.avroOrders(ctx)
+	if err != nil {
+		return 0, err
 	}
-	return rates, nil
+	return t.timeTask(ctx, task{builtin: "avro-decode"}, encoded, t.orders.expect(appendLine))
+}
+
+func encodeAvro(ctx context.Context, t *trip) (time.Duration, error) {
+	encoded, err := t.avroOrders(ctx)
+	if err = cmp.Or(err, t.unbind(ctx)); err != nil {
+		return 0, err
+	}
+	encode := task{builtin: "avro-encode", params: map[string]string{"writer-schema": orderSubject}}
+	return t.timeTask(ctx, encode, t.orders, encoded.expect(appendLine))
+}
+
+func (t *trip) unbind(ctx context.Context) error {
+	return t.node.Client.Admin().AlterTopic(ctx, topicName, client.BindSchema(""))
 }
 
 // avroValidation has the Go client write the same Avro values to a bound topic and to a free one.
 func (l *lab) avroValidation(size recordSize) scenario {
-	produceTo := func(subject string) trialFunc {
-		return l.withLeat(smallSynced, func(ctx context.Context, _ string, node *leatNode) (float64, error) {
-			id, err := bindToOrders(ctx, node)
+	produce := func(bound bool) trialFunc {
+		return l.ratesOf(size, l.runBytes/6/int64(size), func(ctx context.Context, t *trip) (time.Duration, error) {
+			encoded, err := t.avroOrders(ctx)
+			if err == nil && !bound {
+				err = t.unbind(ctx)
+			}
 			if err != nil {
 				return 0, err
 			}
-			if err := node.Client.Admin().AlterTopic(ctx, topicName, client.BindSchema(subject)); err != nil {
-				return 0, err
-			}
-			values, err := l.avroOrders(id, size)
-			if err != nil {
-				return 0, err
-			}
-			return l.produceInRounds(ctx, node, values)
+			return t.timeIn(ctx, encoded, func() error { return encoded.produce(ctx, t.node) })
 		})
 	}
 	r := avroRow("validate", size, "")
 	r.baseline = "unbound topic"
-	return scenario{rows: []row{r}, trials: []trial{{leatColumn, produceTo(orderSubject)}, {baselineColumn, produceTo("")}}}
-}
-
-func (l *lab) avroOrders(id int32, size recordSize) (values [][]byte, err error) {
-	schema, err := avro.Parse(orderSchema)
-	if err != nil {
-		return nil, err
-	}
-	encoder := avro.NewEncoder(schema, avro.Plain)
-	lines, _ := corpus(order).lines(size, min(corpusBytes, l.runBytes))
-	err = eachLine(lines, func(line []byte) error {
-		value, err := encoder.AppendDatum(avro.AppendConfluent(nil, id), line)
-		values = append(values, value)
-		return err
-	})
-	return values, err
-}
-
-// produceInRounds sends the values over and over for a brief run's time, and counts what is stored.
-func (l *lab) produceInRounds(ctx context.Context, topic load.Topic, values [][]byte) (float64, error) {
-	if err := l.prepareToWrite(l.runBytes / 8); err != nil {
-		return 0, err
-	}
-	producer, err := topic.Producer(ctx)
-	if err != nil {
-		return 0, err
-	}
-	defer producer.Close()
-	start, sent := time.Now(), int64(0)
-	for ; time.Since(start) < l.briefly(); sent += int64(len(values)) {
-		for _, value := range values {
-			if err := producer.Send(ctx, nil, value); err != nil {
-				return 0, err
-			}
-		}
-	}
-	if err := producer.Flush(ctx); err != nil {
-		return 0, err
-	}
-	elapsed := time.Since(start)
-	stored, err := topic.Stored(ctx)
-	if err == nil && stored != sent {
-		err = fmt.Errorf("%d records were sent, and %d are stored", sent, stored)
-	}
-	return float64(sent) / elapsed.Seconds(), err
+	return scenario{rows: []row{r}, trials: []trial{{leatColumn, produce(true)}, {baselineColumn, produce(false)}}}
 }

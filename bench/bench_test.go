@@ -70,3 +70,7 @@ func TestInteropFileAndSQLiteConnectorRows(t *testing.T) {
 }
 
 func TestInteropAgentRows(t *testing.T) { measureTiny(t, `^agents`, "") }
+
+func TestInteropWayRows(t *testing.T) {
+	measureTiny(t, `^way/(.*/10x|admin/.*|group/small)$`, "leat")
+}

@@ -1,13 +1,10 @@
 package main
 
 import (
-	"bufio"
 	"cmp"
 	"context"
-	"io"
 	"os"
 	"os/exec"
-	"sync"
 	"time"
 
 	"github.com/leatstream/leat/internal/load"
@@ -92,18 +89,7 @@ func timeCommand(cmd *exec.Cmd, manifest *load.Manifest) (load.Throughput, error
 
 // checkOutput runs cmd, which must print the manifest's records as lines.
 func checkOutput(cmd *exec.Cmd, manifest *load.Manifest) error {
-	output, input := io.Pipe()
-	cmd.Stdout = input
-	var running sync.WaitGroup
-	running.Go(func() { input.CloseWithError(runCommand(cmd)) })
-	defer running.Wait()
-	defer output.Close()
-
-	checker, lines := manifest.Checker(), bufio.NewScanner(output)
-	for lines.Scan() {
-		if err := checker.Check(lines.Bytes()); err != nil {
-			return err
-		}
-	}
-	return cmp.Or(lines.Err(), checker.Finish())
+	checker := manifest.Checker()
+	cmd.Stdout = &lineWriter{each: checker.Check}
+	return cmp.Or(runCommand(cmd), checker.Finish())
 }

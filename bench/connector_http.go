@@ -1,19 +1,14 @@
 package main
 
 import (
-	"bufio"
+	"bytes"
 	"cmp"
 	"context"
-	"fmt"
 	"io"
 	"net/http"
 	"net/http/httptest"
-	"os"
-	"strings"
 	"sync"
 	"time"
-
-	"github.com/leatstream/leat/internal/load"
 )
 
 const (
@@ -23,164 +18,84 @@ const (
 )
 
 func (l *lab) httpConnectors(s shape) []scenario {
-	stream := workloadOf(l.runBytes/8, s.size)
-	requests := load.Workload{RecordSize: int(s.size), Count: max(l.runBytes/runBytesPerRequest, 1)}
-	return []scenario{{
-		rows:   []row{{name: s.name("connector/http-source"), unit: recordsPerSecond, baseline: bareClient}},
-		trials: []trial{{leatColumn, l.withLeat(s, l.timeHTTPSource(stream))}, {baselineColumn, bareStream(stream)}},
-	}, {
-		rows:   []row{{name: s.name("connector/http-sink"), unit: recordsPerSecond, baseline: bareClient}},
-		trials: []trial{{leatColumn, l.withLeat(s, l.timeHTTPSink(requests))}, {baselineColumn, barePosts(requests)}},
-	}, {
-		rows: []row{{name: "connector/http-sink/memory/target-down", unit: megabytes, baseline: "a tenth of the backlog"}},
-		trials: []trial{
-			{leatColumn, l.withLeat(s, l.httpTargetDown(stream))},
-			{baselineColumn, l.withLeat(s, l.httpTargetDown(workloadOf(l.runBytes/80, s.size)))},
-		},
-		once: true,
-	}}
+	lines, requests := l.runBytes/8/int64(s.size), l.runBytes/runBytesPerRequest
+	return []scenario{
+		l.compare(s.name("connector/http-source"), lines, httpSource, bareClient, bareStream),
+		l.compare(s.name("connector/http-sink"), requests, httpSink, bareClient, barePosts),
+		l.targetDown("connector/http-sink", lines, httpTargetDown),
+	}
 }
 
-type nodeFigure = func(ctx context.Context, dir string, node *leatNode) (float64, error)
-
-// serveLines streams a workload, and then holds the response open. It tells when it began.
-func serveLines(ctx context.Context, dir string, w load.Workload) (*httptest.Server, *load.Manifest, <-chan time.Time, error) {
-	file, began := inputFile{dir, appendLine}, make(chan time.Time, 1)
-	manifest, _, err := load.Produce(ctx, file, w)
-	if err != nil {
-		return nil, nil, nil, err
-	}
-	var once sync.Once
+// serveLines streams the orders, and then holds the response open.
+func (t *trip) serveLines() *httptest.Server {
+	lines := t.orders.text(appendLine)
 	return httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		once.Do(func() { began <- time.Now() })
-		if lines, err := os.Open(file.path()); err == nil { // or else the records are found missing
-			defer lines.Close()
-			_, _ = io.Copy(w, lines)
-		}
+		_, _ = io.Copy(w, lines.reader()) // or else the records are found missing
 		w.(http.Flusher).Flush()
 		<-r.Context().Done()
-	})), manifest, began, nil
+	}))
 }
 
-func (l *lab) timeHTTPSource(w load.Workload) nodeFigure {
-	return func(ctx context.Context, dir string, node *leatNode) (float64, error) {
-		origin, manifest, began, err := serveLines(ctx, dir, w)
-		if err != nil {
-			return 0, err
-		}
-		defer origin.Close()
-		if err := l.prepareToWrite(manifest.Bytes()); err != nil {
-			return 0, err
-		}
-		source, err := node.startConnector(ctx, dir, "http-source", "stream: true, endpoint: "+origin.URL)
-		if err != nil {
-			return 0, err
-		}
-		defer source.kill()
-		if err := source.awaitRecords(ctx, node, manifest.Count()); err != nil {
-			return 0, err
-		}
-		rate := float64(manifest.Count()) / time.Since(<-began).Seconds()
-		_, err = load.Consume(ctx, node, manifest)
-		return rate, err
-	}
+func httpSource(ctx context.Context, t *trip) (time.Duration, error) {
+	origin := t.serveLines()
+	defer origin.Close()
+	return t.timeSource(ctx, "http-source", "stream: true, endpoint: "+origin.URL)
 }
 
-func bareStream(w load.Workload) trialFunc {
-	return func(ctx context.Context, dir string) ([]float64, error) {
-		origin, manifest, began, err := serveLines(ctx, dir, w)
-		if err != nil {
-			return nil, err
-		}
-		defer origin.Close()
+func bareStream(_ context.Context, t *trip) (time.Duration, error) {
+	origin, want := t.serveLines(), t.orders.expect(appendLine)
+	defer origin.Close()
+	return timed(func() error {
 		response, err := origin.Client().Get(origin.URL)
 		if err != nil {
-			return nil, err
+			return err
 		}
 		defer response.Body.Close()
-		lines, count := bufio.NewScanner(response.Body), int64(0)
-		lines.Buffer(make([]byte, 64<<10), 0)
-		for count < manifest.Count() && lines.Scan() {
-			count++
-		}
-		return []float64{float64(count) / time.Since(<-began).Seconds()}, lines.Err()
-	}
+		_, err = io.CopyN(&lineWriter{each: want.line}, response.Body, want.size())
+		return err
+	})
 }
 
-// takePosts gives each body to check. After so many it tells their rate, from the first on.
-func takePosts(count int64, check func(body []byte)) (*httptest.Server, <-chan float64) {
+// takePosts checks each request's body against the orders. Its condition is met by the last.
+func (t *trip) takePosts() (*httptest.Server, condition) {
 	var mu sync.Mutex
-	var began time.Time
-	rate, left := make(chan float64, 1), count
-	return httptest.NewServer(http.HandlerFunc(func(_ http.ResponseWriter, r *http.Request) {
+	var wrong error
+	want := t.orders.expect(appendLine)
+	target := httptest.NewServer(http.HandlerFunc(func(_ http.ResponseWriter, r *http.Request) {
+		body, err := io.ReadAll(r.Body)
 		mu.Lock()
 		defer mu.Unlock()
-		if left == count {
-			began = time.Now()
-		}
-		body, _ := io.ReadAll(r.Body) // a short one fails the check
-		check(body)
-		if left--; left == 0 {
-			rate <- float64(count) / time.Since(began).Seconds()
-		}
-	})), rate
-}
-
-func (l *lab) timeHTTPSink(w load.Workload) nodeFigure {
-	return func(ctx context.Context, dir string, node *leatNode) (float64, error) {
-		manifest, _, err := l.produce(ctx, node, w)
-		if err != nil {
-			return 0, err
-		}
-		checker := manifest.Checker()
-		var wrong error
-		target, rate := takePosts(manifest.Count(), func(body []byte) { wrong = cmp.Or(wrong, checker.Check(body)) })
-		defer target.Close()
-		sink, err := node.startConnector(ctx, dir, "http-sink", "endpoint: "+target.URL)
-		if err != nil {
-			return 0, err
-		}
-		defer sink.kill()
-		select {
-		case figure := <-rate:
-			return figure, wrong
-		case <-sink.exited:
-			return 0, fmt.Errorf("the sink ended: %s", sink.cmd.ProcessState)
-		}
+		wrong = cmp.Or(wrong, err, want.line(body))
+	}))
+	return target, func() (bool, error) {
+		mu.Lock()
+		defer mu.Unlock()
+		return want.matched == want.size(), wrong
 	}
 }
 
-func barePosts(w load.Workload) trialFunc {
-	return func(context.Context, string) ([]float64, error) {
-		target, rate := takePosts(w.Count, func([]byte) {})
-		defer target.Close()
-		body := strings.Repeat("x", w.RecordSize)
-		for range w.Count {
-			response, err := target.Client().Post(target.URL, "text/plain", strings.NewReader(body))
+func httpSink(ctx context.Context, t *trip) (time.Duration, error) {
+	target, tookAll := t.takePosts()
+	defer target.Close()
+	return t.timeSink(ctx, t.orders, "http-sink", "endpoint: "+target.URL, tookAll)
+}
+
+func barePosts(_ context.Context, t *trip) (time.Duration, error) {
+	target, _ := t.takePosts()
+	defer target.Close()
+	return timed(func() error {
+		return t.orders.each(func(order []byte) error {
+			response, err := target.Client().Post(target.URL, "application/json", bytes.NewReader(order))
 			if err != nil {
-				return nil, err
+				return err
 			}
-			response.Body.Close()
-		}
-		return []float64{<-rate}, nil
-	}
+			return response.Body.Close()
+		})
+	})
 }
 
-func (l *lab) httpTargetDown(backlog load.Workload) nodeFigure {
-	return func(ctx context.Context, dir string, node *leatNode) (float64, error) {
-		if _, _, err := l.produce(ctx, node, backlog); err != nil {
-			return 0, err
-		}
-		target := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { w.WriteHeader(http.StatusServiceUnavailable) }))
-		defer target.Close()
-		sink, err := node.startConnector(ctx, dir, "http-sink", "backoff-max: 100ms, endpoint: "+target.URL)
-		if err != nil {
-			return 0, err
-		}
-		defer sink.kill()
-		if err := pause(ctx, l.duration); err != nil {
-			return 0, err
-		}
-		return sink.residentMB(residentPeak)
-	}
+func httpTargetDown(ctx context.Context, t *trip) (float64, error) {
+	target := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { w.WriteHeader(http.StatusServiceUnavailable) }))
+	defer target.Close()
+	return t.peakOfSink(ctx, t.orders, "http-sink", "backoff-max: 100ms, endpoint: "+target.URL)
 }

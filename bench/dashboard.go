@@ -6,7 +6,6 @@ import (
 	"time"
 
 	"github.com/chromedp/chromedp"
-	"golang.org/x/sync/errgroup"
 
 	"github.com/leatstream/leat/client"
 )
@@ -18,7 +17,7 @@ func (l *lab) dashboard(topics int) scenario {
 	each := dashboardPartitions / topics
 	pages := []struct{ name, address, done string }{
 		{"overview", "overview", `/Partitions\s+10,000/`},
-		{"topic", "topics/t0", `/In sync/`},
+		{"topic", "topics/" + numberedTopic(0), `/In sync/`},
 	}
 	run := func(ctx context.Context, dir string) (figures []float64, err error) {
 		node, err := l.startLeatNode(ctx, dir, access{})
@@ -26,12 +25,7 @@ func (l *lab) dashboard(topics int) scenario {
 			return nil, err
 		}
 		defer node.close()
-		var creating errgroup.Group
-		creating.SetLimit(16)
-		for i := range topics {
-			creating.Go(func() error { return node.Client.Admin().CreateTopic(ctx, fmt.Sprint("t", i), client.Partitions(each)) })
-		}
-		if err := creating.Wait(); err != nil {
+		if err := forEachTopic(topics, func(name string) error { return node.Client.Admin().CreateTopic(ctx, name, client.Partitions(each)) }); err != nil {
 			return nil, err
 		}
 		browser, stop := chromedp.NewExecAllocator(ctx, append(chromedp.DefaultExecAllocatorOptions[:], chromedp.DisableGPU,

@@ -1,7 +1,6 @@
 package main
 
 import (
-	"bytes"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -32,6 +31,15 @@ func (d *digest) addJSON(value []byte) error {
 	return d.add(sorted)
 }
 
+// An unorderedDigest stands for some values in any order.
+type unorderedDigest struct{ count, sum int64 }
+
+func (d *unorderedDigest) add(value []byte) error {
+	d.count++
+	d.sum += int64(crc32.Checksum(value, castagnoli))
+	return nil
+}
+
 // An agreement holds all the runs of a scenario, whatever their column, to the results of the first.
 type agreement struct{ first digest }
 
@@ -43,15 +51,6 @@ func (a *agreement) check(got digest) error {
 		a.first = got
 	case got != a.first:
 		return fmt.Errorf("the results are %+v, and those of an earlier run were %+v", got, a.first)
-	}
-	return nil
-}
-
-func eachLine(lines []byte, each func(value []byte) error) error {
-	for line := range bytes.Lines(lines) {
-		if err := each(bytes.TrimSuffix(line, []byte("\n"))); err != nil {
-			return err
-		}
 	}
 	return nil
 }

@@ -1,9 +1,9 @@
 package main
 
 import (
-	"bytes"
 	"context"
 	"encoding/json"
+	"errors"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -69,16 +69,13 @@ func (l *lab) newChainRun(ctx context.Context, dir string, node *leatNode, tasks
 	if r.flags, err = l.chainFlags(ctx, tasks); err != nil {
 		return nil, err
 	}
-	lines, records := tasks[0].corpus.lines(smallSynced.size, min(corpusBytes, l.runBytes))
-	copies := max(l.runBytes/16/corpusBytes, 1)
-	lines, r.records = bytes.Repeat(lines, int(copies)), records*copies
-	if err := os.WriteFile(filepath.Join(dir, "input"), lines, 0o600); err != nil {
+	input := l.draw(tasks[0].corpus, smallSynced.size, l.runBytes/16/int64(smallSynced.size))
+	lines := input.text(appendLine)
+	r.records = input.count()
+	if err := errors.Join(lines.save(filepath.Join(dir, "input")), input.produce(ctx, node)); err != nil {
 		return nil, err
 	}
-	if err := produceLines(ctx, node, lines); err != nil {
-		return nil, err
-	}
-	return r, l.prepareToWrite(int64(len(lines)))
+	return r, l.prepareToWrite(lines.size())
 }
 
 // chainFlags names a guest by its file, since `sm test` has no cluster to ask.

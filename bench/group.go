@@ -34,6 +34,44 @@ func (l *lab) groupConsume(s shape) scenario {
 	}
 }
 
+// readInGroup has two members share a topic's partitions. Its check is a sum, since they keep no one order.
+func readInGroup(ctx context.Context, t *trip) (time.Duration, error) {
+	var want unorderedDigest
+	if err := t.node.Client.Admin().AddPartitions(ctx, topicName, sharedPartitions-1); err != nil {
+		return 0, err
+	}
+	if err := errors.Join(t.orders.produce(ctx, t.node), t.orders.each(want.add), t.settle()); err != nil {
+		return 0, err
+	}
+	return timed(func() error {
+		var got [2]unorderedDigest
+		members, ctx := errgroup.WithContext(ctx)
+		for i := range got {
+			members.Go(func() (err error) { got[i], err = t.node.readShare(ctx); return err })
+		}
+		err := members.Wait()
+		if both := (unorderedDigest{got[0].count + got[1].count, got[0].sum + got[1].sum}); err == nil && both != want {
+			return fmt.Errorf("the group read %+v, not %+v", both, want)
+		}
+		return err
+	})
+}
+
+// readShare reads as a member until its whole group is at the end.
+func (n *leatNode) readShare(ctx context.Context) (got unorderedDigest, err error) {
+	consumer, err := n.Client.Consumer(ctx, topicName, client.Group(groupName), client.FromBeginning(), client.StopAtEnd())
+	if err != nil {
+		return got, err
+	}
+	defer func() { err = cmp.Or(err, consumer.Close()) }()
+	for record, err := range consumer.Records(ctx) {
+		if err = cmp.Or(err, got.add(record.Value)); err != nil {
+			return got, err
+		}
+	}
+	return got, nil
+}
+
 // rebalance has a group of one gain a second member and lose it, under a trickle of records.
 func (l *lab) rebalance(s shape) scenario {
 	run := func(ctx context.Context, dir string) (figures []float64, err error) {
@@ -87,8 +125,8 @@ func (n *leatNode) trickle(ctx context.Context, size recordSize) error {
 func (n *leatNode) timeRebalances(ctx context.Context) (figures []float64, err error) {
 	var first, second member
 	defer func() { err = errors.Join(err, second.leave(), first.leave()) }()
-	// timed runs from an event until a member reads so many partitions.
-	timed := func(event func() error, m *member, partitions int) error {
+	// timeUntil runs from an event until a member reads so many partitions.
+	timeUntil := func(event func() error, m *member, partitions int) error {
 		start := time.Now()
 		if err := event(); err != nil {
 			return err
@@ -103,10 +141,10 @@ func (n *leatNode) timeRebalances(ctx context.Context) (figures []float64, err e
 	if err := first.await(sharedPartitions); err != nil {
 		return nil, err
 	}
-	if err := timed(func() error { return second.join(ctx, n) }, &second, sharedPartitions/2); err != nil {
+	if err := timeUntil(func() error { return second.join(ctx, n) }, &second, sharedPartitions/2); err != nil {
 		return nil, err
 	}
-	if err := timed(second.leave, &first, sharedPartitions); err != nil {
+	if err := timeUntil(second.leave, &first, sharedPartitions); err != nil {
 		return nil, err
 	}
 
@@ -120,7 +158,7 @@ func (n *leatNode) timeRebalances(ctx context.Context) (figures []float64, err e
 		return nil
 	})
 	if err = first.await(sharedPartitions / 2); err == nil {
-		err = timed(func() error { kill(); return nil }, &first, sharedPartitions)
+		err = timeUntil(func() error { kill(); return nil }, &first, sharedPartitions)
 	}
 	kill()
 	return figures, cmp.Or(victim.Wait(), err)

@@ -14,7 +14,7 @@ import (
 // An inputFile is a load.Sink that writes a command's standard input.
 type inputFile struct {
 	dir    string
-	encode func(to, value []byte) []byte
+	encode encoding
 }
 
 func appendLine(to, value []byte) []byte { return append(append(to, value...), '\n') }

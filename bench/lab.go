@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"math/rand/v2"
 	"os"
 	"time"
 
@@ -19,6 +20,7 @@ type lab struct {
 	kafkas   map[int]*kafkaCluster // by size
 	dir      string
 	cpus     []int // those that this process may use
+	seed     uint64 // of the ways' records, and new in each run
 	progress io.Writer
 }
 
@@ -35,7 +37,7 @@ func newLab(s settings, progress io.Writer) (*lab, error) {
 		return nil, err
 	}
 	dir, err := os.MkdirTemp(s.dataRoot, "leat-bench-")
-	return &lab{settings: s, tools: tools{}, kafkas: map[int]*kafkaCluster{}, dir: dir, cpus: cpus, progress: progress}, err
+	return &lab{settings: s, tools: tools{}, kafkas: map[int]*kafkaCluster{}, dir: dir, cpus: cpus, seed: rand.Uint64(), progress: progress}, err
 }
 
 func (l *lab) close() {

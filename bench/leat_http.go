@@ -1,7 +1,6 @@
 package main
 
 import (
-	"bufio"
 	"bytes"
 	"cmp"
 	"context"
@@ -18,11 +17,12 @@ import (
 type httpTopic struct {
 	*leatNode
 	format string
-	encode func(to, value []byte) []byte
+	encode encoding
+	accept string
 }
 
-func overHTTP(format string, encode func(to, value []byte) []byte) func(*leatNode) (broker, error) {
-	return func(node *leatNode) (broker, error) { return httpTopic{node, format, encode}, nil }
+func overHTTP(format string, encode encoding) func(*leatNode) (broker, error) {
+	return func(node *leatNode) (broker, error) { return httpTopic{leatNode: node, format: format, encode: encode}, nil }
 }
 
 // appendJSONRecord quotes a load's value, in which only a backslash needs an escape.
@@ -38,12 +38,13 @@ func (t httpTopic) newClient() *http.Client {
 }
 
 // request returns the body of a successful response.
-func (t httpTopic) request(ctx context.Context, c *http.Client, method, query string, body []byte) (io.ReadCloser, error) {
-	request, err := http.NewRequestWithContext(ctx, method, "http://"+t.http+"/topics/"+t.Name+"/records"+query, bytes.NewReader(body))
+func (t httpTopic) request(ctx context.Context, c *http.Client, method, query string, body io.Reader) (io.ReadCloser, error) {
+	request, err := http.NewRequestWithContext(ctx, method, "http://"+t.http+"/topics/"+t.Name+"/records"+query, body)
 	if err != nil {
 		return nil, err
 	}
 	request.Header.Set("Content-Type", "application/x-ndjson")
+	request.Header.Set("Accept", cmp.Or(t.accept, "*/*"))
 	if t.access.tls != nil {
 		request.URL.Scheme = "https"
 		request.Header.Set("Authorization", "Bearer "+t.access.token)
@@ -64,34 +65,40 @@ func (t httpTopic) Producer(context.Context) (load.Producer, error) {
 	return &batcher{requester: &poster{topic: t, client: t.newClient()}}, nil
 }
 
-// Consume takes each line's value, and parses no more of its JSON.
 func (t httpTopic) Consume(ctx context.Context, each func(value []byte) error) error {
+	return t.call(ctx, http.MethodGet, "", nil, &lineWriter{each: valuesOfJSONLines(each)})
+}
+
+// call makes one request on a new connection, and copies its answer.
+func (t httpTopic) call(ctx context.Context, method, query string, body io.Reader, to io.Writer) error {
 	c := t.newClient()
 	defer c.CloseIdleConnections()
-	body, err := t.request(ctx, c, http.MethodGet, "", nil)
+	answer, err := t.request(ctx, c, method, query, body)
 	if err != nil {
 		return err
 	}
-	defer body.Close()
-	lines := bufio.NewScanner(body)
-	lines.Buffer(make([]byte, 256<<10), 0)
+	defer answer.Close()
+	_, err = io.CopyBuffer(to, answer, make([]byte, 256<<10))
+	return err
+}
+
+// valuesOfJSONLines takes each line's value, and parses no more of its JSON.
+func valuesOfJSONLines(each func(value []byte) error) func(line []byte) error {
 	var unquoted []byte
-	for lines.Scan() {
-		_, quoted, _ := bytes.Cut(lines.Bytes(), []byte(`"value":`))
+	return func(line []byte) (err error) {
+		_, quoted, _ := bytes.Cut(line, []byte(`"value":`))
 		quoted, whole := bytes.CutSuffix(quoted, []byte(`,"headers":[]}`))
 		if !whole {
-			return fmt.Errorf("%.200q is not a record", lines.Bytes())
+			return fmt.Errorf("%.200q is not a record", line)
 		}
-		value := bytes.Trim(quoted, `"`)
-		if bytes.IndexByte(value, '\\') >= 0 {
-			unquoted, err = jsontext.AppendUnquote(unquoted[:0], quoted)
-			value = unquoted
+		if bytes.IndexByte(quoted, '\\') < 0 {
+			return each(bytes.Trim(quoted, `"`))
 		}
-		if err := cmp.Or(err, each(value)); err != nil {
+		if unquoted, err = jsontext.AppendUnquote(unquoted[:0], quoted); err != nil {
 			return err
 		}
+		return each(unquoted)
 	}
-	return lines.Err()
 }
 
 type poster struct {
@@ -103,7 +110,7 @@ type poster struct {
 func (p *poster) add(value []byte) { p.body = p.topic.encode(p.body, value) }
 
 func (p *poster) send(ctx context.Context) error {
-	answer, err := p.topic.request(ctx, p.client, http.MethodPost, "?format="+p.topic.format, p.body)
+	answer, err := p.topic.request(ctx, p.client, http.MethodPost, "?format="+p.topic.format, bytes.NewReader(p.body))
 	if err != nil {
 		return err
 	}

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"encoding/json"
 	"fmt"
 	"math/rand/v2"
 	"strconv"
@@ -66,6 +67,19 @@ func note(to []byte, r *rand.Rand, size int) []byte {
 		to = append(append(to, word...), ' ')
 	}
 	return to[:len(to)-1]
+}
+
+// orderFields are an order's members, each as it is spelled.
+type orderFields struct{ ID, User, Status, Items, Note json.RawMessage }
+
+func fieldsOf(order []byte) orderFields { return mustDecode[orderFields](order) }
+
+// mustDecode is for JSON that was made here.
+func mustDecode[T any](text []byte) (decoded T) {
+	if err := json.Unmarshal(text, &decoded); err != nil {
+		panic(err)
+	}
+	return decoded
 }
 
 func pick(r *rand.Rand, choices []string) string { return choices[r.IntN(len(choices))] }

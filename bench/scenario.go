@@ -101,7 +101,7 @@ func (l *lab) scenarios() []scenario {
 		l.dashboard(1),
 		l.dashboard(dashboardPartitions),
 	)
-	return slices.Concat(all, l.waysIn(), l.httpConnectors(smallSynced), l.sqlSinks(), l.mqttSources(), l.agents(), l.transforms(), l.avroRows())
+	return slices.Concat(all, l.otherClients(), l.httpConnectors(smallSynced), l.sqlSinks(), l.mqttSources(), l.agents(), l.transforms(), l.avroRows(), l.ways())
 }
 
 // measure runs the chosen rows, and reports each as soon as it is done.

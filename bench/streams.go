@@ -56,23 +56,10 @@ func (l *lab) leaveModuleAndRecords(ctx context.Context, dir string, t task) ([]
 	if err != nil {
 		return nil, err
 	}
-	lines, _ := t.corpus.lines(smallSynced.size, min(corpusBytes, l.runBytes))
-	if err := produceLines(ctx, node, lines); err != nil {
+	if err := l.draw(t.corpus, smallSynced.size, min(corpusBytes, l.runBytes)/int64(smallSynced.size)).produce(ctx, node); err != nil {
 		return nil, err
 	}
 	return chain, node.servers[0].end(syscall.SIGTERM)
-}
-
-func produceLines(ctx context.Context, sink load.Sink, lines []byte) error {
-	producer, err := sink.Producer(ctx)
-	if err != nil {
-		return err
-	}
-	defer producer.Close()
-	if err := eachLine(lines, func(value []byte) error { return producer.Send(ctx, nil, value) }); err != nil {
-		return err
-	}
-	return producer.Flush(ctx)
 }
 
 // longStream compares the memory of a long stream with that of a hundredth of it.

@@ -49,6 +49,12 @@ func (l *lab) readRate(pass func() (load.Throughput, error)) (float64, error) {
 	return total.RecordsPerSecond(), nil
 }
 
+func timed(work func() error) (time.Duration, error) {
+	start := time.Now()
+	err := work()
+	return time.Since(start), err
+}
+
 // keepTrying is for what a server refuses until it is ready.
 func keepTrying(ctx context.Context, attempt func() error) error {
 	for deadline := time.Now().Add(startTimeout); ; {

@@ -22,6 +22,7 @@ var (
 	redisServer     = tool{"redis-server", onPath("Redis 7 or later")}
 	redisCLI        = tool{"redis-cli", onPath("Redis 7 or later")}
 	filterTool      = tool{"substring-filter", buildExample}
+	goFilterTool    = tool{"gofilter", goBuild(".", "./gofilter", "GOOS=wasip1", "GOARCH=wasm", "GOFLAGS=-trimpath -buildmode=c-shared")}
 	leatEngineTool  = tool{"leatengine", goBuild(".", "./leatengine")}
 	fluvioTool      = tool{"fluvio-engine", buildFluvio}
 )
@@ -41,13 +42,15 @@ func (known tools) path(ctx context.Context, t tool) (string, error) {
 }
 
 // goBuild builds into bin, where a profiler can still find the symbols afterwards.
-func goBuild(module, pkg string) func(context.Context, string) (string, error) {
+func goBuild(module, pkg string, env ...string) func(context.Context, string) (string, error) {
 	return func(ctx context.Context, name string) (string, error) {
 		path, err := filepath.Abs(filepath.Join("bin", name))
 		if err != nil {
 			return "", err
 		}
-		return path, runCommand(command(ctx, "go", "build", "-C", module, "-o", path, pkg))
+		build := command(ctx, "go", "build", "-C", module, "-o", path, pkg)
+		build.Env = append(build.Environ(), env...)
+		return path, runCommand(build)
 	}
 }
 

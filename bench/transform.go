@@ -25,6 +25,7 @@ var (
 
 	reshapeTask = joltTask("reshape", "jolt", reshapeSpec)
 	literalTask = regexTask("literal", `"status":"refunded"`)
+	wordsTask   = regexTask("words", `(?i)urgent|fragile|damaged`)
 
 	guestTasks   = []task{filterTask, jsonMapTask, arrayMapTask}
 	builtinTasks = []task{
@@ -33,7 +34,7 @@ var (
 		joltTask("redact", "jolt", redactSpec),
 		joltTask("reshape-by-hand", "reshape", reshapeSpec),
 		literalTask,
-		regexTask("words", `(?i)urgent|fragile|damaged`),
+		wordsTask,
 		regexTask("email", `[a-z0-9.]+@[a-z]+\.(com|org)`),
 		regexTask("digits", `\d{3}-\d{2}-\d{4}`),
 	}
