@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"io"
 	"net/http"
+	"path/filepath"
 	"slices"
 	"syscall"
 	"time"
@@ -79,6 +80,7 @@ var adminCalls = []adminCall{
 	}},
 	{"metrics", true, 3, scrapeEstate},
 	{"restart", true, 1, restartEstate},
+	{"delete-all", true, 1, emptyEstate},
 }
 
 // admin compares the calls on a node that has ten times the usual topics with those on one that has the usual.
@@ -191,5 +193,16 @@ func restartEstate(ctx context.Context, e *estate, _ string) error {
 		states, err := e.admin().TopicStates(ctx)
 		states = slices.DeleteFunc(states, func(s client.TopicState) bool { return s.Partitions[0].EndOffset != 1 })
 		return cmp.Or(err, wantCount(len(states), e.topics))
+	})
+}
+
+// emptyEstate runs until no log has a folder left.
+func emptyEstate(ctx context.Context, e *estate, _ string) error {
+	if err := forEachTopic(e.topics, func(name string) error { return e.admin().DeleteTopic(ctx, name) }); err != nil {
+		return err
+	}
+	return e.node.servers[0].await(func() (bool, error) {
+		left, err := filepath.Glob(filepath.Join(e.dir, "data/logs/*-0"))
+		return len(left) == 0, err
 	})
 }

@@ -24,7 +24,7 @@ const (
 
 func (l *lab) warpSockets(u updates) []scenario {
 	commands := func(name, lane string, check func(context.Context, *leatNode) error) scenario {
-		timed := l.withAgents("", func(ctx context.Context, node *leatNode) (float64, error) {
+		leat := l.withAgents("", func(ctx context.Context, node *leatNode) (float64, error) {
 			rate, err := u.command(ctx, node.http, lane)
 			if err != nil {
 				return 0, err
@@ -33,7 +33,7 @@ func (l *lab) warpSockets(u updates) []scenario {
 		})
 		return scenario{
 			rows:   []row{{name: "agents/commands/" + name, unit: recordsPerSecond, baseline: bareSocket}},
-			trials: []trial{{leatColumn, timed}, {baselineColumn, u.commandNobody}},
+			trials: []trial{{leatColumn, leat}, {baselineColumn, u.commandNobody}},
 		}
 	}
 	return []scenario{commands("value-lane", "latest", u.awaitSum), commands("command-lane", "publish", u.checkStored), {

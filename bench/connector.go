@@ -24,25 +24,6 @@ func (t *trip) startConnector(ctx context.Context, kind, parameters string) (*se
 	return connector, err
 }
 
-// A condition reports whether all the records have arrived.
-type condition func() (bool, error)
-
-// await looks less often as time goes on, so that it neither rounds up a short run nor slows a long one.
-func (s *server) await(met condition) error {
-	for start, exited := time.Now(), false; ; {
-		if ok, err := met(); ok || err != nil {
-			return err
-		} else if exited {
-			return fmt.Errorf("%s ended early: %s", s.cmd, s.cmd.ProcessState)
-		}
-		select {
-		case <-time.After(time.Millisecond + time.Since(start)/100):
-		case <-s.exited:
-			exited = true
-		}
-	}
-}
-
 func (t *trip) runConnector(ctx context.Context, kind, parameters string, until condition) error {
 	connector, err := t.startConnector(ctx, kind, parameters)
 	if err != nil {

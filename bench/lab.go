@@ -19,7 +19,7 @@ type lab struct {
 	tools    tools
 	kafkas   map[int]*kafkaCluster // by size
 	dir      string
-	cpus     []int // those that this process may use
+	cpus     []int  // those that this process may use
 	seed     uint64 // of the ways' records, and new in each run
 	progress io.Writer
 }

@@ -22,7 +22,9 @@ type httpTopic struct {
 }
 
 func overHTTP(format string, encode encoding) func(*leatNode) (broker, error) {
-	return func(node *leatNode) (broker, error) { return httpTopic{leatNode: node, format: format, encode: encode}, nil }
+	return func(node *leatNode) (broker, error) {
+		return httpTopic{leatNode: node, format: format, encode: encode}, nil
+	}
 }
 
 // appendJSONRecord quotes a load's value, in which only a backslash needs an escape.

@@ -102,6 +102,25 @@ func (s *server) awaitLine(log, ready string) (string, error) {
 	}
 }
 
+// A condition reports whether what is awaited has happened.
+type condition func() (bool, error)
+
+// await looks less often as time goes on, so that it neither rounds up a short run nor slows a long one.
+func (s *server) await(met condition) error {
+	for start, exited := time.Now(), false; ; {
+		if ok, err := met(); ok || err != nil {
+			return err
+		} else if exited {
+			return fmt.Errorf("%s ended early: %s", s.cmd, s.cmd.ProcessState)
+		}
+		select {
+		case <-time.After(time.Millisecond + time.Since(start)/100):
+		case <-s.exited:
+			exited = true
+		}
+	}
+}
+
 // kill ends the server at once. Its data is about to be deleted anyway.
 func (s *server) kill() { _ = s.end(syscall.SIGKILL) }
 
