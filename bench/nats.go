@@ -17,7 +17,7 @@ import (
 )
 
 // natsConfig takes a name, an address and a sync interval. Batches may be larger than by
-// default, since with `always` each costs several syncs.
+// default, since with `always` each costs several syncs, and each of many producers may have one open.
 const natsConfig = `
 server_name: %q
 listen: %q
@@ -26,7 +26,7 @@ max_pending: 256MB
 jetstream {
 	store_dir: data
 	sync_interval: %s
-	limits { batch { max_msgs: %d } }
+	limits { batch { max_msgs: %d, max_inflight_per_stream: 1000 } }
 }
 `
 
