@@ -37,6 +37,9 @@ func newLab(s settings, progress io.Writer) (*lab, error) {
 		return nil, err
 	}
 	dir, err := os.MkdirTemp(s.dataRoot, "leat-bench-")
+	if err == nil {
+		spreadFolders(dir)
+	}
 	return &lab{settings: s, tools: tools{}, kafkas: map[int]*kafkaCluster{}, dir: dir, cpus: cpus, seed: rand.Uint64(), progress: progress}, err
 }
 
@@ -72,4 +75,18 @@ func inNewFolder(parent string, work func(dir string) error) error {
 		return err
 	}
 	return errors.Join(work(dir), os.RemoveAll(dir))
+}
+
+// spreadFolders asks ext4 to keep the folders in dir apart, as `chattr +T` does. Without a
+// journal, it is slow to make files beside those that the trial before has just deleted.
+func spreadFolders(dir string) {
+	const topDirectory = 0x20000
+	folder, err := os.Open(dir)
+	if err != nil {
+		return
+	}
+	defer folder.Close()
+	if flags, err := unix.IoctlGetUint32(int(folder.Fd()), unix.FS_IOC_GETFLAGS); err == nil {
+		_ = unix.IoctlSetPointerInt(int(folder.Fd()), unix.FS_IOC_SETFLAGS, int(flags|topDirectory)) // other file systems need none
+	}
 }

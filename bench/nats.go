@@ -17,7 +17,7 @@ import (
 )
 
 // natsConfig takes a name, an address and a sync interval. Batches may be larger than by
-// default, since with `always` each costs several syncs, and each of many producers may have one open.
+// default, since with `always` each costs several syncs. Each of many producers may have one open.
 const natsConfig = `
 server_name: %q
 listen: %q
