@@ -15,6 +15,11 @@ const (
 	// that a store that is hardly used stays small.
 	minJournalGrowth = 32 << 10
 	maxJournalGrowth = 1 << 20
+
+	// A checkpoint syncs every log that the journal covers, so it waits once more as long for each
+	// so many logs. The stretch is bounded because a start after a crash holds the journal in memory.
+	logsPerStretch = 128
+	maxStretch     = 4
 )
 
 // errNoJournalRoom means that a frame was not journalled, and that no harm is done.
@@ -28,8 +33,7 @@ type journal struct {
 	dir      string
 	frameTag tag
 	now      func() time.Time
-	// checkpointAt is the size of the active file that calls for a checkpoint.
-	// The file takes frames until it is twice that.
+	// checkpointAt is the size of a full file that covers few logs.
 	checkpointAt int64
 
 	// mu is held for the whole of a commit.
@@ -61,7 +65,7 @@ func (j *journal) path(f *journalFile) string {
 // errNoJournalRoom if it could not write them, or another error if the sync failed.
 func (j *journal) appendLocked(entries []journalEntry) error {
 	active := j.active
-	if active == nil || active.used >= 2*j.checkpointAt {
+	if active == nil || active.used >= 2*j.fullAtLocked() {
 		return errNoJournalRoom
 	}
 	f := frame{number: j.nextFrame, entries: entries, previous: j.last.number, beforePrevious: j.last.previous, echo: j.last.entries}
@@ -102,7 +106,13 @@ func (f *journalFile) write(frame []byte) error {
 }
 
 func (j *journal) wantsCheckpointLocked() bool {
-	return j.active == nil || j.active.used >= j.checkpointAt
+	return j.active == nil || j.active.used >= j.fullAtLocked()
+}
+
+// fullAtLocked is the size of the active file that calls for a checkpoint. The file
+// takes frames until it is twice that.
+func (j *journal) fullAtLocked() int64 {
+	return j.checkpointAt * min(1+int64(len(j.active.covers))/logsPerStretch, maxStretch)
 }
 
 // barrier waits for the commit in progress, and returns the next frame's number.

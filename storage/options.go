@@ -26,7 +26,7 @@ type Options struct {
 	// whichever is less. A negative value reserves nothing.
 	ReserveBytes int64
 	// JournalBytes is how much is journalled between checkpoints. It defaults
-	// to 32 MiB.
+	// to 32 MiB. With hundreds of busy logs, up to four times as much is.
 	JournalBytes int64
 	// MaxOpenFiles is how many segment files stay open when nothing is using
 	// them. Those with unsynced bytes may bring that to twice as many. It defaults

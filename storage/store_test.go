@@ -46,6 +46,24 @@ func TestJournalFilesAreRecycled(t *testing.T) {
 	}
 }
 
+func TestManyLogsStretchTheJournalWithinABound(t *testing.T) {
+	const logs, journalBytes = 700, 256 << 10
+	r := newRig(t, 1, journalOf(journalBytes))
+	for range 12 {
+		for partition := range int32(logs) {
+			r.append(partition, 200)
+		}
+		r.settle()
+	}
+	if size := len(r.read(r.files(storeDir, ".journal")[0])); size < 4*journalBytes || size > 5*journalBytes {
+		t.Errorf("a journal file has %d bytes", size)
+	}
+	r.restart(powerCut)
+	for partition := range int32(logs) {
+		r.wantIntact(partition)
+	}
+}
+
 func TestOpenFilesAreBounded(t *testing.T) {
 	const limit = 8
 	r := newRig(t, 1, segmentsOf(1024), func(r *rig) { r.opts.MaxOpenFiles = limit })
