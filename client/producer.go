@@ -46,6 +46,7 @@ type Producer struct {
 
 	mu       sync.Mutex // also guards every queue and produceStream
 	rules    rules
+	clock    clock
 	queues   []*queue // by partition
 	leaders  map[string]*produceStream
 	turn     int // the partition of the next record without a key
@@ -101,19 +102,21 @@ func (p *Producer) MaxRecordSize() int {
 // Send queues a copy of the record. It blocks only while the buffer is full.
 // If it returns an error, this record was not queued.
 func (p *Producer) Send(ctx context.Context, record Record) error {
-	_, err := p.Submit(ctx, record)
+	_, err := p.submit(ctx, &record)
 	return err
 }
 
 // Submit is Send, with a receipt to learn the record's own fate from.
 func (p *Producer) Submit(ctx context.Context, record Record) (Receipt, error) {
+	return p.submit(ctx, &record)
+}
+
+func (p *Producer) submit(ctx context.Context, record *Record) (Receipt, error) {
 	if err := p.checkValue(ctx, record.Value); err != nil {
 		return Receipt{}, err
 	}
-	if record.Time.IsZero() {
-		record.Time = time.Now()
-	}
-	encoded := batch.Record{Timestamp: record.Time.UnixMilli(), Key: record.Key, Value: record.Value, Headers: record.Headers}
+	var encoded batch.Record // a literal would be built aside and copied, which stalls
+	encoded.Key, encoded.Value, encoded.Headers = record.Key, record.Value, record.Headers
 	size := encoded.MaxEncodedSize()
 
 	p.mu.Lock()
@@ -123,6 +126,11 @@ func (p *Producer) Submit(ctx context.Context, record Record) (Receipt, error) {
 	}
 	if err := p.rules.check(&encoded); err != nil {
 		return Receipt{}, err
+	}
+	if record.Time.IsZero() {
+		encoded.Timestamp = p.clock.now()
+	} else {
+		encoded.Timestamp = record.Time.UnixMilli()
 	}
 	q := p.queueFor(record.Key)
 	if !q.hasRoomFor(size) {
@@ -142,13 +150,16 @@ func (p *Producer) Err() error {
 
 // refusalLocked returns why a record cannot be taken now, if it cannot.
 func (p *Producer) refusalLocked(ctx context.Context) error {
-	return cmp.Or(p.errLocked(), p.ended, ctx.Err())
+	if p.failure == nil && p.ended == nil {
+		return ctx.Err()
+	}
+	return cmp.Or(p.errLocked(), p.ended)
 }
 
 // makeRoomLocked gives q an open batch with room for size bytes.
 func (p *Producer) makeRoomLocked(ctx context.Context, q *queue, size int) error {
 	capacity := q.closeAndPlan(size)
-	if err := p.reserveLocked(ctx, capacity); err != nil {
+	if err := p.reserveLocked(ctx, q, capacity); err != nil {
 		return err
 	}
 	if q.hasRoomFor(size) { // another sender has opened a batch meanwhile
@@ -161,11 +172,13 @@ func (p *Producer) makeRoomLocked(ctx context.Context, q *queue, size int) error
 
 // reserveLocked claims a batch's share of the buffer, unless the producer takes no more. If that is
 // full it lets go of the lock and waits its turn, so a large record is not starved.
-func (p *Producer) reserveLocked(ctx context.Context, capacity int) error {
+func (p *Producer) reserveLocked(ctx context.Context, q *queue, capacity int) error {
 	if !p.buffer.TryAcquire(capacity) {
 		p.hurryLocked()
 		p.blocked++
+		seal := q.sealLatest()
 		p.mu.Unlock()
+		seal()
 		err := p.buffer.Acquire(ctx, capacity)
 		p.mu.Lock()
 		p.blocked--

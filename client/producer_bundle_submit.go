@@ -63,10 +63,10 @@ func (p *Producer) enqueue(ctx context.Context, partition int, b *pendingBatch) 
 	b.capacity = max(b.capacity, b.builder.Size())
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	if err := p.reserveLocked(ctx, b.capacity); err != nil {
+	q := p.queues[partition]
+	if err := p.reserveLocked(ctx, q, b.capacity); err != nil {
 		return err
 	}
-	q := p.queues[partition]
 	q.push(b)
 	q.closeBatch(b)
 	q.offer()

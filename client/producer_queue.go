@@ -54,8 +54,10 @@ func (q *queue) closeAndPlan(firstRecordSize int) int {
 		q.offer()
 	}
 	p, planned := q.owner, q.nextSize
-	if p.linger > 0 {
-		planned = p.bufferSize / (2 * len(p.queues)) // as it may gather for long
+	if share := p.bufferSize / (2 * len(p.queues)); p.linger > 0 {
+		planned = share // as it may gather for long
+	} else if len(p.queues) > 1 {
+		planned = min(planned, 1<<bits.Len(uint(share/2))) // or the first few would leave the others no room
 	}
 	return max(min(max(planned, minBatchSize), p.batchSize), batch.HeaderSize+firstRecordSize)
 }
@@ -85,6 +87,20 @@ func (q *queue) closeBatch(b *pendingBatch) {
 	b.payload = newPayload(b.memory, q.owner.client.pool, q.owner.rules.compression, q.number(b))
 	roomy := 2 << bits.Len(uint(len(*b.memory)-1)) // the power of two that fits it twice
 	q.nextSize = min(max(roomy, q.nextSize/2), maxBatchSize)
+}
+
+// sealLatest returns work for a sender that has to wait anyway, to be done without the
+// lock. It has two cores compress, as the stream is busy with the batches before that one.
+func (q *queue) sealLatest() func() {
+	if len(q.batches) == q.sent || q.batches[len(q.batches)-1].payload == nil {
+		return func() {}
+	}
+	latest := q.batches[len(q.batches)-1].payload
+	latest.buffer.Ref()
+	return func() {
+		defer latest.buffer.Free()
+		latest.seal()
+	}
 }
 
 // number returns the identity of a batch, which is the queue's next unless it has its own.

@@ -79,7 +79,8 @@ var (
 			return must(w, w.Apply(lz4.BlockSizeOption(lz4.Block64Kb)))
 		}},
 		Zstd: {New: func() any {
-			return must(zstd.NewWriter(nil, zstd.WithEncoderConcurrency(1), zstd.WithWindowSize(1<<20)))
+			// The batch has a checksum of its own.
+			return must(zstd.NewWriter(nil, zstd.WithEncoderConcurrency(1), zstd.WithWindowSize(1<<20), zstd.WithEncoderCRC(false)))
 		}},
 	}
 
