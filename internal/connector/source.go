@@ -130,7 +130,7 @@ func (p *pipe) drain() error {
 }
 
 // breakOn breaks the pipe if err is an error.
-func (p *pipe) note(err error) error {
+func (p *pipe) breakOn(err error) error {
 	if err != nil {
 		p.broken = p.explainRefusal(err)
 	}
