@@ -11,7 +11,6 @@ import (
 	"github.com/google/go-cmp/cmp"
 
 	"github.com/leatstream/leat/client"
-	"github.com/leatstream/leat/internal/connector"
 	"github.com/leatstream/leat/internal/connector/connectortest"
 	"github.com/leatstream/leat/leattest"
 )

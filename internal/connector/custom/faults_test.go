@@ -6,6 +6,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/leatstream/leat/client"
 	"github.com/leatstream/leat/internal/connector"
 )
 

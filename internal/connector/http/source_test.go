@@ -9,7 +9,6 @@ import (
 	"testing"
 
 	"github.com/leatstream/leat/client"
-	"github.com/leatstream/leat/internal/connector"
 	"github.com/leatstream/leat/internal/connector/connectortest"
 )
 

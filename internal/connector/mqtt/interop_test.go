@@ -11,7 +11,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/leatstream/leat/internal/connector"
+	"github.com/leatstream/leat/client"
 	"github.com/leatstream/leat/internal/connector/connectortest"
 	"github.com/leatstream/leat/internal/credentials"
 	"github.com/leatstream/leat/internal/mosquittotest"

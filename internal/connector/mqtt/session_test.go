@@ -7,6 +7,7 @@ import (
 
 	"github.com/eclipse/paho.mqtt.golang/packets"
 
+	"github.com/leatstream/leat/client"
 	"github.com/leatstream/leat/internal/connector"
 	"github.com/leatstream/leat/internal/connector/connectortest"
 	"github.com/leatstream/leat/internal/nodetest"

@@ -8,7 +8,6 @@ import (
 	"testing"
 
 	"github.com/leatstream/leat/client"
-	"github.com/leatstream/leat/internal/connector"
 	"github.com/leatstream/leat/internal/connector/connectortest"
 	"github.com/leatstream/leat/internal/transform/builtin/sqlop"
 	"github.com/leatstream/leat/leattest"
