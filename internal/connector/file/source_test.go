@@ -303,7 +303,7 @@ func TestMistakes(t *testing.T) {
 		"":                          `"path" is required`,
 		`path: a, pattern: "["`:     "must be a pattern",
 		`path: a, pattern: "../*"`:  "must be a pattern",
-		"path: a, record: sentence": "line, file",
+		"path: a, record: sentence": "file, line",
 		"path: a, patern: b":        `did you mean "pattern"`,
 	} {
 		_, err := connectortest.Parse("{name: c, type: file, topic: t, parameters: {" + settings + "}}")
