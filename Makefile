@@ -49,7 +49,8 @@ fuzz: ## each fuzz test in turn, for FUZZTIME
 	@set -e; grep -r '^func Fuzz' --include='*_test.go' . | sed -E 's|/[^/]*:func ([A-Za-z0-9_]+).*| \1|' | \
 		while read -r dir name; do go test -run '^$$' -fuzz "^$$name$$" -fuzztime $(FUZZTIME) -fuzzminimizetime 100x "$$dir"; done
 
-bench: ## leat against its peers; ONLY=REGEX picks rows, JSON=1 prints JSON lines, CHART=FILE.svg draws the ratios
+bench: CHART ?= $(if $(value ONLY),,docs/performance.svg)
+bench: ## leat against its peers, with a chart; ONLY=REGEX picks rows, JSON=1 prints JSON lines, CHART=FILE.svg moves the chart
 	cd bench && go run . -only '$(value ONLY)' $(if $(JSON),-json) $(if $(CHART),-chart $(abspath $(CHART)))
 
 proto: ## needs buf, protoc-gen-go and protoc-gen-go-grpc

@@ -5,42 +5,78 @@ import (
 	"html"
 	"io"
 	"math"
+	"regexp"
 	"slices"
 	"strings"
 )
 
 const (
-	chartLabels = 400 // the width of the rows' names
-	chartDouble = 70  // the width from one ratio to its double
-	chartLine   = 18
-	// The axis runs between these powers of two.
-	chartLeast, chartMost = -2, 5
+	chartLabels = 250 // the width of the shapes' names
+	chartPanel  = 170
+	chartDouble = 20 // the width from one ratio to its double
+	chartLine   = 16
+	// A bar ends between these powers of two.
+	chartLeast, chartMost = -2, 4
 )
 
-// writeChart draws, as SVG, leat's ratio to the best peer in each row that has one.
+// Each panel of the chart has one kind of row. The submatch is a shape, and each shape has a line.
+var panels = []struct {
+	title string
+	rows  *regexp.Regexp
+}{
+	{"produce", regexp.MustCompile(`^produce/(.*)`)},
+	{"consume", regexp.MustCompile(`^consume/(.*)`)},
+	{"CPU to produce", regexp.MustCompile(`^cpu/(.*)/produce$`)},
+	{"CPU to consume", regexp.MustCompile(`^cpu/(.*)/consume$`)},
+	{"p99 latency", regexp.MustCompile(`^latency/(.*)/p99$`)},
+}
+
+// writeChart draws, as SVG, leat's ratio to the best peer.
 func writeChart(w io.Writer, results []result) error {
-	results = slices.DeleteFunc(slices.Clone(results), func(r result) bool { return len(r.Peers) == 0 || r.Ratio == nil })
-	x := func(ratio float64) float64 {
-		return chartLabels + chartDouble*(min(max(math.Log2(ratio), chartLeast), chartMost)-chartLeast)
-	}
-	height := chartLine * (len(results) + 4)
+	var shapes []string
 	var svg strings.Builder
-	fmt.Fprintf(&svg, `<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 %.0f %d" font-family="sans-serif" font-size="12">`+"\n", x(math.Inf(1))+60, height)
-	fmt.Fprintf(&svg, `<rect width="100%%" height="100%%" fill="white"/><text x="8" y="%d" font-weight="bold">leat against the best peer; the goal is 2x</text>`+"\n", chartLine)
-	for power := chartLeast; power <= chartMost; power++ {
-		ratio := math.Exp2(float64(power))
-		fmt.Fprintf(&svg, `<path d="M%.0f %dV%d" stroke="#ddd"/><text x="%[1]f" y="%[4]d" text-anchor="middle">%[5]vx</text>`+"\n", x(ratio), 2*chartLine+6, height-8, 2*chartLine, ratio)
-	}
-	for i, r := range results {
-		y, colour := chartLine*(i+3)+4, "#0b7285"
-		if *r.Ratio < 1 {
-			colour = "#c22f2f"
-		} else if *r.Ratio < 2 {
-			colour = "#d99114"
+	for _, r := range results {
+		for panel, p := range panels {
+			match := p.rows.FindStringSubmatch(r.Row)
+			if match == nil || len(r.Peers) == 0 || r.Ratio == nil {
+				continue
+			}
+			if !slices.Contains(shapes, match[1]) {
+				shapes = append(shapes, match[1])
+			}
+			drawBar(&svg, panel, slices.Index(shapes, match[1]), *r.Ratio)
 		}
-		fmt.Fprintf(&svg, `<text x="8" y="%d">%s</text><path d="M%.0f %dH%.1f" stroke="%s" stroke-width="12"/><text x="%.0f" y="%[1]d">%[8]s</text>`+"\n",
-			y, html.EscapeString(r.Row), x(1), y-4, x(*r.Ratio), colour, x(max(*r.Ratio, 1))+5, formatRatio(*r.Ratio))
 	}
-	_, err := io.WriteString(w, svg.String()+"</svg>\n")
+	for line, shape := range shapes {
+		fmt.Fprintf(&svg, `<text x="8" y="%d">%s</text>`+"\n", chartY(line), html.EscapeString(shape))
+	}
+	for panel, p := range panels {
+		one, two := chartX(panel, 1), chartX(panel, 2)
+		fmt.Fprintf(&svg, `<text x="%.0f" y="%d" font-weight="bold">%s</text>`+"\n", one, chartY(-1), p.title)
+		fmt.Fprintf(&svg, `<path d="M%.0f %dV%dM%.0f %[2]dV%[3]d" stroke="#0003"/>`+"\n", one, chartY(-1)+4, chartY(len(shapes)-1)+4, two)
+	}
+	_, err := fmt.Fprintf(w, `<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 %d %d" font-family="sans-serif" font-size="11">
+<rect width="100%%" height="100%%" fill="white"/>
+<text x="8" y="%d">How many times better leat is than the best peer, on a log scale. The lines mark 1x and the goal, 2x.</text>
+%s</svg>
+`, chartLabels+chartPanel*len(panels), chartY(len(shapes)), chartLine, &svg)
 	return err
 }
+
+func drawBar(svg *strings.Builder, panel, line int, ratio float64) {
+	colour := "#0b7285"
+	if ratio < 1 {
+		colour = "#c22f2f"
+	} else if ratio < 2 {
+		colour = "#d99114"
+	}
+	fmt.Fprintf(svg, `<path d="M%.0f %dH%.1f" stroke="%s" stroke-width="11"/><text x="%.0f" y="%d">%s</text>`+"\n",
+		chartX(panel, 1), chartY(line)-4, chartX(panel, ratio), colour, chartX(panel, max(ratio, 2))+4, chartY(line), formatRatio(ratio))
+}
+
+func chartX(panel int, ratio float64) float64 {
+	return float64(chartLabels+chartPanel*panel) + chartDouble*(min(max(math.Log2(ratio), chartLeast), chartMost)-chartLeast)
+}
+
+// chartY leaves room above the first line for the titles.
+func chartY(line int) int { return chartLine * (line + 4) }

@@ -1,11 +1,13 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"os"
 	"path/filepath"
 	"slices"
+	"sync"
 	"syscall"
 
 	"github.com/leatstream/leat/internal/load"
@@ -116,27 +118,29 @@ func (l *lab) warmKafka(ctx context.Context, nodes int) (c *kafkaCluster, err er
 		return nil, err
 	}
 	l.kafkas[nodes] = c
-	const rounds = 20
-	return c, l.exerciseKafka(ctx, c, rounds)
+	const roundsForEachNode = 20
+	return c, l.exerciseKafka(ctx, c, nodes*roundsForEachNode)
 }
 
-// exerciseKafka writes and reads in bulk and a record at a time.
+// exerciseKafka writes in bulk and a record at a time, while a consumer follows, and then reads it all.
 func (l *lab) exerciseKafka(ctx context.Context, c *kafkaCluster, rounds int) error {
 	b, err := openKafka(ctx, c, shape{size: 1 << 10, replicas: len(c.addresses), durability: synced}, kafkaLone)
 	if err != nil {
 		return err
 	}
 	defer b.client.Close()
-	for range rounds {
-		for _, inFlight := range []int{1, 100} {
-			w := l.workload(b.size)
-			w.Duration, w.InFlight = l.duration/8, inFlight
-			if _, _, err := load.Produce(ctx, b, w); err != nil {
-				return err
-			}
-		}
+	ignore := func([]byte) error { return nil }
+	following, stop := context.WithCancel(ctx)
+	var follower sync.WaitGroup
+	follower.Go(func() { _ = b.follow(following, ignore) }) // it ends only when stopped
+	for i := 0; i < 2*rounds && err == nil; i++ {
+		w := l.workload(b.size)
+		w.Duration, w.InFlight = l.duration/8, []int{1, 100}[i%2]
+		_, _, err = load.Produce(ctx, b, w)
 	}
-	if err := b.Consume(ctx, func([]byte) error { return nil }); err != nil {
+	stop()
+	follower.Wait()
+	if err := cmp.Or(err, b.Consume(ctx, ignore)); err != nil {
 		return err
 	}
 	return b.deleteTopic(ctx)

@@ -3,7 +3,6 @@
 package main
 
 import (
-	"bytes"
 	"context"
 	"errors"
 	"flag"
@@ -42,8 +41,10 @@ func main() {
 	flag.Func("stored", "the `size` of a full node's records (default 10GB)", sizeFlag(&s.storedBytes))
 	flag.StringVar(&s.dataRoot, "dir", defaultDataRoot, "a `folder` on the disk to measure")
 	flag.BoolVar(&s.byCPUTime, "cpu-time", false, "time the transform engines by CPU time, which a busy machine disturbs less")
-	asJSON := flag.Bool("json", false, "print a line of JSON for each row instead of a table")
-	chart := flag.String("chart", "", "draw the ratios to the best peer in this SVG `file`")
+	var out output
+	flag.BoolVar(&out.asJSON, "json", false, "print a line of JSON for each row instead of a table")
+	flag.StringVar(&out.chart, "chart", "", "draw the ratios to the best peer in this SVG `file`")
+	from := flag.String("from", "", "measure nothing, and show the rows in this `file` of earlier runs' JSON")
 	profile := flag.String("cpuprofile", "", "write a CPU profile of the clients to this `file`")
 	flag.Parse()
 	if flag.NArg() > 0 || s.repetitions < 1 || s.duration <= 0 {
@@ -51,7 +52,7 @@ func main() {
 		os.Exit(2)
 	}
 
-	if err := run(s, *asJSON, *chart, *profile); err != nil {
+	if err := run(s, out, *from, *profile); err != nil {
 		fmt.Fprintln(os.Stderr, "bench:", err)
 		os.Exit(1)
 	}
@@ -66,7 +67,10 @@ func sizeFlag(size *int64) func(string) error {
 	}
 }
 
-func run(s settings, asJSON bool, chart, profile string) error {
+func run(s settings, out output, from, profile string) error {
+	if from != "" {
+		return out.finish(readJSON(from, out.add))
+	}
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
 	defer stop()
 	// A broken pipe must neither skip the cleaning up nor end the run: a write to
@@ -84,19 +88,5 @@ func run(s settings, asJSON bool, chart, profile string) error {
 		defer pprof.StopCPUProfile()
 	}
 
-	var results []result
-	err := measure(ctx, s, os.Stderr, func(r result) error {
-		if results = append(results, r); asJSON {
-			return writeJSON(os.Stdout, r)
-		}
-		return nil
-	})
-	if !asJSON {
-		err = errors.Join(err, writeTable(os.Stdout, results)) // finished rows are worth having even after a failure
-	}
-	if err != nil || chart == "" {
-		return err
-	}
-	var drawn bytes.Buffer
-	return errors.Join(writeChart(&drawn, results), os.WriteFile(chart, drawn.Bytes(), 0o644))
+	return out.finish(measure(ctx, s, os.Stderr, out.add))
 }

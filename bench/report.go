@@ -1,10 +1,13 @@
 package main
 
 import (
+	"bytes"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"io"
 	"maps"
+	"os"
 	"slices"
 	"strconv"
 	"strings"
@@ -13,7 +16,44 @@ import (
 	"github.com/dustin/go-humanize"
 )
 
+// An output gathers rows, and shows them in the ways that the flags ask for.
+type output struct {
+	asJSON  bool
+	chart   string
+	results []result
+}
+
+func (o *output) add(r result) error {
+	if o.results = append(o.results, r); o.asJSON {
+		return writeJSON(os.Stdout, r)
+	}
+	return nil
+}
+
+// finish prints the table even after a failure, since the finished rows are worth having.
+func (o *output) finish(err error) error {
+	if !o.asJSON {
+		err = errors.Join(err, writeTable(os.Stdout, o.results))
+	}
+	if err != nil || o.chart == "" {
+		return err
+	}
+	var drawn bytes.Buffer
+	return errors.Join(writeChart(&drawn, o.results), os.WriteFile(o.chart, drawn.Bytes(), 0o644))
+}
+
 func writeJSON(w io.Writer, r result) error { return json.NewEncoder(w).Encode(r) }
+
+func readJSON(path string, each func(result) error) error {
+	text, err := os.ReadFile(path)
+	for rows := json.NewDecoder(bytes.NewReader(text)); err == nil && rows.More(); {
+		var r result
+		if err = rows.Decode(&r); err == nil {
+			err = each(r)
+		}
+	}
+	return err
+}
 
 // writeTable writes Markdown that is as easy to read before it is rendered.
 func writeTable(w io.Writer, results []result) error {

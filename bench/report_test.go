@@ -1,6 +1,11 @@
 package main
 
 import (
+	"encoding/xml"
+	"os"
+	"path/filepath"
+	"reflect"
+	"slices"
 	"strings"
 	"testing"
 )
@@ -27,6 +32,36 @@ func TestJSONHasMediansAndRatiosWhereMoreIsBetter(t *testing.T) {
 `
 	if got.String() != want {
 		t.Errorf("got:\n%s\nwant:\n%s", &got, want)
+	}
+
+	saved := filepath.Join(t.TempDir(), "rows.jsonl")
+	if err := os.WriteFile(saved, []byte(want), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	var read output
+	if err := readJSON(saved, read.add); err != nil || !reflect.DeepEqual(read.results, someResults()) {
+		t.Errorf("read back %+v, %v", read.results, err)
+	}
+}
+
+func TestChartHasALineForEachShapeWithAPeer(t *testing.T) {
+	var svg strings.Builder
+	err := writeChart(&svg, []result{
+		newResult(row{name: "produce/a<b", unit: recordsPerSecond}, samples{"leat": {300}, "kafka": {100}}),
+		newResult(row{name: "cpu/a<b/produce", unit: cpuPerGigabyte}, samples{"leat": {200}, "kafka": {100}}),
+		newResult(row{name: "produce/alone", unit: recordsPerSecond}, samples{"leat": {1}, "baseline": {1}}),
+	})
+	if err != nil {
+		t.Fatal(err)
+	}
+	var drawn struct {
+		Texts []string `xml:"text"`
+	}
+	if err := xml.Unmarshal([]byte(svg.String()), &drawn); err != nil {
+		t.Fatal(err)
+	}
+	if got := drawn.Texts[1 : len(drawn.Texts)-len(panels)]; !slices.Equal(got, []string{"3.00x", "0.50x", "a<b"}) {
+		t.Errorf("the chart says %q", got)
 	}
 }
 
