@@ -79,8 +79,7 @@ var (
 			return must(w, w.Apply(lz4.BlockSizeOption(lz4.Block64Kb)))
 		}},
 		Zstd: {New: func() any {
-			// The batch has a checksum of its own.
-			return must(zstd.NewWriter(nil, zstd.WithEncoderConcurrency(1), zstd.WithWindowSize(1<<20), zstd.WithEncoderCRC(false)))
+			return must(zstd.NewWriter(nil, zstd.WithEncoderConcurrency(1), zstd.WithWindowSize(1<<20)))
 		}},
 	}
 
