@@ -7,7 +7,6 @@ import (
 
 	"github.com/leatstream/leat/internal/wire"
 	leatv1 "github.com/leatstream/leat/proto/leat/v1"
-	"github.com/leatstream/leat/spu/replica"
 )
 
 const (
@@ -67,7 +66,8 @@ func (s *SPU) apply(ctx context.Context, update *leatv1.WatchAssignmentsResponse
 	return nil
 }
 
-// doChores may fail to confirm a deletion, since the next watch then repeats it.
+// doChores opens and removes logs. If the controller does not hear that a topic is gone,
+// the next watch repeats the deletion.
 func (s *SPU) doChores(ctx context.Context) {
 	if removed := s.replicas.DoChores(); len(removed) > 0 {
 		s.spawn(func() {
@@ -97,18 +97,5 @@ func (s *SPU) ask(ctx context.Context, asking wire.Signal) {
 				s.cfg.Logger.Debug("the replicas will ask the controller again", "error", err)
 			}
 		}
-	}
-}
-
-func (s *SPU) tick(ctx context.Context) {
-	for wire.Pause(ctx, replica.TickInterval) {
-		s.replicas.Tick()
-	}
-}
-
-// trim is apart from tick, since it waits for the disk.
-func (s *SPU) trim(ctx context.Context) {
-	for wire.Pause(ctx, replica.TickInterval) {
-		s.replicas.Trim()
 	}
 }

@@ -13,7 +13,7 @@ import (
 	"github.com/leatstream/leat/spu/replica"
 )
 
-// ExportLog holds up neither retention nor compaction.
+// ExportLog streams a copy of a partition for a backup. It holds up neither retention nor compaction.
 func (s *SPU) ExportLog(request *leatv1.ExportLogRequest, stream leatv1.Data_ExportLogServer) error {
 	ctx := stream.Context()
 	if err := s.admitCopier(ctx, request.GetRoute()); err != nil {
@@ -43,7 +43,8 @@ func (s *SPU) ExportLog(request *leatv1.ExportLogRequest, stream leatv1.Data_Exp
 	return nil
 }
 
-// admitCopier catches up, since a deposed leader would take its own end for the partition's.
+// admitCopier checks the caller's right, and waits for the route's metadata: a deposed
+// leader would take its own end for the partition's.
 func (s *SPU) admitCopier(ctx context.Context, route *leatv1.Route) error {
 	if err := auth.Authorize(ctx, auth.Manage, ""); err != nil {
 		return err
@@ -83,7 +84,7 @@ func exportNext(stream leatv1.Data_ExportLogServer, r *replica.Replica, copied *
 	return response.GetCopy(), stream.SendMsg(&wire.Outgoing{Message: response, Batches: batches})
 }
 
-// ImportLog has the batches replicated like any others.
+// ImportLog appends a backup's batches, which are replicated like any others.
 func (s *SPU) ImportLog(ctx context.Context, request *leatv1.ImportLogRequest) (*leatv1.ImportLogResponse, error) {
 	if err := s.admitCopier(ctx, request.GetRoute()); err != nil {
 		return nil, err

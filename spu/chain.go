@@ -3,10 +3,17 @@ package spu
 import (
 	"context"
 
+	"github.com/leatstream/leat/internal/auth"
 	"github.com/leatstream/leat/internal/transform"
 	"github.com/leatstream/leat/internal/wire"
 	leatv1 "github.com/leatstream/leat/proto/leat/v1"
 )
+
+// A Catalog turns a chain's steps into stages. The hashes, given back in the steps,
+// ask for the very same modules again.
+type Catalog interface {
+	Resolve(ctx context.Context, steps []*leatv1.Step) (stages []transform.Stage, hashes []string, err error)
+}
 
 // openChain starts the stream's chain once, so that a bad parameter fails the stream
 // now and not at its first record. A stateless chain keeps that instance.
@@ -24,7 +31,7 @@ func (c *consumeStream) openChain(ctx context.Context, steps []*leatv1.Step) err
 		return err
 	}
 	c.stages = stages
-	lanes := transform.NewLanes(stages, c.spu.cores)
+	lanes := transform.NewLanes(stages, c.spu.cfg.Cores)
 	if transform.Parallel(stages) && !looksBack {
 		c.shared = lanes
 	} else {
@@ -37,4 +44,26 @@ func (c *consumeStream) openChain(ctx context.Context, steps []*leatv1.Step) err
 		return wire.TransformFailed.Errorf("%v", err)
 	}
 	return c.send(&leatv1.ConsumeResponse{ModuleHashes: hashes, ModuleKinds: kindsOf(stages)}, nil)
+}
+
+// resolveChain finds and compiles each step's module, and returns their hashes too.
+func (s *SPU) resolveChain(ctx context.Context, steps []*leatv1.Step) (stages []transform.Stage, hashes []string, err error) {
+	for _, step := range steps {
+		action := auth.Inspect
+		if len(step.GetWasm()) > 0 {
+			action = auth.RunCode
+		}
+		if err := auth.Authorize(ctx, action, ""); err != nil {
+			return nil, nil, err
+		}
+	}
+	return s.cfg.Catalog.Resolve(ctx, steps)
+}
+
+func kindsOf(stages []transform.Stage) []string {
+	kinds := make([]string, len(stages))
+	for i, stage := range stages {
+		kinds[i] = string(stage.Module.Kind())
+	}
+	return kinds
 }

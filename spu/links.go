@@ -142,7 +142,7 @@ func (s *SPU) send(ctx context.Context, stream linkStream, link *replica.Link, w
 	for {
 		for envelope, batches := link.Collect(); envelope != nil; envelope, batches = link.Collect() {
 			if batches.Len() > 0 {
-				s.cores.NoteWrite()
+				s.cfg.Cores.NoteWrite()
 			}
 			if size := batches.Len(); size >= slowestLink {
 				_ = stream.SendMsg(&leatv1.Envelope{NextBytes: int64(size)}) // the next one fails too
@@ -174,7 +174,7 @@ func (s *SPU) receive(ctx context.Context, stream linkStream, link *replica.Link
 		if err == nil {
 			silence.Stop() // a wait for this node's disk is not the other's silence
 			if len(in.Batches) > 0 {
-				s.cores.NoteWrite()
+				s.cfg.Cores.NoteWrite()
 			}
 			err = link.Receive(ctx, envelope, in.Batches)
 		}

@@ -85,7 +85,7 @@ func (s *subscription) scan(ctx context.Context, from, below int64) iter.Seq2[[]
 				yield(nil, err)
 				return
 			}
-			stored, err := s.replica.ReadBuffer(from, committed, readSize)
+			stored, err := s.replica.Read(from, committed, readSize)
 			if errors.Is(err, wire.OffsetOutOfRange) && from < s.replica.Log().Offsets().Start {
 				continue
 			}

@@ -61,7 +61,7 @@ func (s *SPU) appendAll(ctx context.Context, request *leatv1.ProduceRequest, in 
 		return wire.MalformedBatch.Errorf("a request lists %d bytes of batches, and has %d", total, len(batches))
 	}
 
-	s.cores.NoteWrite()
+	s.cfg.Cores.NoteWrite()
 	_ = s.catchUp(ctx, request.GetRoute()) // a deposed leader can acknowledge nothing
 	for _, entry := range request.GetAppends() {
 		b := batch.Batch(batches[:entry.GetSizeBytes()])
@@ -91,7 +91,7 @@ func (s *SPU) appendAll(ctx context.Context, request *leatv1.ProduceRequest, in 
 			share = nil // it would keep far more memory than its own
 		}
 		err = s.fence.admit(request.GetTaskGeneration(), func() {
-			r.AppendShared(ctx, b, share, resentAfter, answer)
+			r.Append(ctx, b, share, resentAfter, answer)
 		})
 		if err != nil {
 			answer(0, err)
@@ -108,7 +108,7 @@ type outbox struct {
 
 	mu      sync.Mutex
 	results []*leatv1.AppendResult
-	failed  map[uint16]uint64 // by partition, the highest ID of a batch that has
+	failed  map[uint16]uint64 // by partition, the highest ID of a batch that has failed
 	closed  bool
 	changed wire.Broadcast
 }

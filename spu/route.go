@@ -75,7 +75,7 @@ func (s *SPU) catchUp(ctx context.Context, route *leatv1.Route) error {
 	return wire.Unavailable.Errorf("the node has fallen behind the controller")
 }
 
-// lookUp is find for a topic that is in service.
+// lookUp is find, but refuses a topic that is being restored.
 func (s *SPU) lookUp(ctx context.Context, action auth.Action, route *leatv1.Route, index int32) (*replica.Replica, error) {
 	r, err := s.find(ctx, action, route, index)
 	if err == nil && r.Topic().GetRestoring() {

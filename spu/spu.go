@@ -58,7 +58,6 @@ type SPU struct {
 	cfg Config
 	// expanding bounds the memory of produced batches that are being decompressed.
 	expanding limiter
-	cores     *transform.Cores
 	// runBuffers has *[]batch.Record, for the records on their way into chains.
 	runBuffers sync.Pool
 
@@ -85,7 +84,6 @@ func New(cfg Config) *SPU {
 	s := &SPU{
 		cfg:        cfg,
 		expanding:  make(limiter, runtime.GOMAXPROCS(0)),
-		cores:      cfg.Cores,
 		runBuffers: sync.Pool{New: func() any { return new([]batch.Record) }},
 		superseded: make(chan struct{}),
 	}
@@ -112,8 +110,8 @@ func (s *SPU) Start(ctx context.Context, registered *leatv1.RegisterResponse, wh
 	})
 	s.started.Store(true)
 	s.spawn(func() { s.follow(s.life, registered.GetRevision()) })
-	s.spawn(func() { s.tick(s.life) })
-	s.spawn(func() { s.trim(s.life) })
+	s.spawn(func() { everyTick(s.life, s.replicas.Tick) })
+	s.spawn(func() { everyTick(s.life, s.replicas.Trim) }) // apart from Tick, as it waits for the disk
 	s.spawn(func() { s.ask(s.life, asking) })
 	if err := s.AwaitRevision(ctx, max(registered.GetRevision(), 1)); err != nil {
 		return err

@@ -10,6 +10,7 @@ import (
 	"google.golang.org/protobuf/proto"
 
 	"github.com/leatstream/leat/internal/auth"
+	"github.com/leatstream/leat/internal/batch"
 	"github.com/leatstream/leat/internal/wire"
 	leatv1 "github.com/leatstream/leat/proto/leat/v1"
 	"github.com/leatstream/leat/spu/replica"
@@ -142,7 +143,7 @@ func (s *subscription) noLongerInLog(offset int64) error {
 // sendStored passes batches on as they lie on disk.
 func (s *subscription) sendStored(_ context.Context, stored mem.Buffer) error {
 	s.replica.Traffic().Out.Add(replica.Count(stored.ReadOnlyData(), s.offset, s.below()), stored.Len())
-	return s.send(&leatv1.ConsumeResponse{Next: s.positionAt(replica.End(stored.ReadOnlyData()), s.horizon)}, stored)
+	return s.send(&leatv1.ConsumeResponse{Next: s.positionAt(batch.End(stored.ReadOnlyData()), s.horizon)}, stored)
 }
 
 func (s *subscription) positionAt(offset int64, horizon *int64) *leatv1.Position {
@@ -155,7 +156,7 @@ func (s *subscription) send(response *leatv1.ConsumeResponse, batches mem.Buffer
 	return s.sendPriced(response, batches)
 }
 
-// price completes a response.
+// price fills in whose a response is, and how much credit it costs.
 func (s *subscription) price(response *leatv1.ConsumeResponse, batches mem.Buffer) {
 	response.Subscription = s.spec.GetId()
 	response.CostBytes = int64(responseOverhead + proto.Size(response) + batches.Len())

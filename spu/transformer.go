@@ -9,9 +9,9 @@ import (
 
 	"google.golang.org/grpc/mem"
 
+	"github.com/leatstream/leat/internal/batch"
 	"github.com/leatstream/leat/internal/budget"
 	"github.com/leatstream/leat/internal/transform"
-	"github.com/leatstream/leat/spu/replica"
 )
 
 // errNoCredit ends a flow, but not its subscription.
@@ -45,7 +45,7 @@ func (t *transformer) ownLanes(ctx context.Context) *transform.Lanes {
 			stages[i].Past = t.past(ctx, bounds, t.opened)
 		}
 	}
-	return transform.NewLanes(stages, t.stream.spu.cores)
+	return transform.NewLanes(stages, t.stream.spu.cfg.Cores)
 }
 
 func (t *transformer) close() {
@@ -65,7 +65,7 @@ func (t *transformer) sendTransformed(ctx context.Context, stored mem.Buffer) er
 	var ahead []*budget.Lease // for as many reads as the flow has had under way
 	next := &transformedRead{transformer: t, stored: stored, from: t.offset, horizon: t.horizon}
 	for next != nil {
-		r, end := next, replica.End(next.stored.ReadOnlyData())
+		r, end := next, batch.End(next.stored.ReadOnlyData())
 		if flow.Go(ctx, func(lane *transform.Lane) error { return r.run(ctx, lane) }) != nil {
 			r.stored.Free()
 			break

@@ -63,12 +63,8 @@ func (l *Log) Original(b batch.Batch) (_ Span, ok bool) {
 // AppendStamped is like [Log.Append] for a follower: it keeps the offsets and
 // epoch that b has, and does not question its sequence. A batch that overlaps
 // the log is an [ErrOutOfRange]. A gap before it is filled with an empty batch.
-func (l *Log) AppendStamped(ctx context.Context, b batch.Batch) error {
-	return l.AppendAged(ctx, b, 0)
-}
-
-// AppendAged is [Log.AppendStamped] for a batch that its leader took so long ago.
-func (l *Log) AppendAged(ctx context.Context, b batch.Batch, age time.Duration) error {
+// Age is how long ago the leader took b, which retention counts from.
+func (l *Log) AppendStamped(ctx context.Context, b batch.Batch, age time.Duration) error {
 	if err := b.Verify(); err != nil {
 		return err
 	}

@@ -140,7 +140,7 @@ func (r *rig) copyFrom(leader *rig, count int) error {
 		if err := to.Inherit(from.Compaction()); err != nil {
 			return err
 		}
-		must(r.t, to.AppendStamped(r.t.Context(), data))
+		must(r.t, to.AppendStamped(r.t.Context(), data, 0))
 		r.settle()
 	}
 	r.written[0] = leader.written[0]
@@ -158,7 +158,7 @@ func (r *rig) healFrom(helper *rig) error {
 		}
 		data, err := helper.log(0).Read(damage.Lost.Base, damage.Lost.End, 1, allocate)
 		must(r.t, err)
-		if err := l.RepairFrom(helper.log(0).Compaction(), data); err != nil {
+		if err := l.Repair(helper.log(0).Compaction(), data); err != nil {
 			return err
 		}
 	}

@@ -78,7 +78,7 @@ func TestS2CuttingTheDamageOffAllowsARefill(t *testing.T) {
 			found, _ := errors.AsType[*storage.CorruptError](r.log(0).Damage())
 			must(t, r.log(0).TruncateTail(found.Lost.Base))
 			for _, b := range r.written[0][found.Lost.Base:] {
-				must(t, r.log(0).AppendStamped(t.Context(), b))
+				must(t, r.log(0).AppendStamped(t.Context(), b, 0))
 			}
 			r.settle()
 			r.wantIntact(0)

@@ -14,11 +14,13 @@
 // cuts, from damage, which it reports. Everything else, meaning indexes and
 // producer snapshots, is a cache of what the segments hold.
 //
-// A [Pass] compacts a log by replacing its sealed segments.
+// A [Pass] compacts a log by replacing its sealed segments. [Log.Repair] mends
+// damage with another replica's batches.
 //
 // docs/data-format.md describes the files and the rules of recovery.
 //
 // Locks are taken in this order: Store.checkpointMu or Store.trimMu, Store.logsMu,
 // Log.writeMu, Log.flushMu, Log.filesMu, journal.mu, Log.mu, and then those that
-// guard a single type.
+// guard a single type. A caller "has the log to itself" if it holds the log's writeMu,
+// flushMu and filesMu, or is still opening it.
 package storage

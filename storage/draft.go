@@ -1,22 +1,21 @@
 package storage
 
 import (
-	"math"
 	"path/filepath"
 
 	"github.com/leatstream/leat/internal/batch"
 )
 
 const (
-	// compactedName is a segment that compaction is writing.
-	compactedName = "compacted.tmp"
+	// draftName is the file of a draft until it is finished.
+	draftName = "compacted.tmp"
 
 	draftBufferBytes = 256 << 10
 	// draftSyncBytes bounds what a producer's sync can find ahead of it.
 	draftSyncBytes = 8 << 20
 )
 
-// A draft is the segment that is to replace some consecutive ones.
+// A draft is the segment that compaction writes to replace some consecutive ones.
 type draft struct {
 	log     *Log
 	sources []extent
@@ -27,7 +26,7 @@ type draft struct {
 	written, synced int64
 }
 
-func (d *draft) path() string { return filepath.Join(d.log.dir, compactedName) }
+func (d *draft) path() string { return filepath.Join(d.log.dir, draftName) }
 func (d *draft) size() int64  { return d.index.tip.at }
 func (d *draft) span() Span   { return Span{d.sources[0].Base, d.sources[len(d.sources)-1].End} }
 
@@ -52,18 +51,6 @@ func (d *draft) skipTo(end int64) {
 			d.put(gap)
 		}
 	}
-}
-
-// gaps covers some offsets with as few empty batches as their epochs allow.
-func (t epochTable) gaps(s Span) (gaps []batch.Batch) {
-	for s.Base < s.End {
-		count := min(s.End-s.Base, math.MaxInt32)
-		if later := t[t.upTo(s.Base):]; len(later) > 0 {
-			count = min(count, later[0].offset-s.Base)
-		}
-		gaps, s.Base = append(gaps, batch.Empty(s.Base, int32(count), t.at(s.Base))), s.Base+count
-	}
-	return gaps
 }
 
 // finish makes all of the draft durable.

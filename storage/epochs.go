@@ -1,8 +1,11 @@
 package storage
 
 import (
+	"math"
 	"slices"
 	"sort"
+
+	"github.com/leatstream/leat/internal/batch"
 )
 
 // noEpoch stands for the epoch of an offset that a log does not hold.
@@ -46,6 +49,18 @@ func (t epochTable) below(end int64) epochTable { return t[:t.upTo(end-1)] }
 // from returns the part of the table that describes start and later offsets.
 func (t epochTable) from(start int64) epochTable { return t[max(t.upTo(start)-1, 0):] }
 
+// gaps covers some offsets with as few empty batches as their epochs allow.
+func (t epochTable) gaps(s Span) (gaps []batch.Batch) {
+	for s.Base < s.End {
+		count := min(s.End-s.Base, math.MaxInt32)
+		if later := t[t.upTo(s.Base):]; len(later) > 0 {
+			count = min(count, later[0].offset-s.Base)
+		}
+		gaps, s.Base = append(gaps, batch.Empty(s.Base, int32(count), t.at(s.Base))), s.Base+count
+	}
+	return gaps
+}
+
 func (t epochTable) encode(e *encoder) {
 	e.count(len(t))
 	for _, start := range t {
@@ -55,6 +70,12 @@ func (t epochTable) encode(e *encoder) {
 
 func decodeEpochs(d *decoder) epochTable {
 	return decodeList(d, func(d *decoder) epochStart { return epochStart{int32(d.int()), d.int()} })
+}
+
+func (l *Log) epochTable() epochTable {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return l.epochs
 }
 
 // EpochAt returns the leader epoch of the record at offset, or -1 if the log

@@ -3,7 +3,10 @@ package storage
 import (
 	"errors"
 	"fmt"
+	"log/slog"
+	"sync"
 	"syscall"
+	"time"
 )
 
 // These errors come wrapped with details; test for them with [errors.Is].
@@ -59,4 +62,25 @@ func markDiskFull(err error) error {
 		return fmt.Errorf("%w: %w", ErrDiskFull, err)
 	}
 	return err
+}
+
+const warningInterval = time.Minute
+
+// A warner logs each kind of warning at a bounded rate, since a full or failing
+// disk repeats itself with every append.
+type warner struct {
+	logger *slog.Logger
+	now    func() time.Time
+
+	mu   sync.Mutex
+	last map[string]time.Time
+}
+
+func (w *warner) warn(message string, err error) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	if last, ok := w.last[message]; !ok || w.now().Sub(last) >= warningInterval {
+		w.last[message] = w.now()
+		w.logger.Warn(message, "error", err)
+	}
 }

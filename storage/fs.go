@@ -147,3 +147,25 @@ func readUpTo(file File, buf []byte, at int64) ([]byte, error) {
 	}
 	return buf[:n], err
 }
+
+// copyToFile makes a new file of all that from has, and syncs it.
+func copyToFile(fsys FS, path string, from io.Reader) error {
+	if err := fsys.RemoveAll(path); err != nil {
+		return err
+	}
+	file, err := fsys.Create(path)
+	if err != nil {
+		return err
+	}
+	if _, err = io.Copy(io.NewOffsetWriter(file, 0), from); err == nil {
+		err = file.Sync()
+	}
+	return errors.Join(err, file.Close())
+}
+
+// rewrite writes what a file shows between two places over itself, for a sync to
+// follow: after a failed one, the page cache shows bytes that it will never write.
+func rewrite(file File, from, to int64) error {
+	_, err := io.Copy(io.NewOffsetWriter(file, from), io.NewSectionReader(file, from, to-from))
+	return err
+}

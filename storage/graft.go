@@ -12,10 +12,10 @@ import (
 	"github.com/leatstream/leat/internal/batch"
 )
 
-// graft is mend for offsets that either log has compacted, so that the batches need
-// not be the bytes that were lost. They get a segment of their own, and so does what
-// follows the loss. After each step the log is whole or as damaged as before. The
-// caller has the log to itself.
+// graft repairs a loss at offsets that either log has compacted. The other's batches
+// then need not be the bytes that were lost, so they cannot be written in place as in
+// mend. They get a segment of their own, and so does what follows the loss. After each
+// step the log is whole or as damaged as before. The caller has the log to itself.
 func (l *Log) graft(source Compaction, batches []byte) error {
 	err := l.confirmLoss()
 	loss, damaged := l.firstLoss()
@@ -34,7 +34,7 @@ func (l *Log) graft(source Compaction, batches []byte) error {
 	if err != nil {
 		return err
 	}
-	scion, covered, err := l.cutScion(batches, Span{base, resume.offset})
+	standIns, covered, err := l.cutStandIns(batches, Span{base, resume.offset})
 	if err != nil {
 		return err
 	}
@@ -59,7 +59,7 @@ func (l *Log) graft(source Compaction, batches []byte) error {
 			return err
 		}
 	}
-	if err := l.addSegment(covered.Base, io.NewSectionReader(bytes.NewReader(scion), 0, int64(len(scion))), v.segment); err != nil {
+	if err := l.addSegment(covered.Base, io.NewSectionReader(bytes.NewReader(standIns), 0, int64(len(standIns))), v.segment); err != nil {
 		return err
 	}
 	if covered.Base > max(v.segment.base, l.start) && cutFound && cut.offset == base {
@@ -83,8 +83,8 @@ func (l *Log) resumption(v segmentView, lost Span) (position, error) {
 	return position{offset: v.end}, nil
 }
 
-// cutScion returns the batches that can stand for the first of the lost offsets.
-func (l *Log) cutScion(batches []byte, lost Span) (scion []byte, covered Span, err error) {
+// cutStandIns returns the batches that can stand for the first of the lost offsets.
+func (l *Log) cutStandIns(batches []byte, lost Span) (standIns []byte, covered Span, err error) {
 	epochs := l.epochTable()
 	for covered = (Span{lost.Base, lost.Base}); covered.End < lost.End; {
 		var b batch.Batch
@@ -95,27 +95,27 @@ func (l *Log) cutScion(batches []byte, lost Span) (scion []byte, covered Span, e
 			continue
 		}
 		b = b.Clip(lost.Base, lost.End)
-		if scion == nil && lost.Base == l.start && b.BaseOffset() < lost.Base {
+		if standIns == nil && lost.Base == l.start && b.BaseOffset() < lost.Base {
 			covered = Span{b.BaseOffset(), b.BaseOffset()} // Only the log's start can lie inside a batch.
 		}
 		if verify(b, covered.End, epochs) != nil || b.NextOffset() > lost.End || epochs.at(b.NextOffset()-1) != b.LeaderEpoch() {
 			break
 		}
-		scion, covered.End = append(scion, b...), b.NextOffset()
+		standIns, covered.End = append(standIns, b...), b.NextOffset()
 	}
-	if scion == nil {
+	if standIns == nil {
 		return nil, Span{}, fmt.Errorf("%w: none of those given fits at offset %d", ErrWrongBatch, lost.Base)
 	}
 	if head := l.head.offset; head < covered.Base && covered.Base <= l.start {
 		// The producers' snapshot is of the head, and holds only if the log goes on from there.
-		scion, covered.Base = append(slices.Concat(epochs.gaps(Span{head, covered.Base})...), scion...), head
+		standIns, covered.Base = append(slices.Concat(epochs.gaps(Span{head, covered.Base})...), standIns...), head
 	}
-	return scion, covered, nil
+	return standIns, covered, nil
 }
 
 // addSegment durably makes a segment of data, for the offsets of old from base on.
 func (l *Log) addSegment(base int64, data *io.SectionReader, old *segment) error {
-	fsys, path, seg := l.store.opts.FS, filepath.Join(l.dir, draftName), l.newSegment(base)
+	fsys, path, seg := l.store.opts.FS, filepath.Join(l.dir, copyName), l.newSegment(base)
 	seg.size, seg.named = data.Size(), true
 	if l.headLiesInside(base) {
 		return fmt.Errorf("%w: offset %d is being trimmed", ErrWrongBatch, base)

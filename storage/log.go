@@ -64,8 +64,8 @@ type Log struct {
 	err       error
 	offline   bool // unlike err, this outlasts closing
 	losses    losses
-	// unreplayed is the end of the last loss that producers was rebuilt without,
-	// and replayed is where the first begins.
+	// If damage kept producers from being rebuilt in full, the batches that it lacks
+	// lie from replayed up to unreplayed. Otherwise unreplayed is zero.
 	replayed, unreplayed int64
 
 	compaction compactionState // changes only under flushMu

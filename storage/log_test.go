@@ -236,7 +236,7 @@ func TestAppendStamped(t *testing.T) {
 	follow := func(base int64, sequence int32) error {
 		b := newBatch(batch.Producer{ID: 7, Sequence: sequence}, 2, small, 0)
 		b.Stamp(base, 3)
-		return r.log(0).AppendStamped(t.Context(), b)
+		return r.log(0).AppendStamped(t.Context(), b, 0)
 	}
 	must(t, follow(0, 40))
 	wantError(t, follow(1, 42), storage.ErrOutOfRange)
@@ -244,7 +244,7 @@ func TestAppendStamped(t *testing.T) {
 	must(t, follow(10, 42))
 	damaged := newBatch(batch.Anonymous(), 1, small, 0)
 	damaged.Stamp(12, 3)
-	wantError(t, r.log(0).AppendStamped(t.Context(), flip(100)(damaged)), batch.ErrMalformed)
+	wantError(t, r.log(0).AppendStamped(t.Context(), flip(100)(damaged), 0), batch.ErrMalformed)
 	r.settle()
 	r.restart(powerCut)
 

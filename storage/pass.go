@@ -16,7 +16,8 @@ var errOutdated = errors.New("the log has changed")
 // and rewrites the segments that have records which those replace, or tombstones
 // that have expired. The log is in use all the while.
 //
-// A log has one pass at a time, and a pass one caller.
+// Its steps are begin, noteKeys, then survey and rewrite in turns, and finish. A log
+// has one pass at a time, and a pass one caller.
 type Pass struct {
 	log   *Log
 	rules CompactionRules
@@ -51,7 +52,7 @@ func (p *Pass) Step(maxBytes int) (more bool, err error) {
 		return false, nil
 	}
 	if err = p.step(maxBytes); errors.Is(err, ErrDiskFull) && p.draft != nil {
-		err = p.makeDo(err)
+		err = p.goOnWithoutRoom(err)
 	}
 	if err != nil {
 		p.Abandon()

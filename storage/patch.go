@@ -8,31 +8,8 @@ import (
 	"slices"
 )
 
-const (
-	// markName is a file in the folder of a log that is known to be
-	// damaged. Without it, a start would take a half refilled segment for whole.
-	markName = "damaged"
-	// draftName is a segment that is being copied.
-	draftName = "segment.tmp"
-)
-
-// updateMark makes the log's folder say whether it is damaged.
-func (l *Log) updateMark() error {
-	fsys, path, damaged := l.store.opts.FS, filepath.Join(l.dir, markName), l.Damage() != nil
-	if damaged == l.marked {
-		return nil
-	}
-	if !damaged {
-		l.marked = false
-		return errors.Join(fsys.RemoveAll(filepath.Join(l.dir, draftName)), fsys.RemoveAll(path))
-	}
-	err := MakeDir(fsys, l.dir)
-	if err == nil {
-		l.named, err = true, WriteFile(fsys, path, nil)
-	}
-	l.marked = err == nil
-	return err
-}
+// copyName is a segment that a repair is putting together.
+const copyName = "segment.tmp"
 
 // apply durably writes a patch. The bytes that it replaces are either damaged or
 // the same, so no part of it does harm. The caller has the log to itself.
@@ -142,32 +119,17 @@ func (l *Log) moveWhatFollowsStart() error {
 	if err := l.store.space.take(seg.size); err != nil {
 		return err
 	}
-	fsys, draft := l.store.opts.FS, filepath.Join(l.dir, draftName)
-	err = l.withFile(v.segment, func(file File) error { return copyToFile(fsys, draft, io.NewSectionReader(file, from.at, seg.size)) })
+	fsys, path := l.store.opts.FS, filepath.Join(l.dir, copyName)
+	err = l.withFile(v.segment, func(file File) error { return copyToFile(fsys, path, io.NewSectionReader(file, from.at, seg.size)) })
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil
 	}
 	if err != nil {
-		return errors.Join(err, fsys.RemoveAll(draft))
+		return errors.Join(err, fsys.RemoveAll(path))
 	}
-	if err := errors.Join(fsys.Rename(draft, seg.file.path), fsys.SyncDir(l.dir)); err != nil {
+	if err := errors.Join(fsys.Rename(path, seg.file.path), fsys.SyncDir(l.dir)); err != nil {
 		return l.fail(err)
 	}
 	l.insertSegment(seg)
 	return nil
-}
-
-// copyToFile makes a new file, whose contents are durable, of all that from has.
-func copyToFile(fsys FS, path string, from io.Reader) error {
-	if err := fsys.RemoveAll(path); err != nil {
-		return err
-	}
-	file, err := fsys.Create(path)
-	if err != nil {
-		return err
-	}
-	if _, err = io.Copy(io.NewOffsetWriter(file, 0), from); err == nil {
-		err = file.Sync()
-	}
-	return errors.Join(err, file.Close())
 }

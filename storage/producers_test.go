@@ -78,7 +78,7 @@ func TestP2SequencesWrap(t *testing.T) {
 	r := newRig(t, 1)
 	b := newBatch(batch.Producer{ID: 1, Sequence: math.MaxInt32 - 2}, 2, 10, 0)
 	b.Stamp(0, 5)
-	must(t, r.log(0).AppendStamped(t.Context(), b))
+	must(t, r.log(0).AppendStamped(t.Context(), b, 0))
 	for range 2 {
 		r.wantAt(2, batch.Producer{ID: 1, Sequence: math.MaxInt32}, 0)
 		r.wantAt(4, batch.Producer{ID: 1, Sequence: 1}, 0)

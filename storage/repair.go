@@ -15,11 +15,10 @@ import (
 //
 // If it can take none it returns an [ErrWrongBatch]. Ask Damage again then: a
 // closer look may have shown that the loss begins earlier.
-func (l *Log) Repair(batches []byte) error { return l.RepairFrom(Compaction{}, batches) }
-
-// RepairFrom is [Log.Repair] with the batches of a log that is so compacted. It
-// returns an [ErrOvertaken] if those could bring a deleted key back.
-func (l *Log) RepairFrom(source Compaction, batches []byte) error {
+//
+// Source is how far the other replica is compacted. If its batches could bring a
+// deleted key back, the error is an [ErrOvertaken].
+func (l *Log) Repair(source Compaction, batches []byte) error {
 	defer l.notify()
 	l.writeMu.Lock()
 	defer l.writeMu.Unlock()

@@ -38,7 +38,7 @@ func (r *rig) fill(valueSize int) {
 		r.stamp += 10
 		b := newBatch(batch.Producer{ID: i}, 1, valueSize, r.stamp)
 		b.Stamp(i, 3+int32(i/8))
-		must(r.t, r.log(0).AppendStamped(r.t.Context(), b))
+		must(r.t, r.log(0).AppendStamped(r.t.Context(), b, 0))
 		r.written[0] = append(r.written[0], b)
 	}
 	r.settle()
@@ -137,7 +137,7 @@ func patchFor(batches []batch.Batch, lost storage.Span, n int) []byte {
 // repairOnce gives a log at most n of the batches that it asks for.
 func repairOnce(l *storage.Log, batches []batch.Batch, n int) error {
 	lost := lostIn(l)
-	err := l.Repair(patchFor(batches, lost, n))
+	err := l.Repair(storage.Compaction{}, patchFor(batches, lost, n))
 	switch next := lostIn(l); {
 	case errors.Is(err, storage.ErrWrongBatch) && next.Base < lost.Base:
 		return nil
@@ -199,7 +199,7 @@ func TestS2S3S7RepairMendsEveryDamage(t *testing.T) {
 				// Writes go on, and what is saved meanwhile must not mislead.
 				above := newBatch(batch.Anonymous(), 1, large, 1000)
 				above.Stamp(replicated, 5)
-				must(t, r.log(0).AppendStamped(t.Context(), above))
+				must(t, r.log(0).AppendStamped(t.Context(), above, 0))
 				r.written[0] = append(r.written[0], above)
 				r.restart(shutDown)
 
@@ -240,7 +240,7 @@ func TestS7RepairOfALogThatStartsInsideABatch(t *testing.T) {
 			must(t, r.log(0).TrimHead(4))
 			r.restart(shutDown, func() { r.remove(path) })
 			equal(t, "first lost offset", lostIn(r.log(0)).Base, 4)
-			must(t, r.log(0).Repair(slices.Concat(batches...)))
+			must(t, r.log(0).Repair(storage.Compaction{}, slices.Concat(batches...)))
 			r.restart(powerCut)
 			got, err := readAll(r.log(0), 4, 1)
 			must(t, errors.Join(err, r.log(0).Damage()))
@@ -262,7 +262,7 @@ func TestS2ReplicasHealEachOther(t *testing.T) {
 		for range 6 {
 			if lost := lostIn(a.log(0)); a.log(0).Damage() != nil {
 				if patch, err := b.log(0).Read(lost.Base, lost.End, 1<<20, allocate); err == nil {
-					must(t, a.log(0).Repair(patch))
+					must(t, a.log(0).Repair(storage.Compaction{}, patch))
 				}
 			}
 			a, b = b, a
@@ -284,7 +284,7 @@ func TestS12RepairMendsALostFrame(t *testing.T) {
 
 func TestS2RepairTrustsNothing(t *testing.T) {
 	r := replica(t, 1, small)
-	must(t, r.log(0).Repair([]byte("with no damage, anything goes")))
+	must(t, r.log(0).Repair(storage.Compaction{}, []byte("with no damage, anything goes")))
 	r.restart(shutDown, func() { flipped(inPayload, 5)(r) })
 	must(t, scrub(r.log(0)))
 	right := r.written[0][5]
@@ -305,12 +305,12 @@ func TestS2RepairTrustsNothing(t *testing.T) {
 		"more offsets": stamped(newBatch(batch.Anonymous(), 2, small, 0), 5, 3),
 		"straddling":   stamped(newBatch(batch.Anonymous(), 2, small, 0), 4, 3),
 	} {
-		wantError(t, r.log(0).Repair(patch), storage.ErrWrongBatch)
+		wantError(t, r.log(0).Repair(storage.Compaction{}, patch), storage.ErrWrongBatch)
 		equal(t, "loss after "+name, lostIn(r.log(0)), storage.Span{Base: 5, End: 6})
 		equal(t, "writes after "+name, *writes, 0)
 	}
 	// What comes before and after the lost batch is not looked at.
-	must(t, r.log(0).Repair(slices.Concat([]byte(r.written[0][4]), right, stamped(right, 6, 9))))
+	must(t, r.log(0).Repair(storage.Compaction{}, slices.Concat([]byte(r.written[0][4]), right, stamped(right, 6, 9))))
 	r.wantHealed()
 }
 
@@ -409,7 +409,7 @@ func TestS2FollowerCutsADamagedLog(t *testing.T) {
 				for i := range int64(8) {
 					b := newBatch(batch.Producer{ID: 100 + i}, 1, 2*small, 1000+i)
 					b.Stamp(cut+i, 5)
-					must(t, r.log(0).AppendStamped(t.Context(), b))
+					must(t, r.log(0).AppendStamped(t.Context(), b, 0))
 					r.written[0] = append(r.written[0], b)
 				}
 				r.settle()
@@ -442,7 +442,7 @@ func TestS2RepairOfMorePlacesThanALogTellsApart(t *testing.T) {
 			})
 		}
 	})
-	must(t, r.log(0).Repair(slices.Concat(r.written[0]...)))
+	must(t, r.log(0).Repair(storage.Compaction{}, slices.Concat(r.written[0]...)))
 	r.wantIntact(0)
 }
 

@@ -3,6 +3,7 @@ package storage
 import (
 	"errors"
 	"path/filepath"
+	"slices"
 	"sort"
 )
 
@@ -78,6 +79,19 @@ func (l *Log) removeSegments(segments []*segment) error {
 		err = errors.Join(err, l.store.opts.FS.RemoveAll(l.path(indexKind, seg.base)), l.store.opts.FS.RemoveAll(seg.file.path))
 	}
 	return err
+}
+
+// replaceSegments puts a segment in the place of those that begin in a span, and
+// returns these. The caller holds filesMu.
+func (l *Log) replaceSegments(s Span, by *segment) (old []*segment) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	from, to := findSegment(l.segments, s.Base-1)+1, findSegment(l.segments, s.End-1)+1
+	old = l.segments[from:to]
+	l.segments, l.cursors = slices.Concat(l.segments[:from], []*segment{by}, l.segments[to:]), cursors{}
+	l.checkHeadLocked()
+	l.countBytesLocked()
+	return old
 }
 
 func (l *Log) countBytesLocked() {

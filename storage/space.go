@@ -2,16 +2,13 @@ package storage
 
 import (
 	"fmt"
-	"log/slog"
 	"sync"
-	"time"
 )
 
 const (
 	maxDefaultReserve = 256 << 20
 	// spaceCheckBytes is how much is appended between two looks at the disk.
 	spaceCheckBytes = 4 << 20
-	warningInterval = time.Minute
 )
 
 // Space is the bytes of a store's disk. Appends fail once Free is below Reserve.
@@ -69,25 +66,6 @@ func (g *spaceGuard) reserveOf(total int64) int64 {
 		return min(maxDefaultReserve, total/20)
 	}
 	return max(g.reserve, 0)
-}
-
-// A warner logs each kind of warning at a bounded rate, since a full or failing
-// disk repeats itself with every append.
-type warner struct {
-	logger *slog.Logger
-	now    func() time.Time
-
-	mu   sync.Mutex
-	last map[string]time.Time
-}
-
-func (w *warner) warn(message string, err error) {
-	w.mu.Lock()
-	defer w.mu.Unlock()
-	if last, ok := w.last[message]; !ok || w.now().Sub(last) >= warningInterval {
-		w.last[message] = w.now()
-		w.logger.Warn(message, "error", err)
-	}
 }
 
 // expectMore has a large segment's disk allocated a step ahead of a write, so what

@@ -87,25 +87,6 @@ func (p *Pass) swap() error {
 	return nil
 }
 
-// replaceSegments puts segments in the place of those that begin in a span, and
-// returns these. The caller holds filesMu.
-func (l *Log) replaceSegments(s Span, by ...*segment) (old []*segment) {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	from, to := findSegment(l.segments, s.Base-1)+1, findSegment(l.segments, s.End-1)+1
-	old = l.segments[from:to]
-	l.segments, l.cursors = slices.Concat(l.segments[:from], by, l.segments[to:]), cursors{}
-	l.checkHeadLocked()
-	l.countBytesLocked()
-	return old
-}
-
-func (l *Log) epochTable() epochTable {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	return l.epochs
-}
-
 // completeSwap makes a swap file the segment for its offsets, in place of old ones.
 // Each step is durable before the next, or an old index could outlive its segment.
 func (l *Log) completeSwap(s Span, old []*segment) (renamed bool, err error) {
@@ -135,8 +116,8 @@ func (l *Log) recoverSwap() error {
 	for _, file := range files {
 		if s, ok := parseSwapName(file.Name); ok && err == nil {
 			_, err = l.completeSwap(s, l.segmentsAmong(files, s))
-		} else if file.Name == compactedName && err == nil {
-			err = l.store.opts.FS.RemoveAll(filepath.Join(l.dir, compactedName))
+		} else if file.Name == draftName && err == nil {
+			err = l.store.opts.FS.RemoveAll(filepath.Join(l.dir, draftName))
 		}
 	}
 	return err

@@ -93,9 +93,9 @@ func (p *Pass) rewrite(maxBytes int) error {
 	return nil
 }
 
-// makeDo goes on without the room that a draft needed, since rewriting the other
-// segments, one at a time, may free some.
-func (p *Pass) makeDo(cause error) error {
+// goOnWithoutRoom gives up a draft that the disk has no room for, but not the pass:
+// rewriting the other segments, one at a time, may free some.
+func (p *Pass) goOnWithoutRoom(cause error) error {
 	first := p.draft.sources[0]
 	if p.next = first.Base; len(p.draft.sources) == 1 {
 		p.next, p.skipped = first.End, cause

@@ -15,11 +15,6 @@ type Trim struct {
 	Epoch int32
 }
 
-// TrimHead is [Store.Trim] for one log.
-func (l *Log) TrimHead(start int64) error {
-	return l.store.Trim([]Trim{{Log: l, Start: start, Epoch: l.EpochBefore(start)}})[0]
-}
-
 // Trim durably moves logs' starts, with one save of the catalog, and frees the
 // disk below them. Appends and reads go on meanwhile. It returns each trim's
 // outcome; one that has failed may yet take effect.

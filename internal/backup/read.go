@@ -87,11 +87,3 @@ func skipBatches(data []byte, below int64) []byte {
 		data = rest
 	}
 }
-
-// endOf returns the offset after a chunk.
-func endOf(chunk []byte) (end int64) {
-	for b, rest, err := batch.Cut(chunk); err == nil; b, rest, err = batch.Cut(rest) {
-		end = b.NextOffset()
-	}
-	return end
-}

@@ -32,7 +32,7 @@ func (u *upload) send(ctx context.Context, chunks iter.Seq2[[]byte, error]) (don
 		if err != nil {
 			return false, err
 		}
-		base, end := batch.Batch(chunk).BaseOffset(), endOf(chunk)
+		base, end := batch.Batch(chunk).BaseOffset(), batch.End(chunk)
 		bases = append(bases[max(len(bases)-chunksAhead+1, 0):], base)
 		for u.end < end || end == l.End && !done {
 			if u.end < base {

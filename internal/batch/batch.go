@@ -88,6 +88,17 @@ func Cut(data []byte) (first Batch, rest []byte, err error) {
 	return Batch(data[:size:size]), data[size:], nil
 }
 
+// End returns the offset after the last whole batch in batches, or zero if there is none.
+func End(batches []byte) (offset int64) {
+	for {
+		b, rest, err := Cut(batches)
+		if err != nil {
+			return offset
+		}
+		offset, batches = b.NextOffset(), rest
+	}
+}
+
 // Verify checks the length, format version and checksum. The checksum leaves
 // out the base offset and the leader epoch.
 func (b Batch) Verify() error {

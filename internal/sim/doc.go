@@ -12,6 +12,7 @@
 // finish its move, take and serve a new record, and pass a scrub. Then all nodes
 // lose power, and what their disks hold are the final logs. Some partitions are
 // compacted, and their readers and replicas must all end with the same table.
+// Labels such as R8 are rows of docs/failures.md.
 //
 // # The fault budget
 //

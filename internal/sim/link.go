@@ -147,7 +147,7 @@ func (e *linkEnd) receive(envelope *leatv1.Envelope, batches []byte) {
 			e.reached(patch, e.node)
 		}
 	}
-	lent := e.pool.lend(batches)
+	lent := slices.Clone(batches)
 	defer e.pool.Put(&lent)
 	if err := e.link.Receive(e.ended, envelope, lent); err != nil {
 		e.tracef("cannot receive: %v", err)
@@ -158,6 +158,5 @@ func (e *linkEnd) receive(envelope *leatv1.Envelope, batches []byte) {
 // A spoilingPool wipes what it is given back, so that any later use shows (P4).
 type spoilingPool struct{}
 
-func (spoilingPool) Get(length int) *[]byte  { return new(make([]byte, length)) }
-func (spoilingPool) Put(buf *[]byte)         { clear(*buf) }
-func (spoilingPool) lend(data []byte) []byte { return append([]byte(nil), data...) }
+func (spoilingPool) Get(length int) *[]byte { return new(make([]byte, length)) }
+func (spoilingPool) Put(buf *[]byte)        { clear(*buf) }

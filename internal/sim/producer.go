@@ -107,13 +107,13 @@ func (p *producer) attempt(conn *connection, b *pending) {
 		}
 		conn.server.tracef("is given %v for %s, which ends at %d", b.records, p.name, end)
 		p.noteOffer(end, b)
-		lent, told := p.pool.lend(b.payload), false
+		lent, told := slices.Clone([]byte(b.payload)), false
 		conn.server.appending = true
 		defer func() {
 			conn.server.appending = false
 			p.pool.Put(&lent)
 		}()
-		r.Append(p.ended, lent, resentAfter, func(offset int64, err error) {
+		r.Append(p.ended, lent, nil, resentAfter, func(offset int64, err error) {
 			if told {
 				p.failf("node %d answered %v twice", conn.server.id, b.records)
 			}

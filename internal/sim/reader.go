@@ -78,7 +78,7 @@ func (r *reader) hear(data []byte, horizon *int64, start int64, err error) {
 		r.log.Read(record.Offset, valueOf(record))
 		r.committedAsOf = max(r.committedAsOf, time.Duration(record.Timestamp)*time.Millisecond)
 	})
-	r.next, r.horizon, r.failures, r.movedAt = replica.End(data), horizon, 0, r.now
+	r.next, r.horizon, r.failures, r.movedAt = batch.End(data), horizon, 0, r.now
 	if nap := r.nap(); nap > 0 {
 		r.conn.abandon()
 		r.conn = nil

@@ -7,7 +7,6 @@ import (
 	"time"
 
 	"github.com/leatstream/leat/internal/batch"
-	"github.com/leatstream/leat/spu/replica"
 	"github.com/leatstream/leat/storage"
 )
 
@@ -164,7 +163,7 @@ func (p *partition) readLog(n *node, store *storage.Store) (start int64, values 
 		var data []byte
 		data, err = log.Read(int64(len(values)), log.Offsets().Appended, 1<<20, func(size int) []byte { return make([]byte, size) })
 		before := len(values)
-		values = append(values, make([][]byte, max(int(replica.End(data))-before, 0))...)
+		values = append(values, make([][]byte, max(int(batch.End(data))-before, 0))...)
 		p.eachRecord(data, func(record *batch.Record) { values[record.Offset] = valueOf(record) })
 		if err == nil && len(values) == before {
 			err = fmt.Errorf("offset %d holds no record", before)

@@ -21,7 +21,7 @@ func (r *Replica) BeginCopy(goal, committed int64, maxBytes int) (*leatv1.LogCop
 	}
 	base, end, read := start, start, mem.BufferSlice{}
 	if batches != nil {
-		base, end, read = batch.Batch(batches.ReadOnlyData()).BaseOffset(), End(batches.ReadOnlyData()), append(read, batches)
+		base, end, read = batch.Batch(batches.ReadOnlyData()).BaseOffset(), batch.End(batches.ReadOnlyData()), append(read, batches)
 	}
 	copied := &leatv1.LogCopy{
 		Start: start, End: end, LeaderEpoch: max(r.log.EpochBefore(end), 0),
@@ -55,7 +55,7 @@ func (r *Replica) ExtendCopy(copied *leatv1.LogCopy, committed int64, maxBytes i
 		free(batches)
 		return nil, nil, err
 	}
-	end, joined := End(batches.ReadOnlyData()), own.JoinedBy(compaction, from)
+	end, joined := batch.End(batches.ReadOnlyData()), own.JoinedBy(compaction, from)
 	return &leatv1.LogCopy{
 		Start: copied.GetStart(), End: end, LeaderEpoch: r.log.EpochBefore(end),
 		Goal: max(copied.GetGoal(), joined.Reach), Compaction: compactionToProto(joined),

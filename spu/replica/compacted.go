@@ -8,11 +8,11 @@ import (
 	"github.com/leatstream/leat/storage"
 )
 
-// readCompacted is ReadBuffer, and also says how far the log was compacted meanwhile.
+// readCompacted is Read, and also says how far the log was compacted meanwhile.
 func (r *Replica) readCompacted(from, below int64, maxBytes int) (mem.Buffer, storage.Compaction, error) {
 	for {
 		before := r.log.Compaction()
-		batches, err := r.ReadBuffer(from, below, maxBytes)
+		batches, err := r.Read(from, below, maxBytes)
 		if err != nil || r.log.Compaction() == before {
 			return batches, before, err
 		}
@@ -20,7 +20,8 @@ func (r *Replica) readCompacted(from, below int64, maxBytes int) (mem.Buffer, st
 	}
 }
 
-// readAsLeader is readCompacted for a log that nothing more is to be copied to, unless from a backup.
+// readAsLeader is readCompacted for a leader. Unless it is being restored, nothing more
+// will be copied to it, so what it inherited of compaction past its end does not hold.
 func (r *Replica) readAsLeader(from, below int64, maxBytes int) (mem.Buffer, storage.Compaction, error) {
 	end := r.log.Offsets().Appended
 	batches, compaction, err := r.readCompacted(from, below, maxBytes)
@@ -30,7 +31,7 @@ func (r *Replica) readAsLeader(from, below int64, maxBytes int) (mem.Buffer, sto
 	return batches, compaction, err
 }
 
-// ReadOn is [Replica.ReadBuffer] for a reader with a horizon, which is nil until it
+// ReadOn is [Replica.Read] for a reader with a horizon, which is nil until it
 // has read anything. It returns the horizon that goes with the batches.
 func (r *Replica) ReadOn(horizon *int64, from, below int64, maxBytes int) (mem.Buffer, *int64, error) {
 	batches, compaction, err := r.readAsLeader(from, below, maxBytes)

@@ -35,7 +35,7 @@ func (s *script) put(words string) {
 		builder.Add(&record)
 		b, outcome := builder.Finish(), new(errWaiting)
 		b.Seal(batch.Anonymous())
-		s.replica(s.partition().GetLeader()).Append(s.Context(), b, 0, func(_ int64, err error) { *outcome = err })
+		s.replica(s.partition().GetLeader()).Append(s.Context(), b, nil, 0, func(_ int64, err error) { *outcome = err })
 		s.run()
 		s.want(outcome, nil)
 	}
@@ -67,7 +67,7 @@ func (s *script) wantRecords(want string, ids ...int32) {
 			for record := (batch.Record{}); reader.Next(&record); {
 				words = append(words, strings.TrimSuffix(fmt.Sprintf("%d:%s=%s", record.Offset, record.Key, record.Value), "="))
 			}
-			offset = replica.End(data)
+			offset = batch.End(data)
 		}
 		if got := strings.Join(words, " "); got != want {
 			s.Fatalf("node %d holds %q, want %q", id, got, want)

@@ -5,7 +5,8 @@
 // a [Set] the controller's assignments, the envelopes of each [Link] and the
 // passing of time, and takes away envelopes and requests. Package spu is one
 // driver and the simulator is another. docs/replication.md explains the protocol,
-// and numbers the invariants that comments here cite as I1 to I7.
+// and numbers the invariants that comments here cite as I1 to I7. Other labels, such as
+// R9, are rows of docs/failures.md.
 //
 // Every event ends in Replica.settleLocked, which works out from the state alone
 // what is now committed, what to say and what to ask for. So nothing depends on

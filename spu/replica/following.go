@@ -148,7 +148,7 @@ func (r *Replica) appendStamped(ctx context.Context, batches []byte, end int64, 
 		if b.BaseOffset() != end || b.LeaderEpoch() > maxEpoch {
 			return end, storage.ErrOutOfRange
 		}
-		if err := r.log.AppendAged(ctx, b, age); err != nil {
+		if err := r.log.AppendStamped(ctx, b, age); err != nil {
 			return end, err
 		}
 		end, batches = b.NextOffset(), rest

@@ -13,8 +13,8 @@ const (
 	minFreshBytes = 32 << 10
 )
 
-// fresh spares level followers' batches being read back and verified again. It is
-// only a cache, and each tick empties it.
+// fresh holds the batches that have just been appended, so that they need not be read
+// back and verified again for followers that keep up. Each tick empties it.
 type fresh struct {
 	mu      sync.Mutex
 	batches map[place]*freshBatch
@@ -72,8 +72,8 @@ func (f *fresh) empty() {
 	f.batches, f.bytes = nil, 0
 }
 
-// level counts the followers that commits wait for.
-func (l *leadership) level() (count int) {
+// takers counts the followers that are about to be sent a new batch.
+func (l *leadership) takers() (count int) {
 	for _, f := range l.followers {
 		if f.streaming && l.counts(f) {
 			count++

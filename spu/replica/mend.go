@@ -105,7 +105,7 @@ func (r *Replica) patch(from *Link, note *leatv1.Note, batches []byte) {
 		}
 		return nil
 	}
-	repair := func() error { return r.log.RepairFrom(compactionFromProto(note.GetPatch().GetCompaction()), batches) }
+	repair := func() error { return r.log.Repair(compactionFromProto(note.GetPatch().GetCompaction()), batches) }
 	r.write(allowed, repair, func(err error) {
 		if err == nil && r.log.Damage() == nil {
 			r.logger().Warn("mended a damaged log from another replica")

@@ -399,7 +399,7 @@ func TestS2ReplicasThatAreDamagedInDifferentPlacesAllHeal(t *testing.T) {
 	s.flip(1, "third")
 	s.flip(2, "first")
 	s.flip(3, "second")
-	if _, err := s.replica(1).Read(0, 1, 1, alloc); !wire.Passing(err) {
+	if _, err := s.replica(1).Read(0, 1, 1); !wire.Passing(err) {
 		t.Fatalf("a reader gets %v while the damage can be mended", err)
 	}
 	s.scrub()
@@ -421,7 +421,7 @@ func TestS2ARecordWithNoGoodCopyIsReportedAndWritesGoOn(t *testing.T) {
 	}
 	s.wait(aWhile)
 	leader := s.partition().GetLeader()
-	if _, err := s.replica(leader).Read(0, 1, 1, alloc); !errors.Is(err, wire.Corrupt) {
+	if _, err := s.replica(leader).Read(0, 1, 1); !errors.Is(err, wire.Corrupt) {
 		t.Fatalf("a reader gets %v", err)
 	}
 	s.store(leader, "third")

@@ -6,6 +6,7 @@ import (
 
 	"google.golang.org/grpc/mem"
 
+	"github.com/leatstream/leat/internal/batch"
 	"github.com/leatstream/leat/internal/wire"
 )
 
@@ -68,7 +69,7 @@ func (r *Replica) expireLocked(now time.Time) {
 // ageOf lets a follower that catches up know how old its batches are.
 func (r *Replica) ageOf(batches mem.Buffer, now time.Time) time.Duration {
 	if batches != nil {
-		if arrived := r.log.ArrivedAt(End(batches.ReadOnlyData()) - 1); !arrived.IsZero() {
+		if arrived := r.log.ArrivedAt(batch.End(batches.ReadOnlyData()) - 1); !arrived.IsZero() {
 			return max(now.Sub(arrived), 0)
 		}
 	}

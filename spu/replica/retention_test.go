@@ -50,7 +50,7 @@ func (s *script) wantAt(want int64, id int32, producer batch.Producer, stamp tim
 	b := builder.Finish()
 	b.Seal(producer)
 	got, outcome := int64(-1), errWaiting
-	s.replica(id).Append(s.Context(), b, time.Second, func(offset int64, err error) { got, outcome = offset, err })
+	s.replica(id).Append(s.Context(), b, nil, time.Second, func(offset int64, err error) { got, outcome = offset, err })
 	if s.run(); got != want || outcome != nil {
 		s.Fatalf("got offset %d and %v, want %d", got, outcome, want)
 	}

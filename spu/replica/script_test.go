@@ -293,7 +293,7 @@ func (s *script) produce(id int32, value string) *error {
 	b := builder.Finish()
 	b.Seal(batch.Anonymous())
 	outcome := new(errWaiting)
-	s.replica(id).Append(context.Background(), b, 0, func(_ int64, err error) { *outcome = err })
+	s.replica(id).Append(context.Background(), b, nil, 0, func(_ int64, err error) { *outcome = err })
 	s.run()
 	return outcome
 }

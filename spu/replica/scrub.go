@@ -4,6 +4,7 @@ import (
 	"errors"
 	"slices"
 
+	"github.com/leatstream/leat/internal/batch"
 	"github.com/leatstream/leat/storage"
 )
 
@@ -52,7 +53,7 @@ func (sc *scrubber) read(log *storage.Log, maxBytes int) (bytes int) {
 		sc.left[0].settle()
 		return maxBytes
 	}
-	if sc.from = End(data); len(data) == 0 {
+	if sc.from = batch.End(data); len(data) == 0 {
 		sc.from = sc.below // the log is empty, or has been cut or closed
 	}
 	return len(data)

@@ -3,6 +3,7 @@ package replica
 import (
 	"google.golang.org/grpc/mem"
 
+	"github.com/leatstream/leat/internal/batch"
 	leatv1 "github.com/leatstream/leat/proto/leat/v1"
 	"github.com/leatstream/leat/storage"
 )
@@ -41,8 +42,8 @@ func (r *Replica) planDeliveryLocked(to *Link) *delivery {
 // memory held for it. Only one that is level may find them still at hand.
 func (r *Replica) fetch(d *delivery) (mem.Buffer, storage.Compaction, error) {
 	if none := (storage.Compaction{}); d.start <= d.from && d.from < d.below && r.log.Compaction() == none {
-		if batch := r.set.fresh.take(place{d.lead, d.from}); batch != nil {
-			return batch, none, nil
+		if held := r.set.fresh.take(place{d.lead, d.from}); held != nil {
+			return held, none, nil
 		}
 	}
 	return r.readAsLeader(max(d.from, d.start), d.below, readBytes)
@@ -81,7 +82,7 @@ func (r *Replica) deliver(d *delivery, out *envelope) {
 		if f.synced == f.next {
 			f.heardAt = now
 		}
-		f.next = End(batches.ReadOnlyData())
+		f.next = batch.End(batches.ReadOnlyData())
 		if !r.lead.counts(f) {
 			f.flights = append(f.flights, flight{end: f.next, bytes: int64(batches.Len())})
 			d.link.catchingUp.Add(int64(batches.Len()))

@@ -62,13 +62,8 @@ func (r *Replica) otherInSyncLocked() (others []int32) {
 
 // Append writes a valid batch, and calls acknowledge once, now or later, with its
 // outcome. acknowledge must not block. Append waits only for the disk, until ctx ends.
-func (r *Replica) Append(ctx context.Context, b batch.Batch, resentAfter time.Duration, acknowledge func(baseOffset int64, err error)) {
-	r.AppendShared(ctx, b, nil, resentAfter, acknowledge)
-}
-
-// AppendShared is Append for a batch that the replica may keep for its followers:
-// share, unless it is nil, returns a new reference to b.
-func (r *Replica) AppendShared(ctx context.Context, b batch.Batch, share func([]byte) mem.Buffer, resentAfter time.Duration, acknowledge func(baseOffset int64, err error)) {
+// Share, unless it is nil, returns a new reference to b, to keep for the followers.
+func (r *Replica) Append(ctx context.Context, b batch.Batch, share func([]byte) mem.Buffer, resentAfter time.Duration, acknowledge func(baseOffset int64, err error)) {
 	r.take(b, share, resentAfter, acknowledge, func(epoch int32) (storage.Span, error) {
 		span, err := r.log.Append(ctx, b, epoch, resentAfter)
 		if errors.Is(err, storage.ErrOffline) {
@@ -121,7 +116,7 @@ func (r *Replica) take(b batch.Batch, share func([]byte) mem.Buffer, resentAfter
 		default:
 			lead.waiters = append(lead.waiters, waiter{span, acknowledge})
 			if share != nil && span.Base == end && len(b) >= minFreshBytes { // a duplicate is not what was stored
-				r.set.fresh.add(place{lead, end}, share(b), lead.level())
+				r.set.fresh.add(place{lead, end}, share(b), lead.takers())
 			}
 		}
 	})
@@ -136,36 +131,20 @@ func (r *Replica) checkRetryLocked(resentAfter time.Duration) error {
 	return nil
 }
 
-// Read is [storage.Log.Read] for a caller to whom [Replica.Progress] has answered.
-// Damage is a passing error for as long as another replica may mend it.
-func (r *Replica) Read(from, below int64, maxBytes int, alloc func(size int) []byte) ([]byte, error) {
-	data, err := r.log.Read(from, below, maxBytes, alloc)
-	return data, r.ExplainRead(err)
-}
-
-// ReadBuffer is Read into pooled memory. It returns nil if there is nothing to read.
-func (r *Replica) ReadBuffer(from, below int64, maxBytes int) (mem.Buffer, error) {
+// Read is [storage.Log.Read] into pooled memory, for a caller to whom [Replica.Progress]
+// has answered. It returns nil if there is nothing to read. Damage is a passing error
+// for as long as another replica may mend it.
+func (r *Replica) Read(from, below int64, maxBytes int) (mem.Buffer, error) {
 	pool := r.set.cfg.Pool
 	memory := new([]byte)
-	data, err := r.Read(from, below, maxBytes, func(size int) []byte {
+	data, err := r.log.Read(from, below, maxBytes, func(size int) []byte {
 		memory = pool.Get(size)
 		return *memory
 	})
 	if len(data) == 0 {
 		pool.Put(memory)
-		return nil, err
+		return nil, r.ExplainRead(err)
 	}
 	*memory = data
 	return mem.NewBuffer(memory, pool), nil
-}
-
-// End returns the offset after the last of some batches that were read.
-func End(batches []byte) (offset int64) {
-	for {
-		b, rest, err := batch.Cut(batches)
-		if err != nil {
-			return offset
-		}
-		offset, batches = b.NextOffset(), rest
-	}
 }

@@ -5,7 +5,7 @@ import (
 	"time"
 )
 
-// A wound is the loss of synced data. The package's comment has the budget.
+// A wound is the loss of synced data. The package's comment says how they are rationed.
 type wound struct {
 	node  *node // nil if it is on all replicas of a partition
 	at    time.Duration

@@ -2,15 +2,29 @@ package storage
 
 import (
 	"errors"
-	"io"
 	"io/fs"
 	"path/filepath"
 )
 
-// rewrite writes what a file shows between two places over itself, for a sync to
-// follow: after a failed one, the page cache shows bytes that it will never write.
-func rewrite(file File, from, to int64) error {
-	_, err := io.Copy(io.NewOffsetWriter(file, from), io.NewSectionReader(file, from, to-from))
+// markName is a file in the folder of a log that is known to be damaged.
+// Without it, a start would take a half refilled segment for whole.
+const markName = "damaged"
+
+// updateMark makes the log's folder say whether it is damaged.
+func (l *Log) updateMark() error {
+	fsys, path, damaged := l.store.opts.FS, filepath.Join(l.dir, markName), l.Damage() != nil
+	if damaged == l.marked {
+		return nil
+	}
+	if !damaged {
+		l.marked = false
+		return errors.Join(fsys.RemoveAll(filepath.Join(l.dir, copyName)), fsys.RemoveAll(path))
+	}
+	err := MakeDir(fsys, l.dir)
+	if err == nil {
+		l.named, err = true, WriteFile(fsys, path, nil)
+	}
+	l.marked = err == nil
 	return err
 }
 
