@@ -95,7 +95,7 @@ func (a *Admin) ResetConsumer(ctx context.Context, name, topic string, to ...Con
 	if settings.start == nil || settings.err != nil {
 		return cmp.Or(settings.err, wire.Invalid.Errorf("a reset needs a start option, such as FromBeginning"))
 	}
-	offsets, l, err := settings.locate(ctx, a.client, topic)
+	offsets, l, err := a.client.survey(ctx, topic, settings.partitions, settings.unixMilli)
 	if err != nil {
 		return err
 	}

@@ -98,15 +98,15 @@ func stateOf(q inquiry) TopicState {
 // EndOffsets returns the offset of each partition's next record. It covers all that was
 // acknowledged or read anywhere before the call, and waits for partitions to have leaders.
 func (a *Admin) EndOffsets(ctx context.Context, topic string) ([]int64, error) {
-	l, err := a.client.layout(ctx, topic)
+	found, _, err := a.client.survey(ctx, topic, nil, nil)
 	if err != nil {
 		return nil, err
 	}
-	answers, _, err := a.client.allOffsets(ctx, l, l.allPartitions(), nil)
-	if err != nil {
-		return nil, err
+	ends := make([]int64, len(found))
+	for partition, offsets := range found {
+		ends[partition] = offsets.GetEnd()
 	}
-	return convert(l.allPartitions(), func(partition int) int64 { return answers[partition].GetEnd() }), nil
+	return ends, nil
 }
 
 // MovePartition begins to move a partition to these nodes, of which the first is

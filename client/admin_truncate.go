@@ -25,7 +25,7 @@ func (a *Admin) Truncate(ctx context.Context, topic string, before int64, partit
 	if before < 0 {
 		return wire.Invalid.Errorf("there is no offset %d", before)
 	}
-	l, found, err := a.survey(ctx, topic, partitions, nil)
+	found, l, err := a.client.survey(ctx, topic, partitions, nil)
 	if err != nil {
 		return err
 	}
@@ -41,7 +41,7 @@ func (a *Admin) Truncate(ctx context.Context, topic string, before int64, partit
 
 // TruncateBefore is Truncate up to each partition's first record of that time or later.
 func (a *Admin) TruncateBefore(ctx context.Context, topic string, t time.Time, partitions ...int) error {
-	l, found, err := a.survey(ctx, topic, partitions, new(t.UnixMilli()))
+	found, l, err := a.client.survey(ctx, topic, partitions, new(t.UnixMilli()))
 	if err != nil {
 		return err
 	}
@@ -52,46 +52,15 @@ func (a *Admin) TruncateBefore(ctx context.Context, topic string, t time.Time, p
 	return a.client.truncate(ctx, l, starts)
 }
 
-// survey returns the offsets of the partitions given, or else of all.
-func (a *Admin) survey(ctx context.Context, topic string, partitions []int, unixMilli *int64) (layout, map[int]*leatv1.PartitionOffsets, error) {
-	l, err := a.client.layout(ctx, topic)
-	if err != nil {
-		return l, nil, err
-	}
-	for _, partition := range partitions {
-		if err := l.checkPartition(partition); err != nil {
-			return l, nil, err
-		}
-	}
-	if len(partitions) == 0 {
-		partitions = l.allPartitions()
-	}
-	found, l, err := a.client.allOffsets(ctx, l, partitions, unixMilli)
-	return l, found, err
-}
-
 // truncate gives partitions new starts, retrying those that may not have them.
 func (c *Client) truncate(ctx context.Context, l layout, starts map[int32]int64) error {
-	first := true
-	err := c.retry(ctx, func(ctx context.Context, patience time.Duration) error {
-		if !first {
-			fresh, err := c.refresh(ctx, patience, l)
-			if err != nil {
-				return err
-			}
-			l = fresh
-		}
-		first = false
+	_, err := c.retryAtLeaders(ctx, l, func(ctx context.Context, patience time.Duration, l layout) (trouble error) {
 		failures := c.truncateOnce(ctx, patience, l, starts)
 		maps.DeleteFunc(starts, func(partition int32, _ int64) bool { return failures[partition] == nil })
-		var trouble error
 		for _, partition := range slices.Sorted(maps.Keys(starts)) {
 			if trouble == nil || wire.Passing(trouble) && !wire.Passing(failures[partition]) {
 				trouble = failures[partition]
 			}
-		}
-		if trouble != nil && ctx.Err() != nil {
-			return context.Cause(ctx)
 		}
 		return trouble
 	})
@@ -103,20 +72,20 @@ func (c *Client) truncate(ctx context.Context, l layout, starts map[int32]int64)
 
 // truncateOnce asks the leaders, all at once, and returns each partition's error.
 func (c *Client) truncateOnce(ctx context.Context, patience time.Duration, l layout, starts map[int32]int64) map[int32]error {
-	failures, byLeader := map[int32]error{}, map[string]map[int32]int64{}
+	failures, startsAt := map[int32]error{}, map[string]map[int32]int64{}
 	for partition, start := range starts {
 		address, err := l.leader(int(partition))
 		if failures[partition] = err; err != nil {
 			continue
 		}
-		if byLeader[address] == nil {
-			byLeader[address] = map[int32]int64{}
+		if startsAt[address] == nil {
+			startsAt[address] = map[int32]int64{}
 		}
-		byLeader[address][partition] = start
+		startsAt[address][partition] = start
 	}
 	var asking sync.WaitGroup
 	var mu sync.Mutex
-	for address, led := range byLeader {
+	for address, led := range startsAt {
 		asking.Go(func() {
 			var response *leatv1.TruncateResponse
 			err := c.attempt(ctx, address, patience, func(ctx context.Context, conn *grpc.ClientConn) (err error) {

@@ -56,7 +56,7 @@ func (c *Client) Consumer(ctx context.Context, topic string, options ...Consumer
 	if err != nil {
 		return nil, err
 	}
-	offsets, l, err := settings.locate(ctx, c, topic)
+	offsets, l, err := c.survey(ctx, topic, settings.partitions, settings.unixMilli)
 	if err != nil {
 		return nil, err
 	}
@@ -156,4 +156,9 @@ func (c *Consumer) abortLocked(cause error) {
 }
 
 // Name returns the name that Admin.Consumers shows for the consumer, or "" if it has none.
-func (c *Consumer) Name() string { return c.storedName() }
+func (c *Consumer) Name() string {
+	if c.settings.forTask && c.client.task.id != 0 {
+		return wire.TaskConsumer(c.settings.name, c.client.task.id)
+	}
+	return c.settings.name
+}

@@ -2,7 +2,6 @@ package client
 
 import (
 	"cmp"
-	"context"
 	"maps"
 	"math"
 	"slices"
@@ -167,24 +166,6 @@ func (s *consumerSettings) end(offsets *leatv1.PartitionOffsets) *int64 {
 		return new(offsets.GetEnd())
 	}
 	return s.below
-}
-
-// locate returns the offsets of the chosen partitions of a topic.
-func (s *consumerSettings) locate(ctx context.Context, c *Client, topic string) (map[int]*leatv1.PartitionOffsets, layout, error) {
-	l, err := c.layout(ctx, topic)
-	if err != nil {
-		return nil, l, err
-	}
-	partitions := s.partitions
-	if len(partitions) == 0 {
-		partitions = l.allPartitions()
-	}
-	for _, partition := range partitions {
-		if err := l.checkPartition(partition); err != nil {
-			return nil, l, err
-		}
-	}
-	return c.allOffsets(ctx, l, partitions, s.unixMilli)
 }
 
 // checkStart refuses a start that is not in its partition, before it is stored.

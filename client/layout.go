@@ -46,6 +46,28 @@ func (c *Client) refresh(ctx context.Context, patience time.Duration, old layout
 	return l, l.checkSameTopic(old)
 }
 
+// retryAtLeaders is retry with a fresh layout for each attempt but the first. It returns
+// the latest.
+func (c *Client) retryAtLeaders(ctx context.Context, l layout, attempt func(context.Context, time.Duration, layout) error) (layout, error) {
+	first := true
+	err := c.retry(ctx, func(ctx context.Context, patience time.Duration) error {
+		if !first {
+			fresh, err := c.refresh(ctx, patience, l)
+			if err != nil {
+				return err
+			}
+			l = fresh
+		}
+		first = false
+		err := attempt(ctx, patience, l)
+		if err != nil && ctx.Err() != nil {
+			return context.Cause(ctx)
+		}
+		return err
+	})
+	return l, err
+}
+
 // awaitLayout polls one node for a layout newer than old, which it returns if none comes.
 func (c *Client) awaitLayout(ctx context.Context, address string, old layout) (layout, error) {
 	conn, err := c.conn(address)

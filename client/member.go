@@ -49,7 +49,7 @@ type member struct {
 func (c *Consumer) startMember(ctx context.Context, l layout) (err error) {
 	m := &member{
 		Consumer: c,
-		ref:      l.consumer(c.storedName()),
+		ref:      l.consumer(c.Name()),
 		quit:     func() {},
 		chores:   wire.NewSignal(),
 		storing:  make(chan struct{}, 1),

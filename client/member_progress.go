@@ -18,7 +18,7 @@ type progress struct {
 	latest   atomic.Int64
 	released int64 // latest, when its record was last passed
 
-	// These are for such chains.
+	// These are for chains that fan out or show their total.
 	before, after point // the latest record
 	midSource     bool  // its source has more outputs
 
@@ -39,8 +39,8 @@ func (d *delivery) hold() *hold {
 	return d.sub.hold
 }
 
-// intricate reports whether a record's offset is too little to make a position from.
-func (m modules) intricate() bool { return m.fanOut() || m.showTotal() }
+// needMoreThanOffset reports whether a record's offset is too little to make a position from.
+func (m modules) needMoreThanOffset() bool { return m.fanOut() || m.showTotal() }
 
 // beginLocked notes that the loop is about to read a delivery, which may be none.
 func (m *member) beginLocked(d delivery) {
@@ -50,7 +50,8 @@ func (m *member) beginLocked(d delivery) {
 	m.before, m.after, m.midSource = point{offset: start}, point{offset: start}, false
 }
 
-// noteOutput notes that the loop is about to yield a record of an intricate chain.
+// noteOutput notes that the loop is about to yield a record of a chain that fans out or
+// shows its total.
 func (m *member) noteOutput(record *Record, fanOut, showTotal bool) {
 	midSource := fanOut && m.cursor.continues(record.Offset)
 	m.mu.Lock()
@@ -69,7 +70,7 @@ func (m *member) inHandLocked() bool { return m.latest.Load() != m.released }
 
 // pointsLocked returns the points without and with the record that latest stands for.
 func (m *member) pointsLocked(latest int64) (before, after point) {
-	if m.modules.intricate() {
+	if m.modules.needMoreThanOffset() {
 		return m.before, m.after
 	}
 	return point{offset: latest}, point{offset: latest + 1}

@@ -60,7 +60,8 @@ func (c *Client) inquire(ctx context.Context, patience time.Duration, unixMilli 
 	asking.Wait()
 }
 
-// byLeader answers for the partitions that have none.
+// byLeader groups the partitions by their leaders' addresses. One without a leader gets
+// an error for its answer.
 func byLeader(inquiries []inquiry) map[string][]question {
 	questions := map[string][]question{}
 	for _, q := range inquiries {
@@ -77,13 +78,6 @@ func byLeader(inquiries []inquiry) map[string][]question {
 		}
 	}
 	return questions
-}
-
-// offsets is inquire for one topic.
-func (c *Client) offsets(ctx context.Context, patience time.Duration, l layout, partitions []int, unixMilli *int64) map[int]*leatv1.PartitionOffsets {
-	q := inquiryAbout(l, partitions)
-	c.inquire(ctx, patience, unixMilli, q)
-	return q.answers
 }
 
 func (c *Client) listOffsets(ctx context.Context, address string, patience time.Duration, request *leatv1.ListOffsetsRequest, count int) (found []*leatv1.PartitionOffsets, err error) {
@@ -106,32 +100,37 @@ func (c *Client) listOffsets(ctx context.Context, address string, patience time.
 	return found, err
 }
 
-// allOffsets is offsets, retried until no partition has an error. It also returns
-// the latest layout that it saw.
-func (c *Client) allOffsets(ctx context.Context, l layout, partitions []int, unixMilli *int64) (map[int]*leatv1.PartitionOffsets, layout, error) {
-	answers := make(map[int]*leatv1.PartitionOffsets, len(partitions))
-	missing, first := partitions, true
-	err := c.retry(ctx, func(ctx context.Context, patience time.Duration) error {
-		if !first {
-			fresh, err := c.refresh(ctx, patience, l)
-			if err != nil {
-				return err
-			}
-			l = fresh
+// survey is allOffsets for the partitions given, or else for all that a topic has.
+func (c *Client) survey(ctx context.Context, topic string, partitions []int, unixMilli *int64) (map[int]*leatv1.PartitionOffsets, layout, error) {
+	l, err := c.layout(ctx, topic)
+	if err != nil {
+		return nil, l, err
+	}
+	for _, partition := range partitions {
+		if err := l.checkPartition(partition); err != nil {
+			return nil, l, err
 		}
-		found := c.offsets(ctx, patience, l, missing, unixMilli)
-		var failed []int
-		var trouble error
-		for _, partition := range missing {
-			if err := wire.FromProto(found[partition].GetError()); err == nil {
-				answers[partition] = found[partition]
-			} else if failed = append(failed, partition); trouble == nil || !wire.Passing(err) {
+	}
+	if len(partitions) == 0 {
+		partitions = l.allPartitions()
+	}
+	return c.allOffsets(ctx, l, partitions, unixMilli)
+}
+
+// allOffsets inquires about one topic until no partition has an error. It also returns
+// the latest layout that it saw.
+func (c *Client) allOffsets(ctx context.Context, l layout, missing []int, unixMilli *int64) (map[int]*leatv1.PartitionOffsets, layout, error) {
+	answers := make(map[int]*leatv1.PartitionOffsets, len(missing))
+	l, err := c.retryAtLeaders(ctx, l, func(ctx context.Context, patience time.Duration, l layout) (trouble error) {
+		q := inquiryAbout(l, missing)
+		c.inquire(ctx, patience, unixMilli, q)
+		missing = nil
+		for _, partition := range q.partitions {
+			if err := wire.FromProto(q.answers[partition].GetError()); err == nil {
+				answers[partition] = q.answers[partition]
+			} else if missing = append(missing, partition); trouble == nil || !wire.Passing(err) {
 				trouble = err
 			}
-		}
-		missing, first = failed, false
-		if trouble != nil && ctx.Err() != nil {
-			return context.Cause(ctx)
 		}
 		return trouble
 	})

@@ -11,7 +11,8 @@ import (
 )
 
 const (
-	// A stray is tried again after a delay that doubles between these two.
+	// A stray, which is a partition that no stream has, is tried again after a delay
+	// that doubles between these two.
 	minRetryDelay = 4 * time.Millisecond
 	maxRetryDelay = 256 * time.Millisecond
 	// calmAfter is how long a partition must stay with a leader for its trouble to be over.

@@ -20,10 +20,7 @@ func AsTask(id, generation uint64) Option {
 // given to AsTask. From then on no earlier assignment of the task can write to them.
 func (c *Client) AwaitFence(ctx context.Context, topics ...string) error {
 	for _, topic := range topics {
-		l, err := c.layout(ctx, topic)
-		if err == nil {
-			_, _, err = c.allOffsets(ctx, l, l.allPartitions(), nil)
-		}
+		_, _, err := c.survey(ctx, topic, nil, nil)          // a leader answers once it knows of the assignment
 		if err != nil && !errors.Is(err, ErrTopicNotFound) { // a later topic's leaders will know
 			return err
 		}
@@ -39,12 +36,4 @@ func NamedFor(kind, name string) ConsumerOption {
 		named(wire.TaskName(kind, name), false)(s)
 		s.forTask = true
 	}
-}
-
-// storedName is the name that the cluster knows a consumer by.
-func (c *Consumer) storedName() string {
-	if c.settings.forTask && c.client.task.id != 0 {
-		return wire.TaskConsumer(c.settings.name, c.client.task.id)
-	}
-	return c.settings.name
 }
