@@ -24,7 +24,7 @@ import (
 	leatv1 "github.com/leatstream/leat/proto/leat/v1"
 )
 
-// maxTries is how often a copy is begun that the cluster keeps making worthless.
+// maxTries is how often a copy is begun, if changes in the cluster keep spoiling it.
 const maxTries = 5
 
 // topicKind is the one kind of resource that this package looks into.

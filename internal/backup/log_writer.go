@@ -18,7 +18,8 @@ type logWriter struct {
 	failure error // the writer's own, which is not to be taken for the cluster's
 }
 
-// take writes nothing after a failure, which the caller tries again if it came with a timeout.
+// take keeps its first failure. The copier may try again, as it cannot tell one that
+// comes with a timeout from the cluster's, and nothing may be written then.
 func (w *logWriter) take(part *leatv1.ExportLogResponse, batches []byte) error {
 	if w.failure == nil {
 		w.failure = w.write(part, batches)

@@ -13,7 +13,8 @@ import (
 const (
 	// FreeBytes is the largest lease that is not counted, so small messages never wait.
 	FreeBytes = 32 << 10
-	// Leases above largeBytes have half of a budget, so they never hold up ordinary batches.
+	// Leases above largeBytes have one half of a budget and the others have the other, so
+	// that large ones never hold up ordinary batches.
 	largeBytes = 2 << 20
 )
 

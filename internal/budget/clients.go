@@ -32,8 +32,9 @@ func ClientsOf(ctx context.Context) *Clients {
 	return c
 }
 
-// A Buffer bounds bytes that drain by themselves, so that nobody needs dropping. Buffers
-// that are joined bound them together. More than one holds takes all of it.
+// A Buffer bounds bytes that drain by themselves, so that no holder has to be dropped.
+// Buffers that are concatenated each count the same bytes. A claim that is larger than
+// a buffer takes all of it.
 type Buffer []space
 
 type space struct {

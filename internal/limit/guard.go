@@ -28,13 +28,14 @@ type Guard struct {
 	calls, subscriptions counter
 	grpcConns, httpConns atomic.Int64
 
-	mu        sync.Mutex
-	members   int                // connections that count towards Connections
-	strangers map[string][]*conn // by origin, oldest first
-	unknown   int                // how many those are
+	mu            sync.Mutex
+	members       int                // connections that count towards Connections
+	strangers     map[string][]*conn // by origin, oldest first
+	strangerCount int
 }
 
-// An intake has the budgets of requests. Each takes from them in this order.
+// An intake has the budgets for requests: as they come, and as they are once decoded.
+// A request takes from them in that order.
 type intake struct{ bytes, entries *budget.Budget }
 
 // NewGuard takes limits that have been through Fit. It calls count with each refusal.

@@ -15,10 +15,10 @@ import (
 type standing int32
 
 const (
-	stranger standing = iota
-	member            // it has shown a token, or the node asks for none
-	node
-	gone
+	stranger standing = iota // it has yet to show a token
+	member                   // it has shown a token, or the node asks for none
+	node                     // it is another node's
+	gone                     // it is closed, or about to be
 )
 
 type port struct {
@@ -56,7 +56,7 @@ func (g *Guard) enter(c *conn) (ousted *conn) {
 	c.open.Add(1)
 	g.strangers[c.origin] = append(g.strangers[c.origin], c)
 	c.expiry = time.AfterFunc(g.StrangerTime, func() { _ = c.Close() })
-	if g.unknown++; g.unknown <= g.Strangers {
+	if g.strangerCount++; g.strangerCount <= g.Strangers {
 		return nil
 	}
 	var most []*conn
@@ -104,7 +104,7 @@ func (g *Guard) moveLocked(c *conn, to standing) {
 	case stranger:
 		c.expiry.Stop()
 		close(c.known)
-		g.unknown--
+		g.strangerCount--
 		g.strangers[c.origin] = slices.DeleteFunc(g.strangers[c.origin], func(other *conn) bool { return other == c })
 		if len(g.strangers[c.origin]) == 0 {
 			delete(g.strangers, c.origin)

@@ -115,6 +115,7 @@ func (c *call) hurry() {
 	})
 }
 
+// midway explains the error of a read in the middle of a request.
 func midway(err error) error {
 	if errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) {
 		return errCutShort
