@@ -3,7 +3,6 @@ package config
 import (
 	"cmp"
 	"crypto/tls"
-	"crypto/x509"
 	"errors"
 	"fmt"
 	"os"
@@ -75,11 +74,9 @@ func (a Access) TLSConfig() (*tls.Config, error) {
 	}
 	config := &tls.Config{ServerName: profile.Domain}
 	if profile.CA != "" {
-		var authorities []*x509.Certificate
-		if authorities, err = ParseCertificates([]byte(profile.CA)); err != nil {
+		if config.RootCAs, err = ParseAuthorities([]byte(profile.CA)); err != nil {
 			return nil, fmt.Errorf("the profile's ca cannot be used: %w", err)
 		}
-		config.RootCAs = NewCertPool(authorities)
 	}
 	return config, nil
 }

@@ -39,6 +39,12 @@ func ParseCertificates(text []byte) (certificates []*x509.Certificate, err error
 	return certificates, nil
 }
 
+// ParseAuthorities is ParseCertificates for those that are to be trusted.
+func ParseAuthorities(text []byte) (*x509.CertPool, error) {
+	authorities, err := ParseCertificates(text)
+	return NewCertPool(authorities), err
+}
+
 // EncodeCertificates undoes ParseCertificates.
 func EncodeCertificates(certificates []*x509.Certificate) string {
 	var text strings.Builder

@@ -38,9 +38,9 @@ func (f Files) ReadCA(path string) (*x509.CertPool, error) {
 	if err != nil {
 		return nil, err
 	}
-	certificates, err := config.ParseCertificates(text)
+	roots, err := config.ParseAuthorities(text)
 	if err != nil {
 		return nil, fmt.Errorf("cannot use %q as a CA: %w", path, err)
 	}
-	return config.NewCertPool(certificates), nil
+	return roots, nil
 }

@@ -81,7 +81,7 @@ func (f *Folder) Reload() (changed bool, err error) {
 }
 
 func (c *contents) parse() (err error) {
-	if c.authorities, err = ParseAuthorities([]byte(c.files[0])); err != nil {
+	if c.authorities, err = config.ParseAuthorities([]byte(c.files[0])); err != nil {
 		return fmt.Errorf("%s: %w", CAFile, err)
 	}
 	presented, err := config.ParseCertificates([]byte(c.files[1]))
@@ -141,10 +141,4 @@ func (c *contents) verifyNode(presented []*x509.Certificate, usage x509.ExtKeyUs
 
 func ofNode(certificate *x509.Certificate) bool {
 	return slices.Contains(certificate.Subject.OrganizationalUnit, nodeUnit)
-}
-
-// ParseAuthorities reads one or more certificates in PEM.
-func ParseAuthorities(text []byte) (*x509.CertPool, error) {
-	authorities, err := config.ParseCertificates(text)
-	return config.NewCertPool(authorities), err
 }

@@ -11,6 +11,7 @@ import (
 
 	"github.com/leatstream/leat/client"
 	"github.com/leatstream/leat/internal/auth"
+	"github.com/leatstream/leat/internal/config"
 	"github.com/leatstream/leat/internal/credentials"
 	"github.com/leatstream/leat/internal/wire"
 )
@@ -32,7 +33,7 @@ func (c *Cluster) Secure(dir string) (err error) {
 		}
 	}
 	trusted, readErr := os.ReadFile(filepath.Join(dir, credentials.CAFile))
-	roots, parseErr := credentials.ParseAuthorities(trusted)
+	roots, parseErr := config.ParseAuthorities(trusted)
 	first, openErr := credentials.Open(c.Members[0].Config.Credentials)
 	if err := errors.Join(readErr, parseErr, openErr, c.Observer.Close()); err != nil {
 		return err

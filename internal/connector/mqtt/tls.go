@@ -58,11 +58,9 @@ func (t *tlsSettings) config(env *connector.Env, broker broker) (*tls.Config, er
 		if err != nil {
 			return nil, err
 		}
-		authorities, err := config.ParseCertificates(text)
-		if err != nil {
+		if tlsConfig.RootCAs, err = config.ParseAuthorities(text); err != nil {
 			return nil, fmt.Errorf("cannot use the CA: %w", err)
 		}
-		tlsConfig.RootCAs = config.NewCertPool(authorities)
 	}
 	if t.cert.given() {
 		cert, certErr := t.cert.read(env.Files)
