@@ -143,7 +143,7 @@ linters:
             - github.com/leatstream/leat/proto
             - github.com/leatstream/leat/internal/config
         config:
-          files: ["${base-path}/internal/config/*.go", "!$test"]
+          files: ["${base-path}/internal/config/*.go", "${base-path}/internal/version/*.go", "!$test"]
           list-mode: lax
           deny: *the-rest
           allow:
@@ -482,6 +482,12 @@ linters:
           deny: *the-rest
           allow:
             - github.com/leatstream/leat/internal/connector
+        test-servers:
+          files: ["${base-path}/internal/servertest/*.go", "${base-path}/internal/mosquittotest/*.go", "${base-path}/internal/pgtest/*.go", "!$test"]
+          list-mode: lax
+          deny: *the-rest
+          allow:
+            - github.com/leatstream/leat/internal/servertest
         leattest-services:
           files: ["${base-path}/leattest/services/*.go", "!$test"]
           list-mode: lax
