@@ -106,7 +106,7 @@ func commandIn(record client.Record) (t target, body recon.Value, ok bool) {
 		case laneHeader:
 			t, ok = target{string(record.Key), string(header.Value)}, true
 		case reconHeader:
-			parse = func() (recon.Value, error) { return recon.Parse(header.Value) }
+			parse = func() (recon.Value, error) { return recon.Parse(string(header.Value)) }
 		}
 	}
 	if !ok {

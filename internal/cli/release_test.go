@@ -110,7 +110,7 @@ func (s *shell) awaitFile(path, want string) {
 	wantText(s.t, string(got), want)
 }
 
-// readEverything finds what writeRelease stored, and goes on from there.
+// readEverything finds what TestWriteRelease stored, and goes on from there.
 func (s *shell) readEverything(known facts, filesDir string) {
 	t := s.t
 	for partition, records := range known.Records {

@@ -8,6 +8,8 @@ package faultnet
 import (
 	"errors"
 	"sync"
+
+	"github.com/leatstream/leat/internal/wire"
 )
 
 // A Network joins hosts. The zero value is ready to use.
@@ -16,7 +18,7 @@ type Network struct {
 	ports   map[string]*port // by address
 	callers map[socket]*Host // of connections whose accepting end has yet to ask
 	blocked map[path]bool
-	healed  chan struct{} // nil until something waits
+	healed  wire.Broadcast
 }
 
 // A path is one direction between two hosts. A nil end stands for every other host.
@@ -47,10 +49,7 @@ func (n *Network) Heal() {
 	n.mu.Lock()
 	defer n.mu.Unlock()
 	clear(n.blocked)
-	if n.healed != nil {
-		close(n.healed)
-		n.healed = nil
-	}
+	n.healed.Wake()
 }
 
 // Joined reports whether two hosts hear each other.
@@ -75,10 +74,7 @@ func (n *Network) await(from, to *Host, done <-chan struct{}) bool {
 			n.mu.Unlock()
 			return true
 		}
-		if n.healed == nil {
-			n.healed = make(chan struct{})
-		}
-		healed := n.healed
+		healed := n.healed.Next()
 		n.mu.Unlock()
 		select {
 		case <-healed:

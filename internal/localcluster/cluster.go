@@ -62,6 +62,9 @@ func clusterDir() (string, error) {
 // Close lets other commands have their turn. The nodes run on.
 func (c *Cluster) Close() error { return c.lock.Close() }
 
+// Dir holds the nodes' data.
+func (c *Cluster) Dir() string { return c.dir }
+
 // Exists reports whether the cluster has been started and not deleted.
 func (c *Cluster) Exists() bool { return len(c.nodes) > 0 }
 

@@ -11,9 +11,6 @@ type Folders struct {
 	Connectors string `json:"connector_dir,omitempty"`
 }
 
-// Dir holds the nodes' data.
-func (c *Cluster) Dir() string { return c.dir }
-
 // FoldersWith returns those that the nodes have after a start that asks for these.
 func (c *Cluster) FoldersWith(wanted Folders) Folders {
 	if len(c.nodes) == 0 {

@@ -6,9 +6,9 @@ import (
 	"unicode/utf8"
 )
 
-// Parse reads a document, after any byte order mark. The value may point into text, if that is a string.
-func Parse[T string | []byte](text T) (Value, error) {
-	s := Scan(strings.TrimPrefix(string(text), "\ufeff"))
+// Parse reads a document, after any byte order mark. The value may point into text.
+func Parse(text string) (Value, error) {
+	s := Scan(strings.TrimPrefix(text, "\ufeff"))
 	v := s.Block()
 	if s.End(); s.err != nil {
 		return Value{}, s.err
