@@ -1,6 +1,5 @@
-# Stores a local server's answer every five seconds, with its status and headers.
+# Stores the local node's answer to a probe every five seconds, with its status and headers.
 #
-#   python3 -m http.server --bind 127.0.0.1 8000 &
 #   leat connector run -c http-source.yml &
 #   leat consume pages -B
 meta:
@@ -8,7 +7,7 @@ meta:
   type: http-source
   topic: pages
 http:
-  endpoint: http://127.0.0.1:8000/
+  endpoint: http://127.0.0.1:9001/readyz
   interval: 5s
   output_type: json
   output_parts: full
