@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"io"
 	"net/http"
@@ -85,7 +84,7 @@ var adminCalls = []adminCall{
 
 // admin compares the calls on a node that has ten times the usual topics with those on one that has the usual.
 func (l *lab) admin(usual int) scenario {
-	sc := scenario{trials: []trial{{leatColumn, l.timeAdminCalls(10 * usual)}, {baselineColumn, l.timeAdminCalls(usual)}}}
+	sc := scenario{trials: []trial{{leatColumn, l.timeAdminCalls(10 * usual)}, {baselineColumn, l.timeAdminCalls(usual)}}, once: true}
 	for _, c := range adminCalls {
 		name := fmt.Sprintf("way/admin/%d-topics/%s", 10*usual, c.name)
 		if c.ofAll {
@@ -138,7 +137,9 @@ func fillEstate(ctx context.Context, e *estate, _ string) error {
 		if err := e.admin().CreateTopic(ctx, name); err != nil {
 			return err
 		}
-		return errors.Join(first.produce(ctx, load.LeatTopic{Client: e.node.Client, Name: name}), e.admin().ResetConsumer(ctx, groupName, name, client.FromBeginning()))
+		topic := load.LeatTopic{Client: e.node.Client, Name: name, InGroup: true}
+		want := first.expect(appendLine)
+		return cmp.Or(first.produce(ctx, topic), topic.Consume(ctx, want.line), want.finish())
 	})
 }
 
