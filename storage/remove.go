@@ -5,20 +5,26 @@ import (
 	"slices"
 )
 
-// RemoveTopic closes and deletes all of a topic's logs, in whatever state they
-// are. If it fails or is interrupted, call it again.
-func (s *Store) RemoveTopic(topic uint64) error {
-	return s.remove(func(id LogID) bool { return id.Topic == topic })
+// RemoveTopic closes and deletes all the logs of some topics, in whatever state they
+// are, with one save of the catalog. If it fails or is interrupted, call it again.
+func (s *Store) RemoveTopic(topics ...uint64) error {
+	doomed := setOf(topics)
+	return s.remove(func(id LogID) bool { return doomed[id.Topic] })
 }
 
 // RemoveLog is like [Store.RemoveTopic] for single logs. Opening one afterwards
 // gives an empty log.
 func (s *Store) RemoveLog(logs ...LogID) error {
-	doomed := map[LogID]bool{}
-	for _, id := range logs {
-		doomed[id] = true
-	}
+	doomed := setOf(logs)
 	return s.remove(func(id LogID) bool { return doomed[id] })
+}
+
+func setOf[T comparable](members []T) map[T]bool {
+	set := make(map[T]bool, len(members))
+	for _, member := range members {
+		set[member] = true
+	}
+	return set
 }
 
 func (s *Store) remove(doomed func(LogID) bool) error {
@@ -29,9 +35,9 @@ func (s *Store) remove(doomed func(LogID) bool) error {
 	if s.closed {
 		return ErrClosed
 	}
-	ids, err := s.findLogs(doomed)
-	if err != nil || len(ids) == 0 {
-		return err
+	ids := s.findLogs(doomed)
+	if len(ids) == 0 {
+		return nil
 	}
 	for _, id := range ids {
 		s.unusable[id] = fmt.Errorf("%w: the removal of log %v is unfinished", ErrClosed, id)
@@ -50,25 +56,25 @@ func (s *Store) remove(doomed func(LogID) bool) error {
 	for _, id := range ids {
 		delete(s.unusable, id)
 	}
+	s.strays = slices.DeleteFunc(s.strays, doomed)
 	return nil
 }
 
 // findLogs returns the matching logs of which there is any trace.
-func (s *Store) findLogs(match func(LogID) bool) ([]LogID, error) {
-	files, err := s.opts.FS.List(s.dir)
-	if err != nil {
-		return nil, err
-	}
-	found := map[LogID]bool{}
-	for _, id := range slices.Concat(s.catalog.list(), sortedIDs(s.unusable)) {
-		found[id] = true
-	}
+func (s *Store) findLogs(match func(LogID) bool) []LogID {
+	all := slices.Concat(s.catalog.list(), sortedIDs(s.unusable), s.strays)
+	return sortedIDs(setOf(slices.DeleteFunc(all, func(id LogID) bool { return !match(id) })))
+}
+
+// straysAmong returns the logs that have a folder, but are not in the catalog.
+func straysAmong(files []DirEntry, listed []LogID) (strays []LogID) {
+	known := setOf(listed)
 	for _, file := range files {
-		if id, ok := parseLogID(file.Name); ok {
-			found[id] = true
+		if id, ok := parseLogID(file.Name); ok && !known[id] {
+			strays = append(strays, id)
 		}
 	}
-	return slices.DeleteFunc(sortedIDs(found), func(id LogID) bool { return !match(id) }), nil
+	return strays
 }
 
 // erase deletes closed logs. Their files go first, which makes room for the

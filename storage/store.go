@@ -41,6 +41,9 @@ type Store struct {
 	// unusable has the logs whose recovery or removal has failed. They keep
 	// their journal files, and cannot be opened.
 	unusable map[LogID]error
+	// strays are the folders that a crash kept out of the catalog. They are noted at
+	// the start, so that a removal need not list every log's.
+	strays []LogID
 
 	mu   sync.Mutex
 	logs map[LogID]*Log // nil while one is being opened
@@ -65,6 +68,7 @@ func Open(dir string, opts Options) (*Store, error) {
 	if err != nil {
 		return nil, err
 	}
+	s.strays = straysAmong(files, catalog.list())
 	if err := s.replayJournal(files); err != nil {
 		return nil, err
 	}

@@ -144,6 +144,14 @@ func TestRemoveTopic(t *testing.T) {
 	}
 }
 
+func TestRemoveTopicTakesAFolderThatTheCatalogLacks(t *testing.T) {
+	r := newRig(t, 1)
+	r.restart(closed, func() { must(t, storage.MakeDir(r.disk, logDir(0))) })
+	must(t, r.store.RemoveTopic(2, 1))
+	_, err := r.disk.List(logDir(0))
+	wantError(t, err, fs.ErrNotExist)
+}
+
 func TestWriteFileIsAtomicAndDurable(t *testing.T) {
 	const path = "/a/b/file"
 	for seed := range uint64(100) {

@@ -96,16 +96,31 @@ func (s *Set) deleteTopics(ids []uint64) {
 	if len(ids) == 0 {
 		return
 	}
-	for _, r := range s.all() {
-		if slices.Contains(ids, r.id.Topic) {
-			r.retire(wire.TopicNotFound.Errorf("topic %q has been deleted", r.Topic().GetName()))
-			s.mu.Lock()
-			delete(s.replicas, r.id)
-			s.mu.Unlock()
-		}
+	for _, r := range s.forgetTopics(ids) {
+		r.retire(wire.TopicNotFound.Errorf("topic %q has been deleted", r.Topic().GetName()))
+		s.mu.Lock()
+		delete(s.replicas, r.id)
+		s.mu.Unlock()
 	}
-	s.forgetTraffic()
 	for _, id := range ids {
 		s.chores.addDeleted(id)
 	}
+}
+
+// forgetTopics drops their traffic, and returns their replicas in a fixed order.
+func (s *Set) forgetTopics(ids []uint64) (replicas []*Replica) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	deleted := map[uint64]bool{}
+	for _, id := range ids {
+		deleted[id] = true
+		delete(s.traffic, id)
+	}
+	for id, r := range s.replicas {
+		if deleted[id.Topic] {
+			replicas = append(replicas, r)
+		}
+	}
+	slices.SortFunc(replicas, byID)
+	return replicas
 }

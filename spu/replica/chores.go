@@ -12,6 +12,9 @@ import (
 	"github.com/leatstream/leat/storage"
 )
 
+// removedAtOnce is how many deleted topics share a save of the store's catalog.
+const removedAtOnce = 256
+
 // chores are the logs that wait to be opened or removed. That takes the disk, so it
 // is kept apart from following the controller, which a slow disk must not hold up.
 type chores struct {
@@ -57,15 +60,26 @@ func (s *Set) DoChores() (removedTopics []uint64) {
 	added := s.chores.opening.takeAll()
 	s.evict(s.chores.evicting.takeAll())
 	s.open(added)
-	for _, topic := range s.chores.takeDeleted() {
-		if err := s.cfg.Store.RemoveTopic(topic); err == nil {
-			removedTopics = append(removedTopics, topic)
-		} else if !errors.Is(err, storage.ErrClosed) {
-			s.cfg.Logger.Error("cannot remove a deleted topic's data", "error", err)
-		}
-		s.chores.noteDone(s.cfg.Now())
+	for topics := range slices.Chunk(s.chores.takeDeleted(), removedAtOnce) {
+		removedTopics = append(removedTopics, s.remove(topics)...)
 	}
 	return removedTopics
+}
+
+// remove returns those of some deleted topics whose data it has removed.
+func (s *Set) remove(topics []uint64) (removed []uint64) {
+	err := s.cfg.Store.RemoveTopic(topics...)
+	s.chores.noteDone(s.cfg.Now())
+	switch half := len(topics) / 2; {
+	case err == nil:
+		return topics
+	case errors.Is(err, storage.ErrClosed):
+	case half > 0: // one that cannot go must not keep the others
+		return slices.Concat(s.remove(topics[:half]), s.remove(topics[half:]))
+	default:
+		s.cfg.Logger.Error("cannot remove a deleted topic's data", "error", err)
+	}
+	return nil
 }
 
 func (s *Set) open(replicas []*Replica) {

@@ -30,16 +30,6 @@ func (s *Set) trafficLocked(topic uint64) *Traffic {
 	return s.traffic[topic]
 }
 
-// forgetTraffic drops that of the topics which have no replica here.
-func (s *Set) forgetTraffic() {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	clear(s.traffic)
-	for id, r := range s.replicas {
-		s.traffic[id.Topic] = r.traffic
-	}
-}
-
 // Count returns how many records of some stored batches lie in a range of offsets. Of
 // a compacted batch that is partly in it, that may be too many.
 func Count(batches []byte, from, below int64) (records int) {
