@@ -124,10 +124,8 @@ func (a admin) DeleteConsumer(ctx context.Context, req *leatv1.DeleteConsumerReq
 // keepSweeping deletes the consumers of deleted topics and tasks.
 func (c *Controller) keepSweeping(spell context.Context) {
 	for change := range c.store.Watch(spell) {
-		if policy.TopicsChanged(change) || policy.TasksChanged(change) {
-			for _, orphan := range policy.Orphans(change.View) {
-				c.persist(spell, "delete the consumers of a deleted topic or task", func() error { return c.sweepConsumers(spell, orphan) })
-			}
+		for _, orphan := range policy.Orphans(change) {
+			c.persist(spell, "delete the consumers of a deleted topic or task", func() error { return c.sweepConsumers(spell, orphan) })
 		}
 	}
 }

@@ -2,6 +2,7 @@ package sc
 
 import (
 	"context"
+	"iter"
 	"slices"
 	"time"
 
@@ -148,12 +149,17 @@ func (a admin) ListTopics(ctx context.Context, _ *leatv1.ListTopicsRequest) (*le
 	if err != nil {
 		return nil, err
 	}
-	return &leatv1.ListTopicsResponse{Topics: visibleTopics(ctx, view)}, nil
+	return &leatv1.ListTopicsResponse{Topics: slices.Collect(visibleTopics(ctx, view, ""))}, nil
 }
 
-func visibleTopics(ctx context.Context, view store.View) []*leatv1.Topic {
-	hidden := func(topic *leatv1.Topic) bool { return auth.Authorize(ctx, auth.Describe, topic.GetName()) != nil }
-	return slices.DeleteFunc(policy.Topics(view), hidden)
+func visibleTopics(ctx context.Context, view store.View, from string) iter.Seq[*leatv1.Topic] {
+	return func(yield func(*leatv1.Topic) bool) {
+		for topic := range policy.TopicsFrom(view, from) {
+			if auth.Authorize(ctx, auth.Describe, topic.GetName()) == nil && !yield(topic) {
+				return
+			}
+		}
+	}
 }
 
 func (a admin) ListPartitions(ctx context.Context, req *leatv1.ListPartitionsRequest) (*leatv1.ListPartitionsResponse, error) {
@@ -162,10 +168,7 @@ func (a admin) ListPartitions(ctx context.Context, req *leatv1.ListPartitionsReq
 		return nil, err
 	}
 	resp, listed := &leatv1.ListPartitionsResponse{Addresses: addressesIn(view), Revision: view.Revision()}, 0
-	for _, topic := range visibleTopics(ctx, view) {
-		if topic.GetName() < req.GetPage() {
-			continue
-		}
+	for topic := range visibleTopics(ctx, view, req.GetPage()) {
 		if listed >= partitionsPerPage {
 			resp.NextPage = topic.GetName()
 			break

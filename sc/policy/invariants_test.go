@@ -64,6 +64,20 @@ func TestANewTopicLeavesNothingToTend(t *testing.T) {
 	equal(t, policy.TendingDue(change), false)
 }
 
+func TestAChangeToATopicHasOnlyItsOwnOrphans(t *testing.T) {
+	r := newReader(t, 1)
+	other := r.reader("c", r.createTopic("other", 1, 1))
+	must(t, errors.Join(r.enter("a", &joining{}), other.enter("a", &joining{}), r.deleteTopic("", "other")))
+	next, stop := iter.Pull(r.Watch(t.Context()))
+	defer stop()
+	orphans := func() []string { change, _ := next(); return policy.Orphans(change) }
+	equal(t, orphans(), []string{fmt.Sprintf("%016x", other.ref.GetTopicId())})
+	r.createTopic("new", 1, 1)
+	equal(t, len(orphans()), 0)
+	must(t, r.deleteTopic("", "t"))
+	equal(t, orphans(), []string{fmt.Sprintf("%016x", r.ref.GetTopicId())})
+}
+
 func newWalk(t *testing.T, seed uint64) *walk {
 	return &walk{world: newWorld(t, walkNodes), random: rand.New(rand.NewPCG(seed, 0)), incarnations: map[int32]int64{}}
 }

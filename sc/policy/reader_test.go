@@ -122,7 +122,7 @@ func (r reader) grow(count int32) {
 }
 
 func (w *world) sweepConsumers() {
-	for _, orphan := range policy.Orphans(w.View()) {
+	for _, orphan := range policy.Orphans(store.Change{View: w.View(), Resync: true}) {
 		for done := false; !done; {
 			txn := w.View().Begin()
 			done = policy.SweepConsumers(txn, orphan)

@@ -10,16 +10,24 @@ import (
 // longest names they fit in a raft entry.
 const sweepSize = 512
 
-// TopicsChanged reports whether a topic may have been created, changed or deleted.
-func TopicsChanged(change store.Change) bool {
-	return touches(change, string(topics))
+// Orphans names the deleted topics that a change leaves with consumers, and the consumers
+// of deleted tasks. No call can reach those. Unless a task has changed, it costs as much as
+// the change, however many consumers there are.
+func Orphans(change store.Change) (orphans []string) {
+	if TasksChanged(change) {
+		return orphansAmong(change.View, consumers.Names(change.View, "", -1))
+	}
+	for _, key := range change.Keys {
+		if key.Kind == string(topicNames) {
+			orphans = append(orphans, orphansAmong(change.View, consumers.Names(change.View, key.Name, 1))...)
+		}
+	}
+	return orphans
 }
 
-// Orphans names the deleted topics that still have consumers, and the consumers of
-// deleted tasks. No call can reach those.
-func Orphans(view store.View) (orphans []string) {
+func orphansAmong(view store.View, keys []string) (orphans []string) {
 	last := ""
-	for _, key := range consumers.Names(view, "", -1) {
+	for _, key := range keys {
 		id, name, _ := strings.Cut(key, "/")
 		if isAbandoned(view, name) {
 			orphans = append(orphans, key)

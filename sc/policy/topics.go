@@ -1,6 +1,7 @@
 package policy
 
 import (
+	"iter"
 	"slices"
 
 	"google.golang.org/protobuf/types/known/wrapperspb"
@@ -13,6 +14,9 @@ import (
 
 // Topics returns every topic, by name.
 func Topics(r store.Reader) []*leatv1.Topic { return topics.List(r, "") }
+
+// TopicsFrom yields the topics from a name on.
+func TopicsFrom(view store.View, name string) iter.Seq[*leatv1.Topic] { return topics.From(view, name) }
 
 // FindTopic returns a topic without the cost of its partitions.
 func FindTopic(r store.Reader, name string) (topic *leatv1.Topic, ok bool) {

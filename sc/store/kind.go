@@ -2,6 +2,7 @@ package store
 
 import (
 	"fmt"
+	"iter"
 	"slices"
 
 	"google.golang.org/protobuf/proto"
@@ -35,6 +36,14 @@ func (k Kind[T]) Page(r Reader, from string, limit int) (values []T, next string
 		found, next = found[:limit], found[limit].Name
 	}
 	return k.decode(found), next
+}
+
+// From yields the resources from a name on, and decodes only as many as are taken.
+func (k Kind[T]) From(v View, name string) iter.Seq[T] {
+	return func(yield func(T) bool) {
+		v.resources.AscendRange(&resource{Key: Key{string(k), name}}, &resource{Key: Key{string(k), ceiling}},
+			func(r *resource) bool { return yield(k.decode([]*resource{r})[0]) })
+	}
 }
 
 // ChangedSince reports whether a resource whose name has a prefix was written after a
