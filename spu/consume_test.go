@@ -96,6 +96,12 @@ func TestPositionsCarryTheLeaderEpoch(t *testing.T) {
 	}
 	first.LeaderEpoch = second.LeaderEpoch
 	wantError(t, wire.FromProto(read(first).GetError()), wire.Diverged, "offset 0")
+
+	// A forced election may leave the log shorter than what was read of it.
+	second.Offset = 3
+	wantError(t, wire.FromProto(read(second).GetError()), wire.Diverged, "offset 2 is no longer in the log")
+	second.LeaderEpoch = nil
+	wantError(t, wire.FromProto(read(second).GetError()), wire.OffsetOutOfRange, "0 to 2")
 }
 
 // S2

@@ -79,11 +79,13 @@ func (s *subscription) below() int64 {
 // committed offset and the log's end is, and waits.
 func (s *subscription) checkPosition() error {
 	r, log, from := s.replica, s.replica.Log(), s.spec.GetStart()
-	offsets := log.Offsets()
-	if s.offset < offsets.Start || s.offset > offsets.Appended {
+	hasRead := from != nil && from.LeaderEpoch != nil
+	switch offsets, epoch := log.Offsets(), log.EpochBefore(s.offset); {
+	case hasRead && s.offset > offsets.Appended:
+		return s.noLongerInLog(s.offset - 1)
+	case s.offset < offsets.Start || s.offset > offsets.Appended:
 		return s.outOfRange()
-	}
-	if epoch := log.EpochBefore(s.offset); from != nil && from.LeaderEpoch != nil && epoch >= 0 && epoch != from.GetLeaderEpoch() {
+	case hasRead && epoch >= 0 && epoch != from.GetLeaderEpoch():
 		return r.Errorf(wire.Diverged, "the record at offset %d is not the one that was read before", s.offset-1)
 	}
 	return nil
