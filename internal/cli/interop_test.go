@@ -37,7 +37,7 @@ func buildGoModule(s *shell) string {
 }
 
 func buildRustModule(s *shell) string {
-	cargo := exec.CommandContext(s.t.Context(), "cargo", "build", "--release", "--locked", "--package", "smartmodule-xml", "--target-dir", "target")
+	cargo := exec.CommandContext(s.t.Context(), "cargo", "build", "--release", "--package", "smartmodule-xml", "--target-dir", "target")
 	cargo.Dir = "../../examples/smartmodules/rust"
 	if output, err := cargo.CombinedOutput(); err != nil {
 		s.t.Fatalf("cargo build: %v; .ci/install-rust prints a folder to put on PATH\n%s", err, output)
