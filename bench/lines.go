@@ -22,7 +22,7 @@ func (w *lineWriter) Write(p []byte) (int, error) {
 		}
 		line := rest[:end]
 		if len(w.begun) > 0 {
-			line = append(w.begun, line...) //nolint:gocritic // it is kept below
+			line = append(w.begun, line...)
 			w.begun = line[:0]
 		}
 		if err := w.each(line); err != nil {

@@ -33,7 +33,7 @@ type settings struct {
 
 func main() {
 	s := settings{rows: regexp.MustCompile(""), columns: regexp.MustCompile(""), runBytes: 4 << 30, storedBytes: 10e9}
-	flag.TextVar(s.rows, "only", s.rows, "run the rows whose names match this `regexp`")
+	flag.TextVar(s.rows, "only", s.rows, "take the rows whose names match this `regexp`")
 	flag.TextVar(s.columns, "columns", s.columns, "measure only what matches this `regexp`, of leat, kafka, nats, redis, fluvio, fastavro, limit and baseline")
 	flag.IntVar(&s.repetitions, "repetitions", 3, "how many runs a median is taken of")
 	flag.DurationVar(&s.duration, "duration", 2500*time.Millisecond, "the longest that a run writes")
@@ -69,7 +69,7 @@ func sizeFlag(size *int64) func(string) error {
 
 func run(s settings, out output, from, profile string) error {
 	if from != "" {
-		return out.finish(readJSON(from, out.add))
+		return out.finish(readJSON(from, s.rows, out.add))
 	}
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
 	defer stop()

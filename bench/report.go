@@ -8,6 +8,7 @@ import (
 	"io"
 	"maps"
 	"os"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -44,11 +45,11 @@ func (o *output) finish(err error) error {
 
 func writeJSON(w io.Writer, r result) error { return json.NewEncoder(w).Encode(r) }
 
-func readJSON(path string, each func(result) error) error {
+func readJSON(path string, only *regexp.Regexp, each func(result) error) error {
 	text, err := os.ReadFile(path)
 	for rows := json.NewDecoder(bytes.NewReader(text)); err == nil && rows.More(); {
 		var r result
-		if err = rows.Decode(&r); err == nil {
+		if err = rows.Decode(&r); err == nil && only.MatchString(r.Row) {
 			err = each(r)
 		}
 	}
@@ -67,12 +68,24 @@ func writeTable(w io.Writer, results []result) error {
 	slices.Sort(peers)
 	peers = slices.Compact(peers)
 
-	lines := [][]string{slices.Concat([]string{"row", "unit", "leat"}, peers, []string{"ratio", "limit", "of limit", "baseline"})}
+	lines := [][]string{slices.Concat([]string{"row", "unit", leatColumn}, peers, []string{"ratio", limitColumn, "of limit", baselineColumn})}
 	for _, r := range results {
 		lines = append(lines, r.cells(peers))
 	}
-	_, err := io.WriteString(w, markdown(lines))
+	_, err := io.WriteString(w, markdown(withoutEmptyColumns(lines)))
 	return err
+}
+
+func withoutEmptyColumns(lines [][]string) [][]string {
+	kept := make([][]string, len(lines))
+	for column := range lines[0] {
+		if slices.ContainsFunc(lines[1:], func(line []string) bool { return line[column] != "" }) {
+			for i, line := range lines {
+				kept[i] = append(kept[i], line[column])
+			}
+		}
+	}
+	return kept
 }
 
 func (r result) cells(peers []string) []string {
@@ -111,8 +124,7 @@ func formatFigure(figure float64) string {
 
 func formatRatio(ratio float64) string { return fmt.Sprintf("%.2fx", ratio) }
 
-// markdown lays out a header and its rows. The first two columns and the last
-// are text, and the rest are numbers.
+// markdown lays out a header and its rows, with numbers to the right.
 func markdown(lines [][]string) string {
 	widths := make([]int, len(lines[0]))
 	for _, line := range lines {
@@ -123,7 +135,7 @@ func markdown(lines [][]string) string {
 	rule := make([]string, len(widths))
 	for i, width := range widths {
 		rule[i] = strings.Repeat("-", width-1) + ":"
-		if i < 2 || i == len(widths)-1 {
+		if i < 2 || lines[0][i] == baselineColumn {
 			rule[i], widths[i] = strings.Repeat("-", width), -width // fmt pads on the right
 		}
 	}

@@ -5,6 +5,7 @@ import (
 	"os"
 	"path/filepath"
 	"reflect"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -39,7 +40,7 @@ func TestJSONHasMediansAndRatiosWhereMoreIsBetter(t *testing.T) {
 		t.Fatal(err)
 	}
 	var read output
-	if err := readJSON(saved, read.add); err != nil || !reflect.DeepEqual(read.results, someResults()) {
+	if err := readJSON(saved, regexp.MustCompile("wait|size"), read.add); err != nil || !reflect.DeepEqual(read.results, someResults()[1:]) {
 		t.Errorf("read back %+v, %v", read.results, err)
 	}
 }
@@ -75,6 +76,20 @@ func TestTable(t *testing.T) {
 | rate | rec/s | 1,230,000 | 100,000 | 400,000 | 3.09x | 2,470,000 |      50% |                     |
 | wait | µs    |        50 |     100 |     400 | 2.00x |        40 |      80% |                     |
 | size | MB    |      25.5 |         |         | 0.50x |           |          | empty: 12.8 (0.50x) |
+`
+	if got.String() != want {
+		t.Errorf("got:\n%s\nwant:\n%s", &got, want)
+	}
+}
+
+func TestTableLeavesOutWhatNoRowHas(t *testing.T) {
+	var got strings.Builder
+	if err := writeTable(&got, []result{newResult(row{name: "gap", unit: milliseconds}, samples{"leat": {7}})}); err != nil {
+		t.Fatal(err)
+	}
+	const want = `| row | unit | leat |
+| --- | ---- | ---: |
+| gap | ms   |    7 |
 `
 	if got.String() != want {
 		t.Errorf("got:\n%s\nwant:\n%s", &got, want)
