@@ -72,8 +72,8 @@ func (l *lab) heavyTopic(ctx context.Context, node *leatNode, s shape) (topic lo
 	if topic.Chain, err = l.chainOf(ctx, node, []task{reshapeTask, filterTask}, client.Stateless()); err != nil {
 		return topic, err
 	}
-	const size = 5 << 10
-	return topic, l.draw(order, size, l.runBytes/128/size).produce(ctx, topic)
+	const size, fewest = 5 << 10, 100 // so that the filter keeps some, whatever the seed
+	return topic, l.draw(order, size, max(l.runBytes/128/size, fewest)).produce(ctx, topic)
 }
 
 // keepReading has so many streams read source over and over. It returns once each has had a record.
