@@ -9,6 +9,7 @@ import (
 	"slices"
 	"sync"
 	"syscall"
+	"time"
 
 	"github.com/leatstream/leat/internal/load"
 )
@@ -135,7 +136,7 @@ func (l *lab) exerciseKafka(ctx context.Context, c *kafkaCluster, rounds int) er
 	follower.Go(func() { _ = b.follow(following, ignore) }) // it ends only when stopped
 	for i := 0; i < 2*rounds && err == nil; i++ {
 		w := l.workload(b.size)
-		w.Duration, w.InFlight = l.duration/8, []int{1, 100}[i%2]
+		w.Duration, w.InFlight = 300*time.Millisecond, []int{1, 100}[i%2]
 		_, _, err = load.Produce(ctx, b, w)
 	}
 	stop()
