@@ -29,11 +29,11 @@ func (l *lab) otherClients() (all []scenario) {
 			all = append(all, l.otherClientsFor(s)...)
 		}
 	}
-	goClient, nats := l.shared(l.loneRecords(l.leat().oneAtATime, smallSynced)), l.shared(l.loneRecords(l.nats().oneAtATime, smallSynced))
+	others := l.sharedTrials(smallSynced, func(sys system) trialFunc { return l.loneRecords(sys.oneAtATime, smallSynced) })
 	for _, c := range []otherClient{httpLines, recordsStreamed, recordsUnary} {
 		all = append(all, scenario{
 			rows:   []row{{name: smallSynced.name("latency", c.name), unit: microseconds, baseline: "Go client"}},
-			trials: []trial{{leatColumn, l.loneRecords(l.through(c).oneAtATime, smallSynced)}, {"nats", nats}, {baselineColumn, goClient}},
+			trials: append([]trial{{leatColumn, l.loneRecords(l.through(c).oneAtATime, smallSynced)}}, others...),
 		})
 	}
 	return all
@@ -52,14 +52,14 @@ func (l *lab) otherClientsFor(s shape) (all []scenario) {
 		all = append(all, sc)
 	}
 
-	plain, overTLS := l.shared(l.writeAndRead(l.leat(), s, w)), l.shared(l.writeAndRead(l.leat(), secured, w))
-	compare(secured, s.replicas == 1, "plain", []trial{{leatColumn, overTLS}, {baselineColumn, plain}})
+	others := l.sharedTrials(s, func(sys system) trialFunc { return l.writeAndRead(sys, s, w) })
+	plain, overTLS := others[0], l.shared(l.writeAndRead(l.leat(), secured, w))
+	compare(secured, s.replicas == 1, "plain", []trial{{leatColumn, overTLS}, plain})
 	if s.replicas > 1 || s.size > 1<<10 {
 		return all
 	}
-	nats := l.shared(l.writeAndRead(l.nats(), s, w))
 	for _, c := range []otherClient{httpLines, httpRecords, recordsStreamed, recordsUnary, recordsNumbered} {
-		trials := []trial{{leatColumn, l.writeAndRead(l.through(c), s, w)}, {"nats", nats}, {baselineColumn, plain}}
+		trials := append([]trial{{leatColumn, l.writeAndRead(l.through(c), s, w)}}, others...)
 		compare(s, c.reads, "Go client", trials, c.name)
 		if c.reads && s.size == 1<<10 {
 			trials = []trial{{leatColumn, l.writeAndRead(l.through(c), secured, w)}, {baselineColumn, overTLS}}
@@ -95,6 +95,15 @@ type writeOnly struct {
 
 func (w writeOnly) Consume(ctx context.Context, each func(value []byte) error) error {
 	return w.node.Consume(ctx, each)
+}
+
+// sharedTrials has a shared trial for each system. The first is leat's own client, as the baseline.
+func (l *lab) sharedTrials(s shape, of func(system) trialFunc) (trials []trial) {
+	for _, sys := range l.systems(s) {
+		trials = append(trials, trial{sys.name, l.shared(of(sys))})
+	}
+	trials[0].column = baselineColumn
+	return trials
 }
 
 // shared lets several scenarios have one trial's runs. The first to ask makes them.

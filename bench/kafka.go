@@ -40,10 +40,11 @@ func (l *lab) kafka() system {
 		}
 	}
 	const linger = 5 * time.Millisecond
+	small, medium, large := kafkaBatching{256 << 10, linger}, kafkaBatching{1 << 20, linger}, kafkaBatching{4 << 20, linger}
 	return system{
 		name:       "kafka",
 		tools:      []tool{kafkaJars},
-		bulk:       []setup{using(1, kafkaBatching{256 << 10, linger}), using(1, kafkaBatching{1 << 20, linger}), using(1, kafkaBatching{4 << 20, linger}), using(2, kafkaBatching{1 << 20, linger})},
+		bulk:       []setup{using(1, small), using(1, medium), using(1, large), using(2, medium), using(8, medium)},
 		oneAtATime: using(1, kafkaLone),
 		steady:     []setup{using(1, kafkaLone)},
 		fresh: func(ctx context.Context, dir string, s shape) (broker, error) {

@@ -10,8 +10,15 @@ import (
 	"github.com/leatstream/leat/internal/load"
 )
 
-// kafkaBuffer is twice that of leat's producer.
-const kafkaBuffer = 64 << 20
+// buffered is how many records a producer may hold: enough batches to keep a partition busy, and
+// few enough to stay in the CPU's cache. Like leat's, it stops growing at 64 MiB.
+func (b *kafkaBroker) buffered(batchBytes int) int {
+	batches := 16 * b.partitionCount()
+	if b.producers > 0 {
+		batches = 2
+	}
+	return min(batches*batchBytes, 64<<20) / int(b.size)
+}
 
 // A kafkaProducer is idempotent, and waits for all in-sync replicas, as by default.
 // It reuses its records, so that the garbage collector does not set its rate.
@@ -27,9 +34,9 @@ func (b *kafkaBroker) Producer(ctx context.Context) (load.Producer, error) {
 	if b.zstd {
 		compression = kgo.ZstdCompression()
 	}
-	client, err := b.connect(kgo.DefaultProduceTopic(b.topic), kgo.ProducerBatchCompression(compression),
-		kgo.ProducerBatchMaxBytes(max(b.batching.bytes, 2*int32(b.size))), kgo.ProducerLinger(b.batching.linger),
-		kgo.MaxBufferedRecords(kafkaBuffer/int(b.size)))
+	batchBytes := max(b.batching.bytes, 2*int32(b.size))
+	client, err := b.connect(kgo.DefaultProduceTopic(b.topic), kgo.ProducerBatchCompression(compression), kgo.StreamingCompression(),
+		kgo.ProducerBatchMaxBytes(batchBytes), kgo.ProducerLinger(b.batching.linger), kgo.MaxBufferedRecords(b.buffered(int(batchBytes))))
 	if err != nil {
 		return nil, err
 	}
@@ -69,7 +76,7 @@ func (b *kafkaBroker) Consume(ctx context.Context, each func(value []byte) error
 }
 
 func (b *kafkaBroker) follow(ctx context.Context, each func(value []byte) error) (err error) {
-	client, err := b.connect(kgo.ConsumeTopics(b.topic), kgo.FetchMaxPartitionBytes(4<<20), kgo.FetchMaxBytes(16<<20), kgo.WithPools(new(kafkaRecords)))
+	client, err := b.connect(kgo.ConsumeTopics(b.topic), kgo.FetchMaxPartitionBytes(4<<20), kgo.FetchMaxBytes(16<<20), kgo.WithPools(new(kafkaPools)))
 	if err != nil {
 		return err
 	}
@@ -87,14 +94,23 @@ func (b *kafkaBroker) follow(ctx context.Context, each func(value []byte) error)
 	return err
 }
 
-// kafkaRecords is a kgo.PoolRecords.
-type kafkaRecords struct{ pool sync.Pool }
+// kafkaPools is a kgo.PoolRecords and a kgo.PoolDecompressBytes.
+type kafkaPools struct{ records, expanded sync.Pool }
 
-func (k *kafkaRecords) GetRecords(n int) []kgo.Record {
-	if kept, ok := k.pool.Get().(*[]kgo.Record); ok && cap(*kept) >= n {
+func (k *kafkaPools) GetRecords(n int) []kgo.Record {
+	if kept, ok := k.records.Get().(*[]kgo.Record); ok && cap(*kept) >= n {
 		return (*kept)[:0]
 	}
 	return make([]kgo.Record, 0, n+n/8)
 }
 
-func (k *kafkaRecords) PutRecords(records []kgo.Record) { k.pool.Put(&records) }
+func (k *kafkaPools) PutRecords(records []kgo.Record) { k.records.Put(&records) }
+
+func (k *kafkaPools) GetDecompressBytes([]byte, kgo.CompressionCodecType) []byte {
+	if kept, ok := k.expanded.Get().(*[]byte); ok {
+		return *kept
+	}
+	return nil // the client makes one
+}
+
+func (k *kafkaPools) PutDecompressBytes(expanded []byte) { k.expanded.Put(&expanded) }

@@ -28,6 +28,7 @@ socket.send.buffer.bytes=-1
 socket.receive.buffer.bytes=-1
 replica.socket.receive.buffer.bytes=-1
 message.max.bytes=16777216
+num.replica.fetchers=4
 replica.fetch.max.bytes=16777216
 replica.fetch.response.max.bytes=67108864
 log.segment.delete.delay.ms=0

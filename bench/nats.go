@@ -17,7 +17,8 @@ import (
 )
 
 // natsConfig takes a name, an address and a sync interval. Batches may be larger than by
-// default, since with `always` each costs several syncs. Each of many producers may have one open.
+// default, since with `always` each costs several syncs. Each of many producers may have one
+// open, and the stream queues them all.
 const natsConfig = `
 server_name: %q
 listen: %q
@@ -26,6 +27,8 @@ max_pending: 256MB
 jetstream {
 	store_dir: data
 	sync_interval: %s
+	max_buffered_size: 2GB
+	max_buffered_msgs: 4000000
 	limits { batch { max_msgs: %d, max_inflight_per_stream: 1000 } }
 }
 `

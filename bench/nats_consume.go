@@ -19,7 +19,7 @@ func (b *natsBroker) Consume(ctx context.Context, each func(value []byte) error)
 // follow uses a pull consumer that acknowledges nothing and keeps its state in
 // memory. A push consumer is no faster, and direct gets are far slower.
 func (b *natsBroker) follow(ctx context.Context, each func(value []byte) error) error {
-	consumer, err := b.stream.CreateConsumer(ctx, jetstream.ConsumerConfig{AckPolicy: jetstream.AckNonePolicy, MemoryStorage: true})
+	consumer, err := b.consumerOnLeader(ctx)
 	if err != nil {
 		return err
 	}
@@ -45,4 +45,18 @@ func (b *natsBroker) follow(ctx context.Context, each func(value []byte) error) 
 	pulling.Stop()
 	<-closed
 	return context.Cause(ctx)
+}
+
+// consumerOnLeader spares the reader a hop. A cluster puts each consumer on a server of its
+// own choosing, and removes those that stay unused.
+func (b *natsBroker) consumerOnLeader(ctx context.Context) (jetstream.Consumer, error) {
+	for {
+		consumer, err := b.stream.CreateConsumer(ctx, jetstream.ConsumerConfig{AckPolicy: jetstream.AckNonePolicy, MemoryStorage: true})
+		if err != nil || b.replicas == 1 {
+			return consumer, err
+		}
+		if cluster := consumer.CachedInfo().Cluster; cluster != nil && cluster.Leader == b.url {
+			return consumer, nil
+		}
+	}
 }

@@ -21,7 +21,7 @@ const (
 	natsTimeout  = time.Minute
 )
 
-// inFlight keeps all producers together under the 128 MB that a stream queues before it drops messages.
+// inFlight keeps all producers together under 64 MiB, which is plenty to keep a stream busy.
 func (b *natsBroker) inFlight() int {
 	return max(min(natsInFlight, 64<<20/int(b.size)/max(b.producers, 1), 80_000/max(b.producers, 1)), 1)
 }

@@ -40,23 +40,22 @@ func (l *lab) reading(s shape, name string, bytes int64, figure func(context.Con
 	return sc
 }
 
-// manyConsumers has many consumers, each with a connection of its own, read the same records at once.
+// manyConsumers has many consumers connect and read the same records at once.
 func (l *lab) manyConsumers(s shape, consumers int) scenario {
 	return l.reading(s, fmt.Sprint(consumers, "-consumers"), l.runBytes/2/int64(consumers), func(ctx context.Context, b broker, manifest *load.Manifest) (float64, error) {
-		readers := make([]broker, consumers)
-		for i := range readers {
-			reader, err := b.another(ctx)
-			if err != nil {
-				return 0, err
-			}
-			defer reader.close()
-			readers[i] = reader
-		}
 		return l.readRate(func() (load.Throughput, error) {
 			start := time.Now()
 			all, ctx := errgroup.WithContext(ctx)
-			for _, reader := range readers {
-				all.Go(func() error { _, err := load.Consume(ctx, reader, manifest); return err })
+			for range consumers {
+				all.Go(func() error {
+					reader, err := b.another(ctx)
+					if err != nil {
+						return err
+					}
+					defer reader.close()
+					_, err = load.Consume(ctx, reader, manifest)
+					return err
+				})
 			}
 			err := all.Wait()
 			return load.Throughput{Records: manifest.Count() * int64(consumers), Elapsed: time.Since(start)}, err

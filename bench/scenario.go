@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"runtime"
 	"slices"
 	"time"
 
@@ -111,6 +112,8 @@ func measure(ctx context.Context, s settings, progress io.Writer, report func(re
 		return err
 	}
 	defer l.close()
+	// leat's client gives the garbage collector room like this, and the peers' clients should have it too.
+	defer runtime.KeepAlive(make([]byte, 64<<20))
 
 	chosen := func(r row) bool { return s.rows.MatchString(r.name) }
 	scenarios := slices.DeleteFunc(l.scenarios(), func(sc scenario) bool {
