@@ -25,7 +25,7 @@ func newSchemaCreateCommand(a *app) *cobra.Command {
 		Use:   "create SUBJECT",
 		Short: "Register a schema as a subject's next version, and print its ID",
 		Long: `Register a schema as a subject's next version, and print its ID. It must be compatible with the
-subject's earlier versions. If the subject has the schema already, nothing changes.`,
+subject's earlier versions. If the subject has the schema already, only a new --id adds a version.`,
 		Example: `  leat schema create users-value -f User.avsc
   leat schema create user3 -f User3.avsc --id 7
   leat schema create orders-value -f Order.avsc --reference shop.Address=address:2`,
