@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"crypto/rand"
 	"fmt"
@@ -32,10 +33,15 @@ func (l *lab) kafka() system {
 					return nil, err
 				}
 				b, err := openKafka(ctx, c, s, batching)
-				if err == nil {
-					b.leave = func() { l.leaveKafka(ctx, b) }
+				if err != nil {
+					return nil, err
 				}
-				return b, err
+				b.leave = func() { l.leaveKafka(ctx, b) }
+				if err := b.prime(ctx); err != nil {
+					b.close()
+					return nil, err
+				}
+				return b, nil
 			},
 		}
 	}
@@ -79,6 +85,7 @@ type kafkaBroker struct {
 	topic    string
 	batching kafkaBatching
 	client   *kgo.Client
+	first    int64 // the offset at which each partition starts
 	leave    func()
 }
 
@@ -105,6 +112,28 @@ func openKafka(ctx context.Context, c *kafkaCluster, s shape, batching kafkaBatc
 	return b, nil
 }
 
+// prime writes a record to each partition, and deletes it. A follower can take a second
+// to start fetching a new topic, and that wait must not be on the clock.
+func (b *kafkaBroker) prime(ctx context.Context) error {
+	producer, err := b.connect(kgo.RecordPartitioner(kgo.ManualPartitioner()))
+	if err != nil {
+		return err
+	}
+	defer producer.Close()
+	b.first = 1
+	var records []*kgo.Record
+	var starts kadm.Offsets
+	for partition := range int32(b.partitionCount()) {
+		records = append(records, &kgo.Record{Topic: b.topic, Partition: partition})
+		starts.AddOffset(b.topic, partition, b.first, -1)
+	}
+	if err := producer.ProduceSync(ctx, records...).FirstErr(); err != nil {
+		return err
+	}
+	deleted, err := kadm.NewClient(b.client).DeleteRecords(ctx, starts)
+	return cmp.Or(err, deleted.Error())
+}
+
 func (b *kafkaBroker) connect(options ...kgo.Opt) (*kgo.Client, error) {
 	return kgo.NewClient(append(options, kgo.SeedBrokers(b.cluster.addresses...), kgo.MetadataMinAge(100*time.Millisecond), kgo.DisableClientMetrics())...)
 }
@@ -128,7 +157,7 @@ func (b *kafkaBroker) Stored(ctx context.Context) (stored int64, err error) {
 	if err != nil {
 		return 0, err
 	}
-	ends.Each(func(end kadm.ListedOffset) { stored += end.Offset })
+	ends.Each(func(end kadm.ListedOffset) { stored += end.Offset - b.first })
 	return stored, ends.Error()
 }
 
