@@ -38,7 +38,8 @@ func writeChart(w io.Writer, results []result) error {
 	for _, r := range results {
 		for panel, p := range panels {
 			match := p.rows.FindStringSubmatch(r.Row)
-			if match == nil || len(r.Peers) == 0 || r.Ratio == nil {
+			// The weaker-peer rows leave the best peer out.
+			if match == nil || len(r.Peers) == 0 || r.Ratio == nil || strings.Contains(r.Row, "weaker-peer") {
 				continue
 			}
 			if !slices.Contains(shapes, match[1]) {

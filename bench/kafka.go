@@ -45,14 +45,15 @@ func (l *lab) kafka() system {
 			},
 		}
 	}
-	const linger = 5 * time.Millisecond
-	small, medium, large := kafkaBatching{256 << 10, linger}, kafkaBatching{1 << 20, linger}, kafkaBatching{4 << 20, linger}
+	bulk := func(producers int, mebibytes int32) setup {
+		return using(producers, kafkaBatching{mebibytes << 20, 5 * time.Millisecond})
+	}
 	return system{
 		name:       "kafka",
 		tools:      []tool{kafkaJars},
-		bulk:       []setup{using(1, small), using(1, medium), using(1, large), using(2, medium), using(8, medium)},
+		bulk:       []setup{bulk(1, 1), bulk(1, 4), bulk(1, 8), bulk(2, 1), bulk(2, 4), bulk(8, 1)},
 		oneAtATime: using(1, kafkaLone),
-		steady:     []setup{using(1, kafkaLone)},
+		steady:     []setup{using(1, kafkaLone), using(1, kafkaBatching{1 << 20, time.Millisecond})},
 		fresh: func(ctx context.Context, dir string, s shape) (broker, error) {
 			c, err := l.startKafkaCluster(ctx, dir, s.replicas)
 			if err != nil {

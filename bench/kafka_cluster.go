@@ -120,7 +120,7 @@ func (l *lab) warmKafka(ctx context.Context, nodes int) (c *kafkaCluster, err er
 		return nil, err
 	}
 	l.kafkas[nodes] = c
-	const roundsForEachNode = 20
+	const roundsForEachNode = 40
 	return c, l.exerciseKafka(ctx, c, nodes*roundsForEachNode)
 }
 

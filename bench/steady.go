@@ -20,20 +20,19 @@ func (l *lab) steady(s shape, perSecond int) (sc scenario) {
 		sc.rows = append(sc.rows, row{name: s.name("latency", fmt.Sprintf("%d-a-second/p%v", perSecond, p)), unit: microseconds})
 	}
 	for _, sys := range l.systems(s) {
-		timed := func(with setup, length time.Duration) trialFunc {
+		timed := func(with setup) trialFunc {
 			return withBroker(with, s, func(ctx context.Context, _ string, b broker) ([]float64, error) {
-				return l.timeDelivery(ctx, b, &pacedSink{Sink: b, perSecond: perSecond, flushes: with.flushes}, s.size, length)
+				return l.timeDelivery(ctx, b, &pacedSink{Sink: b, perSecond: perSecond, flushes: with.flushes}, s.size)
 			})
 		}
-		sc.trials = append(sc.trials, trial{sys.name, l.withBest(sys.steady, sc.rows[1], 1,
-			func(with setup) trialFunc { return timed(with, l.briefly()) },
-			func(with setup) trialFunc { return timed(with, 2*l.duration) })})
+		// A short audition would say little about a tail.
+		sc.trials = append(sc.trials, trial{sys.name, l.withBest(sys.steady, sc.rows[1], 1, timed, timed)})
 	}
 	sc.trials = append(sc.trials, trial{limitColumn, l.latencyLimit(s)})
 	return sc
 }
 
-func (l *lab) timeDelivery(ctx context.Context, b broker, sink *pacedSink, size recordSize, length time.Duration) ([]float64, error) {
+func (l *lab) timeDelivery(ctx context.Context, b broker, sink *pacedSink, size recordSize) ([]float64, error) {
 	if err := l.settle(); err != nil {
 		return nil, err
 	}
@@ -43,7 +42,7 @@ func (l *lab) timeDelivery(ctx context.Context, b broker, sink *pacedSink, size 
 	}
 	defer reader.close()
 	// The first fifth lets the consumer start, and is left out.
-	counted := max(int(length.Seconds()*float64(sink.perSecond)), 1)
+	counted := max(int(2*l.duration.Seconds()*float64(sink.perSecond)), 1)
 	total := counted + counted/4
 	arrivals := make([]time.Time, 0, total)
 	var manifest *load.Manifest
