@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"strings"
+	"time"
 
 	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/status"
@@ -171,6 +172,9 @@ func FromStatus(ctx context.Context, err error) error {
 		if e, ok := detail.(*leatv1.Error); ok {
 			return FromProto(e)
 		}
+	}
+	if deadline, ok := ctx.Deadline(); ok && !deadline.After(time.Now()) {
+		<-ctx.Done() // gRPC can see a deadline pass before the context's timer has run
 	}
 	switch code := s.Code(); {
 	case ctx.Err() != nil:
