@@ -15,6 +15,7 @@ func TestABoundTopicTakesOnlyWhatConforms(t *testing.T) {
 	f := start(t)
 	admin := f.client.Admin()
 	name := f.BindNames(admin)
+	f = withRoute(f)
 	for _, compression := range []batch.Compression{batch.None, batch.Zstd} {
 		ann := name.Of("annannannannannannannannannannannannannannannann")
 		for value, phrase := range map[string]string{
