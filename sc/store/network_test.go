@@ -15,10 +15,11 @@ import (
 
 // A network maps made-up addresses to loopback ports, and loses bytes on demand.
 type network struct {
-	ports    sync.Map // of listeners, by address
-	isolated sync.Map // addresses whose connections are black holes
-	deaf     sync.Map // addresses that get no replies to their calls
-	trap     atomic.Pointer[trap]
+	ports     sync.Map // of listeners, by address
+	isolated  sync.Map // addresses whose connections are black holes
+	deaf      sync.Map // addresses that get no replies to their calls
+	trap      atomic.Pointer[trap]
+	springing sync.Mutex
 }
 
 // A trap springs once, just before a caller sends some text.
@@ -59,9 +60,11 @@ type lossyConn struct {
 func (c *lossyConn) cut() bool { return has(&c.isolated, c.from) || has(&c.isolated, c.to) }
 
 func (c *lossyConn) Write(p []byte) (int, error) {
+	c.springing.Lock() // so that no write on another connection slips past a trap as it springs
 	if set := c.trap.Load(); set != nil && bytes.Contains(p, []byte(set.text)) && c.trap.CompareAndSwap(set, nil) {
 		set.spring()
 	}
+	c.springing.Unlock()
 	if c.lostWritten = c.lostWritten || c.cut(); c.lostWritten {
 		return len(p), nil
 	}
