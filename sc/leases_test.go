@@ -93,12 +93,13 @@ func TestANewLeaderGivesEveryNodeAWholeLease(t *testing.T) { // C4
 func TestLeadershipReturnsToANodeThatHasStayedOnline(t *testing.T) {
 	inBubble(t, func(t *testing.T, c *cluster) {
 		c.machines.kill(2)
-		c.after(time.Second).machines.run(newNode(2, 1))
+		c.after(time.Second).machines.run(newNode(2, 2))
+		must(t, c.register(2, 2))
 		for _, p := range c.after(time.Second).describe("t").GetPartitions() {
 			_, err := c.Peer().ChangePartitions(c.ctx, &leatv1.ChangePartitionsRequest{
 				NodeId: p.GetLeader(), Incarnation: 1, Changes: []*leatv1.PartitionChange{{
 					TopicId: p.GetTopicId(), Partition: p.GetIndex(), Version: p.GetVersion(),
-					Kind: leatv1.ChangeKind_CHANGE_KIND_ADMIT, NodeId: 2, Incarnation: 1,
+					Kind: leatv1.ChangeKind_CHANGE_KIND_ADMIT, NodeId: 2, Incarnation: 2,
 				}},
 			})
 			must(t, err)
