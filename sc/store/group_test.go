@@ -5,6 +5,7 @@ import (
 	"crypto/rand"
 	"errors"
 	"fmt"
+	"slices"
 	"testing"
 	"time"
 
@@ -43,6 +44,10 @@ func (g *group) three(change ...func(*store.Config)) (a, b, c *member) {
 	a, b, c = g.start(1, change...), g.start(2, change...), g.start(3, change...)
 	g.add(b, a)
 	g.add(c, a, b)
+	g.until("each knows that all three vote", func() bool { // else two of them may not elect a leader
+		known := slices.Concat(a.Members(), b.Members(), c.Members())
+		return len(known) == 9 && !slices.ContainsFunc(known, func(m store.Member) bool { return !m.Voter })
+	})
 	switch g.leader(a, b, c) {
 	case b:
 		return b, a, c
