@@ -42,7 +42,7 @@ func TestInterruptedSnapshotIsSentAgain(t *testing.T) { // C5
 	}
 
 	b := g.start(2)
-	g.trap.Store(&trap{last, b.isolate})
+	g.trap.set(last, b.isolate)
 	g.until("most of the snapshot is sent", func() bool {
 		wantFailure(t, a.AddMember(g.briefly(), b.identity(true)))
 		return has(&g.isolated, b.cfg.Address)

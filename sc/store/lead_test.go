@@ -109,7 +109,7 @@ func TestUpdateWhoseRepliesAreLostCommitsOnce(t *testing.T) { // C2
 		}
 		return errors.Join(increment(txn), putting(receipt)(txn))
 	}
-	g.trap.Store(&trap{receipt, func() { g.deaf.Store(a.cfg.Address, true) }})
+	g.trap.set(receipt, func() { g.deaf.Store(a.cfg.Address, true) })
 	wantError(t, a.Update(g.ctx, once), wire.OutcomeUnknown)
 	wantNotes(t, g.leader(b, c).View(), receipt, "1")
 
@@ -122,7 +122,7 @@ func TestUncommittedUpdateIsTruncated(t *testing.T) { // C2
 	g := newGroup(t)
 	a, b, c := g.three()
 	text := rand.Text()
-	g.trap.Store(&trap{text, a.isolate})
+	g.trap.set(text, a.isolate)
 	lost := make(chan error, 1)
 	go func() { lost <- a.Update(g.ctx, putting(text)) }()
 	g.until("the entry is sent", func() bool { return has(&g.isolated, a.cfg.Address) })

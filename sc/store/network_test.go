@@ -6,7 +6,6 @@ import (
 	"errors"
 	"net"
 	"sync"
-	"sync/atomic"
 
 	"google.golang.org/grpc"
 
@@ -15,17 +14,32 @@ import (
 
 // A network maps made-up addresses to loopback ports, and loses bytes on demand.
 type network struct {
-	ports     sync.Map // of listeners, by address
-	isolated  sync.Map // addresses whose connections are black holes
-	deaf      sync.Map // addresses that get no replies to their calls
-	trap      atomic.Pointer[trap]
-	springing sync.Mutex
+	ports    sync.Map // of listeners, by address
+	isolated sync.Map // addresses whose connections are black holes
+	deaf     sync.Map // addresses that get no replies to their calls
+	trap     trap
 }
 
 // A trap springs once, just before a caller sends some text.
 type trap struct {
+	mu     sync.Mutex // held as it springs, so that no write on another connection slips past
 	text   string
 	spring func()
+}
+
+func (t *trap) set(text string, spring func()) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	t.text, t.spring = text, spring
+}
+
+func (t *trap) pass(sent []byte) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	if t.spring != nil && bytes.Contains(sent, []byte(t.text)) {
+		t.spring()
+		t.spring = nil
+	}
 }
 
 func has(set *sync.Map, address string) bool {
@@ -60,11 +74,7 @@ type lossyConn struct {
 func (c *lossyConn) cut() bool { return has(&c.isolated, c.from) || has(&c.isolated, c.to) }
 
 func (c *lossyConn) Write(p []byte) (int, error) {
-	c.springing.Lock() // so that no write on another connection slips past a trap as it springs
-	if set := c.trap.Load(); set != nil && bytes.Contains(p, []byte(set.text)) && c.trap.CompareAndSwap(set, nil) {
-		set.spring()
-	}
-	c.springing.Unlock()
+	c.trap.pass(p)
 	if c.lostWritten = c.lostWritten || c.cut(); c.lostWritten {
 		return len(p), nil
 	}
